@@ -1,0 +1,1 @@
+"""File formats: bytes in, arrays and tables out. Nothing here uses the network."""

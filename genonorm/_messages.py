@@ -1,0 +1,43 @@
+"""How genonorm speaks: warnings, progress bars and the wording that errors share."""
+
+import sys
+import warnings
+from collections.abc import Collection, Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class ConfoundingWarning(UserWarning):
+    """The phenotype cannot be told from a main axis of the kinship."""
+
+
+ConfoundingWarning.__module__ = "genonorm"
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the first caller outside genonorm, so that the line shown is the user's."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def examples(names: Collection[Any], most: int = 5) -> str:
+    """The first few names, quoted, and how many more there are."""
+    shown = ", ".join(repr(str(name)) for name in islice(names, most))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name}={value!r} is not known. Use one of {examples(choices, len(choices))}.")
+
+
+def progress(items: Iterable[Any] | None, description: str, **options: Any) -> Any:
+    """A tqdm bar that appears only once the work has proved long."""
+    from tqdm.auto import tqdm
+
+    return tqdm(items, desc=description, delay=2.0, leave=False, **options)

@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real public data, which is not part of the project."""
+    folder = os.environ.get("GENONORM_TEST_DATA")
+    if not folder:
+        pytest.skip("GENONORM_TEST_DATA is not set")
+    return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def _own_cache_and_no_live_sites(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("GENONORM_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    for mirror in ("GENONORM_GEO_URL", "GENONORM_LAYOUT_URL", "GENONORM_CIFAR_URL"):
+        monkeypatch.setenv(mirror, "http://127.0.0.1:9/")
