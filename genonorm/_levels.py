@@ -1,0 +1,26 @@
+"""Categories as text, so that they match between cohorts whatever type each was read as."""
+
+import numpy as np
+import pandas as pd
+
+
+def level_name(value: object) -> str:
+    """The same for 1 and 1.0, and with or without padding. A missing value is the empty string."""
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def level_names(values: pd.Series) -> np.ndarray:
+    return np.array([level_name(value) for value in values.astype(object)], dtype=object)
+
+
+def group_codes(names: np.ndarray) -> np.ndarray:
+    """A number from 0 for each group. A sample without a group is one of its own."""
+    alone = names == ""
+    codes = np.empty(len(names), np.int64)
+    codes[~alone], groups = pd.factorize(names[~alone])
+    codes[alone] = len(groups) + np.arange(alone.sum())
+    return codes

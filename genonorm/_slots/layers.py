@@ -1,0 +1,93 @@
+"""Reading a layer, and writing a step's result so that the input never changes."""
+
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from .._matrix import Matrix, as_floats
+from .._messages import examples
+from .records import STEP, is_record
+
+_USED_BY_DATA_SETS = ("label", "positive", "citation")
+
+
+def describe(layer: str | None) -> str:
+    return "X" if layer is None else f"layer {layer!r}"
+
+
+def layer_names(adata: AnnData) -> list[str]:
+    return [name for name in adata.layers if name is not None]
+
+
+def check_samples(adata: AnnData) -> None:
+    if not isinstance(adata, AnnData):
+        raise ValueError(f"Expected an AnnData, not {type(adata).__name__}. For arrays, use genonorm.models.")
+    if 0 in adata.shape:
+        raise ValueError(f"The data have {adata.n_obs} samples and {adata.n_vars} genes. Check your filters.")
+    if not adata.obs_names.is_unique:
+        raise ValueError(
+            f"The sample names {examples(adata.obs_names[adata.obs_names.duplicated()].unique())} are "
+            "duplicated. Drop the repeats, or call obs_names_make_unique()."
+        )
+
+
+def stored_values(adata: AnnData, layer: str | None) -> Any:
+    names = layer_names(adata)
+    if layer is not None and layer not in names:
+        choices = f"The layers are {examples(names, 20)}" if names else "There are no layers"
+        raise KeyError(f"There is no layer {layer!r}. {choices}; layer=None reads X.")
+    values = adata.X if layer is None else adata.layers[layer]
+    if values is None:
+        raise ValueError(f"X is empty. Name a layer with layer=; there are {examples(names, 20) or 'none'}.")
+    return values
+
+
+def read_layer(adata: AnnData, layer: str | None) -> Matrix:
+    check_samples(adata)
+    return Matrix(as_floats(stored_values(adata, layer)), adata.obs_names, adata.var_names).finite()
+
+
+def check_key(adata: AnnData, key: str, *, source: str | None = None) -> None:
+    """Refuse, before any work, a `key_added` that could not be saved or that would destroy something."""
+    if not isinstance(key, str) or key in ("", ".", "_index") or "/" in key or "\0" in key:
+        raise ValueError(f"key_added={key!r} cannot be saved in h5ad. Use a name without '/'.")
+    if key == source:
+        raise ValueError(f"key_added={key!r} is the input layer, which never changes. Choose another key.")
+    if key in _USED_BY_DATA_SETS or (key in adata.uns and not is_record(adata.uns[key])):
+        raise ValueError(
+            f"uns[{key!r}] is kept for something other than this result. Choose another key_added."
+        )
+
+
+def store(
+    adata: AnnData, slot: str, key: str, values: Any, record: dict[str, Any], *, copy: bool
+) -> AnnData | None:
+    """Write `values` to ``adata.<slot>[key]`` and their record to ``uns[key]``: the last act of a step."""
+    earlier = adata.uns.get(key)
+    if is_record(earlier) and earlier["slot"] != slot and key in getattr(adata, earlier["slot"]):
+        raise ValueError(
+            f"key_added={key!r} already names the result of {earlier[STEP]} in {earlier['slot']}. Choose another."
+        )
+    out = writable(adata, copy=copy)
+    getattr(out, slot)[key] = values
+    out.uns[key] = record | {"slot": slot}
+    return out if copy else None
+
+
+def writable(adata: AnnData, *, copy: bool) -> AnnData:
+    if copy:
+        return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
+    if adata.is_view:
+        # As scanpy does: a view becomes data of its own, so that its parent stays as it was.
+        adata._init_as_actual(adata.copy())
+    return adata
+
+
+def with_all_genes(values: Any, positions: np.ndarray, n_genes: int) -> Any:
+    """Spread columns over their `positions` among `n_genes`; the others are NaN."""
+    if np.array_equal(positions, np.arange(n_genes)):
+        return values
+    sources = np.full(n_genes, -1)
+    sources[positions] = np.arange(len(positions))
+    return values[:, np.maximum(sources, 0)] + np.where(sources < 0, np.nan, 0).astype(values.dtype)

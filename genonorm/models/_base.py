@@ -1,0 +1,152 @@
+"""What every estimator shares: reading its input, matching genes by name, and being saved."""
+
+import os
+from importlib import import_module
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+
+from .._matrix import Matrix, as_floats, is_lazy
+from .._messages import examples
+from .._parameters import as_seed
+from .._version import __version__
+from ._state import FORMAT_VERSION, State, check_format, plain, read_state, write_state
+
+
+class Model(BaseEstimator):
+    """An estimator that can be saved. `_stored` names the fitted attributes of its file format."""
+
+    _stored: ClassVar[tuple[str, ...]] = ()
+    _fewest_genes: ClassVar[int] = 1
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        if tags.classifier_tags is not None:
+            tags.classifier_tags.multi_class = False
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return all(hasattr(self, name) for name in self._stored)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a versioned file without pickles, for :func:`genonorm.load_model`."""
+        write_state(self._state(), path)
+
+    def _state(self) -> State:
+        check_is_fitted(self)
+        fitted = {name: getattr(self, name) for name in ("n_features_in_", *self._stored)}
+        fitted["feature_names_in_"] = getattr(self, "feature_names_in_", None)
+        params = self.get_params()
+        if "rng" in params and not isinstance(params["rng"], int | np.integer):
+            del params["rng"]  # a Generator's state has moved on, so it could not repeat the fit
+        elif "rng" in params:
+            params["rng"] = as_seed(params["rng"])
+        header = {"format_version": FORMAT_VERSION, "version": __version__, "estimator": type(self).__name__}
+        return dict(plain(header | {"params": params, "fitted": fitted}))
+
+    def _read(self, X: Any, fewest_genes: int) -> Matrix:
+        if isinstance(X, Matrix):
+            return X
+        if is_lazy(X):
+            return Matrix(as_floats(X))
+        values = check_array(
+            X,
+            accept_sparse=["csr", "csc"],
+            dtype=[np.float64, np.float32],
+            ensure_all_finite=False,
+            ensure_min_features=fewest_genes,
+            estimator=self,
+        )
+        if not isinstance(X, pd.DataFrame):
+            return Matrix(as_floats(values)).finite()
+        named = X.columns.inferred_type == "string"
+        return Matrix(as_floats(values), X.index.astype(str), X.columns if named else None).finite()
+
+    def _training_matrix(self, X: Any) -> Matrix:
+        return self._read(X, self._fewest_genes)
+
+    def _remember_genes(self, matrix: Matrix) -> None:
+        """Call this last in a fit, so that one that fails leaves the earlier fit whole."""
+        self.n_features_in_ = matrix.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if matrix.genes is not None:
+            self.feature_names_in_ = matrix.genes.to_numpy(object)
+
+    def _new_matrix(self, X: Any) -> Matrix:
+        """New samples with the fitted genes, in the fitted order."""
+        check_is_fitted(self)
+        matrix = self._read(X, 1)
+        if hasattr(self, "feature_names_in_"):
+            matrix = matrix.with_genes(self.feature_names_in_)
+        if matrix.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {matrix.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input. Fit and apply on named genes to match them by name."
+            )
+        return matrix
+
+
+def two_classes(y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and y as +1 for the second and -1 for the first."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    labels = column_or_1d(y, warn=True)
+    if len(labels) != n_samples:
+        raise ValueError(f"y has {len(labels):,} labels for {n_samples:,} samples.")
+    if pd.isna(labels).any() or (labels.dtype.kind == "f" and np.isinf(labels).any()):
+        raise ValueError("y has missing (NaN) or infinite labels. Fit on the labelled samples only.")
+    if labels.dtype == object and pd.api.types.infer_dtype(labels) == "boolean":
+        labels = labels.astype(bool)
+    check_classification_targets(labels)
+    classes, sizes = np.unique(labels, return_counts=True)
+    if len(classes) > 2:
+        raise ValueError(f"Only binary classification is supported. y has the classes {examples(classes)}.")
+    if len(classes) < 2:
+        raise ValueError(f"y has one class, {examples(classes)}, and two are needed.")
+    if sizes.min() < 2:
+        raise ValueError(
+            f"The class {examples(classes[sizes < 2])} has 1 sample, and each needs at least two."
+        )
+    return classes, np.where(labels == classes[1], 1.0, -1.0)
+
+
+def restore(state: State, source: str) -> Any:
+    """The estimator whose `_state()` this is."""
+    models = import_module("genonorm.models")
+    try:
+        check_format(state, source)
+        if state["estimator"] not in models.__all__:
+            raise ValueError(f"{source} holds an unknown kind of model, {state['estimator']!r}.")
+        model = getattr(models, state["estimator"])(**plain(state["params"]))
+        fitted = state["fitted"]
+        optional = fitted.keys() & {"feature_names_in_"}
+        vars(model).update(
+            plain({name: fitted[name] for name in ("n_features_in_", *model._stored, *optional)})
+        )
+    except (KeyError, TypeError, AttributeError) as error:
+        raise ValueError(
+            f"{source} is not a whole genonorm model ({error!r}). Fit or save it again."
+        ) from error
+    return model
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """Read a model written by ``model.save``. No code from the file is run.
+
+    Parameters
+    ----------
+    path
+        The model file.
+
+    Returns
+    -------
+    The fitted estimator, one of :mod:`genonorm.models`.
+    """
+    return restore(read_state(path), str(path))

@@ -1,0 +1,84 @@
+"""The stored form of a fitted model: a tree of dicts, arrays and scalars, and the file that holds one.
+
+The file is a NumPy .npz archive without pickles. Its member "header" is the tree as UTF-8 JSON, in which
+each array is replaced by a one-item list that names the member holding it.
+"""
+
+import json
+import os
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._atomic import replacing
+from .._limits import DECOMPRESSED_BYTES, FILE_BYTES
+
+FORMAT_VERSION = 1
+
+State = dict[str, Any]
+
+
+def plain(value: Any) -> Any:
+    """A copy in the types that both h5ad and model files keep. Entries that are None are left out."""
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, str | bool | int | float):
+        return value
+    array = np.array(value)
+    if array.ndim == 0:
+        return array.item()
+    return array.astype(str).astype(object) if array.dtype.kind in "OUT" else array
+
+
+def check_format(state: State, source: str) -> None:
+    if state["format_version"] > FORMAT_VERSION:
+        raise ValueError(
+            f"{source} has format version {state['format_version']}, from genonorm {state.get('version')}, "
+            f"and this release reads up to version {FORMAT_VERSION}. Upgrade genonorm to open it."
+        )
+
+
+def write_state(state: State, path: str | os.PathLike[str]) -> None:
+    arrays: dict[str, Any] = {}
+
+    def set_aside(array: np.ndarray) -> list[str]:
+        name = f"array{len(arrays)}"
+        arrays[name] = array.astype(str) if array.dtype == object else array
+        return [name]
+
+    header = json.dumps(state, default=set_aside).encode()
+    with replacing(path) as draft, draft.open("wb") as file:
+        np.savez(file, header=np.frombuffer(header, np.uint8), **arrays)
+
+
+def read_state(path: str | os.PathLike[str]) -> State:
+    FILE_BYTES.check(Path(path).stat().st_size, path)
+    with Path(path).open("rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            size = sum(member.file_size for member in archive.infolist())
+            state = _read_tree(archive) if size <= DECOMPRESSED_BYTES.value else {}
+        except Exception as error:  # damage surfaces as a dozen types, from zipfile, zlib, NumPy and json
+            raise ValueError(
+                f"{path} is not a genonorm model file, or is damaged ({error}). Write it again with model.save()."
+            ) from error
+    DECOMPRESSED_BYTES.check(size, path)
+    return state
+
+
+def _read_tree(archive: zipfile.ZipFile) -> State:
+    def array(name: str) -> np.ndarray:
+        with archive.open(f"{name}.npy") as member:
+            values = np.lib.format.read_array(member, allow_pickle=False)
+            if member.read(1):  # zipfile tests the checksum only at a member's end
+                raise ValueError(f"{name} is longer than it declares")
+        return values.astype(object) if values.dtype.kind == "U" else values
+
+    def fill(node: State) -> State:
+        return {key: array(item[0]) if isinstance(item, list) else item for key, item in node.items()}
+
+    return dict(json.loads(array("header").tobytes(), object_hook=fill))

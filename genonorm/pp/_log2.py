@@ -1,0 +1,46 @@
+"""The log2 step."""
+
+import numpy as np
+from anndata import AnnData
+
+from .._parameters import require_number
+from .._slots.layers import check_key, read_layer, store
+from .._slots.leakage import supervision
+from .._slots.records import new_record
+
+
+def log2(
+    adata: AnnData,
+    *,
+    floor: float = 1.0,
+    layer: str | None = None,
+    key_added: str = "log2",
+    copy: bool = False,
+) -> AnnData | None:
+    """Take ``log2(max(x, floor))`` of intensities or counts. Missing values stay missing.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes.
+    floor
+        Lower values, such as zeros and negative intensities, are raised to this first.
+    layer
+        The layer to read; `None` is X.
+    key_added
+        Where the result goes.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Writes ``layers[key_added]`` and its record, ``uns[key_added]``.
+    """
+    require_number("floor", floor)
+    matrix = read_layer(adata, layer)
+    check_key(adata, key_added, source=layer)
+    values = np.log2(np.maximum(matrix.values, float(floor)))
+    record = new_record(
+        "pp.log2", layer=layer, params={"floor": floor}, supervision=supervision(adata, layer)
+    )
+    return store(adata, "layers", key_added, values, record, copy=copy)

@@ -1,0 +1,63 @@
+"""The quantile normalisation step."""
+
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from .._slots.labels import training_rows
+from .._slots.layers import check_key, read_layer, store
+from .._slots.leakage import supervision
+from .._slots.records import new_record
+from ..models import QuantileNormalizer
+
+
+def quantile_normalize(
+    adata: AnnData,
+    *,
+    target: str | ArrayLike = "mean",
+    train: str | ArrayLike | None = None,
+    layer: str | None = None,
+    key_added: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Give every sample the same distribution: its k-th smallest value becomes ``target[k]``.
+
+    Ties take the target at their average rank and missing values stay missing, as in limma's
+    ``normalizeQuantiles``. A Dask array gives a lazy layer.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes.
+    target
+        ``"mean"`` or ``"median"`` of each order statistic, which keep the input's scale; ``"gaussian"``,
+        ``"uniform"``, ``"exponential"``, ``"cauchy"`` or ``"bigaussian"``; or a non-decreasing array with
+        one value per gene.
+    train
+        A boolean obs column or a mask: take the target from these samples, and apply it to all.
+    layer
+        The layer to read; `None` is X.
+    key_added
+        Where the result goes: ``"qn_<target>"`` by default, and ``"qn"`` for an array.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Writes ``layers[key_added]`` and ``uns[key_added]``, which holds the fitted
+    :class:`~genonorm.models.QuantileNormalizer`.
+    """
+    matrix = read_layer(adata, layer)
+    if key_added is None:
+        key_added = f"qn_{target}" if isinstance(target, str) else "qn"
+    check_key(adata, key_added, source=layer)
+    rows = training_rows(adata, train)
+    model = QuantileNormalizer(target)
+    values = model._fit_on_some(matrix, None, rows)
+    record = new_record(
+        "pp.quantile_normalize",
+        layer=layer,
+        samples=adata.obs_names[rows],
+        model=model._state(),
+        supervision=supervision(adata, layer),
+    )
+    return store(adata, "layers", key_added, values, record, copy=copy)
