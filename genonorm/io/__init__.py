@@ -1,3 +1,5 @@
 """Read files and accessions into a new AnnData, samples x genes, with values as stored."""
 
-__all__: list[str] = []
+from ._cel import read_cel
+
+__all__ = ["read_cel"]

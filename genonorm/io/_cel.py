@@ -1,0 +1,129 @@
+"""Affymetrix scans as an AnnData of raw probes."""
+
+import logging
+import os
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._formats.cel import Scan
+from .._limits import MATRIX_VALUES
+from .._messages import examples, progress
+from .._threads import thread_map
+from ._cel_files import CelFile, cel_files, sample_names
+from ._layout import describe_chip, layout_for, plain_name
+
+_log = logging.getLogger(__name__)
+
+PathLike = str | os.PathLike[str]
+
+
+def read_cel(source: PathLike | Iterable[PathLike], *, layout: PathLike | None = None) -> AnnData:
+    """Read Affymetrix CEL files of one chip, ready for :func:`genonorm.pp.rma`.
+
+    Text (version 3), binary (version 4) and Command Console files can be mixed, gzipped or not.
+
+    Parameters
+    ----------
+    source
+        CEL files, read in the order given; or a folder or a GEO ``RAW.tar``, whose files ending in
+        ``.CEL`` or ``.CEL.gz`` are read in the order of their names.
+    layout
+        A text or binary CDF file, a Bioconductor or Brainarray cdf package, or the ``.rda`` file inside
+        one. By default Bioconductor's package for the chip is downloaded, once.
+
+    Returns
+    -------
+    AnnData
+        Arrays x probe sets. A sample is named by the GSM accession that its file name starts with, if no
+        other file shares it, and otherwise by the file name without ``.CEL`` and ``.gz``.
+
+        ``X``
+            Each array's median log2 probe value per probe set, with intensities below 1 taken as 1.
+            It is not normalised, and shares nothing between arrays.
+        ``obsm["probes"]``
+            The raw perfect-match intensities, float32, probe set by probe set.
+        ``obs["file"]``, ``obs["chip"]``, ``obs["scan_date"]``
+            The scan date is the day as YYYY-MM-DD, categorical, and missing if the file gives none.
+        ``var["n_probes"]``
+            The size of each probe set.
+        ``uns["probes"]``
+            The ``"chip"``, the ``"layout"`` and its ``"checksum"``, and the ``"probe_sets"`` and their
+            ``"sizes"`` in the order of the probes. It stays valid when genes are subset or reordered.
+    """
+    sources = [source] if isinstance(source, str | os.PathLike) else list(source)
+    if not sources:
+        raise ValueError("The list of CEL files is empty. Check the folder or pattern that it came from.")
+    with cel_files([Path(path).expanduser() for path in sources]) as files:
+        return _read(files, layout)
+
+
+def read_cel_archive(
+    path: PathLike, *, keep: Collection[str] | None, layout: PathLike | None = None
+) -> AnnData:
+    """`read_cel` for the members with a GSM accession in `keep`, since a RAW.tar can hold several chips."""
+    with cel_files([Path(path)]) as files:
+        kept = [file for file in files if keep is None or file.accession in keep]
+        if not kept:
+            raise ValueError(
+                f"{path} holds no CEL file for {examples(keep or ())}. "
+                f"It holds {examples([file.name for file in files])}."
+            )
+        return _read(kept, layout)
+
+
+def _read(files: Sequence[CelFile], layout_path: PathLike | None) -> AnnData:
+    from .._numerics.median_polish import probe_set_medians
+
+    names = sample_names(files)
+    first = files[0].read()
+    if len(files) > 1:  # with mixed chips, say so rather than blame the layout
+        _check_same_chip(files[-1].read(), files[-1], first, files[0])
+    layout = layout_for(first, files[0].location, layout_path)
+    MATRIX_VALUES.check(len(files) * len(layout.cells), f"The probe matrix of {len(files):,} CEL files")
+    cells = layout.cells.astype(np.intp)
+    probes = np.empty((len(files), len(cells)), np.float32)
+
+    def read_row(row: int) -> str | None:
+        scan = files[row].read() if row else first
+        _check_same_chip(scan, files[row], first, files[0])
+        probes[row] = scan.intensities[cells]
+        return scan.date
+
+    dates = list(progress(thread_map(read_row, range(len(files))), "Reading CEL files", total=len(files)))
+    if undated := [name for name, date in zip(names, dates, strict=True) if date is None]:
+        _log.warning("The CEL files of %s give no scan date, so it is left missing.", examples(undated))
+    obs = {
+        "file": [file.name for file in files],
+        "chip": pd.Categorical([first.chip] * len(files)),
+        "scan_date": pd.Categorical(dates, categories=sorted({date for date in dates if date})),
+    }
+    described = {
+        "chip": first.chip,
+        "layout": layout.name,
+        "checksum": layout.checksum,
+        "probe_sets": layout.probe_sets.astype(object),
+        "sizes": layout.sizes,
+    }
+    return AnnData(
+        probe_set_medians(probes, layout.sizes),
+        obs=pd.DataFrame(obs, index=names),
+        var=pd.DataFrame({"n_probes": layout.sizes.copy()}, index=layout.probe_sets.tolist()),
+        obsm={"probes": probes},
+        uns={"probes": described},
+    )
+
+
+def _check_same_chip(scan: Scan, file: CelFile, first: Scan, first_file: CelFile) -> None:
+    if (plain_name(scan.chip), scan.columns, scan.rows) != (
+        plain_name(first.chip),
+        first.columns,
+        first.rows,
+    ):
+        raise ValueError(
+            f"The CEL files are of different chips: {first_file.location} is {describe_chip(first)}, "
+            f"and {file.location} is {describe_chip(scan)}. Read each chip's files separately."
+        )
