@@ -147,7 +147,7 @@ def _fit_effects(
 
 @compiled
 def _column_medians(block: np.ndarray, out: np.ndarray) -> None:
-    """Sort all columns at once with Batcher's network, whose steps do not depend on the data and vectorise."""
+    """Sort all columns at once with Batcher's network: its steps ignore the data, so they vectorise."""
     k, n = block.shape
     merged = 1
     while merged < k:

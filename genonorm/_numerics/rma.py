@@ -1,4 +1,4 @@
-"""RMA's probe-level steps. Background correction keeps each array's order, so only the target needs it."""
+"""RMA from ranks. Background correction keeps each array's order, so only the target needs it."""
 
 from collections.abc import Sequence
 
@@ -7,32 +7,36 @@ import numpy as np
 from .._messages import progress
 from .._threads import one_thread, thread_map
 from .background import correct_background
+from .median_polish import median_polish
 from .ranks import rank, with_half_ranks
 
 
-def rank_and_average(probes: np.ndarray, names: Sequence[object]) -> tuple[np.ndarray, np.ndarray]:
-    """Each array's doubled ranks, and the mean over arrays of the sorted, background-corrected probes."""
-    doubled = np.empty(probes.shape, np.uint32)
+def fit_rma(
+    probes: np.ndarray, sizes: np.ndarray, rows: np.ndarray, names: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values, target and probe effects for the numbered `rows`, which errors call by `names`."""
+    doubled = np.empty((len(rows), probes.shape[1]), np.uint32)
 
-    def corrected(row: int) -> np.ndarray:
-        with one_thread():
-            ranks, ordered = rank(probes[row : row + 1], "mean")
-        doubled[row] = ranks.doubled[0]
+    def corrected(k: int) -> np.ndarray:
+        with one_thread():  # the mean order statistics of one array are its sorted values
+            ranks, ordered = rank(probes[rows[k]][np.newaxis], "mean")
+        doubled[k] = ranks.doubled[0]
         try:
             return correct_background(ordered)
         except ValueError as error:
             raise ValueError(
-                f"The background of array {names[row]!r} cannot be estimated: it has {error}. "
+                f"The background of array {names[k]!r} cannot be estimated: it has {error}. "
                 "RMA needs the raw intensities of a whole scan. Leave the array out."
             ) from None
 
-    total = np.zeros(probes.shape[1])
-    arrays = thread_map(corrected, range(len(probes)))
-    for values in progress(arrays, "Correcting background", total=len(probes)):
-        total += values
-    return doubled, total / len(probes)
+    target = np.zeros(probes.shape[1])
+    for values in progress(thread_map(corrected, range(len(rows))), "Normalising probes", total=len(rows)):
+        target += values
+    target /= len(rows)
+    values, effects = median_polish(doubled, np.log2(with_half_ranks(target)), sizes, probes.dtype)
+    return values, target, effects
 
 
-def log2_table(target: np.ndarray) -> np.ndarray:
-    """The log2 normalised value for each doubled rank."""
-    return np.log2(with_half_ranks(target))
+def frozen_rma(probes: np.ndarray, sizes: np.ndarray, target: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    doubled = rank(probes)[0].doubled.astype(np.uint32, copy=False)
+    return median_polish(doubled, np.log2(with_half_ranks(target)), sizes, probes.dtype, effects)[0]

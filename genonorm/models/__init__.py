@@ -1,5 +1,6 @@
 """scikit-learn estimators on arrays or DataFrames, with samples in rows."""
 
 from ._quantile import QuantileNormalizer
+from ._rma import RMA
 
-__all__ = ["QuantileNormalizer"]
+__all__ = ["RMA", "QuantileNormalizer"]
