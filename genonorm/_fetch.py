@@ -2,10 +2,10 @@
 
 import logging
 import os
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from time import sleep
 from typing import IO, Any
 
 from ._atomic import replacing
@@ -102,7 +102,7 @@ def fetch(
                 raise ValueError(cause) from None
         if attempt < _ATTEMPTS:
             _log.info("Trying %s again in %.1f s: %s", what, pause, cause)
-            time.sleep(pause)
+            sleep(pause)
     raise OSError(f"Cannot download {what} from {url}: {cause.rstrip('.')}. {remedy}")
 
 
@@ -135,7 +135,7 @@ def _download(url: str, draft: Path, what: str, excerpt: Excerpt | None) -> None
         with requests.get(url, stream=True, timeout=_TIMEOUT) as response:
             response.raise_for_status()
             response.raw.decode_content = True
-            draft.write_bytes(excerpt(response.raw))  # type: ignore[arg-type]
+            draft.write_bytes(excerpt(response.raw))
         return
     with ExitStack() as stack:
         bar = stack.enter_context(progress(None, what, unit="B", unit_scale=True))

@@ -31,7 +31,7 @@ def open_bytes(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
 def unpack_bytes(source: IO[bytes], name: str) -> Iterator[io.BufferedReader]:
     """`open_bytes` for a stream that is already open, such as a tar member. It is left open."""
     stored = _Stored(source, name)
-    raw = _Gunzipped(stored, name) if stored.head == _GZIP_MAGIC else stored
+    raw: Any = _Gunzipped(stored, name) if stored.head == _GZIP_MAGIC else stored
     with io.BufferedReader(raw, _BUFFER_BYTES) as stream:
         yield stream
 
@@ -65,7 +65,7 @@ class _Stored(io.RawIOBase):
 class _Gunzipped(io.RawIOBase):
     def __init__(self, stored: _Stored, name: str, *, measured: bool = False) -> None:
         self._stored, self._name, self._measured = stored, name, measured
-        self._gzip = gzip.GzipFile(fileobj=stored, mode="rb")  # type: ignore[call-overload]
+        self._gzip = gzip.GzipFile(fileobj=stored, mode="rb")
         self._count = 0
 
     def readable(self) -> bool:

@@ -1,3 +1,7 @@
 """Published cohorts and simulations, each with its label named in ``uns["label"]``."""
 
-__all__: list[str] = []
+from ._breast import gse1456, gse2034, gse2990, gse4922
+from ._cifar import cifar10
+from ._tuberculosis import tuberculosis
+
+__all__ = ["cifar10", "gse1456", "gse2034", "gse2990", "gse4922", "tuberculosis"]

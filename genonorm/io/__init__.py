@@ -1,5 +1,7 @@
 """Read files and accessions into a new AnnData, samples x genes, with values as stored."""
 
 from ._cel import read_cel
+from ._geo import from_geoparse, read_geo
+from ._table import read_table
 
-__all__ = ["read_cel"]
+__all__ = ["from_geoparse", "read_cel", "read_geo", "read_table"]

@@ -1,0 +1,150 @@
+"""Text to numbers: missing values, decimal commas, and errors that name the cell."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+# Where a cell is, given its row and column, in words that can start a sentence.
+Locate = Callable[[int, int], str]
+
+MISSING = frozenset({"", "na", "n/a", "n.a", "n.a.", "#n/a", "#na", "<na>", "nan", "null"})
+# These mean "missing" among numbers, but among labels "-" can mean negative.
+NO_NUMBER = MISSING | {"-", "--", "---", "\u2013", "\u2014", ".", "?", "none"}
+
+_SPELLINGS = sorted({spell(text) for text in NO_NUMBER for spell in (str.lower, str.upper)} | {"NaN"})
+_NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
+_TO_ASCII = {0x2212: ord("-")} | {code + 0xFEE0: code for code in b"0123456789+-."}  # minus sign; full width
+_THOUSANDS_GAP = re.compile(r"(?<=\d)[ \xa0\u202f\u2009'\u2019](?=\d{3}(?!\d))")
+
+
+def _cell(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![^\t])[+\u2212-]?(?:{pattern})(?![^\t])")
+
+
+def _written_with(decimal: str, thousands: str) -> re.Pattern[str]:
+    """Cells that are numbers with these marks, and would not be with the marks swapped."""
+    point, gap = re.escape(decimal), re.escape(thousands)
+    either_way = r"[1-9]\d{0,2}[.,]\d{3}(?![^\t])"
+    plain = rf"(?:\d[\d \xa0\u202f\u2009'\u2019]*)?{point}\d+(?:[eE][+-]?\d+)?"
+    return _cell(rf"(?!{either_way})(?:{plain}|[1-9]\d{{0,2}}(?:{gap}\d{{3}})+(?:{point}\d+)?)")
+
+
+_NEEDS_POINT = _written_with(".", ",")
+_NEEDS_COMMA = _written_with(",", ".")
+_EITHER_POINT = _cell(r"[1-9]\d{0,2}\.\d{3}")
+_EITHER_COMMA = _cell(r"[1-9]\d{0,2},\d{3}")
+_GROUPED_BY_COMMA = _cell(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+|,\d{3})")
+_GROUPED_BY_POINT = _cell(r"[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+|\.\d{3})")
+
+
+def to_number(cell: str) -> float | None:
+    """A cell written with a decimal point: NaN if it is missing, and None if it is text."""
+    text = cell.strip()
+    if text.lower() in NO_NUMBER:
+        return np.nan
+    text = _THOUSANDS_GAP.sub("", text).translate(_TO_ASCII)
+    return float(text) if _NUMBER.fullmatch(text) else None
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    if cell.lower() in NO_NUMBER:
+        return False
+    return to_number(cell) is not None or any(
+        pattern.fullmatch(cell) for pattern in (_NEEDS_COMMA, _NEEDS_POINT, _EITHER_COMMA)
+    )
+
+
+def use_decimal_points(rows: list[str], locate: Locate, *, expect_comma: bool) -> None:
+    """Rewrite tab-joined rows in place, so that the point is their only mark.
+
+    One cell such as 2,5 settles the mark for all. `expect_comma` decides where none does.
+    """
+    if not any("," in row for row in rows):
+        return
+
+    def find(pattern: re.Pattern[str]) -> str | None:
+        for index, row in enumerate(rows):
+            if match := pattern.search(row):
+                column = row.count("\t", 0, match.start())
+                return f"{locate(index, column)} holds {match.group()!r}"
+        return None
+
+    has_points = any("." in row for row in rows)
+    comma, point = find(_NEEDS_COMMA), find(_NEEDS_POINT) if has_points else None
+    if comma and point:
+        raise ValueError(f"Decimal commas and points are mixed. {comma}. {point}. Use one mark throughout.")
+    if comma or (expect_comma and not point):
+        needs, either, grouped, marks = _NEEDS_COMMA, _EITHER_POINT, _GROUPED_BY_POINT, (",", ".")
+    else:
+        needs, either, grouped, marks = _NEEDS_POINT, _EITHER_COMMA, _GROUPED_BY_COMMA, (".", ",")
+    decimal, thousands = marks
+    if not any(thousands in row for row in rows):
+        for index, row in enumerate(rows):
+            rows[index] = row.replace(decimal, ".")
+        return
+    if (unclear := find(either)) and not find(grouped):
+        raise ValueError(
+            f"{unclear}, where {thousands!r} could mark decimals or thousands. "
+            "Save the numbers with a decimal point and without thousands separators."
+        )
+
+    def rewrite(cell: str) -> str:
+        is_number = needs.fullmatch(cell) or _EITHER_POINT.fullmatch(cell) or _EITHER_COMMA.fullmatch(cell)
+        return cell.replace(thousands, "").replace(decimal, ".") if is_number else cell
+
+    rows[:] = ("\t".join(map(rewrite, row.split("\t"))) for row in rows)
+
+
+def parse_rows(rows: Sequence[bytes], columns: int, locate: Locate, *, exact: bool) -> NDArray[np.float64]:
+    """Rows of `columns` tab-separated cells as an array.
+
+    Without `exact`, parsing is faster and numbers of over 15 digits may be off in the last place.
+    """
+    # As one column, wide and narrow tables are equally fast. The 0 keeps pandas from reading True as 1.
+    text = b"\n".join([b"0", *rows, b""]).replace(b"\t", b"\n")
+    if b"\0" not in text:  # pandas would end a number there
+        try:
+            column = pd.read_csv(
+                io.BytesIO(text),
+                sep="\t",
+                header=None,
+                dtype=np.float64,
+                na_values=_SPELLINGS,
+                keep_default_na=False,
+                skip_blank_lines=False,
+                quoting=csv.QUOTE_NONE,
+                lineterminator="\n",
+                low_memory=False,
+                float_precision="round_trip" if exact else None,
+            )
+            return np.asarray(column[0], dtype=np.float64)[1:].reshape(len(rows), columns)
+        except ValueError:
+            pass
+    values = np.empty((len(rows), columns))
+    for index, row in enumerate(rows):
+        for position, cell in enumerate(row.decode(errors="replace").split("\t")):
+            number = to_number(cell.strip().strip('"'))
+            if number is None:
+                raise ValueError(
+                    f"{locate(index, position)} holds {cell[:60]!r}, which is not a number. "
+                    "Correct it, or leave it empty if the value is missing."
+                )
+            values[index, position] = number
+    return values
+
+
+def stack_transposed(blocks: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+    """Blocks of genes x samples as one C-ordered samples x genes array. The list is emptied."""
+    stop = sum(len(block) for block in blocks)
+    values = np.empty((blocks[0].shape[1], stop))
+    while blocks:
+        block = blocks.pop()
+        values[:, stop - len(block) : stop] = block.T
+        stop -= len(block)
+    return values

@@ -1,0 +1,180 @@
+"""Four breast cancer cohorts on the HG-U133A array, labelled by relapse within six years."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import cleandoc
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from numpy.typing import NDArray
+
+from .._formats.columns import storable_name, typed_column
+from .._formats.probe_table import split_cells
+from .._formats.soft import Record, table_columns
+from .._messages import examples
+from ..io import _geo_site, read_geo
+from ..io._cel import read_cel_archive
+from ._cohort import field, put_log2_in_x, set_label
+
+_Loader = TypeVar("_Loader", bound=Callable[..., AnnData])
+
+_PLATFORM = "GPL96"
+_HORIZON_YEARS = 6.0
+_SAMPLE_HEADING = "GEO asscession number"  # as GSE2034 spells it
+
+_SHARED_DOC = """
+    Parameters
+    ----------
+    raw
+        Start from the CEL files, a much larger download, and not from the deposited values.
+
+    Returns
+    -------
+    AnnData
+        Every HG-U133A sample. ``obs["relapse_6y"]`` is true for an event at six years or less, false
+        for a time beyond six years, and otherwise missing; it is made from ``obs["time_years"]`` and
+        ``obs["event"]``. ``X`` is on a log scale, and a linear deposit is kept in
+        ``layers["deposited"]``. With ``raw=True``, the values are those of :func:`genonorm.io.read_cel`.
+
+    Raises
+    ------
+    OSError
+        If a download fails. The message says where to put a local copy.
+    """
+
+
+@dataclass(frozen=True)
+class _Cohort:
+    series: str
+    time: str
+    units_per_year: float
+    event: str
+    published: tuple[int, int]  # labelled, positive
+    citation: str
+
+
+_GSE1456 = _Cohort(
+    "GSE1456",
+    "SURV_RELAPSE",
+    1,
+    "RELAPSE",
+    (141, 37),
+    "Pawitan Y et al. (2005). Gene expression profiling spares early breast cancer patients from adjuvant "
+    "therapy: derived and validated in two population-based cohorts. Breast Cancer Research 7, R953-R964.",
+)
+_GSE2034 = _Cohort(
+    "GSE2034",
+    "time to relapse or last follow-up (months)",
+    12,
+    "relapse (1=True)",
+    (271, 104),
+    "Wang Y et al. (2005). Gene-expression profiles to predict distant metastasis of lymph-node-negative "
+    "primary breast cancer. Lancet 365, 671-679.",
+)
+_GSE2990 = _Cohort(
+    "GSE2990",
+    "time rfs",
+    365.25,
+    "distant rfs",
+    (106, 32),
+    "Sotiriou C et al. (2006). Gene expression profiling in breast cancer: understanding the molecular basis "
+    "of histologic grade to improve prognosis. Journal of the National Cancer Institute 98, 262-272.",
+)
+_GSE4922 = _Cohort(
+    "GSE4922",
+    "DFS TIME (yrs)",
+    1,
+    "DFS EVENT (0=censored; 1=event",
+    (225, 73),
+    "Ivshina AV et al. (2006). Genetic reclassification of histologic grade delineates new clinical subtypes "
+    "of breast cancer. Cancer Research 66, 10292-10301.",
+)
+
+
+def _documented(loader: _Loader) -> _Loader:
+    loader.__doc__ = f"{loader.__doc__}\n\n{cleandoc(_SHARED_DOC)}"
+    return loader
+
+
+@_documented
+def gse1456(*, raw: bool = False) -> AnnData:
+    """The Stockholm cohort of Pawitan et al. (2005): 159 tumours, 141 labelled, 37 with relapse."""
+    return _load(_GSE1456, raw)
+
+
+@_documented
+def gse2034(*, raw: bool = False) -> AnnData:
+    """The Rotterdam cohort of Wang et al. (2005): 286 tumours, 271 labelled, 104 with relapse."""
+    return _load(_GSE2034, raw)
+
+
+@_documented
+def gse2990(*, raw: bool = False) -> AnnData:
+    """The cohort of Sotiriou et al. (2006): 189 tumours, 106 labelled, 32 with distant relapse."""
+    return _load(_GSE2990, raw)
+
+
+@_documented
+def gse4922(*, raw: bool = False) -> AnnData:
+    """The Uppsala and Singapore cohorts of Ivshina et al. (2006): 225 labelled, 73 with an event."""
+    return _load(_GSE4922, raw)
+
+
+def _load(cohort: _Cohort, raw: bool) -> AnnData:
+    adata = read_geo(cohort.series, platform=_PLATFORM, annotate=not raw)
+    if cohort is _GSE2034:  # its samples record only relapse to the bone
+        _add_patient_table(adata)
+    years = _numbers(field(adata.obs, cohort.time, cohort.series)) / cohort.units_per_year
+    event = _numbers(field(adata.obs, cohort.event, cohort.series))
+    event[~np.isin(event, (0, 1))] = np.nan
+    adata.obs["time_years"], adata.obs["event"] = years, event
+    positive, negative = (event == 1) & (years <= _HORIZON_YEARS), years > _HORIZON_YEARS
+    set_label(adata, "relapse_6y", positive, negative, cohort.published, cohort.citation)
+    if raw:
+        return _from_cel_files(adata, cohort.series)
+    put_log2_in_x(adata)
+    return adata
+
+
+def _numbers(column: pd.Series) -> NDArray[np.float64]:
+    """Some samples hold text, such as KJ67, where the others have their outcome."""
+    return np.array(pd.to_numeric(column.astype(object), errors="coerce"), dtype=np.float64)
+
+
+def _patient_table(record: Record) -> list[bytes] | None:
+    wanted = {_SAMPLE_HEADING, _GSE2034.time, _GSE2034.event}
+    return next((table for table in record.tables if table and wanted <= set(split_cells(table[0]))), None)
+
+
+def _add_patient_table(adata: AnnData) -> None:
+    record = _geo_site.family_record(
+        _GSE2034.series,
+        "patients",
+        lambda record: _patient_table(record) is not None,
+        "GSE2034's patient table",
+    )
+    table = _patient_table(record) or []
+    headings = split_cells(table[0].rstrip())
+    columns = dict(zip(headings, table_columns(table, list(range(len(headings)))), strict=True))
+    row_of = {sample: row for row, sample in enumerate(columns.pop(_SAMPLE_HEADING))}
+    for heading, cells in columns.items():
+        ordered = [cells[row_of[sample]] if sample in row_of else "" for sample in adata.obs_names]
+        adata.obs[storable_name(heading, ())] = typed_column(ordered)
+
+
+def _from_cel_files(deposited: AnnData, series: str) -> AnnData:
+    archive = _geo_site.raw_archive(series)
+    adata = read_cel_archive(archive, keep=set(deposited.obs_names))
+    if absent := [sample for sample in deposited.obs_names if sample not in adata.obs_names]:
+        raise ValueError(
+            f"{archive} does not hold exactly one CEL file for {examples(absent)}. "
+            "Delete it to download it again, or read what it has with genonorm.io.read_cel."
+        )
+    if list(adata.obs_names) != list(deposited.obs_names):
+        adata = adata[deposited.obs_names].copy()
+    fields = deposited.obs.drop(columns=adata.obs.columns, errors="ignore")
+    adata.obs = pd.concat([adata.obs, fields], axis=1)
+    adata.uns.update(deposited.uns)
+    return adata

@@ -1,0 +1,56 @@
+"""Blood from patients with tuberculosis and from controls."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..io import read_geo
+from ._cohort import field, put_log2_in_x, set_label
+
+_SERIES = "GSE19491"
+_PUBLISHED = (143, 103)
+_CITATION = (
+    "Berry MPR et al. (2010). An interferon-inducible neutrophil-driven blood transcriptional signature "
+    "in human tuberculosis. Nature 466, 973-977."
+)
+# Titles are fields joined by "_". Those of people who gave several samples hold an id such as tr002.
+_PATIENT = r"(?:^|_)((?:tr|test)\d+)(?:_|$)"
+_SORTED_CELLS = {"Neut": "neutrophils", "Mono": "monocytes", "CD4": "CD4 T cells", "CD8": "CD8 T cells"}
+
+
+def tuberculosis() -> AnnData:
+    """The blood samples of Berry et al. (2010), GSE19491: 498 arrays, with 103 cases and 40 controls.
+
+    Some patients gave several samples, so pass ``groups="patient"`` wherever samples are split.
+
+    Returns
+    -------
+    AnnData
+        ``obs["tb"]`` is true for pulmonary tuberculosis, false for the two BCG control groups, and
+        missing for the rest. ``obs["patient"]`` and ``obs["cell_type"]`` come from the sample's title;
+        a sample whose title names no patient is a patient of its own. ``obs["age"]`` is in years,
+        read from ``obs["age_text"]``. ``X`` is log2 of ``layers["deposited"]``, floored at 1.
+
+    Raises
+    ------
+    OSError
+        If a download fails. The message says where to put a local copy.
+    """
+    adata = read_geo(_SERIES, platform="GPL6947")
+    obs = adata.obs
+    illness = field(obs, "illness", _SERIES)
+    cases, controls = illness.isin(["PTB"]), illness.isin(["Control (BCG+)", "Control (BCG-)"])
+
+    titles = field(obs, "title", _SERIES).astype(str)
+    patients = titles.str.extract(_PATIENT, expand=False)
+    obs["patient"] = pd.Categorical(np.where(patients.isna(), obs.index, patients))
+    cells = titles.str.extract(f"_({'|'.join(_SORTED_CELLS)})", expand=False)
+    obs["cell_type"] = pd.Categorical([_SORTED_CELLS.get(cell, "whole blood") for cell in cells])
+    if "age" in obs:
+        obs["age_text"] = obs["age"]
+        years = obs["age"].astype(str).str.extract(r"(?i)^(\d+(?:\.\d+)?)\s*(?:y|$)", expand=False)
+        obs["age"] = years.astype(np.float64)
+
+    set_label(adata, "tb", cases.to_numpy(copy=True), controls.to_numpy(), _PUBLISHED, _CITATION)
+    put_log2_in_x(adata)
+    return adata
