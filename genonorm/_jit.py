@@ -9,7 +9,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def compiled(function: Function) -> Function:
+    return _compile(function, fastmath=False)
+
+
+def compiled_sums(function: Function) -> Function:
+    """As `compiled`, but sums may be reordered, which lets them use vector instructions."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: Function, fastmath: bool | set[str]) -> Function:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     try:
-        return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+        return cast(Function, numba.njit(function, cache=True, **options))
     except RuntimeError:  # no writable cache folder, neither beside the code nor in the user's home
-        return cast(Function, numba.njit(function, nogil=True, error_model="numpy"))
+        return cast(Function, numba.njit(function, **options))

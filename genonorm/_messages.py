@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Collection, Iterable
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,14 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
         raise ValueError(f"{name}={value!r} is not known. Use one of {examples(choices, len(choices))}.")
 
 
+@cache
+def _tqdm() -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")  # a notebook without widgets gets a text bar
+        from tqdm.auto import tqdm
+    return tqdm
+
+
 def progress(items: Iterable[Any] | None, description: str, **options: Any) -> Any:
     """A tqdm bar that appears only once the work has proved long."""
-    from tqdm.auto import tqdm
-
-    return tqdm(items, desc=description, delay=2.0, leave=False, **options)
+    return _tqdm()(items, desc=description, delay=2.0, leave=False, **options)

@@ -1,6 +1,7 @@
 """Checks on the options that many functions share."""
 
 import math
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -29,3 +30,12 @@ def require_number(name: str, value: Any, *, most: float = math.inf, zero: bool 
 def require_count(name: str, value: Any, *, least: int = 1) -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name}={value!r} must be a whole number of at least {least}.")
+
+
+def as_names(names: Any) -> list[str]:
+    """None, one name or several, as a list."""
+    if names is None or isinstance(names, str):
+        return [] if names is None else [names]
+    if not isinstance(names, Iterable) or not all(isinstance(name, str) for name in names):
+        raise ValueError(f"Expected a name or a list of names, not {type(names).__name__}.")
+    return list(names)

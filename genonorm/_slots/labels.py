@@ -54,12 +54,12 @@ def training_rows(adata: AnnData, train: Any) -> np.ndarray:
     return mask(adata.obs, train, "train", "obs")
 
 
-def read_groups(adata: AnnData, groups: Any) -> np.ndarray | None:
+def read_groups(adata: AnnData, groups: Any, rows: np.ndarray) -> np.ndarray | None:
     """A whole number for each sample's group. A sample with a missing value is a group of its own."""
     if groups is None:
         return None
     values = column(adata.obs, groups) if isinstance(groups, str) else _aligned(adata.obs, groups, "groups")
-    return group_codes(level_names(values))
+    return group_codes(level_names(values)[rows])
 
 
 def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = None) -> Label:

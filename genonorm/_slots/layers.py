@@ -48,7 +48,7 @@ def read_layer(adata: AnnData, layer: str | None) -> Matrix:
     return Matrix(as_floats(stored_values(adata, layer)), adata.obs_names, adata.var_names).finite()
 
 
-def check_key(adata: AnnData, key: str, *, source: str | None = None) -> None:
+def check_key(adata: AnnData, key: str, *, source: str | None = None, slot: str = "layers") -> None:
     """Refuse, before any work, a `key_added` that could not be saved or that would destroy something."""
     if not isinstance(key, str) or key in ("", ".", "_index") or "/" in key or "\0" in key:
         raise ValueError(f"key_added={key!r} cannot be saved in h5ad. Use a name without '/'.")
@@ -58,17 +58,15 @@ def check_key(adata: AnnData, key: str, *, source: str | None = None) -> None:
         raise ValueError(
             f"uns[{key!r}] is kept for something other than this result. Choose another key_added."
         )
+    earlier = adata.uns.get(key)
+    if earlier is not None and earlier["slot"] != slot and key in getattr(adata, earlier["slot"]):
+        raise ValueError(f"key_added={key!r} already names a result of {earlier[STEP]}. Choose another.")
 
 
 def store(
     adata: AnnData, slot: str, key: str, values: Any, record: dict[str, Any], *, copy: bool
 ) -> AnnData | None:
     """Write `values` to ``adata.<slot>[key]`` and their record to ``uns[key]``: the last act of a step."""
-    earlier = adata.uns.get(key)
-    if is_record(earlier) and earlier["slot"] != slot and key in getattr(adata, earlier["slot"]):
-        raise ValueError(
-            f"key_added={key!r} already names the result of {earlier[STEP]} in {earlier['slot']}. Choose another."
-        )
     out = writable(adata, copy=copy)
     getattr(out, slot)[key] = values
     out.uns[key] = record | {"slot": slot}

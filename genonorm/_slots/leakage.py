@@ -3,9 +3,11 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from .._matrix import as_floats, is_lazy
+from ..models import Suquan
 from .layers import layer_names, stored_values
 from .records import find_record
 
@@ -20,6 +22,10 @@ def supervision(adata: AnnData, layer: str | None) -> Supervision | None:
         if seen is not None and (name == layer or _same_values(adata, name, layer)):
             return dict(seen)
     return None
+
+
+def seen_by(model: Suquan, samples: pd.Index) -> Supervision | None:
+    return {"samples": samples, "method": model.method, "n_iter": model.n_iter} if len(samples) else None
 
 
 def merged(earlier: Supervision | None, latest: Supervision | None) -> Supervision | None:

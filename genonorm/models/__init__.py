@@ -1,6 +1,16 @@
 """scikit-learn estimators on arrays or DataFrames, with samples in rows."""
 
+from ._probit import CorrelatedProbit, GPClassifier, LMMLasso, SparseProbit
 from ._quantile import QuantileNormalizer
 from ._rma import RMA
+from ._suquan import Suquan
 
-__all__ = ["RMA", "QuantileNormalizer"]
+__all__ = [
+    "RMA",
+    "CorrelatedProbit",
+    "GPClassifier",
+    "LMMLasso",
+    "QuantileNormalizer",
+    "SparseProbit",
+    "Suquan",
+]

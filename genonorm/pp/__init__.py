@@ -1,7 +1,9 @@
 """Normalisation: each step reads one layer and writes another."""
 
+from ._apply import apply
 from ._log2 import log2
 from ._quantile import quantile_normalize
 from ._rma import rma
+from ._suquan import suquan
 
-__all__ = ["log2", "quantile_normalize", "rma"]
+__all__ = ["apply", "log2", "quantile_normalize", "rma", "suquan"]

@@ -10,6 +10,10 @@ from .._slots.records import new_record
 from ..models import QuantileNormalizer
 
 
+def default_key(target: str | ArrayLike) -> str:
+    return f"qn_{target}" if isinstance(target, str) else "qn"
+
+
 def quantile_normalize(
     adata: AnnData,
     *,
@@ -48,7 +52,7 @@ def quantile_normalize(
     """
     matrix = read_layer(adata, layer)
     if key_added is None:
-        key_added = f"qn_{target}" if isinstance(target, str) else "qn"
+        key_added = default_key(target)
     check_key(adata, key_added, source=layer)
     rows = training_rows(adata, train)
     model = QuantileNormalizer(target)

@@ -1,0 +1,106 @@
+"""A cohort as the selector sees it, and the work that refits it on some of its samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from .covariance import LowRank, Whitening
+from .ep import Problem, propagate
+from .folds import Fold
+from .genes import Genes
+from .kinships import Cross, Kinship, rebuilt_on
+from .noise import Term, make_term, total
+from .path import Path
+
+PATH_TOLERANCE = 1e-3  # for fits that only choose a penalty or order the genes
+CV_ALPHAS = np.geomspace(1, 0.1, 30)
+_STABILITY_ALPHAS = np.geomspace(1, 0.05, 40)
+
+
+@dataclass(frozen=True)
+class Study:
+    genes: Genes
+    y: np.ndarray
+    design: np.ndarray
+    kinships: Sequence[Kinship]
+    gaussian: bool = False
+
+    def on(self, rows: np.ndarray) -> "Study":
+        genes = self.genes.on(rows)
+        kinships = rebuilt_on(self.kinships, rows, self.genes, genes)
+        return Study(genes, self.y[rows], self.design[rows], kinships, self.gaussian)
+
+    def problem(self, terms: Sequence[Term] | None) -> Problem:
+        """With `terms=None`, K is 0."""
+        n = len(self.y)
+        covariance = LowRank(np.empty((n, 0))) if terms is None else total(terms, self.kinships, n)
+        return Problem(self.y, self.design, covariance, self.gaussian)
+
+    def refit(self, rows: np.ndarray, weights: np.ndarray) -> tuple["Study", list[Term], Path]:
+        """Start a path on these samples. Each kinship is rebuilt; its row of `weights`, s and u, is kept."""
+        part = self.on(rows)
+        terms = [
+            make_term(kinship, s, u or None) for kinship, (s, u) in zip(part.kinships, weights, strict=True)
+        ]
+        problem = part.problem(terms)
+        return part, terms, Path(problem, part.genes, propagate(problem, tolerance=PATH_TOLERANCE / 10))
+
+
+def noise_cross(terms: Sequence[Term], crosses: Sequence[Cross | None]) -> Cross | None:
+    """K between new and training samples, and the new samples' own. A term with no weight needs no cross."""
+    parts = [
+        term.cross(cross) for term, cross in zip(terms, crosses, strict=True) if cross and not term.unused
+    ]
+    if not parts:
+        return None
+    return np.sum([between for between, _ in parts], axis=0), np.sum([own for _, own in parts], axis=0)
+
+
+def predicted_noise(cross: Cross | None, dual: np.ndarray, whitening: Whitening) -> tuple[Any, Any]:
+    """The mean and sd of new samples' noise, given the training labels. P(positive) = Phi((m + mean) / sd)."""
+    if cross is None:
+        return 0.0, 1.0
+    between, own = cross
+    return between @ dual, np.sqrt(1 + np.maximum(own - np.sum(whitening.whiten(between.T) ** 2, axis=0), 0))
+
+
+def held_out_losses(study: Study, weights: np.ndarray, fold: Fold) -> tuple[np.ndarray, bool]:
+    """The held-out samples' summed loss at each of `CV_ALPHAS`, and whether every fit converged."""
+    training, held_out = fold
+    part, terms, path = study.refit(training, weights)
+    crosses = [
+        None if term.unused else rebuilt.cross(whole.data(held_out))
+        for term, rebuilt, whole in zip(terms, part.kinships, study.kinships, strict=True)
+    ]
+    cross = noise_cross(terms, crosses)
+    solutions, scores = [], []
+    for solution, posterior in path.walk(CV_ALPHAS, PATH_TOLERANCE):
+        solutions.append(solution)
+        shift, spread = predicted_noise(cross, posterior.dual, posterior.projection.whitening)
+        scores.append((study.design[held_out] @ posterior.fixed + shift, spread))
+
+    # The held-out samples' genes are read once, for the whole path.
+    used = np.unique(np.concatenate([solution.genes for solution in solutions]))
+    columns = replace(part.genes, rows=study.genes.rows[held_out]).columns(used)
+    y, losses = study.y[held_out], []
+    for solution, (base, spread) in zip(solutions, scores, strict=True):
+        means = base + columns[:, np.searchsorted(used, solution.genes)] @ solution.weights
+        losses.append(np.sum((y - means) ** 2) if study.gaussian else -np.sum(log_ndtr(y * means / spread)))
+    return np.array(losses), all(solution.converged for solution in solutions)
+
+
+def first_to_enter(
+    study: Study, weights: np.ndarray, rows: np.ndarray, count: int
+) -> tuple[np.ndarray, bool]:
+    """The first `count` genes to get a weight on these samples, and whether every fit converged."""
+    path, entered, converged = study.refit(rows, weights)[2], np.empty(0, int), True
+    for solution, _ in path.walk(_STABILITY_ALPHAS, PATH_TOLERANCE):
+        by_size = solution.genes[np.argsort(-np.abs(solution.weights), kind="stable")]
+        entered = np.concatenate([entered, by_size[~np.isin(by_size, entered)]])
+        converged = converged and solution.converged
+        if len(entered) >= count:
+            break
+    return entered[:count], converged

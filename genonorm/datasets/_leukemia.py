@@ -1,0 +1,44 @@
+"""The leukaemia cohort that ships with the package."""
+
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+_CITATION = (
+    "Chiaretti S, Li X, Gentleman R, Vitale A, Vignetti M, Mandelli F, Ritz J, Foa R (2004). Gene expression "
+    "profile of adult T-cell acute lymphocytic leukemia identifies distinct subsets of patients with different "
+    "response to therapy and survival. Blood 103(7)."
+)
+
+
+def leukemia() -> AnnData:
+    """Acute lymphoblastic leukaemia: 128 patients by 12,625 probe sets (Chiaretti et al., 2004).
+
+    The cohort ships with genonorm, under the Artistic License 2.0. It comes from the Bioconductor package ALL.
+
+    Returns
+    -------
+    X holds log2 RMA values as float32, and ``var["symbol"]`` the gene symbols. The label ``obs["bcr_abl"]``
+    is BCR/ABL (37 patients) against no known abnormality (74), and is missing for the others.
+    ``obs["lineage"]``, B or T, confounds it: no T-cell case is BCR/ABL. obs also has ``molecular_type``,
+    ``stage``, ``sex`` and ``age``.
+    """
+    with (files(__package__) / "data" / "leukemia.npz").open("rb") as file, np.load(file) as stored:
+        fields = dict(stored)
+
+    def categories(name: str) -> pd.Categorical:
+        return pd.Categorical([text or None for text in fields[name].tolist()])
+
+    obs = pd.DataFrame({name: categories(name) for name in ("molecular_type", "stage", "sex")})
+    obs.insert(
+        0,
+        "bcr_abl",
+        obs["molecular_type"].astype(object).map({"BCR/ABL": True, "NEG": False}).astype("boolean"),
+    )
+    obs.insert(1, "lineage", obs["stage"].str[0].astype("category"))
+    obs["age"] = fields["age"]
+    obs.index = fields["samples"].tolist()
+    var = pd.DataFrame({"symbol": categories("symbol")}, index=fields["probe_sets"].tolist())
+    return AnnData(fields["values"], obs=obs, var=var, uns={"label": "bcr_abl", "citation": _CITATION})

@@ -1,0 +1,154 @@
+"""Which normalisation predicts the phenotype best?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from .._matrix import Matrix, as_floats
+from .._messages import warn
+from .._numerics.losses import LOSSES
+from .._numerics.ridge import fit_ridge
+from .._numerics.targets import TARGETS
+from .._parameters import Seed, as_seed
+from .._slots.labels import read_groups, read_label
+from .._slots.layers import read_layer
+from ..models import RMA, QuantileNormalizer, Suquan
+from ..pp._rma import _positions as probe_set_positions
+from ..pp._rma import unfitted_rma
+from ._comparison import Comparison
+from ._run import named_methods, refuse_leak, run_comparison
+from ._splits import Split, make_splits
+
+_SUQUAN = {"suquan": "anchored", "suquan-svd": "svd", "suquan-bnd": "bnd", "suquan-spav": "spav"}
+_KNOWN = ("raw", "rma", *TARGETS, *_SUQUAN)
+_DEFAULT = ("median", "raw", "rma", "gaussian", "uniform", "exponential", "cauchy", *_SUQUAN)
+
+
+@dataclass(frozen=True)
+class _Cohort:
+    matrix: Matrix
+    rows: np.ndarray  # the labelled samples, which the splits, y and groups number
+    y: np.ndarray
+    groups: np.ndarray | None
+    probes: Matrix | None
+    probe_sets: np.ndarray | None  # those among the data's genes
+
+
+def compare(
+    adata: AnnData,
+    label: str | None = None,
+    *,
+    positive: Any = None,
+    methods: Sequence[str] | Mapping[str, Any] | None = None,
+    cv: int = 3,
+    n_repeats: int = 5,
+    groups: str | ArrayLike | None = None,
+    layer: str | None = None,
+    n_jobs: int | None = None,
+    rng: Seed = 0,
+) -> Comparison:
+    """Compare normalisations by the held-out AUC of ridge logistic regression.
+
+    Every method sees the same repeated stratified folds. Its target, RMA's fit and the ridge penalty all come
+    from the training fold alone. A layer that SUQUAN fitted on these samples is refused.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes, on a log scale.
+    label, positive
+        The phenotype, as in :func:`genonorm.pp.suquan`. Samples without a label are left out.
+    methods
+        Any of ``"raw"``, ``"rma"``, a target's name, ``"suquan"``, ``"suquan-svd"``, ``"suquan-bnd"`` and
+        ``"suquan-spav"``; or a mapping from names to scikit-learn transformers. The first is the reference
+        of the paired differences. By default: ``"median"``, then those of the SUQUAN paper and ``"suquan"``,
+        with ``"rma"`` only where there are probes.
+    cv, n_repeats
+        How many folds, and how many times they are dealt.
+    groups
+        An obs column, such as the patient, whose samples stay in one fold.
+    layer
+        The layer to read; `None` is X.
+    n_jobs
+        How many fits to run at once; `None` is every core, or what ``joblib.parallel_config`` sets.
+    rng
+        Seed for the folds.
+
+    Returns
+    -------
+    The scores of each fold, with a :meth:`~Comparison.summary`.
+    """
+    matrix, phenotype = read_layer(adata, layer), read_label(adata, label, positive)
+    refuse_leak(adata, layer, phenotype)
+    if methods is None:
+        methods = [name for name in _DEFAULT if name != "rma" or "probes" in adata.obsm]
+    transformers = {
+        name: _transformer(adata, name, method) for name, method in named_methods(methods, _KNOWN).items()
+    }
+    probes = probe_sets = None
+    if any(isinstance(transformer, RMA) for transformer in transformers.values()):
+        chip, probes = unfitted_rma(adata)
+        positions = probe_set_positions(adata, chip)
+        probe_sets = positions[positions >= 0]
+
+    y, codes = np.where(phenotype.is_positive, 1.0, -1.0), read_groups(adata, groups, phenotype.rows)
+    splits = make_splits(y, codes, cv, n_repeats, as_seed(rng))
+    cohort = _Cohort(matrix, phenotype.rows, y, codes, probes, probe_sets)
+    return run_comparison(_margins, cohort, y, transformers, splits, n_jobs)
+
+
+def _transformer(adata: AnnData, name: str, method: Any) -> Any:
+    if not isinstance(method, str):
+        if not all(hasattr(method, attribute) for attribute in ("fit", "transform", "get_params")):
+            raise ValueError(
+                f"The method {name!r} is not a scikit-learn transformer, with fit and transform."
+            )
+        return method
+    if method == "rma":
+        return unfitted_rma(adata)[0]
+    if method in _SUQUAN:
+        return Suquan(_SUQUAN[method])
+    return None if method == "raw" else QuantileNormalizer(method)
+
+
+def _margins(cohort: _Cohort, task: tuple[Any, Split]) -> np.ndarray:
+    transformer, split = task
+    source = cohort.probes if cohort.probes is not None and isinstance(transformer, RMA) else cohort.matrix
+    train, test = (
+        source.take(cohort.rows[rows]).in_memory("Compare on a subset.") for rows in (split.train, split.test)
+    )
+    y, groups = cohort.y[split.train], None if cohort.groups is None else cohort.groups[split.train]
+
+    if isinstance(
+        transformer, Suquan
+    ):  # it has its own ridge classifier, tuned before the target saw any label
+        model = clone(transformer).set_params(rng=split.seed)
+        model._fit(train, y, None, groups)
+        return model.decision_function(test)
+    known, new = train.values, test.values
+    if isinstance(transformer, RMA | QuantileNormalizer):
+        model = clone(transformer)
+        known, new = model.fit_transform(train), model.transform(test)
+    elif transformer is not None:
+        model = clone(transformer).fit(known.copy(), (y > 0).astype(int))
+        known, new = (as_floats(model.transform(values.copy())) for values in (known, new))
+    if isinstance(transformer, RMA):
+        known, new = known[:, cohort.probe_sets], new[:, cohort.probe_sets]
+
+    ridge = fit_ridge(
+        lambda genes: known[:, genes].astype(np.float64),
+        known.shape[1],
+        y,
+        LOSSES["logistic"],
+        None,
+        split.seed,
+        groups,
+    )
+    if not ridge.converged:
+        warn("A ridge classifier has not converged, so some scores may be off.")
+    return ridge.margins(new)

@@ -1,0 +1,79 @@
+"""Running every method on every split, and the guards that come first."""
+
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from sklearn.metrics import roc_auc_score
+
+from .._jobs import run_jobs
+from .._messages import ConfoundingWarning, examples, require_choice, warn
+from .._slots.labels import Label
+from .._slots.layers import describe
+from .._slots.leakage import supervision
+from ._comparison import Comparison
+from ._splits import Split
+
+
+def refuse_leak(adata: AnnData, layer: str | None, phenotype: Label) -> None:
+    seen, tested = supervision(adata, layer), adata.obs_names[phenotype.rows]
+    if seen is not None and (leaked := tested[tested.isin(seen["samples"])]).size:
+        raise ValueError(
+            f"{describe(layer)} comes from a SUQUAN fit that saw the labels of {len(leaked):,} samples that would be "
+            f"tested on, such as {examples(leaked, 3)}, so its scores would leak. Use the layer from before "
+            "SUQUAN; evaluate.compare refits the target in each fold."
+        )
+
+
+def named_methods(methods: Any, known: Collection[str]) -> dict[str, Any]:
+    """Each method under its name: one of `known`, or the user's own estimator."""
+    if not isinstance(methods, Mapping):
+        names = (
+            list(methods) if isinstance(methods, Collection) and not isinstance(methods, str) else [methods]
+        )
+        for name in names:
+            require_choice("method", name, known)
+        methods = dict(zip(names, names, strict=True))
+    if not methods:
+        raise ValueError(f"methods is empty. Choose among {examples(known, len(known))}.")
+    for method in methods.values():
+        if isinstance(method, str):
+            require_choice("method", method, known)
+    return {str(name): method for name, method in methods.items()}
+
+
+def run_comparison(
+    margins: Callable[[Any, tuple[Any, Split]], np.ndarray],
+    cohort: Any,
+    y: np.ndarray,
+    methods: dict[str, Any],
+    splits: list[Split],
+    n_jobs: int | None,
+) -> Comparison:
+    """`margins(cohort, (method, split))` fits on the split's training samples and scores its test samples."""
+    tasks = [(name, split) for name in methods for split in splits]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ConfoundingWarning)  # it is about gene lists, and none is made here
+        results = run_jobs(
+            margins, cohort, [(methods[name], split) for name, split in tasks], n_jobs, "Comparing"
+        )
+    for category, message in dict.fromkeys((warning.category, str(warning.message)) for warning in caught):
+        warn(message, category)
+
+    rows = []
+    for (name, split), scores in zip(tasks, results, strict=True):
+        truth = y[split.test] > 0
+        row = {"method": name, "repeat": split.repeat, "fold": split.fold}
+        row |= {"auc": roc_auc_score(truth, scores), "accuracy": np.mean((scores > 0) == truth)}
+        rows.append(row | ({"train_size": split.train_size} if split.train_size else {}))
+    ratios = {
+        size: float(
+            np.mean([len(split.test) / len(split.train) for split in splits if split.train_size == size])
+        )
+        for size in dict.fromkeys(split.train_size for split in splits)
+    }
+    return Comparison(pd.DataFrame(rows), ratios)

@@ -1,0 +1,51 @@
+"""The warnings that keep a selector's user from being fooled."""
+
+import numpy as np
+
+from .._messages import ConfoundingWarning, warn
+from .._numerics.genes import Genes
+from .._numerics.targets import looks_linear
+
+_MOST_CORRELATION = 0.6
+_MOST_ACCURACY = 0.95
+
+
+def warn_if_confounded(y: np.ndarray, axes: np.ndarray, left_out_means: np.ndarray | None) -> None:
+    centred = y - y.mean()
+    correlation = np.abs(centred @ axes).max(initial=0) / np.linalg.norm(centred)
+    findings = []
+    if correlation >= _MOST_CORRELATION:
+        findings.append(f"it correlates {correlation:.2f} with a leading eigenvector of the kinship")
+    if left_out_means is not None:
+        accuracy = np.mean([np.mean(sign * left_out_means[y == sign] > 0) for sign in (-1, 1)])
+        if accuracy >= _MOST_ACCURACY:
+            findings.append(
+                f"the kinship alone predicts it with a balanced leave-one-out accuracy of {accuracy:.2f}"
+            )
+    if findings:
+        warn(
+            f"The phenotype cannot be told from a main axis of the data: {', and '.join(findings)}. Either the "
+            "phenotype itself drives that axis, and the correction has removed real signal, so the list is too "
+            "short; or batch or population structure is strongly confounded with it, and the uncorrected genes "
+            "are suspect. The data cannot say which. Build the kinship from known confounders (tl.kinship with "
+            "kind='group' or 'rbf') or from control genes (mask_var), and read z_unadjusted beside z.",
+            ConfoundingWarning,
+        )
+
+
+def warn_if_linear(genes: Genes) -> None:
+    if looks_linear(genes.means):
+        warn(
+            "These values look linear, not logged, so a few extreme samples would decide each gene's score. "
+            "Run pp.log2 first and pass layer='log2'."
+        )
+
+
+def warn_if_off_scale(new: Genes) -> None:
+    """Catch new samples that were not normalised as the training samples were."""
+    some = new.varying[:: max(1, len(new.varying) // 500)]
+    if len(some) >= 20 and (distance := np.median(np.abs(new.columns(some)))) > 3:
+        warn(
+            f"These samples typically lie {distance:.3g} standard deviations from the training samples' gene means. "
+            "Normalise them as those were, with pp.apply, and name that layer."
+        )

@@ -1,0 +1,137 @@
+"""The unpenalised part of the model: an intercept, numeric covariates and the levels of categorical ones."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linprog
+
+from .._levels import level_names
+from .._messages import examples, warn
+
+
+def as_table(covariates: Any, n_samples: int) -> pd.DataFrame:
+    if covariates is None:
+        return pd.DataFrame(index=range(n_samples))
+    if isinstance(covariates, pd.DataFrame | pd.Series):
+        table = pd.DataFrame(covariates).rename(columns=str)
+    else:
+        table = pd.DataFrame(np.asarray(covariates)).infer_objects().add_prefix("covariate ")
+    if len(table) != n_samples:
+        raise ValueError(f"covariates has {len(table):,} rows for {n_samples:,} samples.")
+    if not table.columns.is_unique:
+        raise ValueError(
+            f"The covariates {examples(table.columns[table.columns.duplicated()])} are given twice."
+        )
+    return table
+
+
+def _is_numeric(values: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(values) in ("floating", "integer", "mixed-integer-float", "boolean")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """One entry for each column of Z after the intercept."""
+
+    names: np.ndarray  # the covariate
+    levels: np.ndarray  # the level that the column marks, or "" for a number
+    baselines: np.ndarray  # the level that has no column
+    means: np.ndarray
+    sds: np.ndarray
+
+    @classmethod
+    def learn(cls, table: pd.DataFrame) -> "Encoding":
+        columns = []
+        for name, values in table.items():
+            _require_complete(str(name), values)
+            if values.nunique() < 2:
+                raise ValueError(
+                    f"The covariate {name!r} is constant, so collinear with the intercept. Drop it."
+                )
+            if _is_numeric(values):
+                columns.append((name, "", "", values.astype(float).mean(), values.astype(float).std()))
+            else:
+                baseline, *others = np.unique(level_names(values))
+                columns += [(name, level, baseline, 0.0, 1.0) for level in others]
+        fields = np.array(columns, dtype=object).reshape(-1, 5).T
+        return cls(fields[0], fields[1], fields[2], fields[3].astype(float), fields[4].astype(float))
+
+    def design(self, table: pd.DataFrame) -> np.ndarray:
+        needed = pd.unique(self.names)
+        if absent := [name for name in needed if name not in table.columns]:
+            raise ValueError(
+                f"The model was fitted with the covariates {examples(absent)}, which are missing here."
+            )
+        if not needed.size and table.columns.size:
+            raise ValueError("The model was fitted without covariates, so it cannot use any.")
+        columns = [np.ones((len(table), 1))]
+        for name in needed:
+            values, own = table[name], self.names == name
+            _require_complete(name, values)
+            if self.levels[own][0] == "":
+                if not _is_numeric(values):
+                    raise ValueError(f"The covariate {name!r} was numeric when fitted, and is not here.")
+                columns.append((values.to_numpy(float)[:, None] - self.means[own]) / self.sds[own])
+                continue
+            levels = level_names(values)
+            if unknown := sorted(set(levels) - {*self.levels[own], *self.baselines[own]}):
+                raise ValueError(
+                    f"The covariate {name!r} has the levels {examples(unknown)}, which no training sample has. "
+                    "A kinship with kind='group' can predict for a new batch; a covariate cannot."
+                )
+            columns.append(levels[:, None] == self.levels[own])
+        return np.hstack(columns, dtype=float)
+
+
+def _require_complete(name: str, values: pd.Series) -> None:
+    if _is_numeric(values):
+        bad = ~np.isfinite(values.astype("Float64").to_numpy(float, na_value=np.nan))
+    else:
+        bad = level_names(values) == ""
+    if bad.any():
+        raise ValueError(
+            f"The covariate {name!r} is missing or infinite for {bad.sum():,} sample(s): "
+            f"{examples(values.index[bad])}. Fill those in, or leave the samples out."
+        )
+
+
+def check_design(design: np.ndarray, encoding: Encoding, y: np.ndarray) -> None:
+    """Refuse covariates that cannot be estimated: collinear ones, and those that separate the classes."""
+    if not encoding.names.size:
+        return
+    names = np.array(["", *encoding.names], dtype=object)
+    _, sizes, rotation = np.linalg.svd(design, full_matrices=len(design) < len(names))
+    if (null := rotation[np.sum(sizes > 1e-7 * sizes[0]) :]).size:
+        involved = pd.unique(encoding.names[np.abs(null[:, 1:]).max(axis=0) > 1e-6])
+        raise ValueError(f"The covariates {examples(involved)} are collinear. Drop one of them.")
+
+    signed, everyone = y[:, None] * design, list(pd.unique(encoding.names))
+    if not (decided := _separated(signed)).any():
+        return
+    for name in list(everyone):  # keep only those that it takes
+        if _separated(signed[:, np.isin(names, ["", *everyone]) & (names != name)]).sum() == decided.sum():
+            everyone.remove(name)
+    remedy = "Drop it, or model it as a kinship (kind='group' or 'rbf')."
+    if decided.all():
+        raise ValueError(
+            f"The covariate {examples(everyone)} separates the classes, which leaves nothing for genes to explain. "
+            + remedy
+        )
+    warn(
+        f"The covariate {examples(everyone)} separates the classes in part: it alone decides the class of "
+        f"{decided.sum():,} samples, so they add nothing to the gene tests. To use them: {remedy.lower()}"
+    )
+
+
+def _separated(signed: np.ndarray) -> np.ndarray:
+    """The samples that some direction of the covariates gets right while it gets none wrong."""
+    decided = np.zeros(len(signed), bool)
+    while not decided.all():
+        gain = signed[~decided].sum(axis=0)
+        best = linprog(-gain, A_ub=-signed, b_ub=np.zeros(len(signed)), bounds=(-1, 1))
+        if not (found := (signed @ best.x > 1e-6) & ~decided).any():
+            break
+        decided |= found
+    return decided

@@ -1,0 +1,78 @@
+"""The SUQUAN step."""
+
+from typing import Any
+
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from .._parameters import Seed, as_seed
+from .._slots.labels import read_label
+from .._slots.layers import check_key, read_layer, store
+from .._slots.leakage import merged, seen_by, supervision
+from .._slots.records import new_record
+from ..models import Suquan
+
+
+def suquan(
+    adata: AnnData,
+    label: str | None = None,
+    *,
+    positive: Any = None,
+    method: str = "anchored",
+    start: str | ArrayLike = "median",
+    alpha: float | None = None,
+    gamma: float | None = None,
+    n_iter: int = 1,
+    loss: str = "logistic",
+    train: str | ArrayLike | None = None,
+    layer: str | None = None,
+    rng: Seed = 0,
+    key_added: str = "suquan",
+    copy: bool = False,
+) -> AnnData | None:
+    """Quantile-normalise to the target that best separates the phenotype's classes.
+
+    The layer has seen its labels, so never cross-validate on it: :func:`genonorm.evaluate.compare` refits
+    the target in each fold. For a Dask array, the `train` samples are loaded and the layer is lazy.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes, on a log scale.
+    label
+        The obs column with the phenotype; `None` reads the one named in ``uns["label"]``. A sample with a
+        missing label is transformed but not fitted on.
+    positive
+        The class of the cases. Needed unless the column is boolean, 0/1 or -1/+1.
+    method, start, alpha, gamma, n_iter, loss, rng
+        See :class:`~genonorm.models.Suquan`.
+    train
+        A boolean obs column or a mask: fit on these samples, and apply to all.
+    layer
+        The layer to read; `None` is X.
+    key_added
+        Where the result goes.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Writes ``layers[key_added]``, whose target has mean 0 and variance 1, and
+    ``uns[key_added]``, which holds the fitted :class:`~genonorm.models.Suquan`.
+    """
+    matrix = read_layer(adata, layer)
+    check_key(adata, key_added, source=layer)
+    phenotype = read_label(adata, label, positive, train)
+    model = Suquan(method, start=start, alpha=alpha, gamma=gamma, n_iter=n_iter, loss=loss, rng=as_seed(rng))
+    values = model._fit_on_some(matrix, phenotype.is_positive, phenotype.rows)
+    samples = adata.obs_names[phenotype.rows]
+    record = new_record(
+        "pp.suquan",
+        layer=layer,
+        label=phenotype.column,
+        positive=phenotype.positive,
+        samples=samples,
+        model=model._state(),
+        supervision=merged(supervision(adata, layer), seen_by(model, samples)),
+    )
+    return store(adata, "layers", key_added, values, record, copy=copy)

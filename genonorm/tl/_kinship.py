@@ -1,0 +1,93 @@
+"""The kinship step."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from .._messages import require_choice
+from .._numerics.covariance import require_dense_fits
+from .._parameters import as_names
+from .._slots.kinships import Recipe, full_matrix, signature
+from .._slots.labels import mask, training_rows
+from .._slots.layers import check_key, check_samples, store
+from .._slots.records import Record, new_record
+from .._threads import serial_blas
+
+
+def kinship(
+    adata: AnnData,
+    *,
+    kind: str = "linear",
+    obs: str | Sequence[str] | None = None,
+    mask_var: str | ArrayLike | None = None,
+    train: str | ArrayLike | None = None,
+    layer: str | None = None,
+    key_added: str = "kinship",
+    copy: bool = False,
+) -> AnnData | None:
+    """Measure how alike each pair of samples is, in the ways that should not count as evidence.
+
+    The recipe is recorded, and :func:`correlated_probit` rebuilds the kinship from it on the samples that it
+    and each of its folds fit on.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes.
+    kind
+        ``"linear"``: ``X X' / p`` over standardised genes, for structure that nobody recorded.
+        ``"group"``: 1 for samples of the same batch, site or patient, and 0 otherwise; a sample with a missing
+        value is a group of its own. ``"rbf"``: ``exp(-d^2 / 2)``, with ``d^2`` the mean squared difference over
+        standardised numeric columns, such as age; a missing value counts as the mean.
+    obs
+        The column for ``"group"``, or the columns for ``"rbf"``.
+    mask_var
+        A boolean var column or a mask: build a linear kinship from these control genes only.
+    train
+        A boolean obs column or a mask: standardise on these samples.
+    layer
+        The layer that a linear kinship reads; `None` is X.
+    key_added
+        Where the result goes.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Writes ``obsp[key_added]`` and its recipe, ``uns[key_added]``.
+    """
+    check_samples(adata)
+    check_key(adata, key_added, slot="obsp")
+    matrix, record = compute(
+        adata, _recipe(adata, kind, as_names(obs), mask_var, layer), training_rows(adata, train)
+    )
+    return store(adata, "obsp", key_added, matrix, record, copy=copy)
+
+
+def compute(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> tuple[np.ndarray, Record]:
+    require_dense_fits(adata.n_obs)
+    with serial_blas():
+        matrix = full_matrix(adata, recipe, rows)
+    samples = adata.obs_names[rows]
+    return matrix, new_record("tl.kinship", recipe=recipe, samples=samples, signature=signature(matrix))
+
+
+def _recipe(adata: AnnData, kind: str, obs: list[str], mask_var: object, layer: str | None) -> Recipe:
+    require_choice("kind", kind, ("linear", "group", "rbf"))
+    if kind == "linear":
+        if obs:
+            raise ValueError(
+                "A linear kinship is built from genes. For obs=, pass kind='group' or kind='rbf'."
+            )
+        recipe: Recipe = {"kind": kind} if layer is None else {"kind": kind, "layer": layer}
+        if mask_var is not None:
+            recipe["genes"] = adata.var_names[mask(adata.var, mask_var, "mask_var", "var")]
+        return recipe
+    if mask_var is not None:
+        raise ValueError(f"mask_var picks genes for a linear kinship, and kind={kind!r} reads obs.")
+    if not obs or (kind == "group" and len(obs) > 1):
+        wanted = "one column; make a kinship for each" if kind == "group" else "numeric columns"
+        raise ValueError(f"kind={kind!r} needs obs= to name {wanted}.")
+    return {"kind": kind, "obs": obs}

@@ -1,0 +1,92 @@
+"""The stability selection step."""
+
+import numpy as np
+from anndata import AnnData
+from numpy.typing import ArrayLike
+
+from .._jobs import run_jobs
+from .._matrix import gene_positions
+from .._messages import warn
+from .._numerics.folds import stratified_folds
+from .._numerics.study import Study, first_to_enter
+from .._parameters import Seed, as_seed, require_count
+from .._slots.labels import read_groups
+from .._slots.layers import store
+from .._slots.records import read_record
+from .._slots.selectors import fitted_matrix, read_inputs, read_table
+from ..models._base import restore
+from ..models._covariates import Encoding
+
+
+def stability_selection(
+    adata: AnnData,
+    *,
+    key: str = "correlated_probit",
+    n_pairs: int = 50,
+    groups: str | ArrayLike | None = None,
+    n_jobs: int | None = None,
+    rng: Seed = 0,
+    copy: bool = False,
+) -> AnnData | None:
+    """Count how often each gene is among the first to enter the sparse fit on half of the samples.
+
+    Each pair is two complementary stratified halves. In each half the kinships are rebuilt, their weights are
+    kept, and the first ``min(sqrt(0.2 p), n / 4)`` genes to enter are counted; fewer, if the penalty falls to
+    0.05 of its maximum first.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`correlated_probit` has been run.
+    key
+        The key of that result.
+    n_pairs
+        How many pairs of halves.
+    groups
+        An obs column whose samples stay in one half. `None` takes the groups of the fit, if it had any.
+    n_jobs
+        How many halves to fit at once; `None` is every core, or what ``joblib.parallel_config`` sets.
+    rng
+        Seed for the halves.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Fills the ``stability`` column of ``varm[key]`` with the share of halves, and records
+    the settings in ``uns[key]["stability"]``.
+    """
+    require_count("n_pairs", n_pairs)
+    record = read_record(adata, key, "tl.correlated_probit")
+    table, model = read_table(adata, key), restore(record["model"], f"uns[{key!r}]")
+    matrix, rows = fitted_matrix(adata, model, record, key)
+    recipes = [model._kinships[str(number)]["recipe"] for number in range(len(model._kinships))]
+    inputs = read_inputs(adata, matrix, record.get("layer"), rows, recipes, record["params"]["covariates"])
+    y = np.where(record["is_positive"], 1.0, -1.0)
+    design = Encoding(**model._predictor["encoding"]).design(inputs.covariates)
+    study = Study(inputs.genes, y, design, inputs.kinships)
+
+    codes, seed = read_groups(adata, groups, rows), as_seed(rng)
+    codes = record.get("groups") if codes is None else codes
+    seeds = np.random.default_rng(seed).integers(2**32, size=n_pairs)
+    halves = [half for pair in seeds for half in stratified_folds(y, 2, int(pair), codes)[0]]
+    count = max(1, int(min(np.sqrt(0.2 * len(study.genes.varying)), len(y) / 4)))
+    weights = np.column_stack([model.lambda1_ / model.lambda0, model.structure_weight_])
+    results = run_jobs(_half, (study, weights, count), halves, n_jobs, "Stability selection")
+    if not (converged := all(done for _, done in results)):
+        warn("Some halves have not converged, so the stability column may be off.")
+
+    shares = np.bincount(np.concatenate([genes for genes, _ in results]), minlength=matrix.shape[1]) / len(
+        halves
+    )
+    stability = np.full(adata.n_vars, np.nan)
+    stability[gene_positions(adata.var_names, matrix.genes)] = shares
+    settings = {"n_pairs": int(n_pairs), "n_genes": count, "rng": seed, "converged": converged}
+    return store(
+        adata, "varm", key, table.assign(stability=stability), record | {"stability": settings}, copy=copy
+    )
+
+
+def _half(shared: tuple[Study, np.ndarray, int], rows: np.ndarray) -> tuple[np.ndarray, bool]:
+    study, weights, count = shared
+    return first_to_enter(study, weights, rows, count)
