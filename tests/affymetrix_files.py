@@ -167,6 +167,8 @@ def _console_header(kind, parameters, parents):
     for key, value in parameters.items():
         if isinstance(value, int):
             stored = _narrow(struct.pack(">i12x", value)) + _wide("text/x-calvin-integer-32")
+        elif isinstance(value, float):
+            stored = _narrow(struct.pack(">f12x", value)) + _wide("text/x-calvin-float")
         else:
             stored = _narrow(value.ljust(100, "\0").encode("utf-16-be")) + _wide("text/plain")
         content += _wide(f"affymetrix-{key}") + stored
@@ -177,7 +179,11 @@ def command_console_cel(chip, scan, *, day=SCAN_DAY):
     scanner = {"dat-header": _scanner_line(chip, day), "scan-date": f"{day}T10:20:15Z" if day else ""}
     header = _console_header(
         b"affymetrix-calvin-intensity",
-        {"array-type": chip.name, "cel-cols": chip.columns, "cel-rows": chip.rows},
+        {"array-type": chip.name, "cel-cols": chip.columns, "cel-rows": chip.rows}
+        | {"algorithm-name": "Percentile"}
+        | {
+            f"algorithm-param-Grid{corner}{axis}": 1.0 for corner in ("UL", "UR", "LR", "LL") for axis in "XY"
+        },
         [_console_header(b"affymetrix-calvin-scan-acquisition", scanner, [])],
     )
     tables = [
@@ -272,8 +278,20 @@ def _r_integers(values, attributes=()):
     return content + _r_pairs(attributes) if attributes else content
 
 
+def _pjw_hash(text):
+    value = 0
+    for byte in text.encode():
+        value = (value << 4) + byte
+        value = (value ^ (value & 0xF0000000) >> 24) & 0x0FFFFFFF
+    return value
+
+
 def _r_environment(items):
-    buckets = b"".join(_r_pairs([item]) for item in items)
+    """A hash table. R finds a name only in the bucket that its hash points to."""
+    table = [[] for _ in items]
+    for item in items:
+        table[_pjw_hash(item[0]) % len(table)].append(item)
+    buckets = b"".join(map(_r_pairs, table))
     return struct.pack(">iii", 4, 0, 242) + _R_NULL + struct.pack(">ii", 19, len(items)) + buckets + _R_NULL
 
 
@@ -308,3 +326,45 @@ def cdf_package(chip):
 
 
 LAYOUT_WRITERS = {"text": text_cdf, "binary": binary_cdf, "rda": cdf_rda, "package": cdf_package}
+
+
+def write_reference_study(folder):
+    """The seven scans and the layout that affy's stored answers are for. Returns their paths."""
+    chip = make_chip()
+    writers = [binary_cel, command_console_cel, binary_cel, text_cel, binary_cel, text_cel, binary_cel]
+    paths = [
+        write(Path(folder) / f"GSM{k}.CEL", writer(chip, scan))
+        for k, (writer, scan) in enumerate(zip(writers, simulate_scans(chip, 7), strict=True), 1)
+    ]
+    return paths, write(Path(folder) / "Tiny.CDF", text_cdf(chip))
+
+
+def mutations(content, count, seed):
+    """Seeded damage of every sort, more often near the start, where the headers are."""
+    rng = np.random.default_rng(seed)
+    extremes = [
+        b"\xff\xff\xff\xff",
+        b"\xff\xff\xff\x7f",
+        b"\x7f\xff\xff\xff",
+        bytes(4),
+        b"9" * 30,
+        b"-1",
+        b"\n[",
+    ]
+    for _ in range(count):
+        damaged = bytearray(content)
+        for _ in range(rng.integers(1, 4)):
+            at = int(len(damaged) * rng.random() ** rng.choice([1, 3]))
+            extreme = extremes[rng.integers(len(extremes))]
+            match rng.integers(7):
+                case 0:
+                    del damaged[at:]
+                case 1:
+                    del damaged[at : at + rng.integers(1, 40)]
+                case 2:
+                    damaged[at:at] = extreme
+                case 3 | 4:
+                    damaged[at : at + len(extreme)] = extreme
+                case _:
+                    damaged[at : at + 1] = rng.bytes(1)
+        yield bytes(damaged)

@@ -1,19 +1,21 @@
 """Affymetrix CEL files: version 3 text, version 4 binary and Command Console."""
 
+import io
 import re
 import struct
 from dataclasses import dataclass
 from datetime import datetime
-from typing import IO
 
 import numpy as np
 
 from .._limits import Limit
 from .cel_cursor import Cursor
+from .streams import unpack_bytes
 
 # Several scans are in memory at once. The largest real ones, exon arrays as text, hold under 200 MB.
 CEL_BYTES = Limit("GENONORM_MAX_CEL_BYTES", 5 * 10**8, "bytes")
 
+GZIP_MAGIC = b"\x1f\x8b"
 _BINARY_MAGIC = struct.pack("<ii", 64, 4)
 _CONSOLE_MAGIC = bytes([59, 1])
 _TEXT_MAGIC = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[CEL\]", re.IGNORECASE)
@@ -21,7 +23,7 @@ _BINARY_CELL = np.dtype([("mean", "<f4"), ("deviation", "<f4"), ("pixels", "<i2"
 _CONSOLE_FLOAT = 6
 _SHORTEST_TEXT_CELL = len("0 0 0 0 0")
 _LONGEST_TEXT_HEADER = 2**20
-_FIRST_READ = 2**24
+_PIECE_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -37,16 +39,13 @@ def starts_like_cel(head: bytes) -> bool:
     return head.startswith((_BINARY_MAGIC, _CONSOLE_MAGIC)) or _TEXT_MAGIC.match(head) is not None
 
 
-def read_scan(stream: IO[bytes], name: str) -> Scan:
-    """Parse a decompressed CEL file. Whatever is wrong with it raises a ValueError that gives `name`."""
-    pieces = [stream.read(_FIRST_READ)]
-    if not starts_like_cel(pieces[0]):
-        found = f"it starts with {pieces[0][:20]!r}" if pieces[0] else "it is empty"
+def parse_scan(data: bytes, name: str) -> Scan:
+    """Parse a CEL file, gzipped or not. Whatever is wrong with it raises a ValueError that gives `name`."""
+    if data.startswith(GZIP_MAGIC):
+        data = _gunzipped(data, name)
+    if not starts_like_cel(data[:512]):
+        found = f"it starts with {data[:20]!r}" if data else "it is empty"
         raise ValueError(f"{name} is not a CEL file: {found}. Replace it, or leave it out.")
-    while len(pieces[-1]) == _FIRST_READ and len(pieces) * _FIRST_READ <= CEL_BYTES.value:
-        pieces.append(stream.read(_FIRST_READ))
-    CEL_BYTES.check(sum(map(len, pieces)), name)
-    data = b"".join(pieces)
     try:
         if data.startswith(_BINARY_MAGIC):
             scan = _parse_binary(data)
@@ -60,6 +59,15 @@ def read_scan(stream: IO[bytes], name: str) -> Scan:
             f"Cannot read the CEL file {name}: {error}. Download or copy it again, or leave it out."
         ) from None
     return scan
+
+
+def _gunzipped(data: bytes, name: str) -> bytes:
+    pieces, size = [], 0
+    with unpack_bytes(io.BytesIO(data), name) as stream:
+        while piece := stream.read1(_PIECE_BYTES):
+            CEL_BYTES.check(size := size + len(piece), name)
+            pieces.append(piece)
+    return b"".join(pieces)
 
 
 def _check_intensities(scan: Scan) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from .._jit import compiled
 
 _TAB, _LINE_FEED, _RETURN, _SPACE, _PLUS, _MINUS, _POINT, _ZERO, _NINE, _UPPER_E, _LOWER_E = b"\t\n\r +-.09Ee"
+_POWERS_OF_TEN = 10.0 ** np.arange(309)
 _FIELDS = 5  # X, Y, MEAN, STDV, NPIXELS
 
 
@@ -70,7 +71,7 @@ def _decimal(text: np.ndarray, at: int) -> tuple[float, int]:
     if _byte(text, at) == _POINT:
         point = at
         value, at = _whole_number(text, point + 1, value)
-        value /= 10.0 ** (at - point - 1)
+        value /= _POWERS_OF_TEN[min(at - point - 1, len(_POWERS_OF_TEN) - 1)]
     if _byte(text, at) == _LOWER_E or _byte(text, at) == _UPPER_E:
         sign = _byte(text, at + 1)
         exponent, at = _whole_number(text, at + 1 + (sign == _PLUS) + (sign == _MINUS), 0.0)

@@ -1,6 +1,5 @@
 """Which CEL files a source holds, and what their samples are called."""
 
-import io
 import os
 import re
 import shutil
@@ -15,8 +14,8 @@ from threading import Lock
 from typing import IO
 
 from .._fetch import cache_dir
-from .._formats.cel import CEL_BYTES, Scan, read_scan, starts_like_cel
-from .._formats.streams import open_bytes, unpack_bytes
+from .._formats.cel import CEL_BYTES, GZIP_MAGIC, Scan, parse_scan, starts_like_cel
+from .._formats.streams import open_bytes
 from .._limits import FILE_BYTES
 from .._messages import examples
 from ._layout import starts_like_tar
@@ -36,8 +35,10 @@ class CelFile:
         return found[0].upper() if found else None
 
     def read(self) -> Scan:
-        with open_bytes(self.location) as stream:
-            return read_scan(stream, self.location)
+        path = Path(self.location)
+        for limit in (FILE_BYTES, CEL_BYTES):
+            limit.check(path.stat().st_size, path)
+        return parse_scan(path.read_bytes(), self.location)
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,7 @@ class _ArchivedCelFile(CelFile):
         CEL_BYTES.check(self.member.size, self.location)
         with self.lock, _archive_errors(self.location):
             stored = self.archive.extractfile(self.member).read()  # type: ignore[union-attr]
-        with unpack_bytes(io.BytesIO(stored), self.location) as stream:
-            return read_scan(stream, self.location)
+        return parse_scan(stored, self.location)
 
 
 def is_cel_input(path: str | os.PathLike[str]) -> bool:
@@ -109,6 +109,8 @@ def _head(path: Path) -> bytes:
 
 
 def _is_archive(path: Path) -> bool:
+    if _CEL_NAME.fullmatch(path.name):
+        return False
     head = _head(path)
     return not starts_like_cel(head) and (starts_like_tar(head) or path.suffix.lower() == ".tar")
 
@@ -121,7 +123,7 @@ def _in_folder(folder: Path) -> list[CelFile]:
 def _in_archive(path: Path, stack: ExitStack) -> list[CelFile]:
     FILE_BYTES.check(path.stat().st_size, path)
     file: IO[bytes] = stack.enter_context(path.open("rb"))
-    if file.read(2) == b"\x1f\x8b":  # members are read out of order, which gzip does not allow
+    if file.read(2) == GZIP_MAGIC:  # members are read out of order, which gzip does not allow
         cache_dir().mkdir(parents=True, exist_ok=True)
         file = stack.enter_context(tempfile.TemporaryFile(dir=cache_dir()))  # noqa: SIM115
         with open_bytes(path) as stream:

@@ -59,7 +59,7 @@ def rma(
 
 
 def unfitted_rma(adata: AnnData) -> tuple[RMA, Matrix]:
-    """The estimator for these arrays' layout, and their probes. Its output has every probe set of the chip."""
+    """The estimator for these arrays' layout, and their probes. It outputs all the chip's probe sets."""
     check_samples(adata)
     if "probes" not in adata.obsm:
         raise ValueError(
