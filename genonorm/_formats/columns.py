@@ -84,7 +84,14 @@ def hand_typed_column(cells: Sequence[str], place: str, *, expect_comma: bool) -
 
 def _commonest_spellings(cells: Sequence[str], place: str) -> dict[str, str]:
     spellings = defaultdict(list)
-    for label, _ in Counter(cells).most_common():
+    counts = Counter(cell for cell in cells if cell.lower() not in MISSING)
+    styles = Counter((label.isupper(), label.islower()) for label in counts.elements())
+
+    def merit(label: str) -> tuple[int, bool, int]:
+        """In a tie, the spelling that looks most like the other labels wins."""
+        return counts[label], not label.endswith("."), styles[label.isupper(), label.islower()]
+
+    for label in sorted(counts, key=merit, reverse=True):
         spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".") or label].append(label)
     commonest = {}
     for folded, labels in spellings.items():

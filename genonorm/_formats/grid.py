@@ -18,12 +18,14 @@ from typing import Any, NamedTuple
 
 from .._limits import DECOMPRESSED_BYTES
 from .._messages import examples, warn
-from .lines import read_lines
+from .lines import MatrixSize, read_lines
 from .streams import open_bytes
 
 _HEAD_ROWS = 200
 _HEAD_CHARACTERS = 2**22
 _SEPARATORS = "\t;,|"  # in order of preference: decimal commas also split rows evenly
+_COUNT_AHEAD_AFTER = 2**21  # cells; counting lines costs little beside splitting them
+_CONTROL = re.compile("[\0-\x08]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old-style or password-protected Excel file. Save it as xlsx or CSV",
@@ -46,6 +48,9 @@ class Grid:
     head: list[Row]
     rest: Iterator[Row]
     separator: str | None  # None for a workbook, whose rows leave off their empty last cells
+
+    def size(self, path: Path, columns: int) -> MatrixSize:
+        return MatrixSize(path, columns, _COUNT_AHEAD_AFTER if self.separator else None)
 
 
 @contextmanager
@@ -120,7 +125,7 @@ def _decoded_lines(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
     remedy = 'Save it as UTF-8 (in Excel, "CSV UTF-8") or as xlsx.'
     try:
         for number, line in enumerate(read_lines(text, path), 1):
-            if "\0" in line:
+            if _CONTROL.search(line):
                 raise ValueError(f"{path} is not a text table: line {number} holds binary data. {remedy}")
             if not line.isascii() and (odd := _UNDECODED.search(line)):
                 near = _UNDECODED.sub("\ufffd", line[max(0, odd.start() - 20) : odd.end() + 20].strip())

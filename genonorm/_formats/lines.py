@@ -9,8 +9,7 @@ from .streams import open_bytes
 
 _LONGEST_LINE = 2**26
 _MOST_BLANK_LINES = 2**21  # more than a spreadsheet has rows
-_COUNT_AHEAD_AFTER = 2**25  # values; smaller matrices are not worth a second pass
-_NAME_WEIGHT = 16  # a row's name and bookkeeping take the memory of about this many values
+_MANY_ROWS = 2**17
 
 
 def read_line(stream: IO[AnyStr], name: object) -> AnyStr:
@@ -32,19 +31,25 @@ def read_lines(stream: IO[AnyStr], name: object) -> Iterator[AnyStr]:
 
 
 class MatrixSize:
-    """Holds a matrix that is read row by row to the limit on its values."""
+    """Holds a matrix that is read row by row to the limit on its values.
 
-    def __init__(self, path: Path, columns: int, *, one_row_per_line: bool = True) -> None:
+    Once it has `count_ahead_after` values or very many rows, the file's lines are counted, so that the
+    refusal comes before memory fills. That is None if the file's lines are not the rows.
+    """
+
+    def __init__(self, path: Path, columns: int, count_ahead_after: int | None) -> None:
         self._path, self._columns, self._rows = path, columns, 0
-        self._may_count_ahead = one_row_per_line
+        self._count_at_row = (
+            None if count_ahead_after is None else min(count_ahead_after // columns, _MANY_ROWS)
+        )
         self._limit = MATRIX_VALUES.value
 
     def add_rows(self, count: int) -> None:
         self._rows += count
         if self._rows * self._columns > self._limit:
             self._check(self._rows)
-        if self._may_count_ahead and self._rows * (self._columns + _NAME_WEIGHT) > _COUNT_AHEAD_AFTER:
-            self._may_count_ahead, lines = False, 0
+        if self._count_at_row is not None and self._rows > self._count_at_row:
+            self._count_at_row, lines = None, 0
             with open_bytes(self._path) as stream:
                 while block := stream.read(2**20):
                     lines += block.count(b"\n")

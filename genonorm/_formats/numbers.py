@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ MISSING = frozenset({"", "na", "n/a", "n.a", "n.a.", "#n/a", "#na", "<na>", "nan
 NO_NUMBER = MISSING | {"-", "--", "---", "\u2013", "\u2014", ".", "?", "none"}
 
 _SPELLINGS = sorted({spell(text) for text in NO_NUMBER for spell in (str.lower, str.upper)} | {"NaN"})
+_AS_NAN = {spelling.encode(): b"nan" for spelling in _SPELLINGS}
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
 _TO_ASCII = {0x2212: ord("-")} | {code + 0xFEE0: code for code in b"0123456789+-."}  # minus sign; full width
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[ \xa0\u202f\u2009'\u2019](?=\d{3}(?!\d))")
@@ -106,26 +108,10 @@ def parse_rows(rows: Sequence[bytes], columns: int, locate: Locate, *, exact: bo
 
     Without `exact`, parsing is faster and numbers of over 15 digits may be off in the last place.
     """
-    # As one column, wide and narrow tables are equally fast. The 0 keeps pandas from reading True as 1.
-    text = b"\n".join([b"0", *rows, b""]).replace(b"\t", b"\n")
-    if b"\0" not in text:  # pandas would end a number there
-        try:
-            column = pd.read_csv(
-                io.BytesIO(text),
-                sep="\t",
-                header=None,
-                dtype=np.float64,
-                na_values=_SPELLINGS,
-                keep_default_na=False,
-                skip_blank_lines=False,
-                quoting=csv.QUOTE_NONE,
-                lineterminator="\n",
-                low_memory=False,
-                float_precision="round_trip" if exact else None,
-            )
-            return np.asarray(column[0], dtype=np.float64)[1:].reshape(len(rows), columns)
-        except ValueError:
-            pass
+    text = b"\t".join(rows)
+    if b"\0" not in text and b"_" not in text:  # pandas ends a number at NUL, and Python reads 1_0 as 10
+        with suppress(ValueError):
+            return (_parse_exactly if exact else _parse_quickly)(text).reshape(len(rows), columns)
     values = np.empty((len(rows), columns))
     for index, row in enumerate(rows):
         for position, cell in enumerate(row.decode(errors="replace").split("\t")):
@@ -137,6 +123,28 @@ def parse_rows(rows: Sequence[bytes], columns: int, locate: Locate, *, exact: bo
                 )
             values[index, position] = number
     return values
+
+
+def _parse_exactly(text: bytes) -> NDArray[np.float64]:
+    cells = text.split(b"\t")
+    return np.fromiter(map(float, map(_AS_NAN.get, cells, cells)), np.float64, len(cells))
+
+
+def _parse_quickly(text: bytes) -> NDArray[np.float64]:
+    # As one column, wide and narrow tables are equally fast. The 0 keeps pandas from reading True as 1.
+    table = pd.read_csv(
+        io.BytesIO(b"0\n%b\n" % text.replace(b"\t", b"\n")),
+        sep="\t",
+        header=None,
+        dtype=np.float64,
+        na_values=_SPELLINGS,
+        keep_default_na=False,
+        skip_blank_lines=False,
+        quoting=csv.QUOTE_NONE,
+        lineterminator="\n",
+        low_memory=False,
+    )
+    return np.asarray(table[0], dtype=np.float64)[1:]
 
 
 def stack_transposed(blocks: list[NDArray[np.float64]]) -> NDArray[np.float64]:

@@ -14,6 +14,7 @@ from .streams import drain
 from .study import cut_short
 
 _BLOCK_BYTES = 2**20
+_COUNT_AHEAD_AFTER = 2**25  # values; a smaller table is not worth a second pass
 
 
 def split_cells(line: bytes) -> list[str]:
@@ -60,7 +61,7 @@ def read_probe_table(
 
 
 def _line_blocks(stream: BufferedReader, path: Path, columns: int, end: bytes) -> Iterator[list[bytes]]:
-    size, ended = MatrixSize(path, columns), False
+    size, ended = MatrixSize(path, columns, _COUNT_AHEAD_AFTER), False
     while not ended:
         block = stream.read(_BLOCK_BYTES) + read_line(stream, path)
         block, marker, _ = block.partition(end)

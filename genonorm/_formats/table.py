@@ -15,7 +15,6 @@ from .._messages import examples
 from .._threads import spans
 from .columns import plain_heading
 from .grid import Grid, Row, extent, filled, fullest, is_note, open_grid
-from .lines import MatrixSize
 from .numbers import NO_NUMBER, looks_numeric, parse_rows, use_decimal_points
 
 _log = logging.getLogger(__name__)
@@ -27,8 +26,12 @@ _NAMES_HEADING = re.compile(
 )
 _SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average", re.IGNORECASE)
 # Columns of numbers that describe a row, and would be mistaken for a sample or a gene.
-GENE_FIELDS = re.compile(r"chr|chrom|chromosome|start|end|strand|(gene)?length|entrez(gene)?(id)?|geneid")
-SAMPLE_FIELDS = re.compile(r"label|class|group|outcome|status|phenotype|target|y|age|sex|batch")
+GENE_FIELDS = re.compile(
+    r"chr|chrom|chromosome|start|end|strand|(gene)?length|entrez(gene)?(id)?|(gene|probe)(id)?|id"
+)
+SAMPLE_FIELDS = re.compile(
+    r"label|class|group|outcome|status|phenotype|target|y|age|sex|batch|(sample|patient)(id)?|id"
+)
 
 
 @dataclass
@@ -48,7 +51,7 @@ def read_values(path: Path, field_headings: re.Pattern[str]) -> Table:
         numeric, described = _sort_columns(headings, body, margin, field_headings, path)
         unnamed = [index for index in range(margin + 1, len(headings)) if not headings[index]]
 
-        size = MatrixSize(path, len(numeric), one_row_per_line=grid.separator is not None)
+        size = grid.size(path, len(numeric))
         names, numbers, rows = [], [], []
         fields: list[list[str]] = [[] for _ in described]
         for number, cells in _data_rows(chain(body, grid.rest), headings, grid, path):

@@ -42,6 +42,11 @@ def assemble(values: NDArray[np.float64], obs: pd.DataFrame, var: pd.DataFrame, 
             f"{source} has {infinite.sum():,} infinite values, the first for gene {var.index[gene]!r} in sample "
             f"{obs.index[sample]!r}. They often come from the logarithm of 0: correct them or leave them empty."
         )
+    unique_genes(var, source)
+    return AnnData(values, obs=obs, var=var)
+
+
+def unique_genes(var: pd.DataFrame, source: object) -> None:
     if var.index.has_duplicates:
         column = storable_name("original_name", var.columns)
         warn(
@@ -52,4 +57,3 @@ def assemble(values: NDArray[np.float64], obs: pd.DataFrame, var: pd.DataFrame, 
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # anndata remarks on names that already end in -1
             var.index = make_index_unique(var.index)
-    return AnnData(values, obs=obs, var=var)

@@ -13,7 +13,6 @@ from anndata import AnnData
 
 from .._formats.columns import hand_typed_column, plain_heading, storable_name
 from .._formats.grid import Row, cell_text, extent, fullest, is_note, open_grid
-from .._formats.lines import MatrixSize
 from .._messages import examples, warn
 from ._assemble import existing_file, require_unique_samples
 
@@ -112,7 +111,7 @@ def _read(path: Path, names: _Names, adata: AnnData) -> _Sheet:
         return sum(map(names.are_in, head)) >= min(2, adata.n_obs)
 
     with open_grid(path, fits) as grid:
-        size = MatrixSize(path, max(map(extent, grid.head)), one_row_per_line=grid.separator is not None)
+        size = grid.size(path, max(map(extent, grid.head)))
         rows = []
         for row in chain(grid.head, grid.rest):
             size.add_rows(1)

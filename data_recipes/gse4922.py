@@ -1,0 +1,25 @@
+"""GSE4922, Ivshina et al. (2006): breast cancer, on GPL96.
+
+Source: https://ftp.ncbi.nlm.nih.gov/geo/series/GSE4nnn/GSE4922/matrix/GSE4922-GPL96_series_matrix.txt.gz
+Licence: public GEO record; NCBI places no restriction on its use. Nothing is shipped with genonorm.
+Checksum: none is pinned, because GEO rewrites a series' files whenever its record changes. The loader
+checks that each file is whole, and warns if the counts below differ.
+Label: `relapse_6y` is true for an event at six years or less, false for a time beyond six years, even
+with a later event, and otherwise missing. The time is `DFS TIME (yrs)` and the event the field that
+starts `DFS EVENT (0=censored; 1=event`. Only the 249 Uppsala samples have them. That labels 225 samples,
+73 of them positive.
+
+Usage: python data_recipes/gse4922.py OUT.h5ad
+"""
+
+import argparse
+
+import genonorm as gn
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("out")
+    arguments = parser.parse_args()
+    adata = gn.datasets.gse4922()
+    adata.write_h5ad(arguments.out)
+    print(adata.obs[adata.uns["label"]].value_counts(dropna=False))

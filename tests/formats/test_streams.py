@@ -1,0 +1,57 @@
+import gzip
+import io
+import tarfile
+
+import pytest
+
+from genonorm._formats.streams import open_bytes, unpack_bytes
+from tests.geo_site import tar_archive
+
+CONTENT = bytes(range(256)) * 50
+PACKED = gzip.compress(CONTENT)
+
+
+def read(path, stored):
+    path.write_bytes(stored)
+    with open_bytes(path) as stream:
+        return stream.read()
+
+
+@pytest.mark.parametrize("name", ["plain.txt", "packed.gz"])
+def test_gzip_is_known_by_content_and_not_by_name(tmp_path, name):
+    assert read(tmp_path / name, CONTENT) == read(tmp_path / name, PACKED) == CONTENT
+    assert read(tmp_path / name, PACKED + PACKED) == CONTENT * 2
+    assert [read(tmp_path / name, short) for short in (b"", b"\x1f")] == [b"", b"\x1f"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "cause"),
+    [(PACKED[:-4], "cut short"), (PACKED[:40], "cut short"), (PACKED[:-8] + bytes(8), "corrupt")],
+    ids=["trailer", "body", "checksum"],
+)
+def test_damaged_gzip_names_the_file(tmp_path, stored, cause):
+    with pytest.raises(ValueError, match=rf"study\.gz is {cause}"):
+        read(tmp_path / "study.gz", stored)
+
+
+@pytest.mark.parametrize("mode", ["r:", "r|"])
+def test_a_tar_member_that_compresses_very_well_is_read_whole(mode):
+    content = bytes(20_000_000) + CONTENT
+    stored = io.BytesIO(tar_archive({"member": gzip.compress(content, 1)}))
+    with tarfile.open(fileobj=stored, mode=mode) as archive:
+        member = archive.extractfile(archive.next())
+        with unpack_bytes(member, "member") as stream:
+            assert stream.read() == content
+        assert not member.closed
+
+
+@pytest.mark.parametrize(
+    ("variable", "size"),
+    [("GENONORM_MAX_FILE_BYTES", len(PACKED)), ("GENONORM_MAX_DECOMPRESSED_BYTES", len(CONTENT))],
+)
+def test_limits_are_exact(tmp_path, monkeypatch, variable, size):
+    monkeypatch.setenv(variable, str(size))
+    assert read(tmp_path / "a.gz", PACKED) == CONTENT
+    monkeypatch.setenv(variable, str(size - 1))
+    with pytest.raises(ValueError, match=rf"a\.gz is too large.*{variable}"):
+        read(tmp_path / "a.gz", PACKED)

@@ -1,0 +1,158 @@
+import gzip
+import os
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import pytest
+from werkzeug import Response
+
+from genonorm import _fetch
+from genonorm._formats.streams import open_bytes
+
+CONTENT = b"begin " + bytes(range(256)) * 40 + b" end"
+
+
+def check(path):
+    with open_bytes(path) as stream:
+        if not stream.read().endswith(b" end"):
+            raise ValueError(f"{path} is cut short.")
+
+
+def fetch(url):
+    return _fetch.fetch(url, "some/file", what="GSE1", check=check)
+
+
+def cached_files():
+    return [path.name for path in _fetch.cache_dir().rglob("*") if path.is_file()]
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    slept = []
+    monkeypatch.setattr(_fetch, "sleep", slept.append)
+    return slept
+
+
+@contextmanager
+def raw_server(*replies):
+    """Send each reply as it is and hang up, as no well-behaved server would. None stays silent."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(10)
+
+        def answer():
+            for reply in replies:
+                with server.accept()[0] as connection:
+                    connection.recv(65536)
+                    connection.recv(1) if reply is None else connection.sendall(reply)
+
+        thread = threading.Thread(target=answer)
+        thread.start()
+        yield f"http://127.0.0.1:{server.getsockname()[1]}/file"
+        thread.join()
+
+
+def test_a_second_call_needs_no_network(httpserver):
+    httpserver.expect_request("/file").respond_with_data(CONTENT)
+    assert fetch(httpserver.url_for("/file")).read_bytes() == CONTENT
+    assert fetch(httpserver.url_for("/file")).read_bytes() == CONTENT
+    assert len(httpserver.log) == 1
+
+
+def test_busy_server_is_retried_after_the_pause_that_it_asks_for(httpserver, pauses):
+    for status, headers in [
+        (429, {"Retry-After": "7"}),
+        (503, {"Retry-After": "soon"}),
+        (503, {"Retry-After": "9999"}),
+    ]:
+        httpserver.expect_oneshot_request("/file").respond_with_data("busy", status=status, headers=headers)
+    httpserver.expect_request("/file").respond_with_data(CONTENT)
+    assert fetch(httpserver.url_for("/file")).read_bytes() == CONTENT
+    assert pauses == [7, 0.5, 60]
+
+
+def test_dropped_cut_and_silent_connections_are_retried(monkeypatch):
+    monkeypatch.setattr(_fetch, "_TIMEOUT", (5, 0.5))
+    whole = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(CONTENT) + CONTENT
+    with raw_server(b"", whole[:-100], None, whole) as url:
+        assert fetch(url).read_bytes() == CONTENT
+    assert cached_files() == ["file"]
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_content_encoding_gives_the_right_data(httpserver, times):
+    # Some servers label a .gz file as encoded, and some compress it again.
+    body = gzip.compress(CONTENT) if times == 1 else gzip.compress(gzip.compress(CONTENT))
+    httpserver.expect_request("/file").respond_with_data(body, headers={"Content-Encoding": "gzip"})
+    with open_bytes(fetch(httpserver.url_for("/file"))) as stream:
+        assert stream.read() == CONTENT
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "requests", "kind", "cause"),
+    [
+        (CONTENT[:-9], 200, 5, OSError, "file is cut short"),
+        (b"busy", 503, 5, OSError, "503"),
+        (b"no", 400, 1, OSError, "400"),
+        (b"no", 404, 1, FileNotFoundError, "404"),
+    ],
+    ids=["cut", "busy", "refused", "absent"],
+)
+def test_failure_names_url_cause_and_local_copy_and_caches_nothing(
+    httpserver, body, status, requests, kind, cause
+):
+    httpserver.expect_request("/file").respond_with_data(body, status=status)
+    with pytest.raises(kind) as caught:
+        fetch(httpserver.url_for("/file"))
+    for part in ("GSE1", httpserver.url_for("/file"), cause, str(_fetch.cache_dir() / "some" / "file")):
+        assert part in str(caught.value)
+    assert len(httpserver.log) == requests
+    assert cached_files() == []
+
+
+def test_cut_file_in_the_cache_is_fetched_again(httpserver):
+    httpserver.expect_request("/file").respond_with_data(CONTENT)
+    fetch(httpserver.url_for("/file")).write_bytes(CONTENT[:50])
+    assert fetch(httpserver.url_for("/file")).read_bytes() == CONTENT
+
+
+@pytest.mark.parametrize("with_length", [True, False])
+def test_oversized_download_is_refused_once(httpserver, monkeypatch, with_length):
+    monkeypatch.setenv("GENONORM_MAX_FILE_BYTES", "1000")
+    httpserver.expect_request("/file").respond_with_handler(
+        lambda _: Response(CONTENT if with_length else iter([CONTENT]))
+    )
+    with pytest.raises(ValueError, match="GENONORM_MAX_FILE_BYTES"):
+        fetch(httpserver.url_for("/file"))
+    assert (len(httpserver.log), cached_files()) == (1, [])
+
+
+def test_unusable_cache_folder_names_the_setting(tmp_path, monkeypatch):
+    (tmp_path / "a file").touch()
+    monkeypatch.setenv("GENONORM_CACHE_DIR", str(tmp_path / "a file"))
+    with pytest.raises(OSError, match="GENONORM_CACHE_DIR"):
+        fetch("http://127.0.0.1:9/file")
+
+
+def test_two_processes_that_fetch_at_once_both_get_a_whole_file():
+    script = (
+        "import sys; from genonorm._fetch import fetch\n"
+        "sys.stdout.buffer.write(fetch(sys.argv[1], 'some/file', what='x', check=lambda p: None).read_bytes())"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        command = [sys.executable, "-c", script, f"http://127.0.0.1:{server.getsockname()[1]}/file"]
+        children = [subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ) for _ in range(2)]
+        with server.accept()[0] as first, server.accept()[0] as second:
+            for connection in (first, second):
+                connection.recv(65536)
+                connection.sendall(
+                    b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(CONTENT) + CONTENT[:99]
+                )
+            assert "file" not in cached_files()
+            for connection in (second, first):
+                connection.sendall(CONTENT[99:])
+        assert [child.communicate()[0] for child in children] == [CONTENT, CONTENT]
+    assert cached_files() == ["file"]
