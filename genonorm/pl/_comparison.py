@@ -1,0 +1,75 @@
+"""The held-out scores of a comparison."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..evaluate import Comparison
+from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend, name_ticks, short
+
+
+def comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
+    """Draw each method's held-out AUC, against the training size if several were compared.
+
+    The bar around a mean is the 95% interval of its paired difference from the first method. A bar that
+    covers the first method's mean shows no clear difference from it.
+
+    Parameters
+    ----------
+    comparison
+        The result of :func:`genonorm.evaluate.compare` or :func:`~genonorm.evaluate.compare_selectors`.
+    ax
+        Where to draw; `None` makes a new figure.
+
+    Returns
+    -------
+    The Axes.
+    """
+    if not isinstance(comparison, Comparison):
+        raise ValueError(
+            f"Expected the result of evaluate.compare or compare_selectors, not {type(comparison).__name__}."
+        )
+    summary = comparison.summary()
+    summary["margin"] = summary["ci_high"] - summary["difference"]
+    interval = f"95% interval of the difference from {short(comparison.scores['method'].iloc[0])}"
+    if "train_size" in summary.index.names:
+        return _by_size(summary, interval, ax)
+    return _by_method(summary, comparison.scores, interval, ax)
+
+
+def _by_method(summary: pd.DataFrame, scores: pd.DataFrame, interval: str, ax: Axes | None) -> Axes:
+    places = np.arange(len(summary))
+    ax = labelled_axes(ax, "Held-out AUC", "Method", (6.0, 1.8 + 0.3 * len(summary)))
+    by_method = scores.groupby("method")["auc"]
+    fanned = 0.5 * ((by_method.cumcount() + 0.5) / by_method.transform("size") - 0.5)
+    rows = summary.index.get_indexer(scores["method"]) + fanned.to_numpy()
+    (splits,) = ax.plot(scores["auc"].to_numpy(), rows, "o", color=GREY, markersize=3, markeredgewidth=0)
+    ax.axvline(summary["auc"].iloc[0], **GUIDE)
+    means = ax.errorbar(
+        summary["auc"].to_numpy(), places, xerr=summary["margin"].to_numpy(), fmt="o", color=BLUE
+    )
+    name_ticks(ax.yaxis, places, summary.index)
+    ax.set_ylim(len(summary) - 0.5, -0.5)
+    names = ["One split", f"Mean, with the {interval}"]
+    legend(ax, [splits, means], names, "lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+    return ax
+
+
+def _by_size(summary: pd.DataFrame, interval: str, ax: Axes | None) -> Axes:
+    ax = labelled_axes(ax, "Training samples", "Held-out AUC", (6.0, 4.2))
+    methods, sizes = summary.index.unique("method"), np.sort(summary.index.unique("train_size"))
+    # Side by side, so that one method's bars do not hide another's.
+    shifts = (np.arange(len(methods)) - (len(methods) - 1) / 2) * 0.15 * np.diff(sizes).min() / len(methods)
+    handles = []
+    for method, shift, color, marker in zip(methods, shifts, cycle(PALETTE), cycle("os^Dv"), strict=False):
+        auc, margin = summary.loc[method].loc[sizes, ["auc", "margin"]].to_numpy().T
+        handles.append(
+            ax.errorbar(sizes + shift, auc, margin, color=color, marker=marker, markersize=5, elinewidth=0.8)
+        )
+    ax.set_xticks(sizes)
+    names = [short(method) for method in methods]
+    options = {"title": f"Mean, with the {interval}", "alignment": "left", "ncols": 2, "borderaxespad": 0}
+    legend(ax, handles, names, "lower left", bbox_to_anchor=(0, 1), **options)
+    return ax

@@ -1,0 +1,77 @@
+"""The kinship as a heat map."""
+
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.transforms import ScaledTranslation
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import squareform
+
+from .._matrix import as_floats
+from .._messages import examples
+from .._slots.layers import check_samples
+from ._coloring import color_samples
+from ._style import GREY, MOST_NAMED_SAMPLES, labelled_axes, name_ticks
+
+
+def kinship(
+    adata: AnnData, key: str = "kinship", *, color: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw a kinship as a heat map, with samples that are alike next to each other.
+
+    Blocks along the diagonal are the structure that the selector corrects for. The colour scale ends at the
+    99th percentile of the entries off the diagonal, in absolute value.
+
+    Parameters
+    ----------
+    adata
+        Data with a kinship, from :func:`genonorm.tl.kinship` or of your own.
+    key
+        Its key in obsp.
+    color
+        An obs column to show in a strip above the map, to see whether it explains the blocks.
+    ax
+        Where to draw; `None` makes a new figure.
+
+    Returns
+    -------
+    The Axes.
+    """
+    check_samples(adata)
+    if key not in adata.obsp:
+        choices = f", or use the key {examples(list(adata.obsp))}" if len(adata.obsp) else ""
+        raise KeyError(f"There is no kinship {key!r} in obsp. Run tl.kinship first{choices}.")
+    matrix, coloring = np.asarray(as_floats(adata.obsp[key])), color_samples(adata, color)
+    known = np.where(np.isfinite(matrix), matrix, 0)
+    order, limit = _clustered_order(known), _color_limit(known)
+
+    ax = labelled_axes(ax, "Samples, clustered", "Samples, clustered", (5.5, 5.0))
+    image = ax.imshow(matrix[np.ix_(order, order)], cmap="RdBu_r", vmin=-limit, vmax=limit)
+    image.set_cmap(image.get_cmap().with_extremes(bad=GREY))
+    ax.figure.colorbar(image, ax=ax, label="Kinship", extend="both", shrink=0.8, aspect=30)
+    ax.set(xticks=[], yticks=[])
+    ax.spines[:].set_visible(True)
+    if adata.n_obs <= MOST_NAMED_SAMPLES:
+        name_ticks(ax.yaxis, range(adata.n_obs), adata.obs_names[order])
+    if color is not None:
+        strip = ax.inset_axes((0, 1.01, 1, 0.035))
+        strip.imshow(coloring.colors[None, order], aspect="auto", interpolation="nearest")
+        strip.set_axis_off()
+        below_label = ax.transAxes + ScaledTranslation(0, -0.2, ax.figure.dpi_scale_trans)
+        coloring.add_key(
+            ax, "upper center", bar="bottom", ncols=3, bbox_to_anchor=(0.5, 0), bbox_transform=below_label
+        )
+    return ax
+
+
+def _clustered_order(matrix: np.ndarray) -> np.ndarray:
+    if len(matrix) < 2:
+        return np.arange(len(matrix))
+    similarities = squareform(matrix, checks=False)
+    return leaves_list(linkage(similarities.max() - similarities, "average"))
+
+
+def _color_limit(matrix: np.ndarray) -> float:
+    """The diagonal is much larger than the rest, and would wash it out."""
+    pairs = np.abs(squareform(matrix, checks=False))
+    return float((np.quantile(pairs, 0.99) if pairs.size else 0) or np.abs(matrix).max() or 1)

@@ -1,0 +1,100 @@
+"""The sparse predictor: how its genes enter, and how reliably."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from .._slots.records import read_record
+from ..models._base import restore
+from ._gene_names import distinct_names, gene_table
+from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend, name_ticks, say_empty
+
+_NAMED_PATHS = 6
+_BARS = 20
+
+
+def path(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = None) -> Axes:
+    """Draw each gene's weight in the sparse predictor as the penalty falls, and mark the penalty chosen.
+
+    The six genes with the largest weights at that penalty are named.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`genonorm.tl.correlated_probit` has been run.
+    key
+        The key of that result.
+    ax
+        Where to draw; `None` makes a new figure.
+
+    Returns
+    -------
+    The Axes.
+    """
+    model = restore(read_record(adata, key, "tl.correlated_probit")["model"], f"uns[{key!r}]")
+    alphas, genes, weights = model._path["alphas"], model._path["genes"], model._path["coefs"].T
+    # Where the chosen penalty keeps few genes or none, those that enter next are named.
+    order = np.lexsort((-np.abs(weights).sum(axis=1), -np.abs(model.coef_[genes])))
+    named, others = order[:_NAMED_PATHS], order[_NAMED_PATHS:]
+    names = distinct_names(_fitted_genes(gene_table(adata, key), model.feature_names_in_, genes[named]))
+
+    ax = labelled_axes(
+        ax, "Penalty, as a share of the largest (alpha)", "Weight of the standardised gene", (6.5, 4.0)
+    )
+    ax.set_xscale("log")
+    curves = [np.column_stack([alphas, weights[gene]]) for gene in others]
+    ax.add_collection(LineCollection(curves, colors=GREY, linewidths=0.7, rasterized=len(curves) > 200))
+    lines = [
+        ax.plot(alphas, weights[gene], color=color)[0] for gene, color in zip(named, PALETTE, strict=False)
+    ]
+    chosen = ax.axvline(model.alpha_, **GUIDE)
+    ax.set_xlim(1.05, min(alphas.min(), 0.5) / 1.05)
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if alphas.min() > 0.005 else (1,)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
+    if not genes.size:
+        say_empty(ax, "No gene has a weight")
+    names.append(f"Chosen, {np.count_nonzero(model.coef_):,} gene(s)")
+    legend(ax, [*lines, chosen], names, "upper left", bbox_to_anchor=(1, 1))
+    return ax
+
+
+def stability(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = None) -> Axes:
+    """Draw the 20 genes that stability selection picked most often.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`genonorm.tl.stability_selection` has been run.
+    key
+        The key of that result.
+    ax
+        Where to draw; `None` makes a new figure.
+
+    Returns
+    -------
+    The Axes.
+    """
+    table = gene_table(adata, key)
+    if table["stability"].isna().all():
+        raise KeyError(f"{key!r} has no stability yet. Run tl.stability_selection(adata, key={key!r}) first.")
+    best = table[table["stability"] > 0].sort_values("stability", ascending=False, kind="stable").head(_BARS)
+
+    ax = labelled_axes(ax, "Share of half-samples that select the gene", "Gene", (5.5, 4.5))
+    ax.barh(np.arange(len(best)), best["stability"].to_numpy(), height=0.7, color=BLUE)
+    name_ticks(ax.yaxis, range(len(best)), distinct_names(best))
+    ax.set(xlim=(0, 1), ylim=(max(len(best), 1) - 0.4, -0.6), axisbelow=True)
+    ax.grid(axis="x", color=GREY, linewidth=0.5)
+    if best.empty:
+        say_empty(ax, "No gene was selected")
+    return ax
+
+
+def _fitted_genes(table: pd.DataFrame, fitted: np.ndarray, positions: np.ndarray) -> pd.DataFrame:
+    """The rows for these positions among the fitted genes, though var may since have been subset or sorted."""
+    if np.array_equal(table.index, fitted):
+        return table.iloc[positions]
+    return table[~table.index.duplicated()].reindex(fitted[positions])

@@ -1,0 +1,60 @@
+"""The look that the figures share."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+BLUE, VERMILION, SKY = "#0072B2", "#D55E00", "#56B4E9"
+PALETTE = (BLUE, VERMILION, "#009E73", "#E69F00", "#CC79A7", SKY, "#000000", "#F0E442")
+GREY, DARK_GREY = "#BBBBBB", "#555555"
+
+GUIDE: dict[str, Any] = {"color": DARK_GREY, "linewidth": 0.8, "linestyle": "--"}
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's name may hold "$" or "\"
+MOST_NAMED_SAMPLES = 30
+
+
+def labelled_axes(ax: Axes | None, x: str, y: str, size: tuple[float, float] = (5.5, 4.0)) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot  # it picks a backend and keeps its figures, so load it only if needed
+
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+    elif not isinstance(ax, Axes):
+        raise ValueError(f"ax must be one matplotlib Axes or None, not {type(ax).__name__}.")
+    ax.set_xlabel(x, **LITERAL)
+    ax.set_ylabel(y, **LITERAL)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def short(name: object, most: int = 28) -> str:
+    """One line that fits beside a figure. Both ends are kept, since names often differ only at one."""
+    text = " ".join(str(name).split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def name_ticks(axis: Axis, positions: Iterable[float], names: Iterable[object], **options: Any) -> None:
+    axis.set_ticks(list(positions), [short(name) for name in names], fontsize="small", **LITERAL, **options)
+
+
+def legend(ax: Axes, handles: Sequence[Artist], names: Iterable[str], loc: str, **options: Any) -> None:
+    # The names go in afterwards, because matplotlib may drop one that starts with an underscore.
+    box = ax.legend(
+        handles,
+        ["-"] * len(handles),
+        loc=loc,
+        frameon=False,
+        fontsize="small",
+        title_fontsize="small",
+        **options,
+    )
+    for text, name in zip(box.get_texts(), names, strict=True):
+        text.set(text=name, **LITERAL)
+    box.get_title().set(**LITERAL)
+
+
+def say_empty(ax: Axes, reason: str) -> None:
+    ax.text(0.5, 0.6, reason, transform=ax.transAxes, ha="center", color=DARK_GREY)
