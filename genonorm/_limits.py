@@ -30,3 +30,5 @@ class Limit:
 FILE_BYTES = Limit("GENONORM_MAX_FILE_BYTES", 64 * 10**9, "bytes")
 DECOMPRESSED_BYTES = Limit("GENONORM_MAX_DECOMPRESSED_BYTES", 8 * 10**9, "bytes once decompressed")
 MATRIX_VALUES = Limit("GENONORM_MAX_MATRIX_VALUES", 2 * 10**9, "values")
+# Several scans are in memory at once. The largest real ones, exon arrays as text, hold under 200 MB.
+CEL_BYTES = Limit("GENONORM_MAX_CEL_BYTES", 5 * 10**8, "bytes")

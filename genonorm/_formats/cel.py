@@ -8,12 +8,9 @@ from datetime import datetime
 
 import numpy as np
 
-from .._limits import Limit
+from .._limits import CEL_BYTES
 from .cel_cursor import Cursor
 from .streams import unpack_bytes
-
-# Several scans are in memory at once. The largest real ones, exon arrays as text, hold under 200 MB.
-CEL_BYTES = Limit("GENONORM_MAX_CEL_BYTES", 5 * 10**8, "bytes")
 
 GZIP_MAGIC = b"\x1f\x8b"
 _BINARY_MAGIC = struct.pack("<ii", 64, 4)

@@ -88,13 +88,15 @@ def fit_ridge(
 
 def _centre(block: np.ndarray) -> np.ndarray:
     """Centre the columns in place, with missing values at the mean. Return the means."""
+    origin = np.nan_to_num(block[0])  # measured from here, a constant gene is exactly 0
+    block -= origin
     means = block.mean(axis=0)
     if np.isnan(means).any():
         missing = np.isnan(block)
         means = np.nansum(block, axis=0) / np.maximum(1, len(block) - missing.sum(axis=0))
         np.copyto(block, means, where=missing)
     block -= means
-    return means
+    return origin + means
 
 
 @dataclass(frozen=True)

@@ -82,10 +82,10 @@ def writable(adata: AnnData, *, copy: bool) -> AnnData:
     return adata
 
 
-def with_all_genes(values: Any, positions: np.ndarray, n_genes: int) -> Any:
-    """Spread columns over their `positions` among `n_genes`; the others are NaN."""
-    if np.array_equal(positions, np.arange(n_genes)):
+def take_genes(values: Any, positions: np.ndarray) -> Any:
+    """The columns at these positions, and NaN where the position is -1."""
+    if np.array_equal(positions, np.arange(values.shape[1])):
         return values
-    sources = np.full(n_genes, -1)
-    sources[positions] = np.arange(len(positions))
-    return values[:, np.maximum(sources, 0)] + np.where(sources < 0, np.nan, 0).astype(values.dtype)
+    chosen = values[:, np.maximum(positions, 0)]
+    chosen += np.where(positions < 0, np.nan, 0).astype(values.dtype)
+    return chosen

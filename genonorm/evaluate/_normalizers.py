@@ -17,9 +17,8 @@ from .._numerics.targets import TARGETS
 from .._parameters import Seed, as_seed
 from .._slots.labels import read_groups, read_label
 from .._slots.layers import read_layer
+from .._slots.probes import probe_set_positions, unfitted_rma
 from ..models import RMA, QuantileNormalizer, Suquan
-from ..pp._rma import _positions as probe_set_positions
-from ..pp._rma import unfitted_rma
 from ._comparison import Comparison
 from ._run import named_methods, refuse_leak, run_comparison
 from ._splits import Split, make_splits

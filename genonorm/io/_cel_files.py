@@ -14,9 +14,9 @@ from threading import Lock
 from typing import IO
 
 from .._fetch import cache_dir
-from .._formats.cel import CEL_BYTES, GZIP_MAGIC, Scan, parse_scan, starts_like_cel
+from .._formats.cel import GZIP_MAGIC, Scan, parse_scan, starts_like_cel
 from .._formats.streams import open_bytes
-from .._limits import FILE_BYTES
+from .._limits import CEL_BYTES, FILE_BYTES
 from .._messages import examples
 from ._layout import starts_like_tar
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
@@ -28,8 +28,6 @@ class Model(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
-        if tags.classifier_tags is not None:
-            tags.classifier_tags.multi_class = False
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -91,6 +89,13 @@ class Model(BaseEstimator):
                 f"{self.n_features_in_} features as input. Fit and apply on named genes to match them by name."
             )
         return matrix
+
+
+class BinaryClassifier(ClassifierMixin):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
 
 
 def two_classes(y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:

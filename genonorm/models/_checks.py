@@ -1,8 +1,9 @@
-"""The warnings that keep a selector's user from being fooled."""
+"""The checks that keep a selector's user from being fooled."""
 
 import numpy as np
 
-from .._messages import ConfoundingWarning, warn
+from .._matrix import Matrix
+from .._messages import ConfoundingWarning, examples, warn
 from .._numerics.genes import Genes
 from .._numerics.targets import looks_linear
 
@@ -31,6 +32,14 @@ def warn_if_confounded(y: np.ndarray, axes: np.ndarray, left_out_means: np.ndarr
             "kind='group' or 'rbf') or from control genes (mask_var), and read z_unadjusted beside z.",
             ConfoundingWarning,
         )
+
+
+def require_values(matrix: Matrix, rows: np.ndarray) -> None:
+    if matrix.lazy:
+        return
+    suspects = rows[np.isnan(matrix.values[rows, 0])]
+    if empty := [row for row in suspects if np.isnan(matrix.values[row]).all()]:
+        raise ValueError(f"Samples {examples(matrix.sample_names(empty))} have no values. Drop them.")
 
 
 def warn_if_linear(genes: Genes) -> None:

@@ -6,7 +6,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
-from sklearn.base import ClassifierMixin
 
 from .._matrix import Matrix
 from .._messages import warn
@@ -21,15 +20,15 @@ from .._numerics.scores import gene_scores
 from .._numerics.study import Study, noise_cross, predicted_noise
 from .._parameters import as_seed
 from .._threads import serial_blas
-from ._base import Model, two_classes
-from ._checks import warn_if_confounded, warn_if_linear, warn_if_off_scale
+from ._base import BinaryClassifier, Model, two_classes
+from ._checks import require_values, warn_if_confounded, warn_if_linear, warn_if_off_scale
 from ._covariates import Encoding, as_table, check_design
 from ._kernels import checked_pairs, given_kinship, listed
 from ._settings import Settings
 from ._state import State
 
 
-class Selector(ClassifierMixin, Model):
+class Selector(BinaryClassifier, Model):
     _stored = (
         *("classes_", "coef_", "intercept_", "alpha_", "lambda_max_", "lambda1_", "structure_weight_"),
         *(
@@ -105,6 +104,7 @@ class Selector(ClassifierMixin, Model):
         study = Study(genes, signs, encoding.design(table), kinships, settings.gaussian)
         check_design(study.design, encoding, signs)
         _check_genes(genes, settings.n_genes)
+        require_values(matrix, genes.rows)
         warn_if_linear(genes)
 
         with serial_blas():
@@ -151,6 +151,7 @@ class Selector(ClassifierMixin, Model):
             kernels, sum(not entry["own"] for entry in self._kinships.values()), n, n_training
         )
         new = Genes(matrix.values, np.arange(n), state["means"], state["scales"])
+        require_values(matrix, new.rows)
         warn_if_off_scale(new)
 
         with serial_blas():

@@ -5,20 +5,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from .._matrix import Matrix
 from .._messages import progress, require_choice, warn
+from .._numerics.bounded import bounded_step
 from .._numerics.losses import LOSSES
 from .._numerics.margins import RankOperator
 from .._numerics.ranks import Ranks, with_half_ranks
 from .._numerics.ridge import Ridge, fit_ridge, linear_margins
-from .._numerics.target_steps import anchored_step, bounded_step, smooth_step, svd_step
+from .._numerics.target_steps import anchored_step, smooth_step, svd_step
 from .._numerics.targets import is_flat, looks_linear, standardized
 from .._parameters import Seed, as_seed, require_count, require_number
 from .._threads import serial_blas
-from ._base import two_classes
+from ._base import BinaryClassifier, two_classes
 from ._quantile import RankNormalizer, resolve_target
 from ._ranking import normalized, rank_samples
 
@@ -26,7 +26,7 @@ METHODS = ("anchored", "spav", "bnd", "svd")
 _DEFAULT_GAMMA = {"anchored": 0.03, "spav": 1e-4}
 
 
-class Suquan(ClassifierMixin, RankNormalizer):
+class Suquan(BinaryClassifier, RankNormalizer):
     """Learn the target distribution together with a linear classifier (Le Morvan and Vert, 2017).
 
     With ``Pi_i`` the rank operator of sample i, this minimises
@@ -40,7 +40,7 @@ class Suquan(ClassifierMixin, RankNormalizer):
     start
         The first target: any `target` of :class:`QuantileNormalizer`.
     alpha
-        The ridge penalty. `None` takes the least five-fold held-out loss, at the first classifier.
+        The ridge penalty. `None` takes the least five-fold held-out loss, each time the classifier is fitted.
     gamma
         The penalty on the target: 0.03 for ``"anchored"`` and 1e-4 for ``"spav"`` unless given.
     n_iter
@@ -170,19 +170,21 @@ class Suquan(ClassifierMixin, RankNormalizer):
     ) -> tuple[np.ndarray, Ridge, bool]:
         operator, loss, seed = RankOperator(ranks), LOSSES[self.loss], as_seed(self.rng)
         gamma = self.gamma or _DEFAULT_GAMMA.get(self.method, 0.0)
-        target, alpha, converged = start, self.alpha, True
+        target, converged = start, True
 
         def classifier() -> Ridge:
             columns = partial(ranks.gather_genes, with_half_ranks(target))
-            return fit_ridge(columns, len(target), y, loss, alpha, seed, groups)
+            return fit_ridge(columns, len(target), y, loss, self.alpha, seed, groups)
 
         for _ in progress(range(1 if self.method == "svd" else self.n_iter), "SUQUAN"):
             if self.method == "svd":
                 proposal, solved = svd_step(operator, y)
             else:
                 ridge = classifier()
-                alpha, converged = ridge.alpha, converged and ridge.converged
-                if self.method == "bnd":
+                converged = converged and ridge.converged
+                if not ridge.coef.any():
+                    proposal, solved = np.zeros(len(target)), True
+                elif self.method == "bnd":
                     proposal, solved = bounded_step(operator, ridge.coef, y, loss, target)
                 elif self.method == "spav":
                     proposal, solved = smooth_step(operator, ridge.coef, y, loss, gamma, dtype)

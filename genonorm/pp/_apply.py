@@ -3,8 +3,7 @@
 from anndata import AnnData
 from sklearn.utils.validation import check_is_fitted
 
-from .._matrix import gene_positions
-from .._slots.layers import check_key, check_samples, read_layer, store, with_all_genes
+from .._slots.layers import check_key, check_samples, read_layer, store, take_genes
 from .._slots.leakage import merged, seen_by, supervision
 from .._slots.records import new_record
 from ..models import RMA, QuantileNormalizer, Suquan
@@ -65,7 +64,8 @@ def apply(
     else:
         matrix = model._new_matrix(read_layer(adata, layer))
         values, seen = normalized(matrix, model.target_), supervision(adata, layer)
-        values = with_all_genes(values, gene_positions(adata.var_names, matrix.genes), adata.n_vars)
+        if matrix.genes is not None and not matrix.genes.equals(adata.var_names):
+            values = take_genes(values, matrix.genes.get_indexer(adata.var_names))
         if isinstance(model, Suquan):
             seen = merged(seen, seen_by(model, adata.obs_names[model._has_seen(matrix)]))
     record = new_record("pp.apply", layer=layer, model=model._state(), supervision=seen)
