@@ -1,0 +1,71 @@
+"""From arguments to an exit status, with one message for whatever goes wrong."""
+
+import os
+import shlex
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+
+from ._arguments import parser
+from ._console import listening, say
+from ._wording import in_command_line_terms
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM, as a job scheduler sends it. It unwinds as Ctrl-C does, so that drafts are removed."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line on `argv`, by default the program's arguments, and return the exit status."""
+    words = list(map(str, sys.argv[1:] if argv is None else argv))
+    try:
+        options = parser().parse_args(words)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    options.command_line = shlex.join(["genonorm", *words])
+    try:
+        with _unwinding_when_terminated(), listening():
+            # Imported only now, so that --help does not wait for the scientific libraries.
+            command = getattr(import_module(f"._{options.command}", __package__), options.command)
+            say(command(options), sys.stdout)
+    except BrokenPipeError:  # a reader such as `head` has seen enough, and the files are already written
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (Exception, KeyboardInterrupt) as error:
+        if "traceback" in options:
+            say(traceback.format_exc().rstrip(), sys.stderr)
+        message, status = _outcome(error)
+        say(f"genonorm: {message}", sys.stderr)
+        return status
+    return 0
+
+
+def _outcome(error: BaseException) -> tuple[str, int]:
+    if isinstance(error, _Terminated):
+        return "terminated.", 128 + signal.SIGTERM
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted.", 128 + signal.SIGINT
+    if isinstance(error, MemoryError):
+        return "error: Out of memory. Use fewer samples or genes, or a computer with more memory.", 1
+    if isinstance(error, ValueError | KeyError | OSError | ImportError):
+        text = error.args[0] if isinstance(error, KeyError) and error.args else error  # str() would quote it
+        return f"error: {in_command_line_terms(str(text))}", 1
+    return f"error: Unexpected {error!r}. Run again with --traceback to see where, and report it.", 1
+
+
+@contextmanager
+def _unwinding_when_terminated() -> Iterator[None]:
+    def unwind(*_: object) -> None:
+        raise _Terminated
+
+    if threading.current_thread() is not threading.main_thread():  # only that one may set a handler
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
