@@ -14,7 +14,8 @@ def comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """Draw each method's held-out AUC, against the training size if several were compared.
 
     The bar around a mean is the 95% interval of its paired difference from the first method. A bar that
-    covers the first method's mean shows no clear difference from it.
+    covers the first method's mean shows no clear difference from it. The axis spans the scores of the
+    splits, so a wide bar may run off it.
 
     Parameters
     ----------
@@ -35,8 +36,18 @@ def comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     summary["margin"] = summary["ci_high"] - summary["difference"]
     interval = f"95% interval of the difference from {short(comparison.scores['method'].iloc[0])}"
     if "train_size" in summary.index.names:
-        return _by_size(summary, interval, ax)
-    return _by_method(summary, comparison.scores, interval, ax)
+        ax = _by_size(summary, interval, ax)
+        ax.set_ylim(_span(comparison.scores["auc"]))
+    else:
+        ax = _by_method(summary, comparison.scores, interval, ax)
+        ax.set_xlim(_span(comparison.scores["auc"]))
+    return ax
+
+
+def _span(aucs: pd.Series) -> tuple[float, float]:
+    """From few splits an interval can be wider than AUC's whole range, and would squash the means."""
+    margin = max(0.1 * (aucs.max() - aucs.min()), 0.01)
+    return max(aucs.min() - margin, -0.01), min(aucs.max() + margin, 1.01)
 
 
 def _by_method(summary: pd.DataFrame, scores: pd.DataFrame, interval: str, ax: Axes | None) -> Axes:

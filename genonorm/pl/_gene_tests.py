@@ -100,8 +100,6 @@ def volcano(
     _dots(ax, x[~listed], y[~listed], GREY, 2.5)
     groups = (("Higher", listed & higher, VERMILION, "^"), ("Lower", listed & ~higher, BLUE, "v"))
     handles = [_dots(ax, x[genes], y[genes], color, 4.5, marker) for _, genes, color, marker in groups]
-    if listed.any():
-        ax.axhline(-np.log10(fdr * listed.sum() / len(table)) if fdr else y[listed].min(), **GUIDE)
     reach = 1.15 * np.nanmax(np.abs(x), initial=0) or 1.0
     ax.set(xlim=(-reach, reach), ylim=(0, 1.25 * y.max() or 1.0))
     names = [f"{name} in cases, FDR {fdr:g} ({genes.sum():,})" for name, genes, _, _ in groups]

@@ -59,7 +59,7 @@ def kinship(
         strip.set_axis_off()
         below_label = ax.transAxes + ScaledTranslation(0, -0.2, ax.figure.dpi_scale_trans)
         coloring.add_key(
-            ax, "upper center", bar="bottom", ncols=3, bbox_to_anchor=(0.5, 0), bbox_transform=below_label
+            ax, "upper center", bar="bottom", ncols=4, bbox_to_anchor=(0.5, 0), bbox_transform=below_label
         )
     return ax
 

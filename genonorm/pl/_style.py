@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
@@ -40,7 +39,7 @@ def name_ticks(axis: Axis, positions: Iterable[float], names: Iterable[object], 
     axis.set_ticks(list(positions), [short(name) for name in names], fontsize="small", **LITERAL, **options)
 
 
-def legend(ax: Axes, handles: Sequence[Artist], names: Iterable[str], loc: str, **options: Any) -> None:
+def legend(ax: Axes, handles: Sequence[Any], names: Iterable[str], loc: Any, **options: Any) -> None:
     # The names go in afterwards, because matplotlib may drop one that starts with an underscore.
     box = ax.legend(
         handles,

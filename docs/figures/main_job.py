@@ -1,0 +1,19 @@
+"""Draw main_job.png, the README's figure, from the leukaemia cohort."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import genonorm as gn
+
+adata = gn.datasets.leukemia()
+gn.pp.suquan(adata)
+gn.tl.kinship(adata, layer="suquan")
+gn.tl.correlated_probit(adata, layer="suquan")
+
+figure = Figure(figsize=(8.8, 3.2), layout="constrained")
+left, right = figure.subplots(1, 2)
+gn.pl.qq(adata, ax=left)
+gn.pl.confounding(adata, ax=right)
+figure.suptitle(f"BCR/ABL leukaemia: {adata.obs['bcr_abl'].count()} patients, {adata.n_vars:,} probe sets")
+figure.savefig(Path(__file__).with_suffix(".png"), dpi=110, pil_kwargs={"optimize": True})
