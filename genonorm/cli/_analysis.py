@@ -4,10 +4,12 @@ import logging
 from argparse import Namespace
 from dataclasses import dataclass
 
+import pandas as pd
 from anndata import AnnData
 
 from .. import pp, tl
 from .._formats.columns import storable_name
+from .._formats.numbers import looks_numeric
 from .._levels import group_codes, level_names
 from .._messages import examples
 from .._slots.kinships import DEFAULT_KEY
@@ -20,6 +22,7 @@ from ._scale import logged_layer
 _log = logging.getLogger(__name__)
 
 SELECTOR = "correlated_probit"
+_MOST_NUMBERED_CATEGORIES = 5  # as in the stages 0 to 4, beside 3a
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,9 @@ def analyze(adata: AnnData, options: Namespace) -> Analysis:
     phenotype = choose_phenotype(adata, options)
     batches = _confounders(adata, "--batch", options.batch, phenotype)
     covariates = _confounders(adata, "--covariate", options.covariate, phenotype)
+    fitted = read_label(adata, None, None).rows
+    for name in covariates:
+        _describe_covariate(name, adata.obs[name].iloc[fitted])
     groups = None if options.groups is None else find_column(adata, "--groups", options.groups)
     normalization = options.normalization or ("none" if is_genotypes(adata) else "suquan")
     if is_genotypes(adata) and normalization != "none":
@@ -79,6 +85,21 @@ def _confounders(adata: AnnData, flag: str, wanted: list[str], phenotype: Phenot
     if phenotype.column in names:
         raise ValueError(f"{flag} {phenotype.column!r} is the label itself. Name a confounder instead.")
     return names
+
+
+def _describe_covariate(name: str, values: pd.Series) -> None:
+    """One stray word makes a column of ages text, and each age would then be fitted as a category."""
+    if pd.api.types.is_numeric_dtype(values):
+        _log.info("The covariate %s is taken as a number.", name)
+        return
+    levels = sorted(set(level_names(values)) - {""})
+    words = [level for level in levels if not looks_numeric(level)]
+    if words and len(levels) - len(words) > max(_MOST_NUMBERED_CATEGORIES, 2 * len(words)):
+        raise ValueError(
+            f"--covariate {name!r} holds {examples(words)} among numbers. Correct those cells; or, if its "
+            "values are categories, name it with --batch."
+        )
+    _log.info("The covariate %s is taken as %d categories: %s.", name, len(levels), examples(levels))
 
 
 def _normalize(adata: AnnData, normalization: str, layer: str | None) -> str | None:

@@ -35,7 +35,8 @@ const seen = { first: column(0), shaded: document.querySelectorAll("tr.listed").
 click("Next"); seen.second = column(0);
 click("z"); seen.rising = column(0);
 click("z"); seen.falling = column(0);
-click("gene"); type(" G11"); seen.found = column(0);
+click("gene"); seen.named = column(0);
+type(" G11"); seen.found = column(0);
 type("</SCRIPT"); seen.markup = [column(0), column(1)];
 type("no such gene"); seen.none = column(0);
 seen.injected = document.querySelectorAll(".injected").length;
@@ -134,6 +135,7 @@ def test_in_a_browser_the_table_sorts_and_searches_and_names_stay_text(folder, t
     assert seen["shaded"] == (genes["qvalue"] <= 0.1).sum() > 0
     assert seen["rising"] == list(by_z[:20])
     assert seen["falling"] == list(by_z[::-1][:20])
+    assert seen["named"] == [GENE, *(f"g{j}" for j in range(1, 20))]
     assert seen["found"] == ["g11", *(f"g{j}" for j in range(110, 120))]
     assert seen["none"] == []
     assert seen["markup"] == [[GENE], [SYMBOL]]

@@ -238,6 +238,20 @@ def test_bad_flags_name_the_remedy(genonorm, study, tmp_path, flags, message):
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize("cell", ["#DIV/0!", "about 40"])
+def test_a_stray_word_does_not_turn_ages_into_categories(genonorm, tmp_path, cell):
+    values, sheet = simulate_study()
+    sheet = sheet.assign(age=[cell, *sheet["age"][1:]], stage=["1", "2", "3", "3a", "4"] * 8)
+    study = [*write_study(tmp_path, values, sheet), "--out", "out"]
+    assert (
+        f"--covariate 'age' holds '{cell}' among numbers"
+        in genonorm("run", *study, "--covariate", "age").error
+    )
+    outcome = genonorm("run", *study, "--covariate", "stage")
+    assert outcome.status == 0
+    assert "stage is taken as 5 categories" in outcome.err
+
+
 def test_bad_inputs_name_the_remedy(genonorm, study, tmp_path):
     (tmp_path / "empty").mkdir()
     (tmp_path / "cut.h5ad").write_bytes(b"\x89HDF\r\n\x1a\n")

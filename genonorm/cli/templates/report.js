@@ -10,7 +10,6 @@ const isText = columns.map((cells) => cells.some((cell) => typeof cell === "stri
 const textColumns = columns.filter((_, column) => isText[column]);
 const bestFirst = [...columns[0].keys()];
 const searchable = bestFirst.map((row) => textColumns.map((cells) => cells[row] ?? "").join("\n").toLowerCase());
-const collator = new Intl.Collator("en", { numeric: true });
 
 let sorted = bestFirst;
 let matches = bestFirst;
@@ -47,16 +46,20 @@ function filter() {
   show();
 }
 
+// Padding puts IL2 before IL10, and is much quicker than a collator.
+function sortKey(cell) {
+  return typeof cell === "string" ? cell.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(16, "0")) : cell;
+}
+
 function sortBy(column) {
   const sign = headings[column].getAttribute("aria-sort") === "ascending" ? -1 : 1;
   headings.forEach((heading) => heading.removeAttribute("aria-sort"));
   headings[column].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-  const cells = columns[column];
-  const compare = isText[column] ? collator.compare : (a, b) => a - b;
+  const cells = columns[column].map(sortKey);
   sorted = [...bestFirst].sort((a, b) => {
     // Empty cells come last in both directions.
     if (cells[a] === null || cells[b] === null) return (cells[a] === null) - (cells[b] === null);
-    return sign * compare(cells[a], cells[b]);
+    return sign * ((cells[a] > cells[b]) - (cells[a] < cells[b]));
   });
   filter();
 }
