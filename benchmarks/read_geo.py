@@ -1,13 +1,10 @@
-"""Reading a series matrix, beside pandas.read_csv on its table alone. Run it as `python benchmarks/read_geo.py`.
+"""Reading a series matrix, beside pandas.read_csv on its table alone.
 
 The file is simulated: 500 samples x 50,000 probes, with 30 fields for each sample.
 """
 
 import gzip
-import json
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -17,18 +14,9 @@ import pandas as pd
 
 import genonorm as gn
 
-SAMPLES, PROBES, FIELDS, REPEATS = 500, 50_000, 30, 3
+from .measure import peak_bytes
 
-# A process of its own, so that the peak is this job's. What the imports take is left out.
-MEMORY = """
-import json, sys, psutil
-import genonorm as gn
-read = gn.io.read_geo
-before = psutil.Process().memory_info().rss
-adata = read(sys.argv[1])
-peak = next(int(line.split()[1]) * 1024 for line in open("/proc/self/status") if line.startswith("VmHWM"))
-print(json.dumps([peak - before, adata.X.nbytes]))
-"""
+SAMPLES, PROBES, FIELDS, REPEATS = 500, 50_000, 30, 3
 
 
 def write_files(folder: Path) -> None:
@@ -66,15 +54,13 @@ def compare(job: str, matrix: Path, table: Path) -> dict:
     if not adata.to_df().T.equals(frame):
         raise RuntimeError("genonorm and pandas read different values")
     row = {"job": job, "peer": "pandas.read_csv", "ours_s": min(ours), "peer_s": min(peer)}
-    row["ratio"] = row["ours_s"] / row["peer_s"]
-    if sys.platform == "linux":
-        peak, result = json.loads(subprocess.check_output([sys.executable, "-c", MEMORY, matrix]))
-        row |= {"peak_mb": peak / 1e6, "result_mb": result / 1e6, "memory_ratio": peak / result}
-    return row
+    row["ours_over_peer"] = row["ours_s"] / row["peer_s"]
+    peak = peak_bytes("read = gn.io.read_geo", f"read({str(matrix)!r})")[0]
+    return row | {"memory_ratio": peak / adata.X.nbytes}
 
 
 def run() -> list[dict]:
-    """`ratio` is our time over the peer's, and `memory_ratio` the peak over the size of X."""
+    """`memory_ratio` is the peak over the size of X."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_files(folder)
@@ -83,7 +69,3 @@ def run() -> list[dict]:
             compare(job, folder / "matrix", folder / "table"),
             compare(f"{job}, gzipped", folder / "matrix.gz", folder / "table.gz"),
         ]
-
-
-if __name__ == "__main__":
-    print(pd.DataFrame(run()).round(2).to_string(index=False))

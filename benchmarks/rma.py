@@ -1,14 +1,11 @@
-"""RMA from CEL files on disk, beside affy::justRMA. Run it as `python benchmarks/rma.py`.
+"""RMA from CEL files on disk, beside affy::justRMA.
 
 The arrays are simulated: version 4 CEL files of HG-U133A's size, 712 x 712 cells with 22,283 probe sets.
 Each side has its layout ready, and its time is the better of two runs. It needs Linux, and R with affy.
 """
 
 import gzip
-import json
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,9 +13,10 @@ from unittest import mock
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
 import genonorm as gn
 from tests import affymetrix_files as files
+
+from .measure import peak_bytes, rscript
 
 ARRAYS, MANY_ARRAYS = 100, 300
 SIZES = [11] * 21_765 + [16] * 482 + [20] * 36
@@ -35,30 +33,6 @@ writeBin(as.vector(values[order(rownames(values), method = "radix"), ]), file.pa
 cat(seconds)
 """
 
-# A process of its own, so that the peak is RMA's, with Python and every import included.
-MEMORY = """
-import json, sys
-import genonorm as gn
-from pathlib import Path
-adata = gn.io.read_cel(sys.argv[1], layout=sys.argv[2])
-gn.pp.rma(adata)
-peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
-print(json.dumps({"peak_arrays": adata.n_obs, "peak_gb": int(peak.split()[1]) * 1024 / 1e9}))
-"""
-
-
-def r_environment() -> dict[str, str]:
-    """Debian's preprocessCore cannot start its threads under OpenBLAS, so put the reference BLAS first."""
-    reference = [str(path) for name in ("blas", "lapack") for path in Path("/usr/lib").glob(f"*/{name}")]
-    paths = {"R_LD_LIBRARY_PATH": ":".join([*reference, "/usr/lib/R/lib"])} if reference else {}
-    return os.environ | paths
-
-
-def output(*command: object, env: dict[str, str] | None = None) -> str:
-    return subprocess.run(
-        list(map(str, command)), env=env, check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
-
 
 def ours(cels: list[Path], layout: Path) -> tuple[float, np.ndarray]:
     start = time.perf_counter()
@@ -70,10 +44,9 @@ def ours(cels: list[Path], layout: Path) -> tuple[float, np.ndarray]:
 def compare(job: str, cels: list[Path], layout: Path) -> dict:
     folder = layout.parent
     (folder / "cels.txt").write_text("".join(f"{path}\n" for path in cels))
-    (folder / "peer.R").write_text(PEER)
     os.sync()  # so that neither side waits on the files being written out
     ours_s, values = min((ours(cels, layout) for _ in range(2)), key=lambda result: result[0])
-    peer_s = float(output("Rscript", folder / "peer.R", folder, env=r_environment()).split()[-1])
+    peer_s = rscript(PEER, folder)[-1]
     difference = float(np.abs(values - np.fromfile(folder / "affy.bin").reshape(values.shape)).max())
     if not difference < 1e-5:
         raise AssertionError(f"RMA differs from affy's by {difference} in log2")
@@ -93,10 +66,6 @@ def run() -> list[dict]:
             target.write_bytes(gzip.compress(path.read_bytes(), compresslevel=3))
 
         ours(cels[:2], layout)  # parses the layout and loads the compiled code
-        memory = json.loads(output(sys.executable, "-c", MEMORY, folder / "cel", layout))
+        whole_job = f"gn.pp.rma(gn.io.read_cel({str(folder / 'cel')!r}, layout={str(layout)!r}))"
+        memory = {f"peak_gb_{MANY_ARRAYS}_arrays": sum(peak_bytes("", whole_job)) / 1e9}
         return [compare(job, cels, layout) | memory, compare(f"{job}, gzipped", zipped, layout)]
-
-
-if __name__ == "__main__":
-    for row in run():
-        print(json.dumps(row, indent=2))

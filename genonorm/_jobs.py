@@ -11,16 +11,22 @@ from ._messages import progress
 from ._threads import one_thread, serial_blas, thread_count
 
 
-def run_jobs(
-    function: Callable[..., Any], shared: Any, items: Sequence[Any], n_jobs: int | None, description: str
-) -> list[Any]:
-    """`function(shared, item)` for each item, with the same results whatever `n_jobs`. None is every core."""
+def make_jobs(n_jobs: int | None, *, lazy: bool) -> Parallel:
+    """`None` is every core. Fits on a `lazy` matrix run here: inside a Dask task they would wait on each other."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs={n_jobs!r} must be a number of workers, or -1 or None for every core.")
     if n_jobs is None:
-        on_threads = getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
+        on_threads = lazy or getattr(get_active_backend(prefer="threads")[0], "uses_threads", False)
         n_jobs = get_active_backend()[1] or (thread_count() if on_threads else -1)
-    jobs = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")
+    return Parallel(
+        n_jobs=n_jobs, backend="threading" if lazy else None, prefer="threads", return_as="generator"
+    )
+
+
+def run_jobs(
+    jobs: Parallel, function: Callable[..., Any], shared: Any, items: Sequence[Any], description: str
+) -> list[Any]:
+    """`function(shared, item)` for each item, with the same results whatever the number of workers."""
     with serial_blas():
         results = jobs(delayed(_job)(function, shared, item) for item in items)
         return list(progress(results, description, total=len(items)))

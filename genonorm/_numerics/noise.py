@@ -113,14 +113,14 @@ def estimate_terms(
     return terms, best
 
 
-def leading_axes(terms: Sequence[Term], kinships: Sequence[Kinship], n: int) -> np.ndarray:
-    """Centred unit vectors in columns: each kinship's Kr, or else its first eigenvector."""
-    axes = [np.empty((n, 0))]
-    for term, kinship in zip(terms, kinships, strict=True):
-        if term.values.size:
-            axes.append(term.vectors)
-            continue
-        covariance = kinship.covariance
-        values, vectors = (covariance if isinstance(kinship, LinearKinship) else covariance.centred()).eigen
-        axes.append(vectors[:, :1][:, values[:1] > 1e-10 * covariance.mean_variance])
-    return np.hstack(axes)
+def leading_axes(terms: Sequence[Term], kinships: Sequence[Kinship]) -> list[np.ndarray]:
+    """For each kinship, centred unit vectors in columns: those of its Kr, or else its first eigenvector."""
+    return [
+        term.vectors if term.values.size else _first_axis(k) for term, k in zip(terms, kinships, strict=True)
+    ]
+
+
+def _first_axis(kinship: Kinship) -> np.ndarray:
+    covariance = kinship.covariance
+    values, vectors = (covariance if isinstance(kinship, LinearKinship) else covariance.centred()).eigen
+    return vectors[:, :1][:, values[:1] > 1e-10 * covariance.mean_variance]

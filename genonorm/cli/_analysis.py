@@ -9,7 +9,6 @@ from anndata import AnnData
 
 from .. import pp, tl
 from .._formats.columns import storable_name
-from .._formats.numbers import looks_numeric
 from .._levels import group_codes, level_names
 from .._messages import examples
 from .._slots.kinships import DEFAULT_KEY
@@ -22,7 +21,6 @@ from ._scale import logged_layer
 _log = logging.getLogger(__name__)
 
 SELECTOR = "correlated_probit"
-_MOST_NUMBERED_CATEGORIES = 5  # as in the stages 0 to 4, beside 3a
 
 
 @dataclass(frozen=True)
@@ -88,17 +86,10 @@ def _confounders(adata: AnnData, flag: str, wanted: list[str], phenotype: Phenot
 
 
 def _describe_covariate(name: str, values: pd.Series) -> None:
-    """One stray word makes a column of ages text, and each age would then be fitted as a category."""
     if pd.api.types.is_numeric_dtype(values):
         _log.info("The covariate %s is taken as a number.", name)
         return
     levels = sorted(set(level_names(values)) - {""})
-    words = [level for level in levels if not looks_numeric(level)]
-    if words and len(levels) - len(words) > max(_MOST_NUMBERED_CATEGORIES, 2 * len(words)):
-        raise ValueError(
-            f"--covariate {name!r} holds {examples(words)} among numbers. Correct those cells; or, if its "
-            "values are categories, name it with --batch."
-        )
     _log.info("The covariate %s is taken as %d categories: %s.", name, len(levels), examples(levels))
 
 

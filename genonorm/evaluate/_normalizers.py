@@ -9,6 +9,7 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from .._jobs import make_jobs
 from .._matrix import Matrix, as_floats
 from .._messages import warn
 from .._numerics.losses import LOSSES
@@ -98,7 +99,7 @@ def compare(
     y, codes = np.where(phenotype.is_positive, 1.0, -1.0), read_groups(adata, groups, phenotype.rows)
     splits = make_splits(y, codes, cv, n_repeats, as_seed(rng))
     cohort = _Cohort(matrix, phenotype.rows, y, codes, probes, probe_sets)
-    return run_comparison(_margins, cohort, y, transformers, splits, n_jobs)
+    return run_comparison(_margins, cohort, y, transformers, splits, make_jobs(n_jobs, lazy=matrix.lazy))
 
 
 def _transformer(adata: AnnData, name: str, method: Any) -> Any:
@@ -123,9 +124,7 @@ def _margins(cohort: _Cohort, task: tuple[Any, Split]) -> np.ndarray:
     )
     y, groups = cohort.y[split.train], None if cohort.groups is None else cohort.groups[split.train]
 
-    if isinstance(
-        transformer, Suquan
-    ):  # it has its own ridge classifier, tuned before the target saw any label
+    if isinstance(transformer, Suquan):  # its last step is the same ridge classifier
         model = clone(transformer).set_params(rng=split.seed)
         model._fit(train, y, None, groups)
         return model.decision_function(test)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from joblib import Parallel
 from sklearn.metrics import roc_auc_score
 
 from .._jobs import run_jobs
@@ -51,16 +52,15 @@ def run_comparison(
     y: np.ndarray,
     methods: dict[str, Any],
     splits: list[Split],
-    n_jobs: int | None,
+    jobs: Parallel,
 ) -> Comparison:
     """`margins(cohort, (method, split))` fits on the split's training samples and scores its test samples."""
     tasks = [(name, split) for name in methods for split in splits]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         warnings.simplefilter("ignore", ConfoundingWarning)  # it is about gene lists, and none is made here
-        results = run_jobs(
-            margins, cohort, [(methods[name], split) for name, split in tasks], n_jobs, "Comparing"
-        )
+        items = [(methods[name], split) for name, split in tasks]
+        results = run_jobs(jobs, margins, cohort, items, "Comparing")
     for category, message in dict.fromkeys((warning.category, str(warning.message)) for warning in caught):
         warn(message, category)
 

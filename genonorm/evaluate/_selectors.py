@@ -9,6 +9,7 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
+from .._jobs import make_jobs
 from .._numerics.kinships import is_built_from, rebuilt_on
 from .._parameters import Seed, as_names, as_seed
 from .._slots.kinships import DEFAULT_KEY, selector_recipes
@@ -92,7 +93,7 @@ def compare_selectors(
     y, codes = np.where(phenotype.is_positive, 1.0, -1.0), read_groups(adata, groups, phenotype.rows)
     splits = make_splits(y, codes, cv, n_repeats, as_seed(rng), train_size)
     cohort = _Cohort(read_inputs(adata, matrix, layer, phenotype.rows, recipes, ()), y, codes)
-    return run_comparison(_margins, cohort, y, models, splits, n_jobs)
+    return run_comparison(_margins, cohort, y, models, splits, make_jobs(n_jobs, lazy=matrix.lazy))
 
 
 def _margins(cohort: _Cohort, task: tuple[Selector, Split]) -> np.ndarray:

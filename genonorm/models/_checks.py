@@ -11,12 +11,14 @@ _MOST_CORRELATION = 0.6
 _MOST_ACCURACY = 0.95
 
 
-def warn_if_confounded(y: np.ndarray, axes: np.ndarray, left_out_means: np.ndarray | None) -> None:
+def warn_if_confounded(y: np.ndarray, axes: list[np.ndarray], left_out_means: np.ndarray | None) -> None:
     centred = y - y.mean()
-    correlation = np.abs(centred @ axes).max(initial=0) / np.linalg.norm(centred)
+    along = [centred @ vectors / np.linalg.norm(centred) for vectors in axes]
+    # A change of normalisation can turn the first two axes within their plane, so they count as one.
+    correlation = max((max(np.linalg.norm(r[:2]), np.abs(r).max(initial=0)) for r in along), default=0)
     findings = []
     if correlation >= _MOST_CORRELATION:
-        findings.append(f"it correlates {correlation:.2f} with a leading eigenvector of the kinship")
+        findings.append(f"it correlates {correlation:.2f} with the leading eigenvectors of the kinship")
     if left_out_means is not None:
         accuracy = np.mean([np.mean(sign * left_out_means[y == sign] > 0) for sign in (-1, 1)])
         if accuracy >= _MOST_ACCURACY:

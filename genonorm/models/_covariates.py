@@ -10,6 +10,8 @@ from scipy.optimize import linprog
 from .._levels import level_names
 from .._messages import examples, warn
 
+_MOST_NUMBERED_CATEGORIES = 5  # as in the stages 0 to 4, beside 3a
+
 
 def as_table(covariates: Any, n_samples: int) -> pd.DataFrame:
     if covariates is None:
@@ -53,7 +55,7 @@ class Encoding:
             if _is_numeric(values):
                 columns.append((name, "", "", values.astype(float).mean(), values.astype(float).std()))
             else:
-                baseline, *others = np.unique(level_names(values))
+                baseline, *others = _levels(str(name), values)
                 columns += [(name, level, baseline, 0.0, 1.0) for level in others]
         fields = np.array(columns, dtype=object).reshape(-1, 5).T
         return cls(fields[0], fields[1], fields[2], fields[3].astype(float), fields[4].astype(float))
@@ -83,6 +85,19 @@ class Encoding:
                 )
             columns.append(levels[:, None] == self.levels[own])
         return np.hstack(columns, dtype=float)
+
+
+def _levels(name: str, values: pd.Series) -> np.ndarray:
+    """One stray word makes a column of ages text, and each age would then be fitted as a category."""
+    levels = np.unique(level_names(values))
+    as_numbers = pd.to_numeric([level.replace(",", ".") for level in levels], errors="coerce")
+    words = levels[np.isnan(as_numbers)]
+    if words.size and len(levels) - len(words) > max(_MOST_NUMBERED_CATEGORIES, 2 * len(words)):
+        raise ValueError(
+            f"The covariate {name!r} holds {examples(words)} among numbers. Correct those cells; or, if its "
+            "values are categories, model it as a kinship (kind='group' or 'rbf')."
+        )
+    return levels
 
 
 def _require_complete(name: str, values: pd.Series) -> None:

@@ -114,7 +114,7 @@ class Selector(BinaryClassifier, Model):
             )
             problem = study.problem(terms)
             null = propagate(problem, cavity=rough.cavity)
-            axes = leading_axes(terms, kinships, len(signs))
+            axes = leading_axes(terms, kinships)
             if settings.warns_of_confounding:
                 warn_if_confounded(
                     signs, axes, None if all(term.unused for term in terms) else null.cavity[0]

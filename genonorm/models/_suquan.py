@@ -40,7 +40,8 @@ class Suquan(BinaryClassifier, RankNormalizer):
     start
         The first target: any `target` of :class:`QuantileNormalizer`.
     alpha
-        The ridge penalty. `None` takes the least five-fold held-out loss, each time the classifier is fitted.
+        The ridge penalty. `None` takes the least five-fold held-out loss: at the start for ``"anchored"``,
+        and afresh for each target otherwise.
     gamma
         The penalty on the target: 0.03 for ``"anchored"`` and 1e-4 for ``"spav"`` unless given.
     n_iter
@@ -170,11 +171,11 @@ class Suquan(BinaryClassifier, RankNormalizer):
     ) -> tuple[np.ndarray, Ridge, bool]:
         operator, loss, seed = RankOperator(ranks), LOSSES[self.loss], as_seed(self.rng)
         gamma = self.gamma or _DEFAULT_GAMMA.get(self.method, 0.0)
-        target, converged = start, True
+        target, alpha, converged = start, self.alpha, True
 
         def classifier() -> Ridge:
             columns = partial(ranks.gather_genes, with_half_ranks(target))
-            return fit_ridge(columns, len(target), y, loss, self.alpha, seed, groups)
+            return fit_ridge(columns, len(target), y, loss, alpha, seed, groups)
 
         for _ in progress(range(1 if self.method == "svd" else self.n_iter), "SUQUAN"):
             if self.method == "svd":
@@ -182,6 +183,8 @@ class Suquan(BinaryClassifier, RankNormalizer):
             else:
                 ridge = classifier()
                 converged = converged and ridge.converged
+                if self.method == "anchored":  # it stays near the start, where no label has shaped the folds
+                    alpha = ridge.alpha
                 if not ridge.coef.any():
                     proposal, solved = np.zeros(len(target)), True
                 elif self.method == "bnd":

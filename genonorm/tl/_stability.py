@@ -4,7 +4,7 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._jobs import run_jobs
+from .._jobs import make_jobs, run_jobs
 from .._matrix import gene_positions
 from .._messages import warn
 from .._numerics.folds import stratified_folds
@@ -72,7 +72,9 @@ def stability_selection(
     halves = [half for pair in seeds for half in stratified_folds(y, 2, int(pair), codes)[0]]
     count = max(1, int(min(np.sqrt(0.2 * len(study.genes.varying)), len(y) / 4)))
     weights = np.column_stack([model.lambda1_ / model.lambda0, model.structure_weight_])
-    results = run_jobs(_half, (study, weights, count), halves, n_jobs, "Stability selection")
+    results = run_jobs(
+        make_jobs(n_jobs, lazy=matrix.lazy), _half, (study, weights, count), halves, "Stability selection"
+    )
     if not (converged := all(done for _, done in results)):
         warn("Some halves have not converged, so the stability column may be off.")
 

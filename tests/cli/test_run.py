@@ -244,8 +244,7 @@ def test_a_stray_word_does_not_turn_ages_into_categories(genonorm, tmp_path, cel
     sheet = sheet.assign(age=[cell, *sheet["age"][1:]], stage=["1", "2", "3", "3a", "4"] * 8)
     study = [*write_study(tmp_path, values, sheet), "--out", "out"]
     assert (
-        f"--covariate 'age' holds '{cell}' among numbers"
-        in genonorm("run", *study, "--covariate", "age").error
+        f"covariate 'age' holds '{cell}' among numbers" in genonorm("run", *study, "--covariate", "age").error
     )
     outcome = genonorm("run", *study, "--covariate", "stage")
     assert outcome.status == 0

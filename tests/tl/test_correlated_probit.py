@@ -150,6 +150,7 @@ def test_a_level_with_one_class_warns_and_counts_for_nothing():
         (["age", "outcome"], ValueError, "covariate 'outcome' separates the classes"),
         (["age", "group", "months"], ValueError, "'age', 'months' are collinear"),
         (["gappy"], ValueError, "'gappy' is missing or infinite for 1 sample.*'sample4'"),
+        (["typed"], ValueError, "'typed' holds 'unknown' among numbers"),
         (["flat"], ValueError, "'flat' is constant"),
         (["absent"], KeyError, "no column 'absent'"),
         (["age", "age"], ValueError, "'age' are given twice"),
@@ -161,6 +162,7 @@ def test_bad_covariates(covariates, error, message):
     adata.obs = adata.obs.assign(
         outcome=adata.obs["label"] * 100 + age, months=12 * age, gappy=age.drop("sample4"), flat=1
     )
+    adata.obs["typed"] = ["unknown", *age[1:].round().astype(str)]
     with refused(adata, message, error):
         gn.tl.correlated_probit(adata, covariates=covariates)
 

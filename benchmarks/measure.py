@@ -1,0 +1,79 @@
+"""Timing, peak memory and calling R. Peak memory needs Linux."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from anndata import AnnData
+
+ROOT = Path(__file__).parents[1]
+
+_PEAK = """
+import re
+from pathlib import Path
+import genonorm as gn
+def status(field):
+    return 1024 * int(re.search(field + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+{setup}
+Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+before = status("VmRSS")
+{job}
+print(status("VmHWM") - before, before)
+"""
+
+
+def best_of(repeats: int, job: Callable[[], object]) -> tuple[float, object]:
+    """The least time of several runs after one to warm up, and the result."""
+    result, times = job(), []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = job()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def python(code: str, **environment: str) -> list[float]:
+    """The numbers on the last line that a fresh interpreter prints."""
+    return _numbers([sys.executable, "-c", code], environment)
+
+
+def peak_bytes(setup: str, job: str) -> list[float]:
+    """How far resident memory rose during `job`, in a process of its own, and where it stood before."""
+    return python(_PEAK.format(setup=setup, job=job))
+
+
+def rscript(code: str, folder: Path) -> list[float]:
+    """Debian's preprocessCore cannot start its threads under OpenBLAS, so the reference BLAS goes first."""
+    reference = [str(path) for name in ("blas", "lapack") for path in Path("/usr/lib").glob(f"*/{name}")]
+    (script := folder / "peer.R").write_text(code)
+    paths = {"R_LD_LIBRARY_PATH": ":".join([*reference, "/usr/lib/R/lib"])} if reference else {}
+    return _numbers(["Rscript", str(script), str(folder)], paths)
+
+
+def _numbers(command: list[str], environment: dict[str, str]) -> list[float]:
+    done = subprocess.run(
+        command, env=os.environ | environment, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True
+    )
+    return [float(word) for word in done.stdout.splitlines()[-1].split()]
+
+
+def arrays(n: int = 286, p: int = 22_283, dtype: str = "float64") -> AnnData:
+    """Simulated log2 arrays, with hidden factors, and a label that follows them and ten genes."""
+    rng = np.random.default_rng(0)
+    factors = rng.normal(size=(n, 10))
+    values = rng.standard_normal((n, p), np.float32).astype(dtype)
+    signal = 0.5 * values[:, :10].sum(axis=1) + factors[:, 0] + rng.normal(size=n)
+    values += factors @ rng.normal(0, 0.3, (10, p))
+    values *= rng.uniform(0.2, 0.8, p)
+    values += 3 + rng.gamma(4, 1, p)
+    values += rng.normal(0, 0.2, (n, 1))
+    return AnnData(values, obs={"label": signal > 0.5}, uns={"label": "label"})
+
+
+def require(agreed: bool, what: str) -> None:
+    if not agreed:
+        raise AssertionError(f"The two sides disagree: {what}")

@@ -1,0 +1,137 @@
+"""Public calls beside their peers, warm, on simulated arrays. `ratio` is the peer's time over ours."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import qnorm
+from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
+from scipy import stats
+from sklearn.linear_model import LogisticRegression
+
+import genonorm as gn
+from genonorm._numerics import admm, selection
+
+from .measure import arrays, best_of, python, require, rscript
+
+R_SETUP = """
+folder <- commandArgs(TRUE)[1]
+x <- matrix(readBin(file.path(folder, "x.bin"), "double", 286 * 22283), ncol = 286)
+best <- function(job) min(replicate(3, system.time(job())[["elapsed"]]))
+"""
+R_QUANTILES = """
+run <- function() {call}(x)
+writeBin(as.vector(run()), file.path(folder, "out.bin"))
+cat(best(run))
+"""
+R_GLMNET = """
+suppressMessages(library(glmnet))
+x <- t(x)
+y <- scan(file.path(folder, "y.txt"), quiet = TRUE)
+run <- function() {
+  set.seed(1)
+  cv.glmnet(x, y, family = "binomial", nfolds = 5, nlambda = 30, lambda.min.ratio = 0.1)
+}
+writeBin(as.vector(coef(run(), s = "lambda.min"))[-1], file.path(folder, "out.bin"))
+cat(best(run))
+"""
+QNORM = """
+import qnorm
+from benchmarks.measure import arrays, best_of
+x = arrays().X
+print(best_of(5, lambda: qnorm.quantile_normalize(x, axis=0))[0])
+"""
+
+
+def _row(job: str, peer: str, ours: float, theirs: float) -> dict:
+    return {"job": job, "peer": peer, "ours_s": ours, "peer_s": theirs, "ratio": theirs / ours}
+
+
+def _in_r(code: str, adata) -> tuple[float, np.ndarray]:
+    with tempfile.TemporaryDirectory() as name:
+        adata.X.tofile(Path(name, "x.bin"))
+        np.savetxt(Path(name, "y.txt"), adata.obs["label"], "%d")
+        return rscript(R_SETUP + code, Path(name))[-1], np.fromfile(Path(name, "out.bin"))
+
+
+def quantiles() -> Iterator[dict]:
+    adata, job = arrays(), "Quantile normalisation, 286 x 22,283"
+    ours = best_of(15, lambda: gn.pp.quantile_normalize(adata))[0]
+    result = adata.layers["qn_mean"]
+    for cores in (1, 2):
+        seconds, values = best_of(5, partial(qnorm.quantile_normalize, adata.X, axis=0, ncpus=cores))
+        require(np.allclose(values, result, rtol=0, atol=1e-9), "qnorm's values")
+        yield _row(job, f"qnorm, ncpus={cores}", ours, seconds)
+    if wide := [
+        name for name in __cpu_dispatch__ if ("AVX512" in name or name == "X86_V4") and __cpu_features__[name]
+    ]:
+        yield _row(
+            job, "qnorm, without AVX-512", ours, python(QNORM, NPY_DISABLE_CPU_FEATURES=" ".join(wide))[0]
+        )
+    for call in ("limma::normalizeQuantiles", "preprocessCore::normalize.quantiles"):
+        seconds, values = _in_r(R_QUANTILES.format(call=call), adata)
+        require(np.allclose(values.reshape(result.shape), result, rtol=0, atol=1e-9), f"{call}'s values")
+        yield _row(job, call, ours, seconds)
+
+
+def suquan() -> Iterator[dict]:
+    adata, alpha = arrays(271), 1.0
+    y, (n, p) = adata.obs["label"].to_numpy(), adata.shape
+
+    def plain_pipeline() -> LogisticRegression:
+        return LogisticRegression(C=1 / (2 * n * alpha)).fit(
+            stats.norm.ppf(stats.rankdata(adata.X, axis=1) / (p + 1)), y
+        )
+
+    ours = best_of(7, lambda: gn.pp.suquan(adata, method="bnd", alpha=alpha))[0]
+    seconds, peer = best_of(3, plain_pipeline)
+    model = gn.get.model(adata, "suquan")
+    check = LogisticRegression(C=1 / (2 * n * alpha), solver="newton-cg", tol=1e-8).fit(
+        adata.layers["suquan"], y
+    )
+    require(model.converged_ and np.allclose(check.coef_[0], model.coef_, atol=1e-6), "the last classifier")
+    require(np.corrcoef(peer.coef_[0], model.coef_)[0, 1] > 0.5, "the two classifiers point different ways")
+    yield _row("A whole bnd fit, 271 x 22,283", "rankdata, norm.ppf, LogisticRegression", ours, seconds)
+
+
+def selector() -> Iterator[dict]:
+    for label, options in (("", {}), (", dense kinship (lambda1=1)", {"lambda1": 1.0})):
+        adata = arrays()
+        ours, result = best_of(5, partial(_fresh_selector, adata, **options))
+        seconds, coef = _in_r(R_GLMNET, adata)
+        best = np.argmax(np.abs(result["z"].to_numpy()))
+        require(best < 10 and coef[best] != 0 and result["coef"].iloc[best] != 0, "the leading gene")
+        yield _row(f"The default selector, 286 x 22,283{label}", "cv.glmnet", ours, seconds)
+
+
+def _fresh_selector(adata, **options: object):
+    adata.obsp.clear()
+    gn.tl.correlated_probit(adata, **options)
+    return adata.varm["correlated_probit"]
+
+
+def solvers() -> Iterator[dict]:
+    """ADMM at its best is the quickest of balanced rho and a grid of fixed ones, among those that converge."""
+    adata = arrays()
+    X, y = adata.X, adata.obs["label"].to_numpy()
+    for alpha in (0.5, 0.2):
+        fit = partial(_fit, X, y, alpha)
+        ours, expected = best_of(5, partial(fit, "newton"))
+        times = []
+        for rho in (None, 30.0, 100.0, 300.0, 1000.0):
+            with mock.patch.object(selection, "solve_admm", partial(admm.solve_admm, rho=rho)):
+                seconds, model = best_of(1, partial(fit, "admm"))
+            require(
+                np.abs(model.coef_ - expected.coef_).max() < 0.01 * np.abs(expected.coef_).max(),
+                "the weights",
+            )
+            times.append(seconds)
+        yield _row(f"One probit fit, alpha={alpha}", "our ADMM at its best", ours, min(times))
+        yield _row(f"One probit fit, alpha={alpha}", "our ADMM, rho balanced", ours, times[0])
+
+
+def _fit(X: np.ndarray, y: np.ndarray, alpha: float, solver: str):
+    return gn.models.CorrelatedProbit(lambda1=1.0, structure=False, alpha=alpha, solver=solver).fit(X, y)

@@ -1,0 +1,63 @@
+"""Start-up time, and how time and memory grow with the data."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+
+import genonorm as gn
+
+from .measure import arrays, best_of, peak_bytes, python
+
+IMPORT = """
+import time, anndata
+start = time.perf_counter()
+import genonorm
+print(time.perf_counter() - start)
+"""
+MAIN_JOB = """
+import resource, time
+start = time.perf_counter()
+import genonorm as gn
+adata = gn.datasets.leukemia()
+gn.pp.suquan(adata)
+gn.tl.kinship(adata, layer="suquan")
+gn.tl.correlated_probit(adata, layer="suquan")
+assert gn.get.top_genes(adata, fdr=0.1)["symbol"].iloc[0] == "ABL1"
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
+"""
+STEPS = {
+    "quantile_normalize": "gn.pp.quantile_normalize({})",
+    "quantile_normalize, median": "gn.pp.quantile_normalize({}, target='median')",
+    "suquan": "gn.pp.suquan({})",
+    "correlated_probit": "gn.tl.correlated_probit({})",
+}
+
+
+def start_up() -> Iterator[dict]:
+    yield {"job": "import genonorm, after anndata", "seconds": min(python(IMPORT)[0] for _ in range(3))}
+    with tempfile.TemporaryDirectory() as cache:
+        for job in ("The main job, first run", "The main job, compiled code cached"):
+            seconds, peak = python(MAIN_JOB, NUMBA_CACHE_DIR=cache)
+            yield {"job": job, "seconds": seconds, "peak_gb": peak}
+
+
+def growth() -> Iterator[dict]:
+    """`memory` is the peak beyond the input, as a multiple of the input."""
+    sizes = [
+        (286, 22_283, "float64"),
+        (286, 22_283, "float32"),
+        (2860, 22_283, "float64"),
+        (286, 222_830, "float64"),
+    ]
+    for n, p, dtype in sizes:
+        adata = arrays(n, p, dtype)
+        for name, call in STEPS.items():
+            setup = f"from benchmarks.measure import arrays\n{call.format(f'arrays(60, 2000, {dtype!r})')}"
+            peak = peak_bytes(f"{setup}\nadata = arrays({n}, {p}, {dtype!r})", call.format("adata"))[0]
+            seconds = best_of(1, partial(eval, call.format("adata"), {"gn": gn, "adata": adata}))[0]
+            yield {
+                "step": name,
+                "size": f"{n} x {p} {dtype}",
+                "seconds": seconds,
+                "memory": peak / adata.X.nbytes,
+            }
