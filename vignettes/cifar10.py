@@ -18,6 +18,7 @@
 
 # %%
 import os
+import warnings
 from itertools import combinations
 from pathlib import Path
 
@@ -31,6 +32,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedShuffleSplit
 
 import genonorm as gn
+
+# scikit-learn 1.10 prefers alpha= to C=, but earlier releases know only C=.
+warnings.filterwarnings("ignore", "'C' was deprecated", FutureWarning)
 
 QUICK = os.environ.get("GENONORM_QUICK") == "1"
 TEST_DATA = os.environ.get("GENONORM_TEST_DATA")

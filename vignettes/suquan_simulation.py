@@ -19,6 +19,7 @@
 
 # %%
 import os
+import warnings
 from itertools import product
 
 import matplotlib.pyplot as plt
@@ -29,8 +30,11 @@ from sklearn.metrics import roc_auc_score
 
 import genonorm as gn
 
+# scikit-learn 1.10 prefers alpha= to C=, but earlier releases know only C=.
+warnings.filterwarnings("ignore", "'C' was deprecated", FutureWarning)
+
 QUICK = os.environ.get("GENONORM_QUICK") == "1"
-N_GENES, SIZES, N_SEEDS = (100, [100, 300, 1000], 1) if QUICK else (1000, [100, 200, 500, 1000, 2000], 5)
+N_GENES, SIZES, N_SEEDS = (100, [100, 500], 1) if QUICK else (1000, [100, 200, 500, 1000, 2000], 5)
 CORRUPTIONS = ["cauchy", "exponential", "uniform", "bigaussian"]
 ALPHA = 0.03
 
