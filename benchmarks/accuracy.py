@@ -14,7 +14,7 @@ from . import cohorts
 FIXED_TARGETS = ("gaussian", "uniform", "exponential", "cauchy", "bigaussian")
 
 
-def _split_auc(adata, **options: object) -> float:
+def split_auc(adata, **options: object) -> float:
     """A very large gamma holds the anchored target at its start, which leaves plain ridge regression."""
     train, y = adata.obs["train"].to_numpy(), adata.obs["label"].to_numpy()
     model = gn.models.Suquan(**options).fit(adata.X[train], y[train])
@@ -28,11 +28,11 @@ def suquan_simulation(seeds: int = 3) -> Iterator[dict]:
         for seed in range(seeds):
             adata = gn.datasets.simulate_suquan(corruption=start, rng=seed)
             row = {
-                "true": _split_auc(adata, start="gaussian", gamma=1e9),
-                "wrong": _split_auc(adata, gamma=1e9),
+                "true": split_auc(adata, start="gaussian", gamma=1e9),
+                "wrong": split_auc(adata, gamma=1e9),
             }
             settings = [(method, n_iter) for method in ("bnd", "spav") for n_iter in (1, 3)]
-            rows.append(row | {f"{m}_{k}_passes": _split_auc(adata, method=m, n_iter=k) for m, k in settings})
+            rows.append(row | {f"{m}_{k}_passes": split_auc(adata, method=m, n_iter=k) for m, k in settings})
         yield {"start": start, "runs": seeds} | pd.DataFrame(rows).mean().to_dict()
 
 
@@ -44,7 +44,7 @@ def cifar() -> Iterator[dict]:
         f"bnd, n_iter={k}": {"method": "bnd", "n_iter": k} for k in (1, 2, 3)
     }
     for name, options in settings.items():
-        yield {"method": name, "auc": _split_auc(adata, **options)}
+        yield {"method": name, "auc": split_auc(adata, **options)}
 
 
 def default_suquan() -> Iterator[dict]:

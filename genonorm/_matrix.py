@@ -42,6 +42,9 @@ class Matrix:
     def shape(self) -> tuple[int, int]:
         return int(self.values.shape[0]), int(self.values.shape[1])
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.values, dtype, copy=copy)
+
     @property
     def lazy(self) -> bool:
         return is_lazy(self.values)

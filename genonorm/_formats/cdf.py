@@ -115,7 +115,7 @@ def parse_text_cdf(stream: IO[bytes]) -> Layout:
 def _sections(stream: IO[bytes]) -> Iterator[tuple[str, dict[str, str], list[str]]]:
     """Each [section]: its title and its keys in upper case, and its Cell lines apart."""
     title, fields, cells = "", dict[str, str](), list[str]()
-    with io.TextIOWrapper(stream, "latin-1") as text:  # type: ignore[type-var]
+    with io.TextIOWrapper(stream, "latin-1") as text:
         while line := text.readline(_LONGEST_LINE):
             if len(line) == _LONGEST_LINE:
                 raise ValueError("it is corrupt: it has a line that does not end")

@@ -34,7 +34,7 @@ def read_cells(text: np.ndarray, at: int, columns: int, rows: int, out: np.ndarr
         fields = 3
         while _byte(text, at) != _LINE_FEED and _byte(text, at) != _RETURN:
             at += 1
-            fields += (_byte(text, at - 1) <= _SPACE) & (_byte(text, at) > _SPACE)
+            fields += int((_byte(text, at - 1) <= _SPACE) & (_byte(text, at) > _SPACE))
         if fields != _FIELDS:
             return count, line
     return len(out), at

@@ -53,7 +53,7 @@ def solve_admm(
             ):
                 break
             if rho is None:
-                factor = _balance(dense - sparse, sparse - previous, sparse, gap)
+                factor = _balance(dense - sparse, sparse - previous)
                 step.rho, gap, gap_margins = step.rho * factor, gap / factor, gap_margins / factor
 
     posterior = propagate(problem, fixed_margins(sparse_margins), cavity)
@@ -64,9 +64,9 @@ def solve_admm(
     return solution, replace(posterior, converged=converged)
 
 
-def _balance(primal: np.ndarray, change: np.ndarray, sparse: np.ndarray, gap: np.ndarray) -> float:
-    """The factor on rho that brings the primal and dual residuals within a decade of each other."""
-    ratio = np.linalg.norm(primal) / max(np.linalg.norm(change), 1e-300)
+def _balance(primal: np.ndarray, change: np.ndarray) -> float:
+    """The factor on rho that brings the primal and dual residuals within a factor of 3 of each other."""
+    ratio = np.linalg.norm(primal) / (np.linalg.norm(change) + 1e-300)
     return 2.0 if ratio > 3 else 0.5 if ratio < 1 / 3 else 1.0
 
 

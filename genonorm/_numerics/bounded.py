@@ -53,17 +53,15 @@ def _best_mixture(
         margins = design @ weights
         first, second = loss.derivatives(y, margins)
         # Newton's quadratic model as a triangular least-squares system, whose first row holds the intercept.
-        system = np.linalg.qr(
-            np.sqrt(second)[:, None] * np.column_stack([design, margins - first / second]), "r"
-        )
+        rows = np.sqrt(second)[:, None] * np.column_stack([design, margins - first / second])
+        system = np.asarray(np.linalg.qr(rows, "r"))
         mixture = _least_squares_in_ball(system[1:, 1:-1], system[1:, -1], root)
         step = np.r_[(system[0, -1] - system[0, 1:-1] @ mixture) / system[0, 0], mixture] - weights
-        change, value = design @ step, loss.value(y, margins).sum()
-        length = backtrack(
-            lambda t, m=margins, c=change: loss.value(y, m + t * c).sum(), value, min(0, first @ change)
+        slope = first @ design @ step
+        (weights,), value = backtrack(
+            lambda trial: loss.value(y, design @ trial).sum(), [weights], [step], slope
         )
-        weights = weights + length * step
-        if length == 0 or -first @ change <= 1e-8 * value:
+        if -slope <= 1e-8 * value:
             break
     return weights
 

@@ -40,7 +40,7 @@ class LinearKinship:
     def on(self, rows: np.ndarray) -> "LinearKinship":
         return LinearKinship(self.genes.on(rows))
 
-    def data(self, rows: np.ndarray) -> tuple[Any, np.ndarray]:
+    def data(self, rows: np.ndarray) -> Any:
         return self.genes.values, self.genes.rows[rows]
 
     def cross(self, data: tuple[Any, np.ndarray | None]) -> Cross:
@@ -67,7 +67,7 @@ class RbfKinship:
     def on(self, rows: np.ndarray) -> "RbfKinship":
         return RbfKinship(self.features[rows])
 
-    def data(self, rows: np.ndarray) -> np.ndarray:
+    def data(self, rows: np.ndarray) -> Any:
         return self.features[rows]
 
     def cross(self, data: np.ndarray) -> Cross:
@@ -91,7 +91,7 @@ class GroupKinship:
     def on(self, rows: np.ndarray) -> "GroupKinship":
         return GroupKinship(self.names[rows])
 
-    def data(self, rows: np.ndarray) -> np.ndarray:
+    def data(self, rows: np.ndarray) -> Any:
         return self.names[rows]
 
     def cross(self, data: np.ndarray) -> Cross:
@@ -135,7 +135,7 @@ class GivenKinship:
     def on(self, rows: np.ndarray) -> "GivenKinship":
         return GivenKinship(self.whole, self.rows[rows])
 
-    def data(self, rows: np.ndarray) -> np.ndarray:
+    def data(self, rows: np.ndarray) -> Any:
         return self.rows[rows]
 
     def cross(self, data: np.ndarray) -> Cross:

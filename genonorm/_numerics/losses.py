@@ -24,10 +24,16 @@ LOSSES = {
 }
 
 
-def backtrack(objective: Callable[[float], float], start: float, slope: float) -> float:
-    """The longest step among 1, 1/2, 1/4, ... that lowers the objective enough, or 0."""
-    for halvings in range(40):
-        step = 0.5**halvings
-        if objective(step) <= start + 1e-4 * step * slope + 1e-15 * abs(start):
-            return step
-    return 0.0
+def backtrack(
+    objective: Callable[..., float], point: list[np.ndarray], step: list[np.ndarray], slope: float
+) -> tuple[list[np.ndarray], float]:
+    """Move by the longest of 1, 1/2, 1/4, ... steps that lowers `objective(*point)` enough.
+
+    Return the new point, and the objective before the move.
+    """
+    start = objective(*point)
+    for length in 0.5 ** np.arange(40):
+        moved = [part + length * change for part, change in zip(point, step, strict=True)]
+        if objective(*moved) <= start + 1e-4 * length * min(slope, 0) + 1e-15 * abs(start):
+            return moved, start
+    return point, start

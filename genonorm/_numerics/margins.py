@@ -16,7 +16,7 @@ class RankOperator:
     def __init__(self, ranks: Ranks) -> None:
         self.ranks = ranks
         self.tasks = row_spans(ranks.shape)
-        self.incomplete = np.flatnonzero(ranks.counts < ranks.shape[1])
+        self.incomplete = np.flatnonzero(ranks.counts < ranks.shape[1]).tolist()
         self.observed = np.maximum(1, ranks.shape[0] - self._sum_over_missing(np.ones(ranks.shape[0])))
 
     def _missing(self, sample: int) -> np.ndarray:
@@ -33,7 +33,7 @@ class RankOperator:
         table, doubled, counts = with_half_ranks(target), self.ranks.doubled, self.ranks.counts
         margins = np.empty(len(counts))
         thread_each(lambda rows: _dot(doubled[rows], counts[rows], table, coef, margins[rows]), self.tasks)
-        if self.incomplete.size:
+        if self.incomplete:
             filled = coef * self.over_samples(target, np.full(len(counts), 1 / len(counts)))
             margins[self.incomplete] += [filled[self._missing(sample)].sum() for sample in self.incomplete]
         return margins
@@ -44,7 +44,7 @@ class RankOperator:
 
         def part(rows: slice) -> np.ndarray:
             values = self.ranks[rows].gather_genes(table, slice(0, len(target)))
-            if not self.incomplete.size:
+            if not self.incomplete:
                 return weights[rows] @ values
             return np.nansum((weights[rows, None] + extra) * values, axis=0)
 

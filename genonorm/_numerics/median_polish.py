@@ -184,7 +184,7 @@ def _median(values: np.ndarray, spare: np.ndarray) -> float:
             spare[below, smaller] = spare[above, larger] = value
             smaller += np.uint64(value < pivot)
             larger += np.uint64(value > pivot)
-        before, through = np.int64(smaller), m - np.int64(larger)
+        before, through = int(np.int64(smaller)), m - int(np.int64(larger))
         if high < before:
             source, below, m = below, source, before
         elif low >= through:

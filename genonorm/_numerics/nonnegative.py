@@ -36,14 +36,11 @@ def nonnegative_ridge(
         dual, goal, goal_margins, exact = system.solve(
             2 * gamma * n / second, margins - first / second, anchor, dual
         )
-        step, change, value = goal - solution, goal_margins - margins, objective(solution, margins)
+        step, change = goal - solution, goal_margins - margins
         slope = first @ change / n + 2 * gamma * (solution - anchor) @ step
+        (solution, margins), value = backtrack(objective, [solution, margins], [step, change], slope)
         if exact and -slope <= 1e-12 * value:
             return goal, True
-        length = backtrack(
-            lambda t, s=solution, d=step, m=margins, c=change: objective(s + t * d, m + t * c), value, slope
-        )
-        solution, margins = solution + length * step, margins + length * change
     return solution, False
 
 

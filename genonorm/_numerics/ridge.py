@@ -152,13 +152,10 @@ class _Scores:
                 -gradient,
                 curvature.mean(axis=0) * sizes + penalty,
             )
-            change, slope, value = self.margins(step), np.sum(gradient * step), objective(solution, margins)
-            length = backtrack(
-                lambda t, s=solution, d=step, m=margins, c=change: objective(s + t * d, m + t * c),
-                value,
-                slope,
+            slope = np.sum(gradient * step)
+            (solution, margins), value = backtrack(
+                objective, [solution, margins], [step, self.margins(step)], slope
             )
-            solution, margins = solution + length * step, margins + length * change
             if -slope <= tolerance * value + 1e-30:
                 return solution, True
         return solution, False

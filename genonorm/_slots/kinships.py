@@ -10,7 +10,7 @@ from .._levels import level_names
 from .._matrix import Matrix
 from .._messages import examples
 from .._numerics.genes import Genes
-from .._numerics.kinships import GroupKinship, Kinship, LinearKinship, RbfKinship
+from .._numerics.kinships import GivenKinship, GroupKinship, Kinship, LinearKinship, RbfKinship
 from ..models._kernels import given_kinship
 from .labels import column
 from .layers import describe, read_layer
@@ -83,12 +83,16 @@ def obs_data(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
     return features
 
 
+def users_kinship(adata: AnnData, key: str) -> GivenKinship:
+    return given_kinship(adata.obsp[key], adata.n_obs, f"obsp[{key!r}]")
+
+
 def build(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> Kinship:
     if recipe["kind"] == "linear":
         matrix = linear_data(read_layer(adata, recipe.get("layer")), recipe)
         return LinearKinship(Genes.standardize(matrix.values, rows))
     if recipe["kind"] == "given":
-        return given_kinship(adata.obsp[recipe["key"]], adata.n_obs, f"obsp[{recipe['key']!r}]").on(rows)
+        return users_kinship(adata, recipe["key"]).on(rows)
     data = obs_data(adata, recipe, rows)
     return GroupKinship(data) if recipe["kind"] == "group" else RbfKinship(data)
 

@@ -13,7 +13,7 @@ from .._messages import examples
 from .._numerics.genes import Genes
 from .._numerics.kinships import Cross, GroupKinship, Kinship, LinearKinship, RbfKinship
 from ..models._selector import Selector
-from .kinships import Recipe, build, linear_data, obs_data
+from .kinships import Recipe, build, linear_data, obs_data, users_kinship
 from .labels import column
 from .layers import describe, read_layer
 from .records import Record, read_record
@@ -156,4 +156,4 @@ def _given_pair(adata: AnnData, recipe: Recipe, training: np.ndarray) -> Cross:
             f"The model was fitted with your own matrix, obsp[{recipe['key']!r}]. To predict, give an AnnData "
             "that holds both the training and the new samples, with their kinship under that key."
         )
-    return build(adata, recipe, rows).cross(np.arange(adata.n_obs))
+    return users_kinship(adata, recipe["key"]).on(rows).cross(np.arange(adata.n_obs))

@@ -73,7 +73,7 @@ class Model(BaseEstimator):
     def _remember_genes(self, matrix: Matrix) -> None:
         """Call this last in a fit, so that one that fails leaves the earlier fit whole."""
         self.n_features_in_ = matrix.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if matrix.genes is not None:
             self.feature_names_in_ = matrix.genes.to_numpy(object)
 

@@ -50,7 +50,7 @@ class Selector(BinaryClassifier, Model):
 
     def _state(self) -> State:
         state = super()._state()
-        if np.ndim(weights := getattr(self, "lambda1", None)):
+        if np.ndim(weights := self._settings().lambda1):
             state["params"]["lambda1"] = np.array(weights, dtype=float)  # None becomes NaN
         return state
 

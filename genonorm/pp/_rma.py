@@ -1,22 +1,14 @@
 """The RMA step."""
 
-import logging
-
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._matrix import Matrix, as_floats
-from .._messages import examples
 from .._slots.labels import training_rows
-from .._slots.layers import check_key, check_samples, store
+from .._slots.layers import check_key, store, take_genes
+from .._slots.probes import probe_set_positions, unfitted_rma
 from .._slots.records import new_record
 from ..models._rma import RMA
-
-_log = logging.getLogger(__name__)
-
-_DESCRIPTION = ("sizes", "probe_sets", "chip", "layout", "checksum")
 
 
 def rma(
@@ -50,31 +42,12 @@ def rma(
     fitted :class:`~genonorm.models.RMA`.
     """
     model, probes = unfitted_rma(adata)
-    positions = _positions(adata, model)
+    positions = probe_set_positions(adata, model)
     check_key(adata, key_added)
     rows = training_rows(adata, train)
-    values = _in_var_order(model._fit_on_some(probes, None, rows), positions)
+    values = take_genes(model._fit_on_some(probes, None, rows), positions)
     record = new_record("pp.rma", samples=adata.obs_names[rows], model=model._state())
     return store(adata, "layers", key_added, values, record, copy=copy)
-
-
-def unfitted_rma(adata: AnnData) -> tuple[RMA, Matrix]:
-    """The estimator for these arrays' layout, and their probes. It outputs all the chip's probe sets."""
-    check_samples(adata)
-    if "probes" not in adata.obsm:
-        raise ValueError(
-            "RMA needs raw probes, and these data have no obsm['probes']. Read the CEL files with "
-            "io.read_cel, or load the data set with raw=True."
-        )
-    if not set(_DESCRIPTION) <= set(adata.uns.get("probes", ())):
-        raise ValueError(
-            "uns['probes'], which maps the probes to probe sets, is missing or incomplete. Read the CEL "
-            "files again. If you joined data with anndata.concat, pass uns_merge='same'."
-        )
-    if "chip" in adata.obs and len(chips := adata.obs["chip"].dropna().unique()) > 1:
-        raise ValueError(f"These arrays are of different chips, {examples(chips)}. Run RMA on each apart.")
-    model = RMA(**{key: adata.uns["probes"][key] for key in _DESCRIPTION})
-    return model, Matrix(as_floats(adata.obsm["probes"]), adata.obs_names).finite()
 
 
 def apply_rma(adata: AnnData, model: RMA) -> np.ndarray:
@@ -92,8 +65,8 @@ def apply_rma(adata: AnnData, model: RMA) -> np.ndarray:
             f"The RMA model was fitted on {_describe(model)}, but these arrays are {_describe(own)}. "
             "Read arrays of the model's chip with the model's layout, or fit again."
         )
-    positions = _positions(adata, own)
-    return _in_var_order(model.transform(probes), positions)  # type: ignore[arg-type]
+    positions = probe_set_positions(adata, own)
+    return take_genes(model.transform(probes), positions)
 
 
 def _describe(model: RMA) -> str:
@@ -101,26 +74,3 @@ def _describe(model: RMA) -> str:
         f"{model.chip or 'an unnamed chip'} with the layout {model.layout or 'without a name'} "
         f"({np.size(np.asarray(model.sizes)):,} probe sets, checksum {model.checksum})"
     )
-
-
-def _positions(adata: AnnData, model: RMA) -> np.ndarray:
-    """Where each gene is among the chip's probe sets, or -1."""
-    probe_sets = pd.Index(model.probe_sets)
-    positions: np.ndarray = probe_sets.get_indexer(adata.var_names)
-    unknown = adata.var_names[positions < 0]
-    if len(unknown) == adata.n_vars:
-        raise ValueError(
-            f"var_names, such as {examples(unknown[:3])}, are not the chip's probe sets, such as "
-            f"{examples(probe_sets[:3])}. Run RMA before renaming genes."
-        )
-    if len(unknown):
-        _log.warning("%s are not probe sets of the chip, so their RMA values are NaN.", examples(unknown))
-    return positions
-
-
-def _in_var_order(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    if np.array_equal(positions, np.arange(values.shape[1])):
-        return values
-    chosen = values.take(positions, axis=1)
-    chosen[:, positions < 0] = np.nan
-    return chosen

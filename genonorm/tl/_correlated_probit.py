@@ -95,9 +95,9 @@ def correlated_probit(
     )
     if len(set(keys)) < len(keys) or key_added in keys:
         raise ValueError(f"The kinships {examples(keys)} and key_added={key_added!r} must all differ.")
-    if lambda1 is not None and np.size(lambda1) != len(keys):
+    if lambda1 is not None and len(keys) > 1 and np.isscalar(lambda1):
         raise ValueError(
-            f"lambda1 has {np.size(lambda1)} weight(s) for {len(keys)} kinship(s). Give one for each."
+            f"lambda1 has 1 weight for {len(keys)} kinships. Give one for each; None estimates it."
         )
     rows, codes = phenotype.rows, read_groups(adata, groups, phenotype.rows)
     model = CorrelatedProbit(
