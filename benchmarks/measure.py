@@ -62,11 +62,11 @@ def _numbers(command: list[str], environment: dict[str, str]) -> list[float]:
 
 
 def arrays(n: int = 286, p: int = 22_283, dtype: str = "float64") -> AnnData:
-    """Simulated log2 arrays, with hidden factors, and a label that follows them and ten genes."""
+    """Simulated log2 arrays, with hidden factors, and a label that follows them and five genes."""
     rng = np.random.default_rng(0)
     factors = rng.normal(size=(n, 10))
     values = rng.standard_normal((n, p), np.float32).astype(dtype)
-    signal = 0.5 * values[:, :10].sum(axis=1) + factors[:, 0] + rng.normal(size=n)
+    signal = values[:, :5].sum(axis=1) + factors[:, 0] + rng.normal(size=n)
     values += factors @ rng.normal(0, 0.3, (10, p))
     values *= rng.uniform(0.2, 0.8, p)
     values += 3 + rng.gamma(4, 1, p)

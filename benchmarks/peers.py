@@ -81,20 +81,28 @@ def suquan() -> Iterator[dict]:
     adata, alpha = arrays(271), 1.0
     y, (n, p) = adata.obs["label"].to_numpy(), adata.shape
 
-    def plain_pipeline() -> LogisticRegression:
-        return LogisticRegression(C=1 / (2 * n * alpha)).fit(
+    def plain_pipeline(solver: str) -> LogisticRegression:
+        return LogisticRegression(C=1 / (2 * n * alpha), solver=solver, max_iter=1000).fit(
             stats.norm.ppf(stats.rankdata(adata.X, axis=1) / (p + 1)), y
         )
 
     ours = best_of(7, lambda: gn.pp.suquan(adata, method="bnd", alpha=alpha))[0]
-    seconds, peer = best_of(3, plain_pipeline)
+    seconds, peer = min(
+        (best_of(2, partial(plain_pipeline, solver)) for solver in ("lbfgs", "newton-cg", "liblinear")),
+        key=lambda run: run[0],
+    )
     model = gn.get.model(adata, "suquan")
     check = LogisticRegression(C=1 / (2 * n * alpha), solver="newton-cg", tol=1e-8).fit(
         adata.layers["suquan"], y
     )
     require(model.converged_ and np.allclose(check.coef_[0], model.coef_, atol=1e-6), "the last classifier")
     require(np.corrcoef(peer.coef_[0], model.coef_)[0, 1] > 0.5, "the two classifiers point different ways")
-    yield _row("A whole bnd fit, 271 x 22,283", "rankdata, norm.ppf, LogisticRegression", ours, seconds)
+    yield _row(
+        "A whole bnd fit, 271 x 22,283",
+        f"rankdata, norm.ppf, LogisticRegression ({peer.solver})",
+        ours,
+        seconds,
+    )
 
 
 def selector() -> Iterator[dict]:
@@ -103,7 +111,7 @@ def selector() -> Iterator[dict]:
         ours, result = best_of(5, partial(_fresh_selector, adata, **options))
         seconds, coef = _in_r(R_GLMNET, adata)
         best = np.argmax(np.abs(result["z"].to_numpy()))
-        require(best < 10 and coef[best] != 0 and result["coef"].iloc[best] != 0, "the leading gene")
+        require(best < 5 and coef[best] != 0 and result["coef"].iloc[best] != 0, "the leading gene")
         yield _row(f"The default selector, 286 x 22,283{label}", "cv.glmnet", ours, seconds)
 
 

@@ -26,6 +26,7 @@ data(ALL); data(hgu95Asym)
 writeBin(as.vector(exprs(ALL)), "values.bin", endian = "little")
 write.csv(pData(ALL), "samples.csv", na = "")
 symbols <- vapply(mget(featureNames(ALL), hgu95Asym), function(s) as.character(s[1]), "")
+symbols[symbols %in% "NA"] <- NA  # hgu95Asym spells a missing symbol as text
 write.csv(data.frame(symbol = symbols), "genes.csv", na = "")
 """
 

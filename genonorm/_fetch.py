@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from ._atomic import replacing
 from ._limits import DECOMPRESSED_BYTES, FILE_BYTES, MATRIX_VALUES
-from ._messages import progress
+from ._messages import import_quietly, progress
 
 _log = logging.getLogger(__name__)
 
@@ -28,9 +28,7 @@ def cache_dir() -> Path:
     """GENONORM_CACHE_DIR, or else genonorm's folder in the user's cache."""
     if setting := os.environ.get("GENONORM_CACHE_DIR"):
         return Path(setting).expanduser()
-    import pooch
-
-    return Path(pooch.os_cache("genonorm"))
+    return Path(import_quietly("pooch").os_cache("genonorm"))
 
 
 def mirror(variable: str, default: str) -> str:
@@ -128,8 +126,9 @@ def _requested_pause(response: Any) -> float:
 
 
 def _download(url: str, draft: Path, what: str, excerpt: Excerpt | None) -> None:
-    import pooch
     import requests
+
+    pooch = import_quietly("pooch")
 
     if excerpt is not None:  # pooch can only fetch a whole file
         with requests.get(url, stream=True, timeout=_TIMEOUT) as response:

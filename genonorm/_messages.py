@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Collection, Iterable
 from functools import cache
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -38,13 +39,13 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 
 @cache
-def _tqdm() -> Any:
+def import_quietly(module: str) -> Any:
+    """Import a module that loads tqdm.auto, which complains in a notebook without widgets and then works."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "IProgress not found")  # a notebook without widgets gets a text bar
-        from tqdm.auto import tqdm
-    return tqdm
+        warnings.filterwarnings("ignore", "IProgress not found")
+        return import_module(module)
 
 
 def progress(items: Iterable[Any] | None, description: str, **options: Any) -> Any:
     """A tqdm bar that appears only once the work has proved long."""
-    return _tqdm()(items, desc=description, delay=2.0, leave=False, **options)
+    return import_quietly("tqdm.auto").tqdm(items, desc=description, delay=2.0, leave=False, **options)

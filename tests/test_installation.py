@@ -16,7 +16,7 @@ def run(code, **options):
 
 
 def test_heavy_libraries_load_on_first_use():
-    code = "import sys, anndata; before = set(sys.modules); import genonorm; genonorm.io; print(*set(sys.modules) - before)"
+    code = "import sys, anndata; old = set(sys.modules); import genonorm.io; print(*set(sys.modules) - old)"
     loaded = set(run(code).split())
     assert "genonorm.io" in loaded
     assert not HEAVY & loaded
@@ -30,7 +30,8 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
     for blocked in (package / "_numerics" / "__pycache__", tmp_path / "home"):
         blocked.touch()
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "home"))
-    code = "import genonorm as gn; print(gn.__file__, gn.models.QuantileNormalizer().fit_transform([[1, 2], [6, 3]]).tolist())"
+    code = "import genonorm as gn; model = gn.models.QuantileNormalizer()\n"
+    code += "print(gn.__file__, model.fit_transform([[1, 2], [6, 3]]).tolist())"
     assert (
         run(code, cwd=tmp_path, env=os.environ | homes)
         == f"{package / '__init__.py'} [[2.0, 4.0], [4.0, 2.0]]\n"

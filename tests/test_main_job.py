@@ -13,6 +13,7 @@ def test_the_shipped_cohort():
         ("B", True): 37,
         ("T", False): 32,
     }
+    assert adata.var["symbol"].isna().sum() == 887
     assert adata["01005", "1000_at"].X.item() == np.float32(7.59732298116387)  # exprs(ALL)[1, 1] in R
 
 

@@ -122,7 +122,7 @@ def _sections(stream: IO[bytes]) -> Iterator[tuple[str, dict[str, str], list[str
             key, _, value = line.partition("=")
             key = key.strip().upper()
             if key.startswith("CELL") and key[4:].isdecimal():
-                cells.append(value)
+                cells.append(value.rstrip("\n"))
             elif key.startswith("["):
                 yield title, fields, cells
                 title, fields, cells = key.strip("[]"), {}, []

@@ -176,7 +176,7 @@ def _sort_columns(
         raise ValueError(f"{path} has no column of values under its header, {examples(headings)}.")
     if described:
         _log.info(
-            "In %s, %s describe the rows and are not values.",
+            "In %s, these columns are annotation and not values: %s.",
             path,
             examples([headings[i] for i in described]),
         )

@@ -1,7 +1,7 @@
 """The standardised matrix, read a block of genes at a time and never held whole."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,7 @@ class Genes:
     rows: np.ndarray
     means: np.ndarray
     scales: np.ndarray  # 1 / sd, and 0 for a constant gene
+    dtype: type = np.float64  # of the blocks; float32 halves the cost of fits that need few digits
 
     @classmethod
     def standardize(cls, values: Any, rows: np.ndarray | None = None) -> "Genes":
@@ -38,9 +39,9 @@ class Genes:
         )
         return cls(values, rows, *moments.compute())
 
-    def on(self, rows: np.ndarray) -> "Genes":
+    def on(self, rows: np.ndarray, dtype: type = np.float64) -> "Genes":
         """These of its samples, standardised afresh."""
-        return Genes.standardize(self.values, self.rows[rows])
+        return replace(Genes.standardize(self.values, self.rows[rows]), dtype=dtype)
 
     def like(self, values: Any, rows: np.ndarray | None = None) -> "Genes":
         """Other samples, on this scale."""
@@ -51,7 +52,7 @@ class Genes:
             values = values.rechunk((-1, max(1, _VALUES_PER_LAZY_BLOCK // max(len(rows), len(self.rows)))))
         else:
             values = values.rechunk((-1, self.values.chunks[1]))
-        return Genes(values, rows, self.means, self.scales)
+        return replace(self, values=values, rows=rows)
 
     @property
     def lazy(self) -> bool:
@@ -74,7 +75,7 @@ class Genes:
 
     def dot(self, vectors: np.ndarray) -> np.ndarray:
         """`vectors @ X`, for vectors in rows."""
-        return self.per_gene(np.matmul, vectors)
+        return self.per_gene(np.matmul, vectors.astype(self.dtype))
 
     def gram(self) -> np.ndarray:
         return self._reduce(_gram, None, [self], total=True)
@@ -96,10 +97,12 @@ class Genes:
 
         def on_block(part: slice) -> np.ndarray:
             means, scales = self.means[part], self.scales[part]
-            return function(argument, *(_block(g.values, g.rows, part.start, means, scales) for g in sets))
+            return function(
+                argument, *(_block(g.values, g.rows, part.start, means, scales, g.dtype) for g in sets)
+            )
 
         results = thread_map(on_block, spans(len(self.means), max(512, _VALUES_PER_BLOCK // len(self.rows))))
-        return _sum(results) if total else np.concatenate(list(results), axis=-1)
+        return _sum(results) if total else np.concatenate(list(results), axis=-1, dtype=np.float64)
 
 
 def _reduce_lazily(
@@ -110,20 +113,22 @@ def _reduce_lazily(
 
     widths = next(genes.values.chunks[1] for genes in sets if genes.lazy)
     chunks = [dask.array.asarray(g.values).rechunk((-1, widths)).to_delayed().ravel() for g in sets]
-    shared = dask.delayed((function, argument, [genes.rows for genes in sets]), traverse=False)
+    shared = dask.delayed((function, argument, [genes.rows for genes in sets], sets[0].dtype), traverse=False)
     edges = np.cumsum((0, *widths))
     means, scales = (np.split(values, edges[1:-1]) for values in (sets[0].means, sets[0].scales))
     tasks = [dask.delayed(_on_chunks)(shared, *parts) for parts in zip(means, scales, *chunks, strict=True)]
     while total and len(tasks) > 1:
         tasks = [dask.delayed(_sum)(tasks[part]) for part in spans(len(tasks), 2)]
-    return np.concatenate(dask.compute(*tasks), axis=-1)
+    return np.concatenate(dask.compute(*tasks), axis=-1, dtype=np.float64)
 
 
 def _on_chunks(
     shared: tuple[Any, ...], means: np.ndarray, scales: np.ndarray, *chunks: np.ndarray
 ) -> np.ndarray:
-    function, argument, rows = shared
-    blocks = (_block(np.ascontiguousarray(c), r, 0, means, scales) for c, r in zip(chunks, rows, strict=True))
+    function, argument, rows, dtype = shared
+    blocks = (
+        _block(np.ascontiguousarray(c), r, 0, means, scales, dtype) for c, r in zip(chunks, rows, strict=True)
+    )
     return function(argument, *blocks)
 
 
@@ -135,7 +140,7 @@ def _chunk_moments(chunk: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 def _sum(arrays: Any) -> np.ndarray:
     arrays = iter(arrays)
-    total = next(arrays).copy()
+    total = next(arrays).astype(np.float64)
     for array in arrays:
         total += array
     return total
@@ -173,11 +178,16 @@ def _moments(values: np.ndarray, rows: np.ndarray, first: int, last: int) -> np.
     return out
 
 
-@compiled
 def _block(
-    values: np.ndarray, rows: np.ndarray, first: int, means: np.ndarray, scales: np.ndarray
+    values: np.ndarray, rows: np.ndarray, first: int, means: np.ndarray, scales: np.ndarray, dtype: type
 ) -> np.ndarray:
-    out = np.empty((len(rows), len(means)))
+    return _fill(values, rows, first, means, scales, np.empty((len(rows), len(means)), dtype))
+
+
+@compiled
+def _fill(
+    values: np.ndarray, rows: np.ndarray, first: int, means: np.ndarray, scales: np.ndarray, out: np.ndarray
+) -> np.ndarray:
     for i in range(len(rows)):
         line, result = values[rows[i], first:], out[i]
         for j in range(len(means)):

@@ -59,7 +59,7 @@ def make_term(kinship: Kinship, weight: float, structure: float | None) -> Term:
 
 def _count_leading(values: np.ndarray, n: int, p: int) -> int:
     """How many eigenvalues stand above the noise, by the threshold of Gavish and Donoho."""
-    rank = int(np.sum(values > 1e-10 * values.max(initial=0)))
+    rank = int(np.sum(values > 1e-5))  # G has a mean diagonal of 1, and may have been summed in float32
     if rank == 0:
         return 0
     beta = min(n, p) / max(n, p)

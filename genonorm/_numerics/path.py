@@ -38,7 +38,7 @@ class Path:
         self.candidates, self.columns = np.empty(0, int), np.empty((0, len(null.dual)))
 
     def walk(
-        self, alphas: Sequence[float] | np.ndarray, tolerance: float, batch: int = 8
+        self, alphas: Sequence[float] | np.ndarray, tolerance: float, batch: int = 10
     ) -> Iterator[tuple[Solution, Posterior]]:
         """The solution at each alpha in turn, optimal over all genes."""
         for part in spans(len(alphas), batch):
@@ -83,11 +83,14 @@ class Path:
 
     @property
     def _room(self) -> int:
-        return 1500 + 4 * len(self.recent[-1].genes)
+        return 1000 + 4 * len(self.recent[-1].genes)
 
     def _hold(self, candidates: np.ndarray) -> None:
-        if not np.array_equal(candidates, self.candidates):
-            self.candidates, self.columns = candidates, np.ascontiguousarray(self.genes.columns(candidates).T)
+        held = np.isin(candidates, self.candidates)
+        columns = np.empty((len(candidates), self.columns.shape[1]))
+        columns[held] = self.columns[np.searchsorted(self.candidates, candidates[held])]
+        columns[~held] = self.genes.columns(candidates[~held]).T
+        self.candidates, self.columns = candidates, columns
 
     def _extrapolated(self, alpha: float) -> Solution:
         last = self.recent[-1]

@@ -119,18 +119,7 @@ def _rank_rows(
         out = doubled[i]
         if m < p:
             out[:] = 2 * p - 1
-        if m == 0:
-            continue
-        # Two sweeps without branches find each run of ties: real data tie too often to predict.
-        first, previous = 0, ordered[0]
-        for k in range(m):
-            first = max(first, k * (ordered[k] != previous))
-            firsts[k], previous = first, ordered[k]
-        last = m - 1
-        for step in range(m):
-            at = np.uint32(m - 1 - step)
-            out[order[at]] = firsts[at] + last
-            last = min(last, at - 1 + (firsts[at] != at) * m)
+        _write_ranks(order[:m], ordered[:m], firsts, out)
 
         if m == p:
             for k in range(len(total)):
@@ -146,6 +135,27 @@ def _rank_rows(
                     total[k] += value
                 if len(kept):
                     kept[i, k] = value
+
+
+@compiled
+def _write_ranks(order: np.ndarray, ordered: np.ndarray, firsts: np.ndarray, out: np.ndarray) -> None:
+    m, ties, following = len(order), 0, ordered[1:]
+    for k in range(m - 1):
+        ties += ordered[k] == following[k]
+    if ties == 0:
+        for k in range(m):
+            out[order[k]] = 2 * k
+        return
+    # Two sweeps without branches find each run of ties: real data tie too often to predict.
+    first, previous = 0, ordered[0]
+    for k in range(m):
+        first = max(first, k * (ordered[k] != previous))
+        firsts[k], previous = first, ordered[k]
+    last = m - 1
+    for step in range(m):
+        at = np.uint32(m - 1 - step)
+        out[order[at]] = firsts[at] + last
+        last = min(last, at - 1 + (firsts[at] != at) * m)
 
 
 @compiled

@@ -6,6 +6,7 @@ from .._jit import compiled
 
 _BITS = 11
 _BUCKETS = 1 << _BITS
+_MASK = np.uint32(_BUCKETS - 1)
 _SHORT_RUN = 24
 _LONG_ROW = 1 << 16
 
@@ -13,7 +14,7 @@ _LONG_ROW = 1 << 16
 @compiled
 def workspace(length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The buffers that `sort_row` needs, to be shared by the rows of one thread."""
-    return np.empty(length, np.float32), np.empty(length, np.uint64), np.empty(length, np.uint64)
+    return np.empty(length, np.float32), np.empty(length, np.uint32), np.empty((3, _BUCKETS), np.uint32)
 
 
 @compiled
@@ -24,7 +25,7 @@ def sort_row(
     buffers: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> int:
     """Put the row's m values that are not NaN in `ordered[:m]` and their places in `order[:m]`; return m."""
-    rounded, items, spare = buffers
+    rounded, spare, starts = buffers
     length = len(row)
     for j in range(length):
         rounded[j] = row[j] + np.float32(0.0)  # adding zero turns -0.0 into 0.0
@@ -32,70 +33,77 @@ def sort_row(
     missing, lowest, highest = 0, np.uint32(0xFFFFFFFF), np.uint32(0)
     for j in range(length):
         bits = keys[j]
-        missing += (bits & np.uint32(0x7FFFFFFF)) > np.uint32(0x7F800000)
+        absent = np.uint32(bits & np.uint32(0x7FFFFFFF)) > np.uint32(0x7F800000)
+        missing += absent
         key = np.uint32(bits ^ (np.uint32(np.int32(bits) >> 31) | np.uint32(0x80000000)))
         keys[j] = key
-        lowest, highest = min(lowest, key), max(highest, key)
+        lowest = min(lowest, np.uint32(0xFFFFFFFF) if absent else key)
+        highest = max(highest, np.uint32(0) if absent else key)
 
     # Only the leading bits of the keys' range are sorted on: two passes leave few collisions in a short row.
+    # NaN takes the highest key, which leaves the one below it as the last for a value.
     passes = 2 if length < _LONG_ROW else 3
-    dropped = np.uint64(0)
-    while np.uint64(highest - lowest) >> dropped >> np.uint64(passes * _BITS):
-        dropped += np.uint64(1)
-    count = 0
-    if missing == 0:
-        count = length
-        for j in range(length):
-            items[j] = (np.uint64(keys[j] - lowest) >> dropped << np.uint64(32)) | np.uint64(j)
-    else:
-        for j in range(length):
-            if not np.isnan(row[j]):
-                items[count] = (np.uint64(keys[j] - lowest) >> dropped << np.uint64(32)) | np.uint64(j)
-                count += 1
-    for digit in range(passes):
-        _counting_pass(items[:count], spare, np.uint64(32 + digit * _BITS))
-        items, spare = spare, items
+    top, dropped = np.uint32(min(1 << (passes * _BITS), 1 << 32) - 1), np.uint32(0)
+    while np.uint32(highest - lowest) >> dropped >= top:
+        dropped = np.uint32(dropped + 1)
+    for j in range(length):
+        keys[j] = np.uint32(keys[j] - lowest) >> dropped if row[j] == row[j] else top
 
+    _count_digits(keys, starts, passes)
+    first, second = (spare, order) if passes == 2 else (order, spare)
+    for j in range(length):
+        digit = keys[j] & _MASK
+        place = starts[0, digit]
+        first[place], starts[0, digit] = j, place + np.uint32(1)
+    _distribute(keys, first, second, starts[1], np.uint32(_BITS))
+    if passes == 3:
+        _distribute(keys, second, first, starts[2], np.uint32(2 * _BITS))
+
+    count = length - missing
     for k in range(count):
-        place = np.uint32(items[k])
-        order[k] = place
-        ordered[k] = row[place]
-    _repair(items[:count], order, ordered)
+        ordered[k] = row[order[k]]
+    _repair(keys, order[:count], ordered)
     return count
 
 
 @compiled
-def _counting_pass(items: np.ndarray, out: np.ndarray, shift: np.uint64) -> None:
-    mask = np.uint64(_BUCKETS - 1)
-    starts = np.zeros(_BUCKETS, np.uint32)
-    for k in range(len(items)):
-        starts[(items[k] >> shift) & mask] += np.uint32(1)
-    total = np.uint32(0)
-    for bucket in range(_BUCKETS):
-        size = starts[bucket]
-        starts[bucket] = total
-        total = np.uint32(total + size)
-    for k in range(len(items)):
-        item = items[k]
-        digit = (item >> shift) & mask
-        place = starts[digit]
-        out[place] = item
-        starts[digit] = place + np.uint32(1)
+def _count_digits(keys: np.ndarray, starts: np.ndarray, passes: int) -> None:
+    """Where each digit's bucket starts, for each pass."""
+    starts[:] = 0
+    for j in range(len(keys)):
+        starts[0, keys[j] & _MASK] += np.uint32(1)
+        starts[1, (keys[j] >> np.uint32(_BITS)) & _MASK] += np.uint32(1)
+    for j in range(len(keys) if passes == 3 else 0):
+        starts[2, keys[j] >> np.uint32(2 * _BITS)] += np.uint32(1)
+    for digit in range(passes):
+        total = np.uint32(0)
+        for bucket in range(_BUCKETS):
+            starts[digit, bucket], total = total, np.uint32(total + starts[digit, bucket])
 
 
 @compiled
-def _repair(items: np.ndarray, order: np.ndarray, ordered: np.ndarray) -> None:
+def _distribute(
+    keys: np.ndarray, places: np.ndarray, out: np.ndarray, starts: np.ndarray, shift: np.uint32
+) -> None:
+    for k in range(len(places)):
+        j = places[k]
+        digit = (keys[j] >> shift) & _MASK
+        place = starts[digit]
+        out[place], starts[digit] = j, place + np.uint32(1)
+
+
+@compiled
+def _repair(keys: np.ndarray, order: np.ndarray, ordered: np.ndarray) -> None:
     """Sort by value each run of equal keys that is out of order."""
-    k, count = 1, len(items)
+    k, count = 1, len(order)
     while k < count:
         if ordered[np.uint32(k - 1)] <= ordered[np.uint32(k)]:
             k += 1
             continue
-        key = items[k] >> np.uint64(32)
-        first = k - 1
-        while first > 0 and items[first - 1] >> np.uint64(32) == key:
+        key, first = keys[order[k]], k - 1
+        while first > 0 and keys[order[first - 1]] == key:
             first -= 1
-        while k < count and items[k] >> np.uint64(32) == key:
+        while k < count and keys[order[k]] == key:
             k += 1
         if k - first > _SHORT_RUN:
             _heap_sort(ordered[first:k], order[first:k])

@@ -28,8 +28,8 @@ class Study:
     kinships: Sequence[Kinship]
     gaussian: bool = False
 
-    def on(self, rows: np.ndarray) -> "Study":
-        genes = self.genes.on(rows)
+    def on(self, rows: np.ndarray, dtype: type) -> "Study":
+        genes = self.genes.on(rows, dtype)
         kinships = rebuilt_on(self.kinships, rows, self.genes, genes)
         return Study(genes, self.y[rows], self.design[rows], kinships, self.gaussian)
 
@@ -41,7 +41,8 @@ class Study:
 
     def refit(self, rows: np.ndarray, weights: np.ndarray) -> tuple["Study", list[Term], Path]:
         """Start a path on these samples. Each kinship is rebuilt; its row of `weights`, s and u, is kept."""
-        part = self.on(rows)
+        # float32 is ample for PATH_TOLERANCE, unless a huge weight magnifies its rounding.
+        part = self.on(rows, np.float32 if weights.max(initial=0) <= 1e3 else np.float64)
         terms = [
             make_term(kinship, s, u or None) for kinship, (s, u) in zip(part.kinships, weights, strict=True)
         ]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pandas.api.types import infer_dtype
 
 from .._atomic import replacing
 from .._limits import DECOMPRESSED_BYTES, FILE_BYTES
@@ -31,7 +32,9 @@ def plain(value: Any) -> Any:
     array = np.array(value)
     if array.ndim == 0:
         return array.item()
-    return array.astype(str).astype(object) if array.dtype.kind in "OUT" else array
+    if array.dtype.kind in "OUT" and infer_dtype(array.ravel(), skipna=False) != "string":
+        array = array.astype(str)
+    return array.astype(object, copy=False) if array.dtype.kind in "OUT" else array
 
 
 def check_format(state: State, source: str) -> None:

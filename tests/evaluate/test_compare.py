@@ -38,6 +38,9 @@ def test_scores_and_the_corrected_paired_interval():
     assert result.summary("cauchy").loc["median", "difference"] == -summary.loc["cauchy", "difference"]
 
 
+@pytest.mark.filterwarnings(
+    "ignore:.*\\bC\\b.*deprecated:FutureWarning"
+)  # its successor needs scikit-learn 1.10
 @pytest.mark.parametrize("method", ["raw", "cauchy"])
 def test_each_score_is_that_of_a_scikit_learn_ridge_on_the_alpha_grid(method):
     adata = expression(90)

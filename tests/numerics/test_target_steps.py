@@ -123,6 +123,9 @@ def test_svd_step_is_the_first_singular_vector_of_the_class_difference(seed):
     np.testing.assert_allclose(target, expected * np.sign(expected @ np.linspace(-1, 1, 15)), atol=1e-6)
 
 
+@pytest.mark.filterwarnings(
+    "ignore:.*\\bC\\b.*deprecated:FutureWarning"
+)  # its successor needs scikit-learn 1.10
 @pytest.mark.parametrize("shape", [(25, 70), (70, 10)])
 @pytest.mark.parametrize("alpha", [1e-3, 1.0])
 def test_ridge_equals_scikit_learn(shape, alpha):
