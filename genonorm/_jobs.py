@@ -7,7 +7,7 @@ from typing import Any
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 
-from ._messages import progress
+from ._messages import ConfoundingWarning, held_warnings, progress, warn
 from ._threads import one_thread, serial_blas, thread_count
 
 
@@ -29,9 +29,13 @@ def run_jobs(
     """`function(shared, item)` for each item, with the same results whatever the number of workers."""
     with serial_blas():
         results = jobs(delayed(_job)(function, shared, item) for item in items)
-        return list(progress(results, description, total=len(items)))
+        done = list(progress(results, description, total=len(items)))
+    for message, category in dict.fromkeys(warning for _, held in done for warning in held):
+        if category is not ConfoundingWarning:  # it is about the gene list, and a refit makes none
+            warn(message, category)
+    return [result for result, _ in done]
 
 
 def _job(function: Callable[..., Any], shared: Any, item: Any) -> Any:
-    with one_thread(), serial_blas():
-        return function(shared, item)
+    with one_thread(), serial_blas(), held_warnings() as held:
+        return function(shared, item), held

@@ -6,7 +6,7 @@ import pandas as pd
 
 def level_name(value: object) -> str:
     """The same for 1 and 1.0, and with or without padding. A missing value is the empty string."""
-    if pd.isna(value):
+    if pd.isna(value) is True:
         return ""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))

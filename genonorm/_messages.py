@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from itertools import islice
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 _PACKAGE = str(Path(__file__).parent)
+_held: ContextVar[list[tuple[str, type[Warning]]] | None] = ContextVar("held", default=None)
 
 
 class ConfoundingWarning(UserWarning):
@@ -21,10 +24,24 @@ ConfoundingWarning.__module__ = "genonorm"
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Warn at the first caller outside genonorm, so that the line shown is the user's."""
+    if (held := _held.get()) is not None:
+        held.append((message, category))
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def held_warnings() -> Iterator[list[tuple[str, type[Warning]]]]:
+    """Collect this thread's calls of `warn`, so that a worker can hand them to the user's process."""
+    held: list[tuple[str, type[Warning]]] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
 
 
 def examples(names: Collection[Any], most: int = 5) -> str:

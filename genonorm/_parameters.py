@@ -36,6 +36,7 @@ def as_names(names: Any) -> list[str]:
     """None, one name or several, as a list."""
     if names is None or isinstance(names, str):
         return [] if names is None else [names]
-    if not isinstance(names, Iterable) or not all(isinstance(name, str) for name in names):
+    listed = list(names) if isinstance(names, Iterable) else [names]
+    if not all(isinstance(name, str) for name in listed):
         raise ValueError(f"Expected a name or a list of names, not {type(names).__name__}.")
-    return list(names)
+    return listed

@@ -66,6 +66,10 @@ Factorisation = tuple[Whitening, np.ndarray, float]  # with the cavity variances
 class Dense:
     matrix: np.ndarray
 
+    @property
+    def size(self) -> int:
+        return len(self.matrix)
+
     def times(self, vector: np.ndarray) -> np.ndarray:
         return self.matrix @ vector
 
@@ -102,6 +106,10 @@ class Dense:
 @dataclass(frozen=True)
 class LowRank:
     factor: np.ndarray  # K = F F'
+
+    @property
+    def size(self) -> int:
+        return len(self.factor)
 
     @property
     def matrix(self) -> np.ndarray:

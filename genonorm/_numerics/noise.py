@@ -113,14 +113,23 @@ def estimate_terms(
     return terms, best
 
 
-def leading_axes(terms: Sequence[Term], kinships: Sequence[Kinship]) -> list[np.ndarray]:
-    """For each kinship, centred unit vectors in columns: those of its Kr, or else its first eigenvector."""
-    return [
-        term.vectors if term.values.size else _first_axis(k) for term, k in zip(terms, kinships, strict=True)
+def leading_axes(terms: Sequence[Term], kinships: Sequence[Kinship], n: int) -> np.ndarray:
+    """Centred unit vectors in columns: those of each kinship's Kr, or else its first eigenvector."""
+    axes = [
+        term.vectors if term.values.size else _first_axes(k) for term, k in zip(terms, kinships, strict=True)
     ]
+    return np.hstack([np.empty((n, 0)), *axes])
 
 
-def _first_axis(kinship: Kinship) -> np.ndarray:
+def _first_axes(kinship: Kinship) -> np.ndarray:
     covariance = kinship.covariance
     values, vectors = (covariance if isinstance(kinship, LinearKinship) else covariance.centred()).eigen
-    return vectors[:, :1][:, values[:1] > 1e-10 * covariance.mean_variance]
+    tied = vectors[:, values > max((1 - 1e-8) * values.max(initial=0), 1e-10 * covariance.mean_variance)]
+    if tied.shape[1] < 2:
+        return tied
+    # Equal batches tie, and any mixture of them would be a first eigenvector. The direction of each sample
+    # within that space, which for batches is its batch's contrast, does not depend on the solver.
+    _, distinct = np.unique(tied.round(8) + 0.0, axis=0, return_index=True)
+    axes = tied @ tied[distinct].T
+    lengths = np.linalg.norm(axes, axis=0)
+    return axes[:, lengths > 1e-6] / lengths[lengths > 1e-6]

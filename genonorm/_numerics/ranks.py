@@ -100,8 +100,9 @@ def column_medians(matrix: np.ndarray) -> np.ndarray:
 
     def medians(columns: slice) -> np.ndarray:
         tile = np.array(matrix[:, columns].T, order="C")
-        tile.sort(axis=1)
-        return (tile[:, (n - 1) // 2].astype(np.float64) + tile[:, n // 2]) / 2
+        tile.partition(n // 2, axis=1)
+        upper = tile[:, n // 2].astype(np.float64)
+        return upper if n % 2 else (tile[:, : n // 2].max(axis=1) + upper) / 2
 
     return np.concatenate(list(thread_map(medians, spans(matrix.shape[1], max(16, 200_000 // n)))))
 

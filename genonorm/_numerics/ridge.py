@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
+from .._jit import compiled
 from .._threads import serial_blas, spans, thread_each, thread_map
 from .folds import stratified_folds
 from .losses import Loss, backtrack
@@ -52,7 +53,7 @@ def fit_ridge(
     means = np.zeros(n_genes)
 
     def centred(genes: slice) -> np.ndarray:
-        block = columns(genes)
+        block = np.ascontiguousarray(columns(genes))
         means[genes] = _centre(block)
         return block
 
@@ -86,17 +87,25 @@ def fit_ridge(
         return Ridge(coef, float(offset - means @ coef), means, float(alpha), converged)
 
 
+@compiled
 def _centre(block: np.ndarray) -> np.ndarray:
     """Centre the columns in place, with missing values at the mean. Return the means."""
-    origin = np.nan_to_num(block[0])  # measured from here, a constant gene is exactly 0
-    block -= origin
-    means = block.mean(axis=0)
-    if np.isnan(means).any():
-        missing = np.isnan(block)
-        means = np.nansum(block, axis=0) / np.maximum(1, len(block) - missing.sum(axis=0))
-        np.copyto(block, means, where=missing)
-    block -= means
-    return origin + means
+    width = block.shape[1]
+    origin, means, counts = np.zeros(width), np.zeros(width), np.zeros(width)
+    for j in range(width):  # measured from here, a constant gene is exactly 0
+        origin[j] = block[0, j] if block[0, j] == block[0, j] else 0.0
+    for i in range(len(block)):
+        row = block[i]
+        for j in range(width):
+            means[j] += row[j] - origin[j] if row[j] == row[j] else 0.0
+            counts[j] += 1.0 if row[j] == row[j] else 0.0
+    for j in range(width):
+        means[j] = origin[j] + means[j] / max(counts[j], 1.0)
+    for i in range(len(block)):
+        row = block[i]
+        for j in range(width):
+            row[j] = row[j] - means[j] if row[j] == row[j] else 0.0
+    return means
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,10 @@ from .genes import Genes
 
 
 def gene_scores(
-    genes: Genes, null: Posterior, unadjusted: Posterior, axes: list[np.ndarray]
+    genes: Genes, null: Posterior, unadjusted: Posterior, axes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each gene's z with and without K, and its largest correlation with the axes. NaN for a constant gene."""
-    z, z_unadjusted, confounding = genes.per_gene(
-        _score_block, (null, unadjusted, np.hstack(axes or [np.empty(0)]))
-    )
+    z, z_unadjusted, confounding = genes.per_gene(_score_block, (null, unadjusted, axes))
     confounding[genes.scales == 0] = np.nan
     return z, z_unadjusted, confounding
 

@@ -12,6 +12,7 @@ from .._messages import examples
 from .._numerics.genes import Genes
 from .._numerics.kinships import GivenKinship, GroupKinship, Kinship, LinearKinship, RbfKinship
 from ..models._kernels import given_kinship
+from .checksums import has_signature
 from .labels import column
 from .layers import describe, read_layer
 from .records import find_record
@@ -21,11 +22,6 @@ from .records import find_record
 Recipe = dict[str, Any]
 
 DEFAULT_KEY = "kinship"
-
-
-def signature(matrix: np.ndarray) -> dict[str, np.ndarray]:
-    """Enough of a kinship to tell later whether obsp still holds it, or some of its samples."""
-    return {"diagonal": np.diag(matrix).copy(), "row_sums": np.sort(np.abs(matrix).sum(axis=1))}
 
 
 def selector_recipes(adata: AnnData, keys: list[str], layer: str | None) -> list[Recipe]:
@@ -44,21 +40,23 @@ def selector_recipes(adata: AnnData, keys: list[str], layer: str | None) -> list
     return recipes
 
 
-def _read_recipe(adata: AnnData, key: str) -> Recipe:
+def _stored(adata: AnnData, key: str) -> Any:
     if key not in adata.obsp:
         choices = f" obsp has {examples(list(adata.obsp), 20)}." if len(adata.obsp) else ""
         raise KeyError(
             f"There is no kinship {key!r} in obsp. Make it with tl.kinship(key_added={key!r}).{choices}"
         )
-    record, matrix = find_record(adata, key, "obsp"), adata.obsp[key]
-    if record is not None and isinstance(matrix, np.ndarray):
-        then, now = record["signature"], signature(matrix)
-        if len(matrix) == len(then["diagonal"]):
-            unchanged = np.allclose(now["row_sums"], then["row_sums"], rtol=1e-9)
-        else:
-            unchanged = bool(np.isin(now["diagonal"], then["diagonal"]).all())
-        if unchanged:
-            return dict(record["recipe"]) | {"key": key}
+    return adata.obsp[key]
+
+
+def _read_recipe(adata: AnnData, key: str) -> Recipe:
+    record, matrix = find_record(adata, key, "obsp"), _stored(adata, key)
+    if (
+        record
+        and isinstance(matrix, np.ndarray)
+        and has_signature(matrix, adata.obs_names, record["signature"])
+    ):
+        return dict(record["recipe"]) | {"key": key}
     return {"key": key, "kind": "given"}
 
 
@@ -74,7 +72,7 @@ def obs_data(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
         values = column(adata.obs, name)
         if not pd.api.types.is_numeric_dtype(values) and values.notna().any():
             raise ValueError(f"kind='rbf' needs numbers, and obs[{name!r}] is not numeric. Try kind='group'.")
-    table = adata.obs[list(recipe["obs"])].iloc[rows]
+    table = adata.obs[list(dict.fromkeys(recipe["obs"]))].iloc[rows]
     features = table.astype("Float64").to_numpy(float, na_value=np.nan)
     if (infinite := np.isinf(features).any(axis=1)).any():
         raise ValueError(
@@ -84,7 +82,7 @@ def obs_data(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
 
 
 def users_kinship(adata: AnnData, key: str) -> GivenKinship:
-    return given_kinship(adata.obsp[key], adata.n_obs, f"obsp[{key!r}]")
+    return given_kinship(_stored(adata, key), adata.n_obs, f"obsp[{key!r}]")
 
 
 def build(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> Kinship:

@@ -24,7 +24,9 @@ def column(table: pd.DataFrame, name: str, where: str = "obs") -> pd.Series:
         raise KeyError(
             f"{where} has no column {name!r}. Its columns are: {examples(table.columns, 30) or 'none'}."
         )
-    return table[name]
+    if isinstance(values := table[name], pd.DataFrame):
+        raise ValueError(f"{where} has several columns named {name!r}. Rename or drop the others.")
+    return values
 
 
 def mask(table: pd.DataFrame, chosen: Any, option: str, where: str) -> np.ndarray:
@@ -43,6 +45,11 @@ def mask(table: pd.DataFrame, chosen: Any, option: str, where: str) -> np.ndarra
 def _aligned(table: pd.DataFrame, values: Any, option: str) -> pd.Series:
     if isinstance(values, pd.Series) and values.index.is_unique and table.index.isin(values.index).all():
         return values.reindex(table.index)
+    if isinstance(values, pd.Series) and not values.index.equals(pd.RangeIndex(len(values))):
+        raise ValueError(
+            f"{option} is a Series, so it is matched by name, but its index has repeats or lacks "
+            f"{examples(table.index.difference(values.index))}. To match by position, pass its values."
+        )
     if np.shape(values) != (len(table),):
         raise ValueError(
             f"{option} has shape {np.shape(values)}, but needs {len(table):,} values or a column name."
@@ -64,8 +71,14 @@ def read_groups(adata: AnnData, groups: Any, rows: np.ndarray) -> np.ndarray | N
 
 def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = None) -> Label:
     name = adata.uns.get("label") if label is None else label
-    if not isinstance(name, str) or name not in adata.obs.columns:
-        two_level = [key for key, values in adata.obs.items() if values.nunique() == 2]
+    if name is not None and not isinstance(name, str):
+        raise ValueError(
+            f"label must name an obs column, not be a {type(name).__name__}. Put the labels in obs."
+        )
+    if np.ndim(positive):
+        raise ValueError("positive must be one class. To pool classes, recode the column.")
+    if name is None or name not in adata.obs.columns:
+        two_level = [key for key, values in adata.obs.items() if len(set(level_names(values)) - {""}) == 2]
         choices = (
             f"The two-level columns are {examples(two_level, 30)}"
             if two_level
@@ -80,7 +93,7 @@ def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = No
         positive = adata.uns.get("positive")
 
     rows = training_rows(adata, train)
-    levels = level_names(adata.obs[name])[rows]
+    levels = level_names(column(adata.obs, name))[rows]
     rows, levels = rows[levels != ""], levels[levels != ""]
     classes, sizes = np.unique(levels, return_counts=True)
     among = "" if train is None else " among the training samples"

@@ -78,7 +78,7 @@ def writable(adata: AnnData, *, copy: bool) -> AnnData:
         return adata.to_memory(copy=True) if adata.isbacked else adata.copy()
     if adata.is_view:
         # As scanpy does: a view becomes data of its own, so that its parent stays as it was.
-        adata._init_as_actual(adata.copy())
+        adata._init_as_actual(writable(adata, copy=True))
     return adata
 
 

@@ -12,7 +12,10 @@ from .._matrix import Matrix
 from .._messages import examples
 from .._numerics.genes import Genes
 from .._numerics.kinships import Cross, GroupKinship, Kinship, LinearKinship, RbfKinship
+from .._numerics.study import Study
+from ..models._covariates import Encoding
 from ..models._selector import Selector
+from .checksums import mixed, of_genes, of_kinship, require_unchanged
 from .kinships import Recipe, build, linear_data, obs_data, users_kinship
 from .labels import column
 from .layers import describe, read_layer
@@ -43,7 +46,7 @@ def read_inputs(
         same_layer = recipe["kind"] == "linear" and recipe.get("layer") == layer
         own = same_layer and "genes" not in recipe
         kinships.append(LinearKinship(genes) if own else build(adata, recipe, rows))
-        entry = {"own": own, "same_layer": same_layer, "recipe": recipe}
+        entry = {"own": own, "same_layer": same_layer, "recipe": recipe, "checksum": of_kinship(kinships[-1])}
         if recipe["kind"] == "given":
             entry["training"] = adata.obs_names[rows]
         elif recipe["kind"] != "linear":
@@ -76,54 +79,49 @@ def fitted_samples(adata: AnnData, record: Record, key: str) -> np.ndarray:
     return rows
 
 
-def fitted_matrix(adata: AnnData, model: Selector, record: Record, key: str) -> tuple[Matrix, np.ndarray]:
-    """The selector's layer with the fitted genes, and the fitted rows, once they are seen to be unchanged."""
-    matrix = read_layer(adata, record.get("layer")).with_genes(model.feature_names_in_)
-    rows = fitted_samples(adata, record, key)
-    _require_unchanged(matrix, rows, record["checksums"]["selector"], record.get("layer"), key)
-    return matrix, rows
+def fitted_inputs(adata: AnnData, model: Selector, record: Record, key: str) -> tuple[Study, np.ndarray]:
+    """What the selector was fitted on, and on which rows, once all of it is seen to be unchanged."""
+    layer, rows = record.get("layer"), fitted_samples(adata, record, key)
+    matrix = read_layer(adata, layer).with_genes(model.feature_names_in_)
+    entries = [model._kinships[str(number)] for number in range(len(model._kinships))]
+    recipes = [entry["recipe"] if entry["own"] else _with_genes(entry["recipe"], model) for entry in entries]
+    inputs = read_inputs(adata, matrix, layer, rows, recipes, record["params"]["covariates"])
+    design = Encoding(**model._predictor["encoding"]).design(inputs.covariates)
+    now = input_checksums(inputs, model)
+    require_unchanged(now["layer"], record["checksums"]["layer"], describe(layer))
+    require_unchanged(now["covariates"], record["checksums"]["covariates"], "A covariate")
+    for entry, current in zip(entries, inputs.stored, strict=True):
+        _require_same_kinship(current["checksum"], entry)
+    return Study(inputs.genes, np.where(record["is_positive"], 1.0, -1.0), design, inputs.kinships), rows
 
 
-def checksum(values: Any, rows: np.ndarray) -> np.ndarray:
-    """One number per sample, from a few of its genes."""
-    some = np.unique(np.linspace(0, values.shape[1] - 1, 64).astype(int))
-    return np.nan_to_num(np.asarray(values[:, some], float)[rows]) @ np.sqrt(np.arange(2.0, len(some) + 2))
+def input_checksums(inputs: Inputs, model: Selector) -> dict[str, np.ndarray]:
+    design = Encoding(**model._predictor["encoding"]).design(inputs.covariates)
+    return {"layer": of_genes(inputs.genes), "covariates": mixed(design)}
 
 
-def checksums(inputs: Inputs) -> dict[str, np.ndarray]:
-    """For the selector's layer, and by number for each linear kinship from other data."""
-    sources = {"selector": inputs.genes} | {
-        str(number): kinship.genes
-        for number, kinship in enumerate(inputs.kinships)
-        if isinstance(kinship, LinearKinship) and kinship.genes is not inputs.genes
-    }
-    return {name: checksum(genes.values, genes.rows) for name, genes in sources.items()}
-
-
-def _require_unchanged(
-    matrix: Matrix, rows: np.ndarray, then: np.ndarray, layer: str | None, key: str
-) -> None:
-    if not np.allclose(checksum(matrix.values, rows), then, rtol=1e-6, atol=1e-6 * np.abs(then).max()):
-        raise ValueError(f"{describe(layer)} has changed since {key!r} was fitted on it. Fit it again.")
+def _require_same_kinship(checksum: np.ndarray, entry: dict[str, Any]) -> None:
+    recipe = entry["recipe"]
+    source = describe(recipe.get("layer")) if recipe["kind"] == "linear" else f"The kinship {recipe['key']!r}"
+    require_unchanged(checksum, entry["checksum"], source)
 
 
 def attach_training(adata: AnnData, model: Selector, record: Record, key: str) -> None:
     """Give a model restored from uns the training matrices of its linear kinships."""
-    for number, entry in model._kinships.items():
-        if entry["own"]:
-            matrix, rows = fitted_matrix(adata, model, record, key)
-        elif entry["recipe"]["kind"] == "linear":
-            layer = entry["recipe"].get("layer")
-            matrix, rows = _linear_matrix(adata, model, entry, layer), fitted_samples(adata, record, key)
-            _require_unchanged(matrix, rows, record["checksums"][number], layer, key)
-        else:
-            continue
-        entry["training"] = matrix.values[rows]
+    for entry in model._kinships.values():
+        if entry["recipe"]["kind"] == "linear":
+            matrix = _linear_matrix(adata, model, entry, entry["recipe"].get("layer"))
+            entry["training"] = matrix.values[fitted_samples(adata, record, key)]
+            _require_same_kinship(of_genes(Genes.standardize(entry["training"])), entry)
+
+
+def _with_genes(recipe: Recipe, model: Selector) -> Recipe:
+    """A recipe that names no genes means the fitted ones, in the fitted order."""
+    return {"genes": model.feature_names_in_} | recipe
 
 
 def _linear_matrix(adata: AnnData, model: Selector, entry: dict[str, Any], layer: str | None) -> Matrix:
-    recipe = {"genes": model.feature_names_in_} | entry["recipe"]
-    return linear_data(read_layer(adata, layer), recipe)
+    return linear_data(read_layer(adata, layer), _with_genes(entry["recipe"], model))
 
 
 def kernel_pairs(adata: AnnData, model: Selector, layer: str | None) -> list[Cross]:
@@ -142,18 +140,20 @@ def kernel_pairs(adata: AnnData, model: Selector, layer: str | None) -> list[Cro
             new = _linear_matrix(adata, model, entry, layer if entry["same_layer"] else recipe.get("layer"))
             pairs.append(LinearKinship(Genes.standardize(training)).cross((new.values, None)))
         elif recipe["kind"] == "given":
-            pairs.append(_given_pair(adata, recipe, training))
+            pairs.append(_given_pair(adata, entry))
         else:
             kinship = GroupKinship(training) if recipe["kind"] == "group" else RbfKinship(training)
             pairs.append(kinship.cross(obs_data(adata, recipe, everyone)))
     return pairs
 
 
-def _given_pair(adata: AnnData, recipe: Recipe, training: np.ndarray) -> Cross:
-    rows = adata.obs_names.get_indexer(training)
+def _given_pair(adata: AnnData, entry: dict[str, Any]) -> Cross:
+    recipe, rows = entry["recipe"], adata.obs_names.get_indexer(entry["training"])
     if recipe["key"] not in adata.obsp or (rows < 0).any():
         raise ValueError(
             f"The model was fitted with your own matrix, obsp[{recipe['key']!r}]. To predict, give an AnnData "
             "that holds both the training and the new samples, with their kinship under that key."
         )
-    return users_kinship(adata, recipe["key"]).on(rows).cross(np.arange(adata.n_obs))
+    kinship = users_kinship(adata, recipe["key"]).on(rows)
+    _require_same_kinship(of_kinship(kinship), entry)
+    return kinship.cross(np.arange(adata.n_obs))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import clone
 
 from .._jobs import make_jobs
@@ -104,9 +105,11 @@ def compare(
 
 def _transformer(adata: AnnData, name: str, method: Any) -> Any:
     if not isinstance(method, str):
-        if not all(hasattr(method, attribute) for attribute in ("fit", "transform", "get_params")):
+        if isinstance(method, type) or not all(
+            hasattr(method, name) for name in ("fit", "transform", "get_params")
+        ):
             raise ValueError(
-                f"The method {name!r} is not a scikit-learn transformer, with fit and transform."
+                f"The method {name!r} is not a scikit-learn transformer: an instance with fit and transform."
             )
         return method
     if method == "rma":
@@ -131,10 +134,11 @@ def _margins(cohort: _Cohort, task: tuple[Any, Split]) -> np.ndarray:
     known, new = train.values, test.values
     if isinstance(transformer, RMA | QuantileNormalizer):
         model = clone(transformer)
-        known, new = model.fit_transform(train), model.transform(test)
+        known, new = np.asarray(model.fit_transform(train)), np.asarray(model.transform(test))
     elif transformer is not None:
         model = clone(transformer).fit(known.copy(), (y > 0).astype(int))
-        known, new = (as_floats(model.transform(values.copy())) for values in (known, new))
+        outputs = (model.transform(values.copy()) for values in (known, new))
+        known, new = (as_floats(out if sparse.issparse(out) else np.asarray(out)) for out in outputs)
     if isinstance(transformer, RMA):
         known, new = known[:, cohort.probe_sets], new[:, cohort.probe_sets]
 

@@ -1,6 +1,5 @@
 """Running every method on every split, and the guards that come first."""
 
-import warnings
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -11,17 +10,19 @@ from joblib import Parallel
 from sklearn.metrics import roc_auc_score
 
 from .._jobs import run_jobs
-from .._messages import ConfoundingWarning, examples, require_choice, warn
+from .._messages import examples, require_choice
 from .._slots.labels import Label
 from .._slots.layers import describe
-from .._slots.leakage import supervision
+from .._slots.leakage import note_if_untraced, supervision
 from ._comparison import Comparison
 from ._splits import Split
 
 
 def refuse_leak(adata: AnnData, layer: str | None, phenotype: Label) -> None:
     seen, tested = supervision(adata, layer), adata.obs_names[phenotype.rows]
-    if seen is not None and (leaked := tested[tested.isin(seen["samples"])]).size:
+    if seen is None:
+        note_if_untraced(adata, layer)
+    elif (leaked := tested[tested.isin(seen["samples"])]).size:
         raise ValueError(
             f"{describe(layer)} comes from a SUQUAN fit that saw the labels of {len(leaked):,} samples that would be "
             f"tested on, such as {examples(leaked, 3)}, so its scores would leak. Use the layer from before "
@@ -56,13 +57,7 @@ def run_comparison(
 ) -> Comparison:
     """`margins(cohort, (method, split))` fits on the split's training samples and scores its test samples."""
     tasks = [(name, split) for name in methods for split in splits]
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        warnings.simplefilter("ignore", ConfoundingWarning)  # it is about gene lists, and none is made here
-        items = [(methods[name], split) for name, split in tasks]
-        results = run_jobs(jobs, margins, cohort, items, "Comparing")
-    for category, message in dict.fromkeys((warning.category, str(warning.message)) for warning in caught):
-        warn(message, category)
+    results = run_jobs(jobs, margins, cohort, [(methods[name], split) for name, split in tasks], "Comparing")
 
     rows = []
     for (name, split), scores in zip(tasks, results, strict=True):

@@ -64,8 +64,8 @@ class Model(BaseEstimator):
         )
         if not isinstance(X, pd.DataFrame):
             return Matrix(as_floats(values)).finite()
-        named = X.columns.inferred_type == "string"
-        return Matrix(as_floats(values), X.index.astype(str), X.columns if named else None).finite()
+        genes = pd.Index([str(name) for name in X.columns], dtype=object)  # numbers too: Entrez IDs are names
+        return Matrix(as_floats(values), X.index, genes).finite()
 
     def _training_matrix(self, X: Any) -> Matrix:
         return self._read(X, self._fewest_genes)
@@ -102,7 +102,7 @@ def two_classes(y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and y as +1 for the second and -1 for the first."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    labels = column_or_1d(y, warn=True)
+    labels = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
     if len(labels) != n_samples:
         raise ValueError(f"y has {len(labels):,} labels for {n_samples:,} samples.")
     if pd.isna(labels).any() or (labels.dtype.kind == "f" and np.isinf(labels).any()):

@@ -1,26 +1,35 @@
 """The checks that keep a selector's user from being fooled."""
 
+import logging
+from collections.abc import Sequence
+
 import numpy as np
 
 from .._matrix import Matrix
 from .._messages import ConfoundingWarning, examples, warn
+from .._numerics.ep import Posterior
 from .._numerics.genes import Genes
+from .._numerics.kinships import Kinship, is_built_from
+from .._numerics.noise import Term
 from .._numerics.targets import looks_linear
 
+_log = logging.getLogger(__name__)
+
+_FEWEST_GENES = 100
 _MOST_CORRELATION = 0.6
 _MOST_ACCURACY = 0.95
 
 
-def warn_if_confounded(y: np.ndarray, axes: list[np.ndarray], left_out_means: np.ndarray | None) -> None:
-    centred = y - y.mean()
-    along = [centred @ vectors / np.linalg.norm(centred) for vectors in axes]
+def warn_if_confounded(y: np.ndarray, axes: np.ndarray, terms: Sequence[Term], null: Posterior) -> None:
+    label = (y - y.mean()) / np.linalg.norm(y - y.mean())
     # A change of normalisation can turn the first two axes within their plane, so they count as one.
-    correlation = max((max(np.linalg.norm(r[:2]), np.abs(r).max(initial=0)) for r in along), default=0)
+    planes = [np.linalg.norm(label @ term.vectors[:, :2]) for term in terms if term.values.size]
+    correlation = max([*np.abs(label @ axes), *planes], default=0)
     findings = []
     if correlation >= _MOST_CORRELATION:
         findings.append(f"it correlates {correlation:.2f} with the leading eigenvectors of the kinship")
-    if left_out_means is not None:
-        accuracy = np.mean([np.mean(sign * left_out_means[y == sign] > 0) for sign in (-1, 1)])
+    if not all(term.unused for term in terms):
+        accuracy = np.mean([np.mean(sign * null.cavity[0, y == sign] > 0) for sign in (-1, 1)])
         if accuracy >= _MOST_ACCURACY:
             findings.append(
                 f"the kinship alone predicts it with a balanced leave-one-out accuracy of {accuracy:.2f}"
@@ -33,6 +42,20 @@ def warn_if_confounded(y: np.ndarray, axes: list[np.ndarray], left_out_means: np
             "are suspect. The data cannot say which. Build the kinship from known confounders (tl.kinship with "
             "kind='group' or 'rbf') or from control genes (mask_var), and read z_unadjusted beside z.",
             ConfoundingWarning,
+        )
+
+
+def note_if_few_genes(genes: Genes, terms: Sequence[Term], kinships: Sequence[Kinship]) -> None:
+    own = any(
+        is_built_from(kinship, genes) and not term.unused
+        for term, kinship in zip(terms, kinships, strict=True)
+    )
+    if own and len(genes.varying) < _FEWEST_GENES:
+        _log.warning(
+            "The kinship is built from only %d genes, so each is tested against a kinship that holds much of its "
+            "own signal, and true genes can be lost. Build the kinship from known confounders (tl.kinship with "
+            "kind='group' or 'rbf') or from control genes (mask_var).",
+            len(genes.varying),
         )
 
 

@@ -26,7 +26,8 @@ def as_table(covariates: Any, n_samples: int) -> pd.DataFrame:
         raise ValueError(
             f"The covariates {examples(table.columns[table.columns.duplicated()])} are given twice."
         )
-    return table
+    spans = table.select_dtypes("timedelta")
+    return table.assign(**{name: values.dt.total_seconds() for name, values in spans.items()})
 
 
 def _is_numeric(values: pd.Series) -> bool:
@@ -48,7 +49,7 @@ class Encoding:
         columns = []
         for name, values in table.items():
             _require_complete(str(name), values)
-            if values.nunique() < 2:
+            if len(set(level_names(values))) < 2:
                 raise ValueError(
                     f"The covariate {name!r} is constant, so collinear with the intercept. Drop it."
                 )
@@ -96,6 +97,11 @@ def _levels(name: str, values: pd.Series) -> np.ndarray:
         raise ValueError(
             f"The covariate {name!r} holds {examples(words)} among numbers. Correct those cells; or, if its "
             "values are categories, model it as a kinship (kind='group' or 'rbf')."
+        )
+    if not words.size and len(levels) > max(10, len(values) / 5):
+        raise ValueError(
+            f"The covariate {name!r} holds {len(levels)} different numbers as text or categories. Make it numeric; "
+            "or, if its values are categories, model it as a kinship (kind='group' or 'rbf')."
         )
     return levels
 

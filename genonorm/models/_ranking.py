@@ -22,6 +22,8 @@ def rank_samples(
 
 
 def _require_two_values(matrix: Matrix, counts: np.ndarray, rows: np.ndarray | None = None) -> None:
+    if matrix.shape[1] < 2:
+        raise ValueError("The data have one gene, and ranking needs at least two.")
     if (empty := np.flatnonzero(counts < 2)).size:
         names = matrix.sample_names(empty if rows is None else rows[empty])
         raise ValueError(

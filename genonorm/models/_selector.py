@@ -21,7 +21,7 @@ from .._numerics.study import Study, noise_cross, predicted_noise
 from .._parameters import as_seed
 from .._threads import serial_blas
 from ._base import BinaryClassifier, Model, two_classes
-from ._checks import require_values, warn_if_confounded, warn_if_linear, warn_if_off_scale
+from ._checks import note_if_few_genes, require_values, warn_if_confounded, warn_if_linear, warn_if_off_scale
 from ._covariates import Encoding, as_table, check_design
 from ._kernels import checked_pairs, given_kinship, listed
 from ._settings import Settings
@@ -114,11 +114,10 @@ class Selector(BinaryClassifier, Model):
             )
             problem = study.problem(terms)
             null = propagate(problem, cavity=rough.cavity)
-            axes = leading_axes(terms, kinships)
+            axes = leading_axes(terms, kinships, len(signs))
             if settings.warns_of_confounding:
-                warn_if_confounded(
-                    signs, axes, None if all(term.unused for term in terms) else null.cavity[0]
-                )
+                warn_if_confounded(signs, axes, terms, null)
+                note_if_few_genes(genes, terms, kinships)
             scores = gene_scores(genes, null, propagate(independent), axes)
             path = Path(problem, genes, null)
             choice = _sparse_fit(settings, path, study, terms, groups)

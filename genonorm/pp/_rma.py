@@ -66,7 +66,7 @@ def apply_rma(adata: AnnData, model: RMA) -> np.ndarray:
             "Read arrays of the model's chip with the model's layout, or fit again."
         )
     positions = probe_set_positions(adata, own)
-    return take_genes(model.transform(probes), positions)
+    return take_genes(np.asarray(model.transform(probes)), positions)
 
 
 def _describe(model: RMA) -> str:

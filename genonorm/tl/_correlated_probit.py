@@ -17,7 +17,7 @@ from .._slots.labels import Label, read_groups, read_label, training_rows
 from .._slots.layers import check_key, describe, read_layer, store
 from .._slots.leakage import supervision
 from .._slots.records import new_record
-from .._slots.selectors import checksums, read_inputs
+from .._slots.selectors import input_checksums, read_inputs
 from ..models import CorrelatedProbit
 from ._kinship import compute
 
@@ -126,7 +126,7 @@ def correlated_probit(
         is_positive=phenotype.is_positive,
         groups=codes,
         params={"kinship": np.array(keys, str), "covariates": np.array(names, str), "groups": _name(groups)},
-        checksums=checksums(inputs),
+        checksums=input_checksums(inputs, model),
         model=model._state(),
     )
     out = store(adata, "varm", key_added, _gene_table(model, adata.var_names), record, copy=copy)

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from .._messages import require_choice
 from .._numerics.covariance import require_dense_fits
 from .._parameters import as_names
-from .._slots.kinships import Recipe, full_matrix, signature
+from .._slots.checksums import signature
+from .._slots.kinships import Recipe, full_matrix
 from .._slots.labels import mask, training_rows
 from .._slots.layers import check_key, check_samples, store
 from .._slots.records import Record, new_record
@@ -71,7 +72,9 @@ def compute(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> tuple[np.ndarra
     with serial_blas():
         matrix = full_matrix(adata, recipe, rows)
     samples = adata.obs_names[rows]
-    return matrix, new_record("tl.kinship", recipe=recipe, samples=samples, signature=signature(matrix))
+    return matrix, new_record(
+        "tl.kinship", recipe=recipe, samples=samples, signature=signature(matrix, adata.obs_names)
+    )
 
 
 def _recipe(adata: AnnData, kind: str, obs: list[str], mask_var: object, layer: str | None) -> Recipe:

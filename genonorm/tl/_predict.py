@@ -49,7 +49,7 @@ def predict(
     check_is_fitted(model)
     matrix = model._new_matrix(read_layer(adata, layer))
     check_key(adata, key_added, slot="obs")
-    if key_added in adata.obs and key_added != "prediction" and find_record(adata, key_added, "obs") is None:
+    if key_added in adata.obs and not _is_prediction(adata, key_added):
         raise ValueError(
             f"obs[{key_added!r}] is a column of yours, not an earlier prediction. Choose another key."
         )
@@ -59,3 +59,12 @@ def predict(
     )
     record = new_record("tl.predict", layer=layer, params={"estimator": type(model).__name__})
     return store(adata, "obs", key_added, np.ascontiguousarray(probabilities[:, 1]), record, copy=copy)
+
+
+def _is_prediction(adata: AnnData, key: str) -> bool:
+    """anndata.concat drops the record, so under the default key probabilities count as ours."""
+    values = adata.obs[key]
+    looks_like_ours = (
+        key == "prediction" and values.dtype == np.float64 and values.dropna().between(0, 1).all()
+    )
+    return looks_like_ours or find_record(adata, key, "obs") is not None

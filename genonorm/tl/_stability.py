@@ -1,6 +1,7 @@
 """The stability selection step."""
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
@@ -13,9 +14,8 @@ from .._parameters import Seed, as_seed, require_count
 from .._slots.labels import read_groups
 from .._slots.layers import store
 from .._slots.records import read_record
-from .._slots.selectors import fitted_matrix, read_inputs, read_table
+from .._slots.selectors import fitted_inputs, read_table
 from ..models._base import restore
-from ..models._covariates import Encoding
 
 
 def stability_selection(
@@ -59,12 +59,8 @@ def stability_selection(
     require_count("n_pairs", n_pairs)
     record = read_record(adata, key, "tl.correlated_probit")
     table, model = read_table(adata, key), restore(record["model"], f"uns[{key!r}]")
-    matrix, rows = fitted_matrix(adata, model, record, key)
-    recipes = [model._kinships[str(number)]["recipe"] for number in range(len(model._kinships))]
-    inputs = read_inputs(adata, matrix, record.get("layer"), rows, recipes, record["params"]["covariates"])
-    y = np.where(record["is_positive"], 1.0, -1.0)
-    design = Encoding(**model._predictor["encoding"]).design(inputs.covariates)
-    study = Study(inputs.genes, y, design, inputs.kinships)
+    study, rows = fitted_inputs(adata, model, record, key)
+    y, genes = study.y, pd.Index(model.feature_names_in_)
 
     codes, seed = read_groups(adata, groups, rows), as_seed(rng)
     codes = record.get("groups") if codes is None else codes
@@ -73,16 +69,20 @@ def stability_selection(
     count = max(1, int(min(np.sqrt(0.2 * len(study.genes.varying)), len(y) / 4)))
     weights = np.column_stack([model.lambda1_ / model.lambda0, model.structure_weight_])
     results = run_jobs(
-        make_jobs(n_jobs, lazy=matrix.lazy), _half, (study, weights, count), halves, "Stability selection"
+        make_jobs(n_jobs, lazy=study.genes.lazy),
+        _half,
+        (study, weights, count),
+        halves,
+        "Stability selection",
     )
     if not (converged := all(done for _, done in results)):
         warn("Some halves have not converged, so the stability column may be off.")
 
-    shares = np.bincount(np.concatenate([genes for genes, _ in results]), minlength=matrix.shape[1]) / len(
+    shares = np.bincount(np.concatenate([entered for entered, _ in results]), minlength=len(genes)) / len(
         halves
     )
     stability = np.full(adata.n_vars, np.nan)
-    stability[gene_positions(adata.var_names, matrix.genes)] = shares
+    stability[gene_positions(adata.var_names, genes)] = shares
     settings = {"n_pairs": int(n_pairs), "n_genes": count, "rng": seed, "converged": converged}
     return store(
         adata, "varm", key, table.assign(stability=stability), record | {"stability": settings}, copy=copy

@@ -1,11 +1,15 @@
+import anndata as ad
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import StandardScaler
 
 import genonorm as gn
 from genonorm.evaluate._splits import make_splits
@@ -115,7 +119,7 @@ def test_a_layer_fitted_on_other_samples_is_accepted():
     [
         ({"methods": {"spy": Spy(), "other": "quantile"}}, "'quantile' is not known.*'suquan-spav'"),
         ({"methods": {"spy": Spy(), "rma": "rma"}}, "needs raw probes"),
-        ({"methods": {"spy": Spy(), "odd": len}}, "'odd' is not a scikit-learn transformer"),
+        ({"methods": {"spy": Spy(), "odd": Spy}}, "'odd' is not a scikit-learn transformer"),
         ({"methods": []}, "empty"),
         ({"cv": 17}, "16 samples, fewer than the cv=17"),
         ({"groups": "batch", "cv": 4}, "3 groups, fewer than"),
@@ -184,3 +188,34 @@ def test_splits_by_size_are_stratified_nested_and_keep_groups_whole():
         assert (len(small.train), len(large.train), np.sum(y[small.train] > 0)) == (20, 60, 6)
         assert set(small.train) < set(large.train)
         assert not set(groups[large.train]) & set(groups[large.test])
+
+
+def test_suquan_values_are_traced_after_a_move_and_suspected_without_a_record(caplog):
+    adata = expression()
+    gn.pp.suquan(adata, method="svd")
+    gn.evaluate.compare(
+        ad.concat([adata[:20], adata[20:]]), "case", layer="suquan", methods="raw", n_repeats=1
+    )
+    assert "looks like SUQUAN's output" in caplog.text
+    adata.X = adata.layers.pop("suquan")
+    with refused(adata, "X comes from a SUQUAN fit"):
+        gn.evaluate.compare(adata)
+    gn.pp.suquan(adata, key_added="again")
+    with pytest.warns(UserWarning, match="'svd' method.*not calibrated"):
+        gn.tl.correlated_probit(adata, layer="again", kinship=None, alpha=1)
+
+
+def test_pandas_output_changes_no_score():
+    methods = {"median": "median", "suquan": "suquan", "scaled": StandardScaler()}
+    expected = gn.evaluate.compare(expression(), methods=methods, n_repeats=1).scores
+    with config_context(transform_output="pandas"):
+        scores = gn.evaluate.compare(expression(), methods=methods, n_repeats=1, n_jobs=1).scores
+    pd.testing.assert_frame_equal(scores, expected)
+
+
+def test_a_warning_from_worker_processes_reaches_the_caller_once():
+    adata = expression()
+    adata.X = 2**adata.X
+    with joblib.parallel_config("loky", n_jobs=2), pytest.warns(UserWarning, match="pp.log2") as caught:
+        gn.evaluate.compare(adata, methods="suquan", n_repeats=1)
+    assert len(caught) == 1

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, stats
 from scipy.special import log_ndtr, ndtr
@@ -132,3 +133,13 @@ def test_kernels_and_covariates_are_checked():
         model.predict(X, covariates=X[:, :1])
     with pytest.raises(ValueError, match="must be a pair"):
         model.predict(X, kernels=[np.eye(60)], covariates=X[:, :1])
+
+
+@pytest.mark.parametrize("model", [models.Suquan(), models.SparseProbit(alpha=0.3)])
+@pytest.mark.parametrize("names", [np.arange(1000, 1060), pd.CategoricalIndex([f"g{j}" for j in range(60)])])
+def test_any_kind_of_column_name_is_a_name(model, names):
+    adata = expression()
+    frame = adata.to_df().set_axis(names, axis=1)
+    model.fit(frame, adata.obs["case"].astype("boolean"))
+    np.testing.assert_allclose(model.decision_function(frame.iloc[:, ::-1]), model.decision_function(frame))
+    assert model.predict(frame).dtype == bool

@@ -103,6 +103,9 @@ def test_a_file_backed_matrix_is_read(tmp_path, dense):
     backed = ad.read_h5ad(tmp_path / "a.h5ad", backed="r")
     gn.pp.quantile_normalize(backed)
     np.testing.assert_array_equal(backed.layers["qn_mean"], expected)
+    view = backed[:30]
+    gn.pp.log2(view)
+    assert view.layers["log2"].shape == (30, 60)
     backed.file.close()
 
 
@@ -145,6 +148,7 @@ def test_apply_uses_the_fitting_steps_key_and_names_missing_genes():
         ({"layer": "log2", "key_added": "log2"}, ValueError, "is the input layer"),
         ({"train": "batch"}, ValueError, "True or False"),
         ({"train": np.zeros(40, bool)}, ValueError, "False for every row"),
+        ({"train": pd.Series(True, range(40, 0, -1))}, ValueError, "matched by name"),
         ({"train": [0, 1]}, ValueError, "needs 40 values"),
         ({"train": "absent"}, KeyError, "no column 'absent'"),
     ],

@@ -118,6 +118,8 @@ def test_labels_in_any_coding_give_the_same_fit(no, yes, positive, dtype):
         ("same", None, ValueError, "two classes, but has 1: 'x'"),
         ("lone", None, ValueError, "only one sample, 's0_0'"),
         ("text", None, ValueError, "'ill', 'well'. Name the cases with positive="),
+        ("text", ["ill", "well"], ValueError, "must be one class"),
+        (np.ones(40), None, ValueError, "must name an obs column"),
         ("text", "sick", ValueError, "'sick' is not a class"),
     ],
 )

@@ -151,6 +151,8 @@ def test_a_level_with_one_class_warns_and_counts_for_nothing():
         (["age", "group", "months"], ValueError, "'age', 'months' are collinear"),
         (["gappy"], ValueError, "'gappy' is missing or infinite for 1 sample.*'sample4'"),
         (["typed"], ValueError, "'typed' holds 'unknown' among numbers"),
+        (["quoted"], ValueError, "'quoted' holds 90 different numbers as text"),
+        (["padded"], ValueError, "'padded' is constant"),
         (["flat"], ValueError, "'flat' is constant"),
         (["absent"], KeyError, "no column 'absent'"),
         (["age", "age"], ValueError, "'age' are given twice"),
@@ -162,6 +164,7 @@ def test_bad_covariates(covariates, error, message):
     adata.obs = adata.obs.assign(
         outcome=adata.obs["label"] * 100 + age, months=12 * age, gappy=age.drop("sample4"), flat=1
     )
+    adata.obs = adata.obs.assign(quoted=age.astype(str), padded=["a", "a "] * 45)
     adata.obs["typed"] = ["unknown", *age[1:].round().astype(str)]
     with refused(adata, message, error):
         gn.tl.correlated_probit(adata, covariates=covariates)
@@ -290,3 +293,55 @@ def test_results_need_their_step_and_an_unchanged_layer():
     adata.X = adata.X[::-1].copy()
     with refused(adata, "X has changed"):
         gn.get.model(adata, "correlated_probit")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_equal_batches_have_axes_that_do_not_depend_on_sample_order(seed):
+    adata = expression(48, 120)
+    adata.obs = adata.obs.assign(batch=np.arange(48) // 12, case=np.arange(48) < 18)
+    adata.X[:, 5] = adata.obs["batch"] == 2
+    adata = adata[np.random.default_rng(seed).permutation(48)].copy()
+    gn.tl.kinship(adata, kind="group", obs="batch")
+    with pytest.warns(gn.ConfoundingWarning, match=r"correlates 0\.75"):
+        assert table(adata)["confounding"]["g5"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("n", [90, 60])
+def test_another_grouping_written_over_a_recipe_is_noticed(n):
+    adata = confounded()
+    gn.tl.kinship(adata, kind="group", obs="group")
+    adata = adata[:n].copy()
+    order = np.random.default_rng(0).permutation(n)
+    adata.obsp["kinship"] = adata.obsp["mine"] = adata.obsp["kinship"][np.ix_(order, order)]
+    pd.testing.assert_frame_equal(table(adata, lambda1=3), table(adata, kinship="mine", lambda1=3))
+
+
+def test_a_recipe_survives_reordering_and_renaming():
+    adata = confounded()
+    expected = table(adata)["z"]
+    gn.tl.kinship(adata)
+    pd.testing.assert_series_equal(table(adata[::-1])["z"], expected, atol=1e-7)
+    adata.obs_names = "x" + adata.obs_names
+    pd.testing.assert_series_equal(table(adata)["z"], expected)
+
+
+@pytest.mark.parametrize("changed", ["X", "A covariate", "The kinship 'mine'", "The kinship 'batch'"])
+def test_stability_refuses_inputs_that_changed_after_the_fit(changed):
+    adata = confounded()
+    gn.tl.kinship(adata, kind="group", obs="group", key_added="batch")
+    adata.obsp["mine"] = np.diag(np.arange(90.0))
+    gn.tl.correlated_probit(adata, kinship=["batch", "mine"], covariates=iter(["age"]), alpha=0.5)
+    if changed == "X":
+        adata.X[:, 1] = 0
+    adata.obs["age"] += changed == "A covariate"
+    adata.obsp["mine"] *= 1 + ("mine" in changed)
+    if "batch" in changed:
+        adata.obs["group"] = np.arange(90) % 3
+    with refused(adata, f"^{changed} has changed"):
+        gn.tl.stability_selection(adata)
+
+
+@pytest.mark.filterwarnings("ignore::genonorm.ConfoundingWarning")
+def test_a_small_panel_is_told_that_it_corrects_for_itself(caplog):
+    table(expression(200, 10), lambda1=1)
+    assert "only 10 genes" in caplog.text

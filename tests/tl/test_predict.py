@@ -70,3 +70,11 @@ def test_new_samples_that_do_not_fit_the_model():
     new.obs["group"] = "E"
     with refused(new, "'group' has the levels 'E'"):
         gn.tl.predict(new, model)
+
+
+def test_a_users_own_prediction_column_is_kept():
+    adata = confounded()
+    gn.tl.correlated_probit(adata, alpha=0.5)
+    adata.obs["prediction"] = "good"
+    with refused(adata, "a column of yours"):
+        gn.tl.predict(adata, gn.get.model(adata, "correlated_probit"))
