@@ -13,16 +13,16 @@ from anndata import AnnData
 ROOT = Path(__file__).parents[1]
 
 _PEAK = """
-import re
+import re, time
 from pathlib import Path
 import genonorm as gn
 def status(field):
     return 1024 * int(re.search(field + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 {setup}
 Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-before = status("VmRSS")
+before, start = status("VmRSS"), time.perf_counter()
 {job}
-print(status("VmHWM") - before, before)
+print(status("VmHWM") - before, before, time.perf_counter() - start)
 """
 
 
@@ -42,7 +42,7 @@ def python(code: str, **environment: str) -> list[float]:
 
 
 def peak_bytes(setup: str, job: str) -> list[float]:
-    """How far resident memory rose during `job`, in a process of its own, and where it stood before."""
+    """How far resident memory rose during `job`, in a process of its own; where it stood before; and the seconds."""
     return python(_PEAK.format(setup=setup, job=job))
 
 

@@ -1,6 +1,7 @@
 """Public calls beside their peers, warm, on simulated arrays. `ratio` is the peer's time over ours."""
 
 import tempfile
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -122,24 +123,29 @@ def _fresh_selector(adata, **options: object):
 
 
 def solvers() -> Iterator[dict]:
-    """ADMM at its best is the quickest of balanced rho and a grid of fixed ones, among those that converge."""
+    """ADMM at its best is the quickest of the balanced rho and a grid of fixed ones."""
     adata = arrays()
-    X, y = adata.X, adata.obs["label"].to_numpy()
-    for alpha in (0.5, 0.2):
-        fit = partial(_fit, X, y, alpha)
-        ours, expected = best_of(5, partial(fit, "newton"))
-        times = []
-        for rho in (None, 30.0, 100.0, 300.0, 1000.0):
-            with mock.patch.object(selection, "solve_admm", partial(admm.solve_admm, rho=rho)):
-                seconds, model = best_of(1, partial(fit, "admm"))
-            require(
-                np.abs(model.coef_ - expected.coef_).max() < 0.01 * np.abs(expected.coef_).max(),
-                "the weights",
-            )
-            times.append(seconds)
-        yield _row(f"One probit fit, alpha={alpha}", "our ADMM at its best", ours, min(times))
-        yield _row(f"One probit fit, alpha={alpha}", "our ADMM, rho balanced", ours, times[0])
+    model = gn.models.CorrelatedProbit(lambda1=1.0, structure=False, alpha=0.3)
+    ours = _timed_fit(model, adata, "by_alpha", 5)
+    expected, peers = model.coef_, []
+    for rho in (None, 30.0, 100.0, 300.0, 1000.0):
+        with mock.patch.object(selection, "solve_admm", partial(admm.solve_admm, rho=rho)):
+            peers.append(_timed_fit(model.set_params(solver="admm"), adata, "by_admm", 1))
+        require(np.abs(model.coef_ - expected).max() < 0.01 * np.abs(expected).max(), "the weights")
+    jobs = ("One probit fit, 286 x 22,283", "Its solver alone, without the kinship and the scores")
+    for job, own, best in zip(jobs, ours, np.min(peers, axis=0), strict=True):
+        yield _row(job, "our ADMM at its best", own, best)
 
 
-def _fit(X: np.ndarray, y: np.ndarray, alpha: float, solver: str):
-    return gn.models.CorrelatedProbit(lambda1=1.0, structure=False, alpha=alpha, solver=solver).fit(X, y)
+def _timed_fit(model, adata, solver: str, repeats: int) -> tuple[float, float]:
+    """The time of the public call, and of the solver within it."""
+    solve, inner = getattr(selection, solver), []
+
+    def timed(*arguments: object) -> object:
+        start = time.perf_counter()
+        choice = solve(*arguments)
+        inner.append(time.perf_counter() - start)
+        return choice
+
+    with mock.patch.object(selection, solver, timed):
+        return best_of(repeats, lambda: model.fit(adata.X, adata.obs["label"]))[0], min(inner)

@@ -1,12 +1,11 @@
 """Start-up time, and how time and memory grow with the data."""
 
 import tempfile
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 
-import genonorm as gn
+import numpy as np
 
-from .measure import arrays, best_of, peak_bytes, python
+from .measure import peak_bytes, python
 
 IMPORT = """
 import time, anndata
@@ -25,6 +24,12 @@ gn.tl.correlated_probit(adata, layer="suquan")
 assert gn.get.top_genes(adata, fdr=0.1)["symbol"].iloc[0] == "ABL1"
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 """
+SIZES = [
+    (286, 22_283, "float64"),
+    (286, 22_283, "float32"),
+    (2860, 22_283, "float64"),
+    (286, 222_830, "float64"),
+]
 STEPS = {
     "quantile_normalize": "gn.pp.quantile_normalize({})",
     "quantile_normalize, median": "gn.pp.quantile_normalize({}, target='median')",
@@ -41,23 +46,12 @@ def start_up() -> Iterator[dict]:
             yield {"job": job, "seconds": seconds, "peak_gb": peak}
 
 
-def growth() -> Iterator[dict]:
+def growth(sizes: Sequence[tuple[int, int, str]] = SIZES) -> Iterator[dict]:
     """`memory` is the peak beyond the input, as a multiple of the input."""
-    sizes = [
-        (286, 22_283, "float64"),
-        (286, 22_283, "float32"),
-        (2860, 22_283, "float64"),
-        (286, 222_830, "float64"),
-    ]
     for n, p, dtype in sizes:
-        adata = arrays(n, p, dtype)
         for name, call in STEPS.items():
-            setup = f"from benchmarks.measure import arrays\n{call.format(f'arrays(60, 2000, {dtype!r})')}"
-            peak = peak_bytes(f"{setup}\nadata = arrays({n}, {p}, {dtype!r})", call.format("adata"))[0]
-            seconds = best_of(1, partial(eval, call.format("adata"), {"gn": gn, "adata": adata}))[0]
-            yield {
-                "step": name,
-                "size": f"{n} x {p} {dtype}",
-                "seconds": seconds,
-                "memory": peak / adata.X.nbytes,
-            }
+            warm_up = call.format(f"arrays(100, 2000, {dtype!r})")
+            setup = f"from benchmarks.measure import arrays\n{warm_up}\nadata = arrays({n}, {p}, {dtype!r})"
+            peak, _, seconds = peak_bytes(setup, call.format("adata"))
+            size = n * p * np.dtype(dtype).itemsize
+            yield {"step": name, "size": f"{n} x {p} {dtype}", "seconds": seconds, "memory": peak / size}

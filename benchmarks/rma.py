@@ -67,5 +67,5 @@ def run() -> list[dict]:
 
         ours(cels[:2], layout)  # parses the layout and loads the compiled code
         whole_job = f"gn.pp.rma(gn.io.read_cel({str(folder / 'cel')!r}, layout={str(layout)!r}))"
-        memory = {f"peak_gb_{MANY_ARRAYS}_arrays": sum(peak_bytes("", whole_job)) / 1e9}
+        memory = {f"peak_gb_{MANY_ARRAYS}_arrays": sum(peak_bytes("", whole_job)[:2]) / 1e9}
         return [compare(job, cels, layout) | memory, compare(f"{job}, gzipped", zipped, layout)]

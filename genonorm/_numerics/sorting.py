@@ -34,7 +34,7 @@ def sort_row(
     for j in range(length):
         bits = keys[j]
         absent = np.uint32(bits & np.uint32(0x7FFFFFFF)) > np.uint32(0x7F800000)
-        missing += absent
+        missing += int(absent)
         key = np.uint32(bits ^ (np.uint32(np.int32(bits) >> 31) | np.uint32(0x80000000)))
         keys[j] = key
         lowest = min(lowest, np.uint32(0xFFFFFFFF) if absent else key)
