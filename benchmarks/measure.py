@@ -41,9 +41,9 @@ def python(code: str, **environment: str) -> list[float]:
     return _numbers([sys.executable, "-c", code], environment)
 
 
-def peak_bytes(setup: str, job: str) -> list[float]:
+def peak_bytes(setup: str, job: str, **environment: str) -> list[float]:
     """How far resident memory rose during `job`, in a process of its own; where it stood before; and the seconds."""
-    return python(_PEAK.format(setup=setup, job=job))
+    return python(_PEAK.format(setup=setup, job=job), **environment)
 
 
 def rscript(code: str, folder: Path) -> list[float]:

@@ -14,15 +14,11 @@ import genonorm
 print(time.perf_counter() - start)
 """
 MAIN_JOB = """
-import resource, time
-start = time.perf_counter()
-import genonorm as gn
 adata = gn.datasets.leukemia()
 gn.pp.suquan(adata)
 gn.tl.kinship(adata, layer="suquan")
 gn.tl.correlated_probit(adata, layer="suquan")
 assert gn.get.top_genes(adata, fdr=0.1)["symbol"].iloc[0] == "ABL1"
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 """
 SIZES = [
     (286, 22_283, "float64"),
@@ -42,8 +38,8 @@ def start_up() -> Iterator[dict]:
     yield {"job": "import genonorm, after anndata", "seconds": min(python(IMPORT)[0] for _ in range(3))}
     with tempfile.TemporaryDirectory() as cache:
         for job in ("The main job, first run", "The main job, compiled code cached"):
-            seconds, peak = python(MAIN_JOB, NUMBA_CACHE_DIR=cache)
-            yield {"job": job, "seconds": seconds, "peak_gb": peak}
+            rise, before, seconds = peak_bytes("", MAIN_JOB, NUMBA_CACHE_DIR=cache)
+            yield {"job": f"{job}, imports included", "seconds": seconds, "peak_gb": (before + rise) / 1e9}
 
 
 def growth(sizes: Sequence[tuple[int, int, str]] = SIZES) -> Iterator[dict]:
