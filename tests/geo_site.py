@@ -5,13 +5,13 @@ are those of the real series.
 """
 
 import gzip
-import io
 import re
-import tarfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from tests.affymetrix_files import raw_tar
 
 # Samples, those with an outcome, those labelled, those positive, and the first GSM number.
 BREAST = {
@@ -67,16 +67,6 @@ def annotation(platform, symbols):
         f"^Annotation\n!Annotation_platform = {platform}\n#ID = ID from Platform data table\n"
         f"!platform_table_begin\nID\tGene title\tGene symbol\n{rows}!platform_table_end\n"
     )
-
-
-def tar_archive(members):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for name, content in members.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return buffer.getvalue()
 
 
 def probe_names(count):
@@ -227,7 +217,7 @@ def write_cifar(root, batches):
         for name, (classes, images) in sorted(batches.items(), reverse=True)
     }
     return write(
-        root, "cifar-10-binary.tar.gz", tar_archive({**members, "cifar-10-batches-bin/readme.html": b"<p>"})
+        root, "cifar-10-binary.tar.gz", raw_tar({**members, "cifar-10-batches-bin/readme.html": b"<p>"})
     )
 
 

@@ -16,9 +16,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import affymetrix_files
-import geo_site
 import numpy as np
+
+sys.path.append(str(Path(__file__).parents[1]))
+from tests import affymetrix_files, geo_site
 
 MIRRORS = ("GENONORM_GEO_URL", "GENONORM_CIFAR_URL", "GENONORM_LAYOUT_URL")
 
@@ -42,7 +43,7 @@ def write_raw_archives(site):
             for sample, scan in zip(labels.index, scans, strict=True)
         }
         location = f"{geo_site.series_folder(series)}/suppl/{series}_RAW.tar"
-        geo_site.write(site, location, geo_site.tar_archive(members))
+        geo_site.write(site, location, affymetrix_files.raw_tar(members))
 
 
 def run(command):

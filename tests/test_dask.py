@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import genonorm as gn
+from genonorm._numerics.lazy_median import lazy_medians
 from tests.cohorts import confounded, expression, through_file, through_h5ad
 
 distributed = pytest.importorskip("distributed")
@@ -39,6 +40,15 @@ def test_quantile_normalization(target, chunks):
         gn.pp.quantile_normalize(data, target=target, train="train", layer="log2", key_added="done")
     assert isinstance(other.layers["done"], da.Array)
     np.testing.assert_allclose(other.layers["done"].compute(), adata.layers["done"], atol=1e-12)
+
+
+@pytest.mark.parametrize("n", [1, 2, 1500, 1501])
+def test_lazy_medians_are_exact(n):
+    noise = np.random.default_rng(n).normal(size=(n, 6))
+    matrix = np.c_[noise, np.round(noise), np.exp(20 * noise), 1 + 1e-14 * noise, 0 * noise, 4e307 * noise]
+    np.testing.assert_array_equal(
+        lazy_medians(da.from_array(matrix, chunks=(400, -1))), np.median(matrix, axis=0)
+    )
 
 
 def test_suquan_fits_on_a_subset_and_applies_lazily(tmp_path):

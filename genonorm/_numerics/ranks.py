@@ -83,7 +83,7 @@ def rank(
         return total
 
     total = np.asarray(sum(thread_map(rank_rows, row_spans((n, p)))))
-    return ranks, column_medians(ordered) if statistic == "median" else total / n
+    return ranks, _column_medians(ordered) if statistic == "median" else total / n
 
 
 def order_statistics(matrix: np.ndarray) -> np.ndarray:
@@ -95,7 +95,7 @@ def order_statistics(matrix: np.ndarray) -> np.ndarray:
     return ordered
 
 
-def column_medians(matrix: np.ndarray) -> np.ndarray:
+def _column_medians(matrix: np.ndarray) -> np.ndarray:
     n = len(matrix)
 
     def medians(columns: slice) -> np.ndarray:

@@ -9,8 +9,11 @@ import pandas as pd
 
 from .._matrix import Matrix
 from .._messages import examples
-from .._numerics.ranks import Ranks, column_medians, order_statistics, rank
+from .._numerics.lazy_median import lazy_medians
+from .._numerics.ranks import Ranks, order_statistics, rank
 from .._threads import one_thread
+
+_CHUNK_BYTES = 32 * 2**20
 
 
 def rank_samples(
@@ -41,11 +44,7 @@ def lazy_statistic(matrix: Matrix, statistic: str) -> np.ndarray:
     ordered = _map_samples(matrix, _sorted_samples)
     if statistic == "mean":
         return ordered.mean(axis=0, dtype=np.float64).compute()
-    by_rank = ordered.rechunk((-1, "auto"), block_size_limit=_CHUNK_BYTES)
-    return by_rank.map_blocks(column_medians, drop_axis=0, meta=np.empty(0)).compute()
-
-
-_CHUNK_BYTES = 32 * 2**20
+    return lazy_medians(ordered)
 
 
 def _sorted_samples(chunk: Matrix) -> np.ndarray:

@@ -5,6 +5,7 @@ from PIL import Image
 
 import genonorm as gn
 from tests import geo_site
+from tests.affymetrix_files import raw_tar
 
 BATCHES = geo_site.simulate_cifar(2)
 
@@ -36,8 +37,8 @@ def test_a_cut_download_names_the_url_and_the_local_copy(httpserver, tmp_path, m
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (geo_site.tar_archive({"cifar-10-batches-py/data_batch_1": b"pickle"}), "lacks 'data_batch_1.bin'"),
-        (geo_site.tar_archive({"data_batch_1.bin": bytes(100)}), "does not hold CIFAR-10 records"),
+        (raw_tar({"cifar-10-batches-py/data_batch_1": b"pickle"}), "lacks 'data_batch_1.bin'"),
+        (raw_tar({"data_batch_1.bin": bytes(100)}), "does not hold CIFAR-10 records"),
         (b"<html>", "not a whole tar archive"),
     ],
     ids=["python version", "other records", "web page"],

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import genonorm as gn
 from genonorm._fetch import cache_dir
 from tests import affymetrix_files, geo_site
+from tests.affymetrix_files import raw_tar
 
 COUNTS = {"GSE1456": (141, 37), "GSE2034": (271, 104), "GSE2990": (106, 32), "GSE4922": (225, 73)}
 FAMILY = "series/GSE2nnn/GSE2034/soft/GSE2034_family.soft.gz"
@@ -149,7 +150,7 @@ def test_raw_joins_cel_files_to_the_same_labels(site, series):
     geo_site.write(site, chip.package_name, "").write_bytes(affymetrix_files.cdf_package(chip))
     location, archive = (
         f"{geo_site.series_folder(series)}/suppl/{series}_RAW.tar",
-        geo_site.tar_archive(members),
+        raw_tar(members),
     )
 
     geo_site.write(site, location, archive[: archive.index(b"GSM99.CEL")])

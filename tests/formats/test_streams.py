@@ -5,7 +5,7 @@ import tarfile
 import pytest
 
 from genonorm._formats.streams import open_bytes, unpack_bytes
-from tests.geo_site import tar_archive
+from tests.affymetrix_files import raw_tar
 
 CONTENT = bytes(range(256)) * 50
 PACKED = gzip.compress(CONTENT)
@@ -37,7 +37,7 @@ def test_damaged_gzip_names_the_file(tmp_path, stored, cause):
 @pytest.mark.parametrize("mode", ["r:", "r|"])
 def test_a_tar_member_that_compresses_very_well_is_read_whole(mode):
     content = bytes(20_000_000) + CONTENT
-    stored = io.BytesIO(tar_archive({"member": gzip.compress(content, 1)}))
+    stored = io.BytesIO(raw_tar({"member": gzip.compress(content, 1)}))
     with tarfile.open(fileobj=stored, mode=mode) as archive:
         member = archive.extractfile(archive.next())
         with unpack_bytes(member, "member") as stream:
