@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import bed_reader
-import dask
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -30,7 +29,6 @@ def _cluster(worker_bytes: int) -> Iterator[tuple[Client, Path]]:
         "dashboard_address": "127.0.0.1:0",
     }
     with (
-        dask.config.set({"array.chunk-size": "20MB"}),  # to_zarr would merge chunks up to 128 MiB
         tempfile.TemporaryDirectory() as folder,
         LocalCluster(memory_limit=worker_bytes, local_directory=folder, **options) as cluster,
         Client(cluster) as client,

@@ -36,7 +36,7 @@ def _require_two_values(matrix: Matrix, counts: np.ndarray, rows: np.ndarray | N
 
 def normalized(matrix: Matrix, target: np.ndarray) -> Any:
     if matrix.lazy:
-        return _map_samples(matrix, partial(normalized, target=target))
+        return _map_samples(matrix, normalized, target)
     return rank_samples(matrix)[0].gather(target, matrix.values.dtype)
 
 
@@ -52,22 +52,24 @@ def _sorted_samples(chunk: Matrix) -> np.ndarray:
     return order_statistics(chunk.values)
 
 
-def _map_samples(matrix: Matrix, function: Callable[[Matrix], np.ndarray]) -> Any:
+def _map_samples(matrix: Matrix, function: Callable[..., np.ndarray], *shared: Any) -> Any:
+    import dask.array
+
     values = matrix.values
     if values.numblocks[1] > 1:  # a sample is ranked whole
         values = values.rechunk(("auto", -1), block_size_limit=_CHUNK_BYTES)
-    samples = pd.Index(matrix.sample_names(range(matrix.shape[0])))
-    on_chunk = partial(_on_chunk, function, samples, matrix.genes)
-    return values.map_blocks(on_chunk, meta=np.empty((0, 0), values.dtype))
+    # Anything bound to the function would be copied into every task.
+    names = np.asarray(matrix.sample_names(range(matrix.shape[0])), str)[:, None]
+    samples = dask.array.from_array(names, (values.chunks[0], 1))
+    once = [dask.delayed(item, traverse=False) for item in (matrix.genes, *shared)]
+    meta = np.empty((0, 0), values.dtype)
+    return dask.array.map_blocks(
+        partial(_on_chunk, function), values, samples, *once, chunks=values.chunks, meta=meta
+    )
 
 
 def _on_chunk(
-    function: Callable[[Matrix], np.ndarray],
-    samples: pd.Index,
-    genes: pd.Index | None,
-    chunk: np.ndarray,
-    block_info: Any = None,
+    function: Callable[..., np.ndarray], chunk: np.ndarray, samples: np.ndarray, genes: Any, *shared: Any
 ) -> np.ndarray:
-    first, last = block_info[0]["array-location"][0]
     with one_thread():
-        return function(Matrix(chunk, samples[first:last], genes).finite())
+        return function(Matrix(chunk, pd.Index(samples[:, 0]), genes).finite(), *shared)
