@@ -52,6 +52,16 @@ def test_every_format_gives_the_same_layout_under_any_name(tmp_path, writer):
     assert_is_the_layout(load_layout(files.write(tmp_path / "layout", writer(chip))), chip)
 
 
+def test_a_text_cdf_may_end_its_lines_with_a_column_that_is_needed(tmp_path):
+    def target_base_last(line):
+        fields = line.split(b"\t")
+        return b"\t".join([*fields[:9], fields[10], fields[9]]) if line.startswith(b"Cell") else line
+
+    content = b"\r\n".join(map(target_base_last, files.text_cdf(CHIP).split(b"\r\n")))
+    assert b"PBASE\tATOM\tTBASE\r\n" in content
+    assert_is_the_layout(load_layout(files.write(tmp_path / "a.CDF", content)))
+
+
 def test_a_probe_pair_without_a_perfect_match_is_left_out(tmp_path):
     not_available = -(2**31) - 1  # the writer adds 1
     padded = {name: np.append(cells, not_available) for name, cells in CHIP.probe_sets.items()}
