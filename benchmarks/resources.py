@@ -46,7 +46,8 @@ def growth(sizes: Sequence[tuple[int, int, str]] = SIZES) -> Iterator[dict]:
     """`memory` is the peak beyond the input, as a multiple of the input."""
     for n, p, dtype in sizes:
         for name, call in STEPS.items():
-            warm_up = call.format(f"arrays(100, 2000, {dtype!r})")
+            # Wide matrices have ranks of another type, with compiled code of their own.
+            warm_up = call.format(f"arrays(40, {p // 5}, {dtype!r})")
             setup = f"from benchmarks.measure import arrays\n{warm_up}\nadata = arrays({n}, {p}, {dtype!r})"
             peak, _, seconds = peak_bytes(setup, call.format("adata"))
             size = n * p * np.dtype(dtype).itemsize

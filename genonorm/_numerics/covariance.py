@@ -12,7 +12,7 @@ import psutil
 
 from .lapack import cholesky, invert_lower, lower_times
 
-_DENSE_COPIES = 8  # the kinship, its eigenvectors, and what EP and the folds hold beside them
+_DENSE_COPIES = 16  # the kinship, its eigenvectors, and what EP and two folds at a time hold beside them
 
 
 def require_dense_fits(n: int) -> None:

@@ -4,8 +4,9 @@ Only a few candidate genes are held in memory. A batch of penalties is solved on
 all genes then checks the whole batch and brings in any gene that was wrongly left out.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from .genes import Genes
 from .lasso import solve_lasso
 
 _NEAR = 0.95  # a gene whose pull is this close to the penalty joins the working set
-_MAX_CHECKS = 50
+_BATCH, _MAX_CHECKS = 10, 50
 
 
 @dataclass(frozen=True)
@@ -38,27 +39,39 @@ class Path:
         self.candidates, self.columns = np.empty(0, int), np.empty((0, len(null.dual)))
 
     def walk(
-        self, alphas: Sequence[float] | np.ndarray, tolerance: float, batch: int = 10
-    ) -> Iterator[tuple[Solution, Posterior]]:
-        """The solution at each alpha in turn, optimal over all genes."""
-        for part in spans(len(alphas), batch):
-            yield from self._solve_batch(alphas[part], tolerance)
+        self,
+        alphas: Sequence[float] | np.ndarray,
+        tolerance: float,
+        keep: Callable[[Posterior], Any] = lambda _: None,
+    ) -> Iterator[tuple[Solution, Any]]:
+        """The solution at each alpha in turn, optimal over all genes, and what `keep` takes from its posterior.
+
+        A posterior can hold an n x n matrix, too much to keep for a whole batch.
+        """
+        for part in spans(len(alphas), _BATCH):
+            yield from self._solve_batch(alphas[part], tolerance, keep)
 
     def refine(self, solution: Solution, alpha: float | None = None) -> tuple[Solution, Posterior]:
         """A solution at full precision, from a start nearby."""
         if solution is not self.recent[-1]:
             self.pull = np.abs(self.genes.dot(solution.dual))
         self.recent = [solution]
-        return self._solve_batch([solution.alpha if alpha is None else alpha], TOLERANCE)[0]
+        return self._solve_batch(
+            [solution.alpha if alpha is None else alpha], TOLERANCE, lambda whole: whole
+        )[0]
 
     def _solve_batch(
-        self, alphas: Sequence[float] | np.ndarray, tolerance: float
-    ) -> list[tuple[Solution, Posterior]]:
+        self, alphas: Sequence[float] | np.ndarray, tolerance: float, keep: Callable[[Posterior], Any]
+    ) -> list[tuple[Solution, Any]]:
+        def solve(start: Solution) -> tuple[Solution, Any]:
+            solution, posterior = self._solve(start, tolerance)
+            return solution, keep(posterior)
+
         strongest = np.argpartition(-self.pull, min(len(self.pull) - 1, self._room))[: self._room]
         self._hold(np.union1d(self.recent[-1].genes, strongest))
         results = []
         for alpha in alphas:
-            results.append(self._solve(self._extrapolated(float(alpha)), tolerance))
+            results.append(solve(self._extrapolated(float(alpha))))
             self.recent = [self.recent[-1], results[-1][0]]
 
         unchecked = np.arange(len(results))
@@ -75,9 +88,9 @@ class Path:
             wanted = np.flatnonzero(worst > 0.8)
             self._hold(np.union1d(self.candidates, wanted[np.argsort(-worst[wanted])[: self._room]]))
             for k in unchecked:
-                results[k] = self._solve(results[k][0], tolerance)
+                results[k] = solve(results[k][0])
         else:
-            results = [(replace(solution, converged=False), posterior) for solution, posterior in results]
+            results = [(replace(solution, converged=False), kept) for solution, kept in results]
         self.recent = [*self.recent[: -len(results)], *(solution for solution, _ in results)][-2:]
         return results
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from .covariance import LowRank, Whitening
-from .ep import Problem, propagate
+from .ep import Posterior, Problem, propagate
 from .folds import Fold
 from .genes import Genes
 from .kinships import Cross, Kinship, rebuilt_on
@@ -77,11 +77,12 @@ def held_out_losses(study: Study, weights: np.ndarray, fold: Fold) -> tuple[np.n
         for term, rebuilt, whole in zip(terms, part.kinships, study.kinships, strict=True)
     ]
     cross = noise_cross(terms, crosses)
-    solutions, scores = [], []
-    for solution, posterior in path.walk(CV_ALPHAS, PATH_TOLERANCE):
-        solutions.append(solution)
+
+    def without_genes(posterior: Posterior) -> tuple[Any, Any]:
         shift, spread = predicted_noise(cross, posterior.dual, posterior.projection.whitening)
-        scores.append((study.design[held_out] @ posterior.fixed + shift, spread))
+        return study.design[held_out] @ posterior.fixed + shift, spread
+
+    solutions, scores = zip(*path.walk(CV_ALPHAS, PATH_TOLERANCE, without_genes), strict=True)
 
     # The held-out samples' genes are read once, for the whole path.
     used = np.unique(np.concatenate([solution.genes for solution in solutions]))

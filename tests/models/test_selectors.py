@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,12 +10,26 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from genonorm import models
+from genonorm._numerics.covariance import _DENSE_COPIES
 from tests.cohorts import confounded, expression
 
 
 def arrays(n=60, p=40):
     adata = confounded(n, p)
     return adata.X, adata.obs["label"].to_numpy()
+
+
+def test_a_dense_fit_needs_no_more_memory_than_its_refusal_allows_for(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    model, (X, y) = models.CorrelatedProbit(lambda1=1.0, structure=False), arrays(400, 150)
+    model.fit(*arrays())  # loads the compiled code
+    tracemalloc.start()
+    try:
+        model.fit(X, y)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < _DENSE_COPIES * 8 * len(X) ** 2
 
 
 def test_sparse_probit_equals_a_general_solver():
