@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import RidgeClassifierCV
 from sklearn.metrics import roc_auc_score
 
 import genonorm as gn
@@ -45,6 +46,12 @@ def cifar() -> Iterator[dict]:
     }
     for name, options in settings.items():
         yield {"method": name, "auc": split_auc(adata, **options)}
+    train, y, pixels = adata.obs["train"].to_numpy(), adata.obs["label"].to_numpy(), adata.X / 255
+    plain = RidgeClassifierCV(np.logspace(-1, 5, 13)).fit(pixels[train], y[train])
+    yield {
+        "method": "raw pixels, ridge",
+        "auc": roc_auc_score(y[~train], plain.decision_function(pixels[~train])),
+    }
 
 
 def default_suquan() -> Iterator[dict]:
@@ -60,7 +67,7 @@ def default_suquan() -> Iterator[dict]:
         ).to_dict()
 
 
-def noise(seeds: int = 40) -> Iterator[dict]:
+def noise(seeds: int = 200) -> Iterator[dict]:
     """Every normalisation and selector on labels that have nothing to do with the genes."""
     methods = ["raw", "mean", "median", *FIXED_TARGETS, "suquan", "suquan-svd", "suquan-bnd", "suquan-spav"]
     aucs = []
