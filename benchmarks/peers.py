@@ -88,22 +88,16 @@ def suquan() -> Iterator[dict]:
         )
 
     ours = best_of(7, lambda: gn.pp.suquan(adata, method="bnd", alpha=alpha))[0]
-    seconds, peer = min(
-        (best_of(2, partial(plain_pipeline, solver)) for solver in ("lbfgs", "newton-cg", "liblinear")),
-        key=lambda run: run[0],
-    )
     model = gn.get.model(adata, "suquan")
     check = LogisticRegression(C=1 / (2 * n * alpha), solver="newton-cg", tol=1e-8).fit(
         adata.layers["suquan"], y
     )
     require(model.converged_ and np.allclose(check.coef_[0], model.coef_, atol=1e-6), "the last classifier")
-    require(np.corrcoef(peer.coef_[0], model.coef_)[0, 1] > 0.5, "the two classifiers point different ways")
-    yield _row(
-        "A whole bnd fit, 271 x 22,283",
-        f"rankdata, norm.ppf, LogisticRegression ({peer.solver})",
-        ours,
-        seconds,
-    )
+    for solver in ("lbfgs", "newton-cg", "liblinear"):
+        seconds, peer = best_of(2, partial(plain_pipeline, solver))
+        require(np.corrcoef(peer.coef_[0], model.coef_)[0, 1] > 0.5, "the classifiers point different ways")
+        name = f"rankdata, norm.ppf, LogisticRegression ({solver})"
+        yield _row("A whole bnd fit, 271 x 22,283", name, ours, seconds)
 
 
 def selector() -> Iterator[dict]:
