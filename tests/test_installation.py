@@ -6,7 +6,7 @@ from pathlib import Path
 
 import genonorm as gn
 
-HEAVY = {"matplotlib", "numba", "GEOparse", "dask", "sklearn", "pooch", "rdata"}
+HEAVY = {"matplotlib", "numba", "GEOparse", "statsmodels", "dask", "sklearn", "pooch", "rdata"}
 
 
 def run(code, **options):
