@@ -27,8 +27,8 @@ def main() -> None:
         "names", nargs="*", default=["speed"], help=f"default: speed. Any of: {', '.join(known)}"
     )
     chosen = parser.parse_args().names
-    if unknown := set(chosen) - set(known):
-        parser.error(f"unknown benchmark: {', '.join(sorted(unknown))}")
+    if unknown := [name for name in chosen if name not in GROUPS and name.count(".") != 1]:
+        parser.error(f"unknown benchmark: {', '.join(unknown)}")
     for name in (name for choice in chosen for name in GROUPS.get(choice, [choice])):
         module, function = name.split(".")
         table = pd.DataFrame(getattr(import_module(f"benchmarks.{module}"), function)())

@@ -46,12 +46,14 @@ def peak_bytes(setup: str, job: str, **environment: str) -> list[float]:
     return python(_PEAK.format(setup=setup, job=job), **environment)
 
 
-def rscript(code: str, folder: Path) -> list[float]:
-    """Debian's preprocessCore cannot start its threads under OpenBLAS, so the reference BLAS goes first."""
-    reference = [str(path) for name in ("blas", "lapack") for path in Path("/usr/lib").glob(f"*/{name}")]
+def rscript(code: str, folder: Path, *, reference_blas: bool = False) -> list[float]:
+    """R gets the system's tuned BLAS on every core. Debian's preprocessCore starts only on the reference BLAS."""
     (script := folder / "peer.R").write_text(code)
-    paths = {"R_LD_LIBRARY_PATH": ":".join([*reference, "/usr/lib/R/lib"])} if reference else {}
-    return _numbers(["Rscript", str(script), str(folder)], paths)
+    environment = {"OPENBLAS_NUM_THREADS": str(os.cpu_count())}
+    reference = [str(path) for name in ("blas", "lapack") for path in Path("/usr/lib").glob(f"*/{name}")]
+    if reference_blas and reference:
+        environment["R_LD_LIBRARY_PATH"] = ":".join([*reference, "/usr/lib/R/lib"])
+    return _numbers(["Rscript", str(script), str(folder)], environment)
 
 
 def _numbers(command: list[str], environment: dict[str, str]) -> list[float]:

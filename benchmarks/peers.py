@@ -14,7 +14,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 
 import genonorm as gn
-from genonorm._numerics import admm, selection
+from genonorm._numerics.mixed import admm, selection
 
 from .measure import arrays, best_of, python, require, rscript
 

@@ -3,13 +3,14 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from ._messages import ConfoundingWarning
+from ._support.errors import ConfoundingWarning
 from ._version import __version__
 
 __all__ = [
     "ConfoundingWarning",
     "__version__",
     "datasets",
+    "errors",
     "evaluate",
     "get",
     "io",
@@ -21,7 +22,7 @@ __all__ = [
 ]
 
 if _TYPE_CHECKING:
-    from . import datasets, evaluate, get, io, models, pl, pp, tl
+    from . import datasets, errors, evaluate, get, io, models, pl, pp, tl
     from .models._base import load_model
 
 

@@ -16,5 +16,10 @@ def shared_data():
 @pytest.fixture(autouse=True)
 def _own_cache_and_no_live_sites(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("GENONORM_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
-    for mirror in ("GENONORM_GEO_URL", "GENONORM_LAYOUT_URL", "GENONORM_CIFAR_URL"):
+    for mirror in (
+        "GENONORM_GEO_URL",
+        "GENONORM_GEO_COUNTS_URL",
+        "GENONORM_LAYOUT_URL",
+        "GENONORM_CIFAR_URL",
+    ):
         monkeypatch.setenv(mirror, "http://127.0.0.1:9/")

@@ -243,5 +243,5 @@ def serve(httpserver, root, monkeypatch):
     httpserver.expect_request(re.compile(".*"), method="GET").respond_with_handler(respond)
     for variable in ("GENONORM_GEO_URL", "GENONORM_CIFAR_URL", "GENONORM_LAYOUT_URL"):
         monkeypatch.setenv(variable, httpserver.url_for("/"))
-    monkeypatch.setattr("genonorm._fetch._FIRST_PAUSE", 0.0)
+    monkeypatch.setattr("genonorm._support.downloads._FIRST_PAUSE", 0.0)
     return Path(root)

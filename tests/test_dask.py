@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import genonorm as gn
-from genonorm._numerics.lazy_median import lazy_medians
+from genonorm._numerics.ranks.lazy_median import lazy_medians
 from tests.cohorts import confounded, expression, through_file, through_h5ad
 
 distributed = pytest.importorskip("distributed")

@@ -17,7 +17,7 @@ def result():
     return ad.read_h5ad(FOLDER / "result.h5ad")
 
 
-@pytest.mark.parametrize("name", sorted(set(gn.models.__all__) - {"RMA"}))
+@pytest.mark.parametrize("name", sorted({path.stem for path in FOLDER.glob("*.npz")} - {"RMA", "expected"}))
 def test_model_files(name, result):
     model = gn.load_model(FOLDER / f"{name}.npz")
     output = getattr(model, "transform", None) or model.predict_proba

@@ -27,7 +27,7 @@ def test_it_runs_where_no_cache_can_be_written(tmp_path):
     package = shutil.copytree(
         Path(gn.__file__).parent, tmp_path / "genonorm", ignore=shutil.ignore_patterns("__pycache__")
     )
-    for blocked in (package / "_numerics" / "__pycache__", tmp_path / "home"):
+    for blocked in (package / "_numerics" / "ranks" / "__pycache__", tmp_path / "home"):
         blocked.touch()
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "home"))
     code = "import genonorm as gn; model = gn.models.QuantileNormalizer()\n"

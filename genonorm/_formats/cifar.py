@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from numpy.typing import NDArray
 
-from .._limits import MATRIX_VALUES
-from .._messages import examples
+from .._support.limits import MATRIX_VALUES
+from .._support.messages import examples
 from .streams import drain, open_bytes
 
 CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")

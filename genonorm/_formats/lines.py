@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, AnyStr
 
-from .._limits import MATRIX_VALUES
+from .._support.limits import MATRIX_VALUES
 from .streams import open_bytes
 
 _LONGEST_LINE = 2**26

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from .._limits import DECOMPRESSED_BYTES, FILE_BYTES
+from .._support.limits import DECOMPRESSED_BYTES, FILE_BYTES
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _BUFFER_BYTES = 2**18

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import compiled
-from .._threads import spans, thread_map
+from .._support.compilation import compiled
+from .._support.parallel import spans, thread_map
 
 _VALUES_PER_BLOCK = 120_000
 _VALUES_PER_LAZY_BLOCK = 4_000_000
@@ -39,7 +39,7 @@ class Genes:
         )
         return cls(values, rows, *moments.compute())
 
-    def on(self, rows: np.ndarray, dtype: type = np.float64) -> "Genes":
+    def subset(self, rows: np.ndarray, dtype: type = np.float64) -> "Genes":
         """These of its samples, standardised afresh."""
         return replace(Genes.standardize(self.values, self.rows[rows]), dtype=dtype)
 

@@ -8,12 +8,12 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import pp, tl
-from .._formats.columns import storable_name
-from .._levels import group_codes, level_names
-from .._messages import examples
-from .._slots.kinships import DEFAULT_KEY
-from .._slots.labels import read_label
-from .._slots.records import is_record
+from .._formats.tables.columns import storable_name
+from .._store.kinships import DEFAULT_KEY
+from .._store.labels import read_label
+from .._store.records import is_record
+from .._support.levels import group_codes, level_names
+from .._support.messages import examples
 from ._inputs import has_probes, is_genotypes
 from ._phenotype import Phenotype, choose_phenotype, find_column
 from ._scale import logged_layer

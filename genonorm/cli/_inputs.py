@@ -7,7 +7,7 @@ from pathlib import Path
 from anndata import AnnData
 
 from .. import datasets, io
-from .._slots.layers import check_samples
+from .._store.layers import check_samples
 from ..io._assemble import existing_file, unique_genes
 from ..io._cel_files import is_cel_input
 from ..io._geo import is_accession, is_geo_file

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._formats.columns import storable_name
-from .._levels import level_names
-from .._messages import examples
-from .._slots.labels import read_label
+from .._formats.tables.columns import storable_name
+from .._store.labels import read_label
+from .._support.levels import level_names
+from .._support.messages import examples
 
 _log = logging.getLogger(__name__)
 

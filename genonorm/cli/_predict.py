@@ -9,9 +9,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import get, tl
-from .._levels import level_names
-from .._messages import examples
-from .._slots.records import Record, find_record
+from .._store.records import Record, find_record
+from .._support.levels import level_names
+from .._support.messages import examples
 from ._analysis import SELECTOR
 from ._h5ad import read_h5ad
 from ._inputs import has_probes, input_files, load

@@ -6,10 +6,10 @@ import numpy as np
 from anndata import AnnData
 
 from .. import get, pp
-from .._matrix import Matrix, gene_positions
-from .._messages import examples
-from .._slots.layers import read_layer
-from .._slots.records import STEP, Record, find_record
+from .._store.layers import read_layer
+from .._store.records import STEP, Record, find_record
+from .._support.matrix import Matrix, gene_positions
+from .._support.messages import examples
 from ._inputs import ALLELES, has_probes, is_genotypes
 from ._scale import has_own_scale, needs_log2, require_same_range
 

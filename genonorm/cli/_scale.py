@@ -6,10 +6,10 @@ import numpy as np
 from anndata import AnnData
 
 from .. import pp
-from .._matrix import Matrix
-from .._messages import examples
-from .._numerics.targets import looks_linear
-from .._slots.layers import read_layer
+from .._numerics.ranks.targets import looks_linear
+from .._store.layers import read_layer
+from .._support.matrix import Matrix
+from .._support.messages import examples
 from ..models._ranking import rank_samples
 from ._inputs import has_probes, is_genotypes
 

@@ -10,10 +10,10 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import NDArray
 
-from .._formats.columns import storable_name, typed_column
-from .._formats.probe_table import split_cells
-from .._formats.soft import Record, table_columns
-from .._messages import examples
+from .._formats.geo.probe_table import split_cells
+from .._formats.geo.soft import Record, table_columns
+from .._formats.tables.columns import storable_name, typed_column
+from .._support.messages import examples
 from ..io import _geo_site, read_geo
 from ..io._cel import read_cel_archive
 from ._cohort import field, put_log2_in_x, set_label

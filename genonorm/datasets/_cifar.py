@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._fetch import fetch, mirror
 from .._formats.cifar import CLASSES, PIXELS, TEST_BATCH, read_batches
-from .._messages import require_choice
+from .._support.downloads import fetch, mirror
+from .._support.messages import require_choice
 from ..io._assemble import existing_file
 
 _SITE = "https://www.cs.toronto.edu/~kriz/"

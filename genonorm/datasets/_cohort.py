@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import NDArray
 
-from .._messages import examples, warn
+from .._support.messages import examples, warn
 
 _LARGEST_LOGARITHM = 100.0  # no log intensity comes near, and every array's linear intensities pass it
 

@@ -5,10 +5,10 @@ import pandas as pd
 from anndata import AnnData
 from scipy.special import expit
 
-from .._limits import MATRIX_VALUES
-from .._messages import require_choice
-from .._numerics.targets import FIXED_TARGETS, fixed_target, standardized
-from .._parameters import Seed, as_seed, require_count, require_number
+from .._numerics.ranks.targets import FIXED_TARGETS, fixed_target, standardized
+from .._support.limits import MATRIX_VALUES
+from .._support.messages import require_choice
+from .._support.parameters import Seed, as_seed, require_count, require_number
 
 
 def simulate_suquan(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .._messages import require_choice
+from .._support.messages import require_choice
 
 
 class Comparison:

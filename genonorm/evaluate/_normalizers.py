@@ -10,16 +10,15 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import clone
 
-from .._jobs import make_jobs
-from .._matrix import Matrix, as_floats
-from .._messages import warn
-from .._numerics.losses import LOSSES
-from .._numerics.ridge import fit_ridge
-from .._numerics.targets import TARGETS
-from .._parameters import Seed, as_seed
-from .._slots.labels import read_groups, read_label
-from .._slots.layers import read_layer
-from .._slots.probes import probe_set_positions, unfitted_rma
+from .._numerics.ranks.targets import TARGETS
+from .._numerics.suquan.losses import LOSSES
+from .._numerics.suquan.ridge import fit_ridge
+from .._store.labels import read_groups, read_label
+from .._store.layers import read_layer
+from .._store.probes import probe_set_positions, unfitted_rma
+from .._support.matrix import Matrix, as_floats
+from .._support.messages import warn
+from .._support.parameters import Seed, as_seed
 from ..models import RMA, QuantileNormalizer, Suquan
 from ._comparison import Comparison
 from ._run import named_methods, refuse_leak, run_comparison
@@ -100,7 +99,7 @@ def compare(
     y, codes = np.where(phenotype.is_positive, 1.0, -1.0), read_groups(adata, groups, phenotype.rows)
     splits = make_splits(y, codes, cv, n_repeats, as_seed(rng))
     cohort = _Cohort(matrix, phenotype.rows, y, codes, probes, probe_sets)
-    return run_comparison(_margins, cohort, y, transformers, splits, make_jobs(n_jobs, lazy=matrix.lazy))
+    return run_comparison(_margins, cohort, y, transformers, splits, n_jobs=n_jobs, lazy=matrix.lazy)
 
 
 def _transformer(adata: AnnData, name: str, method: Any) -> Any:

@@ -6,14 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from joblib import Parallel
 from sklearn.metrics import roc_auc_score
 
-from .._jobs import run_jobs
-from .._messages import examples, require_choice
-from .._slots.labels import Label
-from .._slots.layers import describe
-from .._slots.leakage import note_if_untraced, supervision
+from .._store.labels import Label
+from .._store.leakage import note_if_untraced, supervision
+from .._store.records import describe
+from .._support.messages import examples, require_choice
+from .._support.parallel import run_jobs
 from ._comparison import Comparison
 from ._splits import Split
 
@@ -53,11 +52,14 @@ def run_comparison(
     y: np.ndarray,
     methods: dict[str, Any],
     splits: list[Split],
-    jobs: Parallel,
+    *,
+    n_jobs: int | None,
+    lazy: bool,
 ) -> Comparison:
     """`margins(cohort, (method, split))` fits on the split's training samples and scores its test samples."""
     tasks = [(name, split) for name in methods for split in splits]
-    results = run_jobs(jobs, margins, cohort, [(methods[name], split) for name, split in tasks], "Comparing")
+    items = [(methods[name], split) for name, split in tasks]
+    results = run_jobs(margins, cohort, items, "Comparing", n_jobs=n_jobs, lazy=lazy)
 
     rows = []
     for (name, split), scores in zip(tasks, results, strict=True):

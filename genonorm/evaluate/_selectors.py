@@ -9,13 +9,12 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from .._jobs import make_jobs
-from .._numerics.kinships import is_built_from, rebuilt_on
-from .._parameters import Seed, as_names, as_seed
-from .._slots.kinships import DEFAULT_KEY, selector_recipes
-from .._slots.labels import read_groups, read_label
-from .._slots.layers import read_layer
-from .._slots.selectors import Inputs, read_inputs
+from .._numerics.mixed.kinships import is_built_from, rebuilt_on
+from .._store.kinships import DEFAULT_KEY, selector_recipes
+from .._store.labels import read_groups, read_label
+from .._store.layers import read_layer
+from .._store.selectors import Inputs, read_inputs
+from .._support.parameters import Seed, as_names, as_seed
 from ..models import CorrelatedProbit, GPClassifier, LMMLasso, SparseProbit
 from ..models._selector import Selector
 from ._comparison import Comparison
@@ -93,12 +92,12 @@ def compare_selectors(
     y, codes = np.where(phenotype.is_positive, 1.0, -1.0), read_groups(adata, groups, phenotype.rows)
     splits = make_splits(y, codes, cv, n_repeats, as_seed(rng), train_size)
     cohort = _Cohort(read_inputs(adata, matrix, layer, phenotype.rows, recipes, ()), y, codes)
-    return run_comparison(_margins, cohort, y, models, splits, make_jobs(n_jobs, lazy=matrix.lazy))
+    return run_comparison(_margins, cohort, y, models, splits, n_jobs=n_jobs, lazy=matrix.lazy)
 
 
 def _margins(cohort: _Cohort, task: tuple[Selector, Split]) -> np.ndarray:
     model, split = clone(task[0]), task[1]
-    whole, genes = cohort.inputs, cohort.inputs.genes.on(split.train)
+    whole, genes = cohort.inputs, cohort.inputs.genes.subset(split.train)
     if "rng" in model.get_params():
         model.set_params(rng=split.seed)
     used = [] if isinstance(model, SparseProbit) else whole.kinships

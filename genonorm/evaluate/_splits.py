@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._numerics.folds import smallest_class, stratified_folds
-from .._parameters import require_count
+from .._support.parameters import require_count
 
 
 @dataclass(frozen=True)

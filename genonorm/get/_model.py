@@ -4,8 +4,8 @@ from typing import Any
 
 from anndata import AnnData
 
-from .._slots.records import read_record
-from .._slots.selectors import attach_training
+from .._store.records import read_record
+from .._store.selectors import attach_training
 from ..models._base import restore
 from ..models._selector import Selector
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._parameters import require_count, require_number
-from .._slots.selectors import read_table
+from .._store.gene_tables import read_gene_table
+from .._support.parameters import require_count, require_number
 
 
 def top_genes(
@@ -36,7 +36,7 @@ def top_genes(
         require_number("fdr", fdr, most=1, zero=True)
     if n is not None:
         require_count("n", n, least=0)
-    table = read_table(adata, key).set_axis(adata.var_names)
+    table = read_gene_table(adata, key).frame.set_axis(adata.var_names)
     symbols = adata.var.get("symbol", adata.var_names)
     table.insert(0, "symbol", pd.Series(symbols.to_numpy(object, na_value=np.nan), table.index, dtype=object))
     table = table.iloc[np.argsort(-table["z"].abs().to_numpy(), kind="stable")]

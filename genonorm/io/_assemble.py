@@ -10,8 +10,8 @@ from anndata import AnnData
 from anndata.utils import make_index_unique
 from numpy.typing import NDArray
 
-from .._formats.columns import storable_name
-from .._messages import examples, warn
+from .._formats.tables.columns import storable_name
+from .._support.messages import examples, warn
 
 
 def existing_file(path: str | os.PathLike[str]) -> Path:

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._formats.cel import Scan
-from .._limits import MATRIX_VALUES
-from .._messages import examples, progress
-from .._threads import thread_map
+from .._formats.affymetrix.cel import Scan
+from .._support.limits import MATRIX_VALUES
+from .._support.messages import examples, progress
+from .._support.parallel import thread_map
 from ._cel_files import CelFile, cel_files, sample_names
 from ._layout import describe_chip, layout_for, plain_name
 
@@ -76,7 +76,7 @@ def read_cel_archive(
 
 
 def _read(files: Sequence[CelFile], layout_path: PathLike | None) -> AnnData:
-    from .._numerics.median_polish import probe_set_medians
+    from .._numerics.rma.median_polish import probe_set_medians
 
     names = sample_names(files)
     first = files[0].read()

@@ -13,11 +13,11 @@ from pathlib import Path, PurePosixPath
 from threading import Lock
 from typing import IO
 
-from .._fetch import cache_dir
-from .._formats.cel import GZIP_MAGIC, Scan, parse_scan, starts_like_cel
+from .._formats.affymetrix.cel import GZIP_MAGIC, Scan, parse_scan, starts_like_cel
 from .._formats.streams import open_bytes
-from .._limits import CEL_BYTES, FILE_BYTES
-from .._messages import examples
+from .._support.downloads import cache_dir
+from .._support.limits import CEL_BYTES, FILE_BYTES
+from .._support.messages import examples
 from ._layout import starts_like_tar
 
 # Names that start with a dot are left out: macOS puts a ._NAME beside each file that it copies.

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._formats import soft
-from .._formats.columns import symbol_column, text_column
-from .._formats.geo import geo_format, read_study
-from .._formats.grid import Row, cell_text, open_grid
-from .._formats.soft_study import Measured, join_measured
+from .._formats.geo import soft
+from .._formats.geo.deposit import Deposit, first
+from .._formats.geo.detection import geo_format, read_study
+from .._formats.geo.soft_deposit import Measured, join_measured
 from .._formats.streams import open_bytes
-from .._formats.study import Study, first
-from .._messages import examples, warn
+from .._formats.tables.columns import symbol_column, text_column
+from .._formats.tables.grid import Row, cell_text, open_grid
+from .._support.messages import examples, warn
 from . import _geo_site
 from ._assemble import assemble, existing_file
 
@@ -152,7 +152,7 @@ def _download(accession: str, platform: str | None) -> Path:
     raise ValueError(f"{accession} is {kind}. Give the accession of a series (GSE) or a data set (GDS).")
 
 
-def _downloaded_symbols(study: Study, name: str) -> dict[str, str]:
+def _downloaded_symbols(study: Deposit, name: str) -> dict[str, str]:
     series = name if is_accession(name) else first(study.series, "geo_accession")
     symbols = {}
     # Both come from the file and go into a URL and a cache path.
@@ -167,7 +167,7 @@ def _downloaded_symbols(study: Study, name: str) -> dict[str, str]:
     return symbols
 
 
-def _symbols_from_file(path: Path, study: Study) -> dict[str, str]:
+def _symbols_from_file(path: Path, study: Deposit) -> dict[str, str]:
     described = None
     if geo_format(path) == "soft":
         with open_bytes(path) as stream:
@@ -211,7 +211,7 @@ def _symbols_from_table(path: Path) -> dict[str, str]:
     )
 
 
-def _to_anndata(study: Study, name: str) -> AnnData:
+def _to_anndata(study: Deposit, name: str) -> AnnData:
     var = pd.DataFrame(index=pd.Index(study.probes))
     if study.symbols:
         var["symbol"] = text_column([study.symbols.get(probe, "") for probe in study.probes])

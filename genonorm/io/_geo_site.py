@@ -7,12 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
-from .._fetch import cache_dir, fetch, mirror
-from .._formats import soft
-from .._formats.geo import check_whole
+from .._formats.geo import soft
+from .._formats.geo.deposit import choose_platform
+from .._formats.geo.detection import check_whole
 from .._formats.streams import open_bytes, unpack_bytes
-from .._formats.study import choose_platform
-from .._limits import FILE_BYTES
+from .._support.downloads import cache_dir, fetch, mirror
+from .._support.limits import FILE_BYTES
 
 _log = logging.getLogger(__name__)
 

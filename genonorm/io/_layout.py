@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from .._atomic import replacing
-from .._fetch import cache_dir, fetch, mirror
-from .._formats import cdf, cdf_package
-from .._formats.cdf import Layout
-from .._formats.cel import Scan
+from .._formats.affymetrix import cdf, cdf_package
+from .._formats.affymetrix.cdf import Layout
+from .._formats.affymetrix.cel import Scan
 from .._formats.streams import open_bytes
-from .._limits import FILE_BYTES
-from .._messages import warn
+from .._support.atomic import replacing
+from .._support.downloads import cache_dir, fetch, mirror
+from .._support.limits import FILE_BYTES
+from .._support.messages import warn
 
 _log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pandas as pd
 from anndata import AnnData
 
-from .._formats.columns import hand_typed_column, plain_heading, storable_name
-from .._formats.grid import Row, cell_text, extent, fullest, is_note, open_grid
-from .._messages import examples, warn
+from .._formats.tables.columns import hand_typed_column, plain_heading, storable_name
+from .._formats.tables.grid import Row, cell_text, extent, fullest, is_note, open_grid
+from .._support.messages import examples, warn
 from ._assemble import existing_file, require_unique_samples
 
 _log = logging.getLogger(__name__)

@@ -7,10 +7,16 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._formats.columns import hand_typed_column, storable_name, symbol_column, text_column, typed_column
-from .._formats.geo import geo_format
-from .._formats.table import GENE_FIELDS, SAMPLE_FIELDS, Table, read_values
-from .._messages import examples, require_choice, warn
+from .._formats.geo.detection import geo_format
+from .._formats.tables.columns import (
+    hand_typed_column,
+    storable_name,
+    symbol_column,
+    text_column,
+    typed_column,
+)
+from .._formats.tables.table import GENE_FIELDS, SAMPLE_FIELDS, Table, read_values
+from .._support.messages import examples, require_choice, warn
 from ._assemble import assemble, existing_file
 from ._sample_sheet import join_samples
 

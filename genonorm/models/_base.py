@@ -11,9 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
-from .._matrix import Matrix, as_floats, is_lazy
-from .._messages import examples
-from .._parameters import as_seed
+from .._support.matrix import Matrix, as_floats, is_lazy
+from .._support.messages import examples
+from .._support.parameters import as_seed
 from .._version import __version__
 from ._state import FORMAT_VERSION, State, check_format, plain, read_state, write_state
 

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._matrix import Matrix
-from .._messages import ConfoundingWarning, examples, warn
-from .._numerics.ep import Posterior
 from .._numerics.genes import Genes
-from .._numerics.kinships import Kinship, is_built_from
-from .._numerics.noise import Term
-from .._numerics.targets import looks_linear
+from .._numerics.mixed.ep import Posterior
+from .._numerics.mixed.kinships import Kinship, is_built_from
+from .._numerics.mixed.noise import Term
+from .._numerics.ranks.targets import looks_linear
+from .._support.errors import ConfoundingWarning
+from .._support.matrix import Matrix
+from .._support.messages import examples, warn
 
 _log = logging.getLogger(__name__)
 
@@ -36,12 +37,13 @@ def warn_if_confounded(y: np.ndarray, axes: np.ndarray, terms: Sequence[Term], n
             )
     if findings:
         warn(
-            f"The phenotype cannot be told from a main axis of the data: {', and '.join(findings)}. Either the "
-            "phenotype itself drives that axis, and the correction has removed real signal, so the list is too "
-            "short; or batch or population structure is strongly confounded with it, and the uncorrected genes "
-            "are suspect. The data cannot say which. Build the kinship from known confounders (tl.kinship with "
-            "kind='group' or 'rbf') or from control genes (mask_var), and read z_unadjusted beside z.",
-            ConfoundingWarning,
+            ConfoundingWarning(
+                f"The phenotype cannot be told from a main axis of the data: {', and '.join(findings)}. Either the "
+                "phenotype itself drives that axis, and the correction has removed real signal, so the list is too "
+                "short; or batch or population structure is strongly confounded with it, and the uncorrected genes "
+                "are suspect. The data cannot say which. Build the kinship from known confounders (tl.kinship with "
+                "kind='group' or 'rbf') or from control genes (mask_var), and read z_unadjusted beside z."
+            )
         )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linprog
 
-from .._levels import level_names
-from .._messages import examples, warn
+from .._support.levels import level_names
+from .._support.messages import examples, warn
 
 _MOST_NUMBERED_CATEGORIES = 5  # as in the stages 0 to 4, beside 3a
 

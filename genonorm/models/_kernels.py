@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._numerics.covariance import require_dense_fits
-from .._numerics.kinships import Cross, GivenKinship
+from .._numerics.mixed.covariance import require_dense_fits
+from .._numerics.mixed.kinships import Cross, GivenKinship
 
 
 def listed(kernels: Any) -> list[Any]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from .._numerics.noise import WEIGHTS
-from .._parameters import Seed
+from .._numerics.mixed.noise import WEIGHTS
+from .._support.parameters import Seed
 from ._selector import Selector
 from ._settings import Settings
 

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from .._matrix import Matrix
-from .._messages import require_choice
-from .._numerics.ranks import Ranks
-from .._numerics.targets import DATA_TARGETS, TARGETS, fixed_target
+from .._numerics.ranks.ranking import Ranks
+from .._numerics.ranks.targets import DATA_TARGETS, TARGETS, fixed_target
+from .._support.matrix import Matrix
+from .._support.messages import require_choice
 from ._base import Model
 from ._ranking import lazy_statistic, normalized, rank_samples
 

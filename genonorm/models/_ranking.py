@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._matrix import Matrix
-from .._messages import examples
-from .._numerics.lazy_median import lazy_medians
-from .._numerics.ranks import Ranks, order_statistics, rank
-from .._threads import one_thread
+from .._numerics.ranks.lazy_median import lazy_medians
+from .._numerics.ranks.ranking import Ranks, order_statistics, rank
+from .._support.matrix import Matrix
+from .._support.messages import examples
+from .._support.parallel import one_thread
 
 _CHUNK_BYTES = 32 * 2**20
 

@@ -8,9 +8,9 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._matrix import Matrix
-from .._messages import examples
-from .._numerics.rma import fit_rma, frozen_rma
+from .._numerics.rma.probe_level import fit_rma, frozen_rma
+from .._support.matrix import Matrix
+from .._support.messages import examples
 from ._base import Model
 
 

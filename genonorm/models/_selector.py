@@ -7,19 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from .._matrix import Matrix
-from .._messages import warn
-from .._numerics import selection
-from .._numerics.covariance import DenseWhitening, LowRankWhitening
-from .._numerics.ep import Posterior, propagate
 from .._numerics.genes import Genes
-from .._numerics.kinships import Cross, Kinship, LinearKinship
-from .._numerics.noise import Term, estimate_terms, leading_axes
-from .._numerics.path import Path
-from .._numerics.scores import gene_scores
-from .._numerics.study import Study, noise_cross, predicted_noise
-from .._parameters import as_seed
-from .._threads import serial_blas
+from .._numerics.mixed import selection
+from .._numerics.mixed.cohort import Cohort, noise_cross, predicted_noise
+from .._numerics.mixed.covariance import DenseWhitening, LowRankWhitening
+from .._numerics.mixed.ep import Posterior, propagate
+from .._numerics.mixed.kinships import Cross, Kinship, LinearKinship
+from .._numerics.mixed.noise import Term, estimate_terms, leading_axes
+from .._numerics.mixed.path import PenaltyPath
+from .._numerics.mixed.scores import gene_scores
+from .._support.matrix import Matrix
+from .._support.messages import warn
+from .._support.parallel import serial_blas
+from .._support.parameters import as_seed
 from ._base import BinaryClassifier, Model, two_classes
 from ._checks import note_if_few_genes, require_values, warn_if_confounded, warn_if_linear, warn_if_off_scale
 from ._covariates import Encoding, as_table, check_design
@@ -101,26 +101,26 @@ class Selector(BinaryClassifier, Model):
         classes, signs = two_classes(y, len(genes.rows))
         table = as_table(covariates, len(signs))
         encoding = Encoding.learn(table)
-        study = Study(genes, signs, encoding.design(table), kinships, settings.gaussian)
-        check_design(study.design, encoding, signs)
+        cohort = Cohort(genes, signs, encoding.design(table), kinships, settings.gaussian)
+        check_design(cohort.design, encoding, signs)
         _check_genes(genes, settings.n_genes)
         require_values(matrix, genes.rows)
         warn_if_linear(genes)
 
         with serial_blas():
-            independent = study.problem(None)
+            independent = cohort.problem(None)
             terms, rough = estimate_terms(
                 independent, kinships, given, settings.structure, settings.linear_weights
             )
-            problem = study.problem(terms)
+            problem = cohort.problem(terms)
             null = propagate(problem, cavity=rough.cavity)
             axes = leading_axes(terms, kinships, len(signs))
             if settings.warns_of_confounding:
                 warn_if_confounded(signs, axes, terms, null)
                 note_if_few_genes(genes, terms, kinships)
             scores = gene_scores(genes, null, propagate(independent), axes)
-            path = Path(problem, genes, null)
-            choice = _sparse_fit(settings, path, study, terms, groups)
+            path = PenaltyPath(problem, genes, null)
+            choice = _sparse_fit(settings, path, cohort, terms, groups)
         if not (converged := choice.converged and null.converged):
             warn(f"{type(self).__name__} has not converged, so its results may be off. Try a larger alpha.")
 
@@ -207,7 +207,7 @@ def _check_genes(genes: Genes, n_genes: int | None) -> None:
 
 
 def _sparse_fit(
-    settings: Settings, path: Path, study: Study, terms: Sequence[Term], groups: np.ndarray | None
+    settings: Settings, path: PenaltyPath, cohort: Cohort, terms: Sequence[Term], groups: np.ndarray | None
 ) -> selection.Choice:
     if settings.n_genes is not None:
         choice = selection.by_count(path, settings.n_genes)
@@ -215,7 +215,7 @@ def _sparse_fit(
             warn(f"No penalty gives exactly n_genes={settings.n_genes}, so the fit has {found}.")
     elif settings.alpha is None:
         weights = np.array([(term.weight, term.structure) for term in terms])
-        choice = selection.by_cross_validation(path, study, weights, as_seed(settings.rng), groups)
+        choice = selection.by_cross_validation(path, cohort, weights, as_seed(settings.rng), groups)
     elif settings.solver == "newton":
         choice = selection.by_alpha(path, settings.alpha)
     else:

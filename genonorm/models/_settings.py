@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._messages import require_choice
-from .._numerics.noise import LINEAR_WEIGHTS
-from .._parameters import Seed, require_count, require_number
+from .._numerics.mixed.noise import LINEAR_WEIGHTS
+from .._support.messages import require_choice
+from .._support.parameters import Seed, require_count, require_number
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from pandas.api.types import infer_dtype
 
-from .._atomic import replacing
-from .._limits import DECOMPRESSED_BYTES, FILE_BYTES
+from .._support.atomic import replacing
+from .._support.limits import DECOMPRESSED_BYTES, FILE_BYTES
 
 FORMAT_VERSION = 1
 

@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from .._matrix import Matrix
-from .._messages import progress, require_choice, warn
-from .._numerics.bounded import bounded_step
-from .._numerics.losses import LOSSES
-from .._numerics.margins import RankOperator
-from .._numerics.ranks import Ranks, with_half_ranks
-from .._numerics.ridge import Ridge, fit_ridge, linear_margins
-from .._numerics.target_steps import anchored_step, smooth_step, svd_step
-from .._numerics.targets import is_flat, looks_linear, standardized
-from .._parameters import Seed, as_seed, require_count, require_number
-from .._threads import serial_blas
+from .._numerics.ranks.ranking import Ranks, with_half_ranks
+from .._numerics.ranks.targets import is_flat, looks_linear, standardized
+from .._numerics.suquan.bounded import bounded_step
+from .._numerics.suquan.losses import LOSSES
+from .._numerics.suquan.margins import RankOperator
+from .._numerics.suquan.ridge import Ridge, fit_ridge, linear_margins
+from .._numerics.suquan.target_steps import anchored_step, smooth_step, svd_step
+from .._support.matrix import Matrix
+from .._support.messages import progress, require_choice, warn
+from .._support.parallel import serial_blas
+from .._support.parameters import Seed, as_seed, require_count, require_number
 from ._base import BinaryClassifier, two_classes
 from ._quantile import RankNormalizer, resolve_target
 from ._ranking import normalized, rank_samples

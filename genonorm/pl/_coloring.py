@@ -11,8 +11,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from matplotlib.patches import Patch
 
-from .._levels import level_name
-from .._slots.labels import column
+from .._store.labels import column
+from .._support.levels import level_name
 from ._style import BLUE, GREY, LITERAL, PALETTE, legend, name_ticks, short
 
 

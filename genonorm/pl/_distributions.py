@@ -6,8 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from scipy.ndimage import gaussian_filter1d
 
-from .._slots.layers import describe, read_layer
-from .._threads import spans, thread_map
+from .._store.layers import read_layer
+from .._store.records import describe
+from .._support.parallel import spans, thread_map
 from ._coloring import color_samples
 from ._style import GUIDE, MOST_NAMED_SAMPLES, labelled_axes, name_ticks
 

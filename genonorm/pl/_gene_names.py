@@ -8,7 +8,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
-from .._slots.selectors import read_table
+from .._store.gene_tables import read_gene_table
 from ._style import DARK_GREY, LITERAL, short
 
 _FONT_POINTS = 8
@@ -23,7 +23,7 @@ _OFFSETS = [
 
 def gene_table(adata: AnnData, key: str) -> pd.DataFrame:
     """A selector's gene table in the order of var, with the symbols."""
-    table = read_table(adata, key).set_axis(adata.var_names)
+    table = read_gene_table(adata, key).frame.set_axis(adata.var_names)
     return table.assign(symbol=adata.var["symbol"].to_numpy(object) if "symbol" in adata.var else None)
 
 

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy import special, stats
 
-from .._parameters import require_number
-from .._slots.layers import describe, read_layer
-from .._slots.records import read_record
-from .._slots.selectors import fitted_samples
+from .._store.layers import read_layer
+from .._store.records import describe, read_record
+from .._store.selectors import fitted_samples
+from .._support.parameters import require_number
 from ._gene_names import gene_table, name_points, symbols
 from ._style import BLUE, GREY, GUIDE, SKY, VERMILION, labelled_axes, legend
 

@@ -7,9 +7,9 @@ from matplotlib.transforms import ScaledTranslation
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from .._matrix import as_floats
-from .._messages import examples
-from .._slots.layers import check_samples
+from .._store.layers import check_samples
+from .._support.matrix import as_floats
+from .._support.messages import examples
 from ._coloring import color_samples
 from ._style import GREY, MOST_NAMED_SAMPLES, labelled_axes, name_ticks
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from .._slots.records import read_record
+from .._store.records import read_record
 from ..models._base import restore
 from ._gene_names import distinct_names, gene_table
 from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend, name_ticks, say_empty

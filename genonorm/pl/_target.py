@@ -4,7 +4,7 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._slots.records import read_record
+from .._store.records import read_record
 from ..models import RMA, Suquan
 from ..models._base import restore
 from ._style import BLUE, DARK_GREY, labelled_axes, legend

@@ -3,9 +3,10 @@
 from anndata import AnnData
 from sklearn.utils.validation import check_is_fitted
 
-from .._slots.layers import check_key, check_samples, read_layer, store, take_genes
-from .._slots.leakage import merged, seen_by, supervision
-from .._slots.records import new_record
+from .._store.fingerprints import fingerprint
+from .._store.layers import check_key, check_samples, read_layer, store, take_genes
+from .._store.leakage import merged, seen_by, supervision
+from .._store.records import new_record
 from ..models import RMA, QuantileNormalizer, Suquan
 from ..models._ranking import normalized
 from ._quantile import default_key
@@ -68,5 +69,6 @@ def apply(
             values = take_genes(values, matrix.genes.get_indexer(adata.var_names))
         if isinstance(model, Suquan):
             seen = merged(seen, seen_by(model, adata.obs_names[model._has_seen(matrix)]))
-    record = new_record("pp.apply", layer=layer, model=model._state(), supervision=seen)
+    read = fingerprint(adata, [] if isinstance(model, RMA) else [layer])
+    record = new_record("pp.apply", layer=layer, model=model._state(), supervision=seen, read=read)
     return store(adata, "layers", key_added, values, record, copy=copy)

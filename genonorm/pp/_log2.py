@@ -3,10 +3,11 @@
 import numpy as np
 from anndata import AnnData
 
-from .._parameters import require_number
-from .._slots.layers import check_key, read_layer, store
-from .._slots.leakage import supervision
-from .._slots.records import new_record
+from .._store.fingerprints import fingerprint
+from .._store.layers import check_key, read_layer, store
+from .._store.leakage import supervision
+from .._store.records import new_record
+from .._support.parameters import require_number
 
 
 def log2(
@@ -41,6 +42,10 @@ def log2(
     check_key(adata, key_added, source=layer)
     values = np.log2(np.maximum(matrix.values, float(floor)))
     record = new_record(
-        "pp.log2", layer=layer, params={"floor": floor}, supervision=supervision(adata, layer)
+        "pp.log2",
+        layer=layer,
+        params={"floor": floor},
+        supervision=supervision(adata, layer),
+        read=fingerprint(adata, [layer]),
     )
     return store(adata, "layers", key_added, values, record, copy=copy)

@@ -3,10 +3,11 @@
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._slots.labels import training_rows
-from .._slots.layers import check_key, read_layer, store
-from .._slots.leakage import supervision
-from .._slots.records import new_record
+from .._store.fingerprints import fingerprint
+from .._store.labels import training_rows
+from .._store.layers import check_key, read_layer, store
+from .._store.leakage import supervision
+from .._store.records import new_record
 from ..models import QuantileNormalizer
 
 
@@ -61,6 +62,7 @@ def quantile_normalize(
         "pp.quantile_normalize",
         layer=layer,
         samples=adata.obs_names[rows],
+        read=fingerprint(adata, [layer]),
         model=model._state(),
         supervision=supervision(adata, layer),
     )

@@ -4,10 +4,10 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._slots.labels import training_rows
-from .._slots.layers import check_key, store, take_genes
-from .._slots.probes import probe_set_positions, unfitted_rma
-from .._slots.records import new_record
+from .._store.labels import training_rows
+from .._store.layers import check_key, store, take_genes
+from .._store.probes import probe_set_positions, unfitted_rma
+from .._store.records import new_record
 from ..models._rma import RMA
 
 

@@ -5,11 +5,12 @@ from typing import Any
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._parameters import Seed, as_seed
-from .._slots.labels import read_label
-from .._slots.layers import check_key, read_layer, store
-from .._slots.leakage import merged, seen_by, supervision
-from .._slots.records import new_record
+from .._store.fingerprints import fingerprint
+from .._store.labels import read_label
+from .._store.layers import check_key, read_layer, store
+from .._store.leakage import merged, seen_by, supervision
+from .._store.records import new_record
+from .._support.parameters import Seed, as_seed
 from ..models import Suquan
 
 
@@ -72,6 +73,7 @@ def suquan(
         label=phenotype.column,
         positive=phenotype.positive,
         samples=samples,
+        read=fingerprint(adata, [layer], [phenotype.column]),
         model=model._state(),
         supervision=merged(supervision(adata, layer), seen_by(model, samples)),
     )

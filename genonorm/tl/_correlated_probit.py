@@ -8,16 +8,17 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
-from scipy.stats import false_discovery_control
 
-from .._messages import examples, warn
-from .._parameters import Seed, as_names, as_seed
-from .._slots.kinships import DEFAULT_KEY, selector_recipes
-from .._slots.labels import Label, read_groups, read_label, training_rows
-from .._slots.layers import check_key, describe, read_layer, store
-from .._slots.leakage import supervision
-from .._slots.records import new_record
-from .._slots.selectors import input_checksums, read_inputs
+from .._store.fingerprints import fingerprint
+from .._store.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store_gene_table
+from .._store.kinships import DEFAULT_KEY, selector_recipes
+from .._store.labels import Label, read_groups, read_label, training_rows
+from .._store.layers import check_key, read_layer, store
+from .._store.leakage import supervision
+from .._store.records import describe, new_record
+from .._store.selectors import input_checksums, read_inputs
+from .._support.messages import examples, warn
+from .._support.parameters import Seed, as_names, as_seed
 from ..models import CorrelatedProbit
 from ._kinship import compute
 
@@ -127,9 +128,11 @@ def correlated_probit(
         groups=codes,
         params={"kinship": np.array(keys, str), "covariates": np.array(names, str), "groups": _name(groups)},
         checksums=input_checksums(inputs, model),
+        read=fingerprint(adata, [layer], [phenotype.column, *names], rows=rows),
         model=model._state(),
     )
-    out = store(adata, "varm", key_added, _gene_table(model, adata.var_names), record, copy=copy)
+    steps = {BEYOND_KINSHIP: Columns("z", unadjusted="z_unadjusted")}
+    out = store_gene_table(adata, key_added, _gene_table(model, adata.var_names), record, steps, copy=copy)
     if computed is not None:
         store(adata if out is None else out, "obsp", DEFAULT_KEY, *computed, copy=False)
     return out
@@ -152,9 +155,7 @@ def _warn_if_labels_reused(adata: AnnData, layer: str | None, phenotype: Label) 
 
 
 def _gene_table(model: CorrelatedProbit, genes: pd.Index) -> pd.DataFrame:
-    pvalues, tested = 2 * ndtr(-np.abs(model.z_)), ~np.isnan(model.z_)
-    qvalues = np.full(len(genes), np.nan)
-    qvalues[tested] = false_discovery_control(pvalues[tested])
-    columns = {"z": model.z_, "pvalue": pvalues, "qvalue": qvalues, "coef": model.coef_}
+    pvalues = 2 * ndtr(-np.abs(model.z_))
+    columns = {"z": model.z_, "pvalue": pvalues, "qvalue": qvalues(pvalues), "coef": model.coef_}
     columns |= {"z_unadjusted": model.z_unadjusted_, "confounding": model.confounding_}
     return pd.DataFrame(columns, index=genes).assign(stability=np.nan)

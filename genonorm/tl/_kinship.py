@@ -6,15 +6,15 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._messages import require_choice
-from .._numerics.covariance import require_dense_fits
-from .._parameters import as_names
-from .._slots.checksums import signature
-from .._slots.kinships import Recipe, full_matrix
-from .._slots.labels import mask, training_rows
-from .._slots.layers import check_key, check_samples, store
-from .._slots.records import Record, new_record
-from .._threads import serial_blas
+from .._numerics.mixed.covariance import require_dense_fits
+from .._store.checksums import signature
+from .._store.kinships import Recipe, full_matrix
+from .._store.labels import mask, training_rows
+from .._store.layers import check_key, check_samples, store
+from .._store.records import Record, new_record
+from .._support.messages import require_choice
+from .._support.parallel import serial_blas
+from .._support.parameters import as_names
 
 
 def kinship(

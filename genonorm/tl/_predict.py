@@ -5,9 +5,9 @@ import pandas as pd
 from anndata import AnnData
 from sklearn.utils.validation import check_is_fitted
 
-from .._slots.layers import check_key, read_layer, store
-from .._slots.records import find_record, new_record
-from .._slots.selectors import covariate_table, kernel_pairs
+from .._store.layers import check_key, read_layer, store
+from .._store.records import find_record, new_record
+from .._store.selectors import covariate_table, kernel_pairs
 from ..models import CorrelatedProbit, GPClassifier, LMMLasso, SparseProbit
 from ..models._selector import Selector
 

@@ -5,16 +5,17 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._jobs import make_jobs, run_jobs
-from .._matrix import gene_positions
-from .._messages import warn
 from .._numerics.folds import stratified_folds
-from .._numerics.study import Study, first_to_enter
-from .._parameters import Seed, as_seed, require_count
-from .._slots.labels import read_groups
-from .._slots.layers import store
-from .._slots.records import read_record
-from .._slots.selectors import fitted_inputs, read_table
+from .._numerics.mixed.cohort import Cohort, first_to_enter
+from .._store.gene_tables import read_gene_table
+from .._store.labels import read_groups
+from .._store.layers import store
+from .._store.records import read_record
+from .._store.selectors import fitted_inputs
+from .._support.matrix import gene_positions
+from .._support.messages import warn
+from .._support.parallel import run_jobs
+from .._support.parameters import Seed, as_seed, require_count
 from ..models._base import restore
 
 
@@ -58,22 +59,21 @@ def stability_selection(
     """
     require_count("n_pairs", n_pairs)
     record = read_record(adata, key, "tl.correlated_probit")
-    table, model = read_table(adata, key), restore(record["model"], f"uns[{key!r}]")
-    study, rows = fitted_inputs(adata, model, record, key)
-    y, genes = study.y, pd.Index(model.feature_names_in_)
+    table, model = (
+        read_gene_table(adata, key, refuse_stale=True).frame,
+        restore(record["model"], f"uns[{key!r}]"),
+    )
+    cohort, rows = fitted_inputs(adata, model, record, key)
+    y, genes = cohort.y, pd.Index(model.feature_names_in_)
 
     codes, seed = read_groups(adata, groups, rows), as_seed(rng)
     codes = record.get("groups") if codes is None else codes
     seeds = np.random.default_rng(seed).integers(2**32, size=n_pairs)
     halves = [half for pair in seeds for half in stratified_folds(y, 2, int(pair), codes)[0]]
-    count = max(1, int(min(np.sqrt(0.2 * len(study.genes.varying)), len(y) / 4)))
+    count = max(1, int(min(np.sqrt(0.2 * len(cohort.genes.varying)), len(y) / 4)))
     weights = np.column_stack([model.lambda1_ / model.lambda0, model.structure_weight_])
     results = run_jobs(
-        make_jobs(n_jobs, lazy=study.genes.lazy),
-        _half,
-        (study, weights, count),
-        halves,
-        "Stability selection",
+        _half, (cohort, weights, count), halves, "Stability selection", n_jobs=n_jobs, lazy=cohort.genes.lazy
     )
     if not (converged := all(done for _, done in results)):
         warn("Some halves have not converged, so the stability column may be off.")
@@ -89,6 +89,6 @@ def stability_selection(
     )
 
 
-def _half(shared: tuple[Study, np.ndarray, int], rows: np.ndarray) -> tuple[np.ndarray, bool]:
-    study, weights, count = shared
-    return first_to_enter(study, weights, rows, count)
+def _half(shared: tuple[Cohort, np.ndarray, int], rows: np.ndarray) -> tuple[np.ndarray, bool]:
+    cohort, weights, count = shared
+    return first_to_enter(cohort, weights, rows, count)

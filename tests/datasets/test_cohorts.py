@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import genonorm as gn
-from genonorm._fetch import cache_dir
+from genonorm._support.downloads import cache_dir
 from tests import affymetrix_files, geo_site
 from tests.affymetrix_files import raw_tar
 

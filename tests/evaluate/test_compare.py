@@ -92,6 +92,7 @@ def test_noise_scores_a_half():
 
 
 @pytest.mark.parametrize("compare", [gn.evaluate.compare, gn.evaluate.compare_selectors])
+@pytest.mark.filterwarnings("ignore:The layer 'derived' has changed")
 def test_a_layer_that_saw_the_labels_is_refused_however_it_got_here(compare, tmp_path):
     adata = expression()
     gn.pp.suquan(adata, train="train")

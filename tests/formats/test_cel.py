@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genonorm._formats.cel import parse_scan
+from genonorm._formats.affymetrix.cel import parse_scan
 from tests import affymetrix_files as files
 
 CHIP = files.make_chip("Tiny_Chip-2", columns=10, rows=6, sizes=[3, 5])

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import pytest
 from werkzeug import Response
 
-from genonorm import _fetch
 from genonorm._formats.streams import open_bytes
+from genonorm._support import downloads
 
 CONTENT = b"begin " + bytes(range(256)) * 40 + b" end"
 
@@ -22,17 +22,17 @@ def check(path):
 
 
 def fetch(url):
-    return _fetch.fetch(url, "some/file", what="GSE1", check=check)
+    return downloads.fetch(url, "some/file", what="GSE1", check=check)
 
 
 def cached_files():
-    return [path.name for path in _fetch.cache_dir().rglob("*") if path.is_file()]
+    return [path.name for path in downloads.cache_dir().rglob("*") if path.is_file()]
 
 
 @pytest.fixture(autouse=True)
 def pauses(monkeypatch):
     slept = []
-    monkeypatch.setattr(_fetch, "sleep", slept.append)
+    monkeypatch.setattr(downloads, "sleep", slept.append)
     return slept
 
 
@@ -74,7 +74,7 @@ def test_busy_server_is_retried_after_the_pause_that_it_asks_for(httpserver, pau
 
 
 def test_dropped_cut_and_silent_connections_are_retried(monkeypatch):
-    monkeypatch.setattr(_fetch, "_TIMEOUT", (5, 0.5))
+    monkeypatch.setattr(downloads, "_TIMEOUT", (5, 0.5))
     whole = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(CONTENT) + CONTENT
     with raw_server(b"", whole[:-100], None, whole) as url:
         assert fetch(url).read_bytes() == CONTENT
@@ -106,7 +106,7 @@ def test_failure_names_url_cause_and_local_copy_and_caches_nothing(
     httpserver.expect_request("/file").respond_with_data(body, status=status)
     with pytest.raises(kind) as caught:
         fetch(httpserver.url_for("/file"))
-    for part in ("GSE1", httpserver.url_for("/file"), cause, str(_fetch.cache_dir() / "some" / "file")):
+    for part in ("GSE1", httpserver.url_for("/file"), cause, str(downloads.cache_dir() / "some" / "file")):
         assert part in str(caught.value)
     assert len(httpserver.log) == requests
     assert cached_files() == []
@@ -138,7 +138,7 @@ def test_unusable_cache_folder_names_the_setting(tmp_path, monkeypatch):
 
 def test_two_processes_that_fetch_at_once_both_get_a_whole_file():
     script = (
-        "import sys; from genonorm._fetch import fetch\n"
+        "import sys; from genonorm._support.downloads import fetch\n"
         "sys.stdout.buffer.write(fetch(sys.argv[1], 'some/file', what='x', check=lambda p: None).read_bytes())"
     )
     with socket.create_server(("127.0.0.1", 0)) as server:

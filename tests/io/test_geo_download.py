@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 import genonorm as gn
-from genonorm._fetch import cache_dir
+from genonorm._support.downloads import cache_dir
 from tests.geo_site import annotation, annotation_path, matrix_path, series_matrix, serve, write
 from tests.io.test_geo_files import DATASET, FAMILY, MATRIX, VALUES
 
@@ -106,7 +106,7 @@ def test_cut_file_in_the_cache_is_replaced(site):
 
 
 def test_a_local_copy_at_the_place_that_the_error_names_is_used(monkeypatch):
-    monkeypatch.setattr("genonorm._fetch._FIRST_PAUSE", 0.0)
+    monkeypatch.setattr("genonorm._support.downloads._FIRST_PAUSE", 0.0)
     with pytest.raises(OSError, match="connection failed") as caught:
         gn.io.read_geo("GSE1")
     write("/", str(caught.value).split("save it as ")[1].removesuffix("."), MATRIX)

@@ -9,9 +9,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import genonorm as gn
-from genonorm._formats.series_matrix import read_fields
+from genonorm._formats.geo.deposit import sample_table
+from genonorm._formats.geo.series_matrix import read_fields
 from genonorm._formats.streams import open_bytes
-from genonorm._formats.study import sample_table
 
 WITH_VALUES = ["GSE14520-GPL571", "GSE20437", "GSE42872"]
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import genonorm as gn
-from genonorm._fetch import cache_dir
+from genonorm._support.downloads import cache_dir
 from genonorm.io import _layout
 from genonorm.io._layout import load_layout
 from tests import affymetrix_files as files
@@ -94,7 +94,7 @@ def test_a_local_layout_needs_no_usable_cache(tmp_path, monkeypatch):
 @pytest.fixture
 def bioconductor(httpserver, monkeypatch):
     monkeypatch.setenv("GENONORM_LAYOUT_URL", httpserver.url_for("/contrib"))
-    monkeypatch.setattr("genonorm._fetch._FIRST_PAUSE", 0)
+    monkeypatch.setattr("genonorm._support.downloads._FIRST_PAUSE", 0)
     return httpserver
 
 

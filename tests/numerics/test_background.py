@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from genonorm._numerics.background import _expected_signal, correct_background, mode
+from genonorm._numerics.rma.background import _expected_signal, correct_background, mode
 
 
 def test_it_matches_preprocesscore():

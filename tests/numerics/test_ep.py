@@ -6,13 +6,13 @@ from scipy import stats
 from scipy.special import log_ndtr, logsumexp
 from statsmodels.discrete.discrete_model import Probit
 
-from genonorm._numerics.covariance import Dense, LowRank
-from genonorm._numerics.ep import Problem, fixed_margins, propagate
 from genonorm._numerics.genes import Genes
-from genonorm._numerics.lasso import solve_lasso
-from genonorm._numerics.path import Path
-from genonorm._numerics.scores import gene_scores
-from genonorm._numerics.sites import probit_sites
+from genonorm._numerics.mixed.covariance import Dense, LowRank
+from genonorm._numerics.mixed.ep import Problem, fixed_margins, propagate
+from genonorm._numerics.mixed.lasso import solve_lasso
+from genonorm._numerics.mixed.path import PenaltyPath
+from genonorm._numerics.mixed.scores import gene_scores
+from genonorm._numerics.mixed.sites import probit_sites
 
 
 def problem(n, rank, seed, dense=True, strength=1.0):
@@ -145,10 +145,10 @@ def test_lasso_is_optimal_with_duplicate_genes_and_more_genes_than_samples(seed)
 
 @pytest.mark.parametrize("rank", [0, 3, 80])
 def test_path_is_optimal_on_all_genes_even_with_too_few_candidates(rank, monkeypatch):
-    monkeypatch.setattr(Path, "_room", 10)
+    monkeypatch.setattr(PenaltyPath, "_room", 10)
     task, _, rng = problem(60, rank, 1, dense=rank > 3, strength=3)
     values = stats.zscore(rng.normal(size=(60, 3000)))
-    path = Path(task, Genes.standardize(values), propagate(task))
+    path = PenaltyPath(task, Genes.standardize(values), propagate(task))
     for solution, _ in path.walk(np.geomspace(0.99, 0.05, 12), 1e-8):
         refit = propagate(task, fixed_margins(values[:, solution.genes] @ solution.weights))
         pull = refit.dual @ values / (solution.alpha * path.lambda_max)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from genonorm._numerics import median_polish as module
-from genonorm._numerics.median_polish import median_polish, probe_set_medians
+from genonorm._numerics.rma import median_polish as module
+from genonorm._numerics.rma.median_polish import median_polish, probe_set_medians
 
 SIZES = np.array([*range(1, 36), 69, 200])
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from genonorm._numerics.margins import RankOperator
-from genonorm._numerics.ranks import rank
-from genonorm._numerics.targets import fixed_target, looks_linear
+from genonorm._numerics.ranks.ranking import rank
+from genonorm._numerics.ranks.targets import fixed_target, looks_linear
+from genonorm._numerics.suquan.margins import RankOperator
 
 
 def assert_ranks_equal_scipy(matrix):

@@ -5,15 +5,15 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from genonorm._numerics.bounded import bounded_step
 from genonorm._numerics.folds import stratified_folds
-from genonorm._numerics.losses import LOSSES
-from genonorm._numerics.margins import RankOperator
-from genonorm._numerics.nonnegative import nonnegative_ridge
-from genonorm._numerics.ranks import rank
-from genonorm._numerics.ridge import fit_ridge
-from genonorm._numerics.target_steps import anchored_step, smooth_step, svd_step
-from genonorm._numerics.targets import fixed_target, standardized
+from genonorm._numerics.ranks.ranking import rank
+from genonorm._numerics.ranks.targets import fixed_target, standardized
+from genonorm._numerics.suquan.bounded import bounded_step
+from genonorm._numerics.suquan.losses import LOSSES
+from genonorm._numerics.suquan.margins import RankOperator
+from genonorm._numerics.suquan.nonnegative import nonnegative_ridge
+from genonorm._numerics.suquan.ridge import fit_ridge
+from genonorm._numerics.suquan.target_steps import anchored_step, smooth_step, svd_step
 
 PLAIN_LOSSES = {"logistic": lambda y, m: np.log1p(np.exp(-y * m)), "squared": lambda y, m: (y - m) ** 2}
 SHAPES = [(12, 20), (60, 8)]

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import genonorm as gn
-from genonorm._numerics import bounded
+from genonorm._numerics.suquan import bounded
 from tests.cohorts import expression, refused
 
 METHODS = ["anchored", "spav", "bnd", "svd"]

@@ -6,7 +6,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import genonorm as gn
-from genonorm._numerics import ep
+from genonorm._numerics.mixed import ep
 from tests.cohorts import confounded, expression, refused, through_h5ad
 
 
@@ -285,7 +285,7 @@ def test_stability_picks_the_causal_genes_whatever_n_jobs(tmp_path):
 def test_results_need_their_step_and_an_unchanged_layer():
     adata = confounded()
     for read in (gn.get.top_genes, gn.tl.stability_selection):
-        with refused(adata, "Run tl.correlated_probit first", KeyError):
+        with refused(adata, "Run tl.correlated_probit .*first", KeyError):
             read(adata)
     gn.tl.correlated_probit(adata, alpha=0.5)
     with pytest.raises(ValueError, match=r"40 of the samples .* no longer here"):
@@ -325,7 +325,7 @@ def test_a_recipe_survives_reordering_and_renaming():
     pd.testing.assert_series_equal(table(adata)["z"], expected)
 
 
-@pytest.mark.parametrize("changed", ["X", "A covariate", "The kinship 'mine'", "The kinship 'batch'"])
+@pytest.mark.parametrize("changed", ["X", "The column 'age'", "The kinship 'mine'", "The kinship 'batch'"])
 def test_stability_refuses_inputs_that_changed_after_the_fit(changed):
     adata = confounded()
     gn.tl.kinship(adata, kind="group", obs="group", key_added="batch")
@@ -333,7 +333,7 @@ def test_stability_refuses_inputs_that_changed_after_the_fit(changed):
     gn.tl.correlated_probit(adata, kinship=["batch", "mine"], covariates=iter(["age"]), alpha=0.5)
     if changed == "X":
         adata.X[:, 1] = 0
-    adata.obs["age"] += changed == "A covariate"
+    adata.obs["age"] += changed == "The column 'age'"
     adata.obsp["mine"] *= 1 + ("mine" in changed)
     if "batch" in changed:
         adata.obs["group"] = np.arange(90) % 3

@@ -1,0 +1,1 @@
+"""Affymetrix scans and chip layouts."""

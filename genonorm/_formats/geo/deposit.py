@@ -1,0 +1,102 @@
+"""What every GEO format comes down to: values, sample fields and a description."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..._support.messages import examples
+from ..tables.columns import storable_name, typed_column
+
+# A record's fields as GEOparse holds them: each name, without its prefix, has a list of values.
+Fields = Mapping[str, Sequence[str]]
+
+_CHARACTERISTICS = re.compile(r"characteristics(?:_ch(\d+))?")
+_KEY_ENDS = (re.compile(r":(?:\s|$)"), re.compile(r"(?<!\d):(?!//)"))  # not a time, a ratio or a URL
+
+
+@dataclass
+class Deposit:
+    values: NDArray[np.float64]  # samples x probes
+    samples: pd.DataFrame
+    probes: list[str]
+    series: Fields
+    platform: str | None
+    symbols: dict[str, str] = field(default_factory=dict)
+
+
+def first(fields: Fields, name: str) -> str:
+    return next(iter(fields.get(name, ())), "")
+
+
+def choose_platform(offered: Collection[str], wanted: str | None, name: object) -> str | None:
+    known = sorted(set(offered) - {""})
+    if wanted is None and len(known) > 1:
+        raise ValueError(
+            f"{name} has several platforms: {', '.join(known)}. Choose one, as in platform={known[0]!r}."
+        )
+    if wanted is not None and known and wanted not in known:
+        raise ValueError(f"{name} has no samples on platform {wanted}. It has {', '.join(known)}.")
+    return wanted or next(iter(known), None)
+
+
+def refuse_empty(name: object, series: Fields, samples: Collection[Fields]) -> NoReturn:
+    files = [
+        url
+        for record in (series, *samples)
+        for key, urls in record.items()
+        if key.startswith("supplementary_file")
+        for url in urls
+        if url and url.upper() != "NONE"
+    ]
+    advice = (
+        f"Its supplementary files are {examples(files, 8)}. "
+        "Download the one with the values and read it with genonorm.io.read_table."
+        if files
+        else "It lists no supplementary files either."
+    )
+    raise ValueError(
+        f"{name} has no expression values: its table is empty, as is usual for RNA-seq. {advice}"
+    )
+
+
+def cut_short(name: object, lack: str) -> ValueError:
+    return ValueError(f"{name} is cut short: {lack}. Download or copy it again.")
+
+
+def sample_table(samples: Mapping[str, Fields]) -> pd.DataFrame:
+    """One column per characteristic key, then one per other field. Repeats get .1, .2 and so on."""
+    standard = {name for fields in samples.values() for name in fields}
+    columns: dict[tuple[bool, str, int], list[str]] = {}
+    for row, fields in enumerate(samples.values()):
+        seen: Counter[str] = Counter()
+        for name, cells in fields.items():
+            characteristics = _CHARACTERISTICS.fullmatch(name)
+            for cell in map(str.strip, cells):
+                key, value = name, cell
+                if characteristics:
+                    if not cell:  # padding, where another sample has more characteristics
+                        continue
+                    key, value = _split_characteristic(cell, name, characteristics[1] or "1", standard)
+                column = (not characteristics and name != "title", key, seen[key])
+                seen[key] += 1
+                if column not in columns:
+                    columns[column] = [""] * len(samples)
+                columns[column][row] = value
+    table: dict[str, object] = {}
+    for column in sorted(columns, key=lambda column: column[0]):
+        _, key, repeat = column
+        table[storable_name(f"{key}.{repeat}" if repeat else key, table)] = typed_column(columns[column])
+    return pd.DataFrame(table, index=pd.Index(list(samples)))
+
+
+def _split_characteristic(cell: str, name: str, channel: str, standard: Collection[str]) -> tuple[str, str]:
+    end = _KEY_ENDS[0].search(cell) or _KEY_ENDS[1].search(cell)
+    if end is None or not (key := cell[: end.start()].strip()):
+        return name, cell
+    return f"{key}_ch{channel}" if channel != "1" or key in standard else key, cell[end.end() :].strip()

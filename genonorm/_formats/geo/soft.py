@@ -1,0 +1,125 @@
+"""GEO's SOFT format, one record at a time: series, platforms, samples and data sets.
+
+GEOparse reads each record's fields. The tables are read here, because it would turn the probe
+ids 007 and NA into 7 and NaN, and accepts a table that is cut short.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import IO
+
+from ..lines import read_lines
+from ..tables.columns import plain_heading, symbol_column
+from .deposit import Fields, cut_short, first
+from .probe_table import split_cells
+
+_BEGIN = re.compile(rb"!(\w+)_table_begin", re.IGNORECASE)
+
+
+@dataclass
+class Record:
+    kind: str  # in upper case: SERIES, PLATFORM, ANNOTATION, SAMPLE, DATASET, SUBSET
+    name: str
+    lines: list[str] = field(default_factory=list)
+    tables: list[list[bytes]] = field(default_factory=list)  # the lines of each, header first
+
+    @cached_property
+    def fields(self) -> Fields:
+        from GEOparse.GEOparse import parse_metadata
+
+        return dict(parse_metadata(self.lines))
+
+    @property
+    def platform(self) -> str | None:
+        """The platform that this record describes, if it is of that kind."""
+        if self.kind == "ANNOTATION":
+            return first(self.fields, "platform")
+        return self.name if self.kind == "PLATFORM" else None
+
+
+def read_records(stream: IO[bytes], name: object) -> Iterator[Record]:
+    """Each record once it is complete. A GDS table is not read: the stream is left at its header."""
+    record = None
+    lines = read_lines(stream, name)
+    for raw in lines:
+        line = raw.decode("utf-8-sig", errors="replace").rstrip()
+        if line.startswith("^"):
+            if record is not None:
+                yield record
+            kind, _, title = line[1:].partition("=")
+            record = Record(kind.strip().upper(), title.strip())
+        elif record is None:
+            if line:
+                raise ValueError(f"{name} is not a SOFT file: it starts with {line[:60]!r}.")
+        elif begin := _BEGIN.match(raw):
+            if record.kind == "DATASET":
+                break
+            record.tables.append(_read_table(lines, begin[1].lower(), name))
+        elif line.startswith(("!", "#")):
+            record.lines.append(line)
+        elif line and record.lines:  # a line break inside a value
+            record.lines[-1] += f"\n{line}"
+    if record is not None:
+        yield record
+
+
+def _read_table(lines: Iterator[bytes], kind: bytes, name: object) -> list[bytes]:
+    end = b"!" + kind + b"_table_end"
+    rows: list[bytes] = []
+    for line in lines:
+        if line.startswith((b"!", b"^")):
+            if line.lower().startswith(end):
+                return rows
+            if line.startswith((b"^SAMPLE", b"^PLATFORM")):
+                break
+        if not line.isspace() and not (line.startswith(b"#") and not rows):
+            rows.append(line)
+    raise cut_short(name, f"a table has no {end.decode()} line")
+
+
+def table_columns(table: list[bytes], positions: list[int]) -> list[list[str]]:
+    """Chosen columns, without the header. GEO may leave off a row's empty last cells."""
+    columns: list[list[str]] = [[] for _ in positions]
+    last = max(positions)
+    for line in table[1:]:
+        cells = line.split(b"\t", last + 1)
+        for column, position in zip(columns, positions, strict=True):
+            cell = cells[position] if position < len(cells) else b""
+            column.append(cell.decode(errors="replace").strip().strip('"'))
+    return columns
+
+
+def platform_symbols(record: Record) -> dict[str, str]:
+    """Gene symbols by probe id; empty if the platform's table has no such column."""
+    table = record.tables[0] if record.tables else []
+    header = split_cells(table[0]) if table else []
+    if (position := symbol_column(header)) is None:
+        return {}
+    probes, cells = table_columns(table, [0, position])
+    return symbols_by_probe(probes, cells, header[position])
+
+
+def symbols_by_probe(probes: list[str], cells: list[str], heading: str) -> dict[str, str]:
+    if plain_heading(heading) == "geneassignment":  # "transcript // symbol // title /// transcript // ..."
+        cells = [[*cell.split(" // "), ""][1].strip() for cell in cells]
+    return {probe: cell for probe, cell in zip(probes, cells, strict=True) if cell.strip("-")}
+
+
+def excerpt(stream: IO[bytes], name: object, is_wanted: Callable[[Record], bool], what: str) -> bytes:
+    """The first wanted record as a SOFT file of its own. Nothing after it is read."""
+    record = find_record(stream, name, is_wanted, what)
+    kind = record.kind.lower().encode()
+    head = "\n".join([f"^{record.kind} = {record.name}", *record.lines, ""]).encode()
+    tables = (b"!%b_table_begin\n%b!%b_table_end\n" % (kind, b"".join(rows), kind) for rows in record.tables)
+    return head + b"".join(tables)
+
+
+def find_record(stream: IO[bytes], name: object, is_wanted: Callable[[Record], bool], what: str) -> Record:
+    for record in read_records(stream, name):
+        if is_wanted(record):
+            return record
+        if record.kind == "SAMPLE":  # the series and its platforms come before all samples
+            break
+    raise ValueError(f"{name} does not hold {what}.")

@@ -1,0 +1,162 @@
+"""A study from SOFT records: a series' family file, single samples, or a curated GDS data set."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from io import BufferedReader
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._support.limits import MATRIX_VALUES
+from ..._support.messages import examples, warn
+from ..lines import read_line
+from ..streams import open_bytes
+from ..tables.numbers import parse_rows
+from .deposit import Deposit, Fields, choose_platform, cut_short, first, refuse_empty, sample_table
+from .probe_table import read_probe_table, split_cells
+from .soft import Record, platform_symbols, read_records, symbols_by_probe, table_columns
+
+# One sample's probe ids and their values.
+Measured = tuple[list[str], NDArray[np.float64]]
+
+
+def read_soft(path: Path, platform: str | None = None) -> Deposit:
+    with open_bytes(path) as stream:
+        records = read_records(stream, path)
+        opening = next((record for record in records if record.kind != "DATABASE"), None)
+        if opening is None:
+            raise cut_short(path, "it has no series, sample or data set")
+        if opening.kind == "DATASET":
+            return _read_dataset(opening, list(records), stream, path, platform)
+        return _read_family(chain([opening], records), path, platform)
+
+
+def _read_family(records: Iterable[Record], path: Path, platform: str | None) -> Deposit:
+    series: Fields = {}
+    samples: dict[str, Fields] = {}
+    measured: dict[str, Measured] = {}
+    symbols: dict[str | None, dict[str, str]] = {}
+    probes: list[str] = []
+    size = 0
+    for record in records:
+        if record.kind == "SERIES":
+            series = record.fields
+        elif record.platform is not None:
+            symbols[record.platform] = platform_symbols(record)
+        elif record.kind == "SAMPLE":
+            if record.name in samples:
+                raise ValueError(f"{path} has a duplicate sample name, {record.name!r}. Download it again.")
+            samples[record.name] = record.fields
+            if not record.tables and first(record.fields, "data_row_count") not in ("", "0"):
+                raise cut_short(path, f"the table of {record.name} is absent")
+            is_wanted = platform is None or first(record.fields, "platform_id") in (platform, "")
+            if is_wanted and record.tables and len(record.tables[0]) > 1:
+                ids, values = _read_sample(record, path)
+                probes = probes if ids == probes else ids  # most samples can share one list
+                measured[record.name] = probes, values
+                size += len(values)
+                MATRIX_VALUES.check(size, f"The matrix in {path}")
+    if absent := [sample for sample in series.get("sample_id", ()) if sample not in samples]:
+        raise cut_short(path, f"it lists {examples(absent)} but ends before them")
+    if not samples and symbols:
+        raise ValueError(
+            f"{path} describes a platform and has no expression values. "
+            "For its gene symbols, read a series with annotate= set to this file."
+        )
+    study = join_measured(series, samples, measured, platform, path)
+    study.symbols = symbols.get(study.platform, {})
+    return study
+
+
+def _read_sample(record: Record, path: Path) -> Measured:
+    table = record.tables[0]
+    header = [heading.upper() for heading in split_cells(table[0])]
+    if "ID_REF" not in header or "VALUE" not in header:
+        raise ValueError(f"In {path}, the table of {record.name} lacks the column ID_REF or VALUE.")
+    probes, cells = table_columns(table, [header.index("ID_REF"), header.index("VALUE")])
+
+    def locate(row: int, _: int) -> str:
+        return f"In {path}, probe {probes[row]!r} of sample {record.name!r}"
+
+    return probes, parse_rows([cell.encode() for cell in cells], 1, locate, exact=False).ravel()
+
+
+def join_measured(
+    series: Fields,
+    samples: Mapping[str, Fields],
+    measured: Mapping[str, Measured],
+    platform: str | None,
+    name: object,
+) -> Deposit:
+    """One platform's samples, matched by probe id. A probe that a sample lacks is NaN."""
+    platform = choose_platform([first(fields, "platform_id") for fields in samples.values()], platform, name)
+    chosen = {
+        key: fields for key, fields in samples.items() if first(fields, "platform_id") in (platform, "")
+    }
+    unmeasured = [sample for sample in chosen if sample not in measured]
+    if len(unmeasured) == len(chosen):
+        refuse_empty(name, series, chosen.values())
+    if unmeasured:
+        warn(f"In {name}, {examples(unmeasured)} have no table, so all their values are missing.")
+
+    # A probe id that a table repeats gets a column for each time.
+    columns: dict[tuple[str, int], int] = {}
+    placed, previous = [], None
+    positions = np.empty(0, dtype=np.intp)
+    for row, sample in enumerate(chosen):
+        if sample in measured:
+            probes, values = measured[sample]
+            if probes != previous:
+                seen: Counter[str] = Counter()
+                positions, previous = np.empty(len(probes), dtype=np.intp), probes
+                for index, probe in enumerate(probes):
+                    seen[probe] += 1
+                    positions[index] = columns.setdefault((probe, seen[probe]), len(columns))
+                MATRIX_VALUES.check(len(chosen) * len(columns), f"The matrix in {name}")
+            placed.append((row, positions, values))
+    matrix = np.full((len(chosen), len(columns)), np.nan)
+    for row, positions, values in placed:
+        matrix[row, positions] = values
+    return Deposit(matrix, sample_table(chosen), [probe for probe, _ in columns], series, platform)
+
+
+def _read_dataset(
+    dataset: Record, others: list[Record], stream: BufferedReader, path: Path, platform: str | None
+) -> Deposit:
+    platform = choose_platform(dataset.fields.get("platform", ()), platform, path)
+    line = read_line(stream, path)
+    if not line.endswith(b"\n"):
+        raise cut_short(path, "its table has no !dataset_table_end line")
+    header = split_cells(line.rstrip())
+    names = [heading for heading in header if heading.startswith("GSM")]
+    if not names or header[2 : 2 + len(names)] != names:
+        raise ValueError(f"In {path}, the table does not start with ID_REF, IDENTIFIER and the samples.")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"{path} has duplicate sample names: {examples(repeated)}. Download it again.")
+    (probes, identifiers), values = read_probe_table(
+        stream, path, names, b"!dataset_table_end", before=2, after=len(header) - 2 - len(names)
+    )
+    if not probes:
+        refuse_empty(path, dataset.fields, ())
+
+    samples: dict[str, dict[str, list[str]]] = {name: defaultdict(list) for name in names}
+    for record in (dataset, *others):
+        for text in record.lines:
+            name, _, description = text[1:].partition(" = ")
+            if text.startswith("#") and name in samples:
+                samples[name]["description"].append(description)
+        if record.kind == "SUBSET":
+            characteristic = f"{first(record.fields, 'type')}: {first(record.fields, 'description')}"
+            for name in map(str.strip, ",".join(record.fields.get("sample_id", ())).split(",")):
+                if name in samples:
+                    samples[name]["characteristics"].append(characteristic)
+    series = {
+        **dataset.fields,
+        "geo_accession": [dataset.name],
+        "summary": dataset.fields.get("description", ()),
+    }
+    symbols = symbols_by_probe(probes, identifiers, "IDENTIFIER")
+    symbols = {probe: symbol for probe, symbol in symbols.items() if not symbol.startswith("--")}
+    return Deposit(values, sample_table(samples), probes, series, platform, symbols)

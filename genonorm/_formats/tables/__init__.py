@@ -1,0 +1,1 @@
+"""Tables and sample sheets, as tools and people write them."""

@@ -1,0 +1,213 @@
+"""Rows of text cells from a delimited file or an xlsx workbook, however it was saved."""
+
+import csv
+import io
+import json
+import re
+import warnings
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from datetime import datetime, time
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..._support.limits import DECOMPRESSED_BYTES
+from ..._support.messages import examples, warn
+from ..lines import MatrixSize, read_lines
+from ..streams import open_bytes
+
+_HEAD_ROWS = 200
+_HEAD_CHARACTERS = 2**22
+_SEPARATORS = "\t;,|"  # in order of preference: decimal commas also split rows evenly
+_COUNT_AHEAD_AFTER = 2**21  # cells; counting lines costs little beside splitting them
+_CONTROL = re.compile("[\0-\x08]")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old-style or password-protected Excel file. Save it as xlsx or CSV",
+    b"\x89HDF": "an HDF5 file, not a table. If it is h5ad, read it with anndata.read_h5ad",
+    b"<!do": "a web page, not a table. Download the data again",
+    b"<!DO": "a web page, not a table. Download the data again",
+    b"<htm": "a web page, not a table. Download the data again",
+}
+
+
+class Row(NamedTuple):
+    number: int  # as an editor or a spreadsheet shows it
+    cells: list[str]
+
+
+@dataclass
+class Grid:
+    """The rows that are not empty: the first few in `head`, and the others to come from `rest`."""
+
+    head: list[Row]
+    rest: Iterator[Row]
+    separator: str | None  # None for a workbook, whose rows leave off their empty last cells
+
+    def size(self, path: Path, columns: int) -> MatrixSize:
+        return MatrixSize(path, columns, _COUNT_AHEAD_AFTER if self.separator else None)
+
+
+@contextmanager
+def open_grid(path: Path, fits: Callable[[list[Row]], bool]) -> Iterator[Grid]:
+    """Open a table. Of a workbook, take the first sheet whose opening rows `fits` accepts."""
+    with open_bytes(path) as stream, ExitStack() as stack:
+        magic = stream.peek(4)[:4]
+        if magic in _OTHER_FORMATS:
+            raise ValueError(f"{path} is {_OTHER_FORMATS[magic]}.")
+        grid = (
+            _workbook_grid(path, fits, stack) if magic == b"PK\x03\x04" else _text_grid(stream, path, stack)
+        )
+        if not grid.head:
+            raise ValueError(f"{path} is empty.")
+        yield grid
+
+
+def cell_text(value: object) -> str:
+    """A spreadsheet's or a DataFrame's cell as the text that a CSV file would hold."""
+    if isinstance(value, datetime):
+        return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
+    return "" if value is None else str(value).strip()
+
+
+def filled(row: Row) -> int:
+    return len(row.cells) - row.cells.count("")
+
+
+def extent(row: Row) -> int:
+    """The number of cells up to the last that is filled."""
+    return next(index + 1 for index in range(len(row.cells) - 1, -1, -1) if row.cells[index])
+
+
+def fullest(rows: list[Row]) -> Row:
+    """The header among the rows above the data: a title fills fewer cells, and a header may skip its first."""
+    return max(
+        rows,
+        key=lambda row: (filled(row) + (not row.cells[0]), -row.number if filled(row) > 1 else row.number),
+    )
+
+
+def is_note(row: Row) -> bool:
+    """Whether a row below the header is a comment or a footnote, and so names no gene or sample."""
+    text = next(cell for cell in row.cells if cell)
+    return text.startswith("# ") or (filled(row) == 1 and (text.startswith("#") or " " in text))
+
+
+def _take_head(items: Iterator[Any], size: Callable[[Any], int]) -> list[Any]:
+    head, total = [], 0
+    for item in islice(items, _HEAD_ROWS):
+        head.append(item)
+        total += size(item)
+        if total > _HEAD_CHARACTERS:
+            break
+    return head
+
+
+def _grid(rows: Iterable[Row], separator: str | None) -> Grid:
+    rest = (row for row in rows if any(row.cells))
+    return Grid(_take_head(rest, lambda row: 4 * len(row.cells)), rest, separator)
+
+
+def _text_grid(stream: io.BufferedReader, path: Path, stack: ExitStack) -> Grid:
+    encoding = json.detect_encoding(stream.peek(4)[:4])  # UTF-8, or UTF-16 as in Excel's "Unicode text"
+    lines = _decoded_lines(stack.enter_context(io.TextIOWrapper(stream, encoding, "surrogateescape")), path)
+    head = _take_head(lines, len)
+    separator = _find_separator([line for line in head if line.strip() and not line.startswith("#")])
+    return _grid(_split_lines(chain(head, lines), separator, path), separator)
+
+
+def _decoded_lines(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
+    remedy = 'Save it as UTF-8 (in Excel, "CSV UTF-8") or as xlsx.'
+    try:
+        for number, line in enumerate(read_lines(text, path), 1):
+            if _CONTROL.search(line):
+                raise ValueError(f"{path} is not a text table: line {number} holds binary data. {remedy}")
+            if not line.isascii() and (odd := _UNDECODED.search(line)):
+                near = _UNDECODED.sub("\ufffd", line[max(0, odd.start() - 20) : odd.end() + 20].strip())
+                raise ValueError(
+                    f"{path} is not in the UTF-8 encoding: line {number} holds {near!r}, "
+                    f"and the file does not say which character that is. {remedy}"
+                )
+            yield line
+    except UnicodeError as error:
+        raise ValueError(f"{path} is cut short or is not text ({error}). {remedy}") from None
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The separator that splits the most lines into the same number of cells."""
+    unquoted = re.sub(r'"[^"]*"', "x", "".join(lines)).strip("\n").split("\n")
+
+    def even_lines(separator: str) -> int:
+        counts = Counter(line.count(separator) for line in unquoted if separator in line)
+        # R's header is one cell short.
+        return max((count + min(1, counts[width - 1]) for width, count in counts.items()), default=0)
+
+    best = max(_SEPARATORS, key=even_lines)
+    split_by_best = sum(best in line for line in unquoted)
+    return " " if 2 * split_by_best < len(unquoted) and even_lines(" ") > 2 * split_by_best else best
+
+
+def _split_lines(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    start = 1
+    try:
+        for cells in reader:
+            yield Row(start, [cell.strip() for cell in cells])
+            start = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(
+            f"In {path}, line {start} cannot be split into cells ({error}). Look for a stray quotation mark."
+        ) from None
+
+
+@contextmanager
+def _workbook_errors(path: Path) -> Iterator[None]:
+    # A damaged workbook fails in the zip layer, the XML parser or openpyxl, each in its own way.
+    damage = (zipfile.BadZipFile, zlib.error, EOFError, SyntaxError, LookupError, TypeError, ValueError)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
+            yield
+    except (*damage, NotImplementedError, OSError) as error:
+        raise ValueError(
+            f"{path} is not a whole xlsx workbook ({error}). Save it again as xlsx or CSV."
+        ) from None
+
+
+def _workbook_grid(path: Path, fits: Callable[[list[Row]], bool], stack: ExitStack) -> Grid:
+    import openpyxl
+
+    file = stack.enter_context(path.open("rb"))  # given a name, openpyxl would insist on its extension
+    with _workbook_errors(path), zipfile.ZipFile(file) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    DECOMPRESSED_BYTES.check(size, path)
+    with _workbook_errors(path):
+        book = stack.enter_context(closing(openpyxl.load_workbook(file, read_only=True, data_only=True)))
+    grids = {
+        sheet.title: _grid(stack.enter_context(closing(_sheet_rows(sheet, path))), None)
+        for sheet in book.worksheets
+        if sheet.sheet_state == "visible"
+    }
+    titles = [title for title, grid in grids.items() if grid.head and fits(grid.head)]
+    if len(titles) > 1:
+        warn(f"{path} has several sheets with data. {titles[0]!r} is read, and not {examples(titles[1:])}.")
+    if titles:
+        return grids[titles[0]]
+    return next((grid for grid in grids.values() if grid.head), Grid([], iter(()), None))
+
+
+def _sheet_rows(sheet: Any, path: Path) -> Any:
+    sheet.reset_dimensions()  # the stated size is often wrong, and rows would be padded or cut to it
+    rows = enumerate(sheet.iter_rows(values_only=True), 1)
+    while True:
+        with _workbook_errors(path):
+            batch = list(islice(rows, 16))
+        if not batch:
+            return
+        for number, values in batch:
+            yield Row(number, [cell_text(value) for value in values])

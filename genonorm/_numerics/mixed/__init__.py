@@ -1,0 +1,1 @@
+"""The probit model with correlated noise."""

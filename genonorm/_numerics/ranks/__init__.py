@@ -1,0 +1,1 @@
+"""Ranks, and the distributions that they are mapped to."""

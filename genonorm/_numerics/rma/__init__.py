@@ -1,0 +1,1 @@
+"""The robust multi-array average."""

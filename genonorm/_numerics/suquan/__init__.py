@@ -1,0 +1,1 @@
+"""Supervised quantile normalisation: its classifier and its target steps."""

@@ -1,0 +1,120 @@
+"""A classifier's margins as a linear function of the target: Z f, with Z_i = Pi_i' w.
+
+A missing value counts as its gene's mean over the samples that have it, which is linear in f too.
+"""
+
+import numpy as np
+
+from ..._support.compilation import compiled, compiled_sums
+from ..._support.parallel import thread_each, thread_map
+from ..ranks.ranking import Ranks, between, row_spans, with_half_ranks
+
+
+class RankOperator:
+    """Products with the three-way array of (sample, gene, rank), which is never built."""
+
+    def __init__(self, ranks: Ranks) -> None:
+        self.ranks = ranks
+        self.tasks = row_spans(ranks.shape)
+        self.incomplete = np.flatnonzero(ranks.counts < ranks.shape[1]).tolist()
+        self.observed = np.maximum(1, ranks.shape[0] - self._sum_over_missing(np.ones(ranks.shape[0])))
+
+    def _missing(self, sample: int) -> np.ndarray:
+        return self.ranks.doubled[sample] == 2 * self.ranks.shape[1] - 1
+
+    def _sum_over_missing(self, per_sample: np.ndarray) -> np.ndarray:
+        total = np.zeros(self.ranks.shape[1])
+        for sample in self.incomplete:
+            total[self._missing(sample)] += per_sample[sample]
+        return total
+
+    def over_genes(self, target: np.ndarray, coef: np.ndarray) -> np.ndarray:
+        """Z f: each sample's normalised values times `coef`."""
+        table, doubled, counts = with_half_ranks(target), self.ranks.doubled, self.ranks.counts
+        margins = np.empty(len(counts))
+        thread_each(lambda rows: _dot(doubled[rows], counts[rows], table, coef, margins[rows]), self.tasks)
+        if self.incomplete:
+            filled = coef * self.over_samples(target, np.full(len(counts), 1 / len(counts)))
+            margins[self.incomplete] += [filled[self._missing(sample)].sum() for sample in self.incomplete]
+        return margins
+
+    def over_samples(self, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The weighted sum of the normalised samples."""
+        extra = self._sum_over_missing(weights) / self.observed
+
+        def part(rows: slice) -> np.ndarray:
+            values = self.ranks[rows].gather_genes(table, slice(0, len(target)))
+            if not self.incomplete:
+                return weights[rows] @ values
+            return np.nansum((weights[rows, None] + extra) * values, axis=0)
+
+        table = with_half_ranks(target)
+        return np.asarray(sum(thread_map(part, self.tasks)))
+
+    def over_both(self, coef: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Z' weights, indexed by rank."""
+        extra = coef * self._sum_over_missing(weights) / self.observed
+
+        def part(rows: slice) -> np.ndarray:
+            return _spread(
+                self.ranks.doubled[rows], self.ranks.counts[rows], weights[rows], coef, extra, len(coef)
+            )
+
+        return _without_half_ranks(np.asarray(sum(thread_map(part, self.tasks))))
+
+    def row(self, sample: int, coef: np.ndarray) -> np.ndarray:
+        """Z_i, indexed by rank."""
+        doubled, counts, p = self.ranks.doubled, self.ranks.counts, len(coef)
+        own = slice(sample, sample + 1)
+        total = _spread(doubled[own], counts[own], np.ones(1), coef, np.zeros(p), p)
+        if counts[sample] < p:
+            genes = np.flatnonzero(self._missing(sample))
+            shares = coef[genes] / self.observed[genes]
+            total += _spread(doubled.take(genes, axis=1), counts, np.zeros(len(counts)), shares, shares, p)
+        return _without_half_ranks(total)
+
+
+def _without_half_ranks(table: np.ndarray) -> np.ndarray:
+    """The adjoint of `with_half_ranks`."""
+    total, halves = table[::2].copy(), table[1:-1:2] / 2
+    total[:-1] += halves
+    total[1:] += halves
+    return total
+
+
+@compiled_sums
+def _dot(
+    doubled: np.ndarray, counts: np.ndarray, table: np.ndarray, coef: np.ndarray, out: np.ndarray
+) -> None:
+    p = len(coef)
+    for i in range(len(out)):
+        ranks, total = doubled[i], 0.0
+        if counts[i] == p:
+            for j in range(p):
+                total += coef[j] * table[ranks[j]]
+        else:
+            for j in range(p):
+                if ranks[j] != 2 * p - 1:
+                    below, share = between(ranks[j] / 2 * (p - 1) / (counts[i] - 1), p)
+                    total += coef[j] * ((1 - share) * table[2 * below] + share * table[2 * below + 2])
+        out[i] = total
+
+
+@compiled
+def _spread(
+    doubled: np.ndarray, counts: np.ndarray, weights: np.ndarray, coef: np.ndarray, extra: np.ndarray, p: int
+) -> np.ndarray:
+    """Add weights[i] * coef[j] + extra[j] at the doubled rank of each value that is present."""
+    table = np.zeros(2 * p)
+    for i in range(len(doubled)):
+        ranks, weight = doubled[i], weights[i]
+        if counts[i] == p:
+            for j in range(len(coef)):
+                table[ranks[j]] += weight * coef[j] + extra[j]
+        else:
+            for j in range(len(coef)):
+                if ranks[j] != 2 * p - 1:
+                    below, share = between(ranks[j] / 2 * (p - 1) / (counts[i] - 1), p)
+                    table[2 * below] += (1 - share) * (weight * coef[j] + extra[j])
+                    table[2 * below + 2] += share * (weight * coef[j] + extra[j])
+    return table

@@ -1,0 +1,144 @@
+"""Non-negative ridge: minimise mean loss(y, C d + b) + gamma |d - d0|^2 over d >= 0.
+
+At the optimum d is the positive part of d0 + C' a, with one a per sample. Each quadratic model of the
+loss is solved by Newton's method on a, whose dual objective is smooth and convex, so no kink can stall it.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.optimize import brentq
+
+from ..._support.compilation import compiled_sums
+from ..._support.parallel import spans, thread_map
+from ..ranks.ranking import row_spans
+from .losses import Loss, backtrack
+
+_MAX_MODELS = 100
+_MAX_ACTIVE_SETS = 100
+
+Solve = Callable[[np.ndarray], np.ndarray]
+
+
+def nonnegative_ridge(
+    design: np.ndarray, y: np.ndarray, loss: Loss, gamma: float, anchor: np.ndarray
+) -> tuple[np.ndarray, bool]:
+    n = len(y)
+    system = _System(design)
+    solution, margins, dual = anchor, system.times(anchor), np.zeros(n)
+
+    def objective(solution: np.ndarray, margins: np.ndarray) -> float:
+        return float(loss.value(y, margins).mean() + gamma * np.sum((solution - anchor) ** 2))
+
+    for _ in range(_MAX_MODELS):
+        first, second = loss.derivatives(y, margins)
+        dual, goal, goal_margins, exact = system.solve(
+            2 * gamma * n / second, margins - first / second, anchor, dual
+        )
+        step, change = goal - solution, goal_margins - margins
+        slope = first @ change / n + 2 * gamma * (solution - anchor) @ step
+        (solution, margins), value = backtrack(objective, [solution, margins], [step, change], slope)
+        if exact and -slope <= 1e-12 * value:
+            return goal, True
+    return solution, False
+
+
+class _System:
+    """Products with C, and solves with D + C_A C_A' for the active columns A, on the smaller side."""
+
+    def __init__(self, design: np.ndarray) -> None:
+        self.design, self.tasks = design, row_spans(design.shape)
+        self.wide = design.shape[0] <= design.shape[1]
+        self.active = np.zeros(design.shape[1], bool)
+        self.gram = np.zeros((min(design.shape),) * 2)
+
+    def times(self, vector: np.ndarray) -> np.ndarray:
+        return np.concatenate(list(thread_map(lambda rows: _times(self.design[rows], vector), self.tasks)))
+
+    def adjoint(self, vector: np.ndarray) -> np.ndarray:
+        return np.asarray(sum(thread_map(lambda rows: _adjoint(self.design[rows], vector[rows]), self.tasks)))
+
+    def solve(
+        self, diagonal: np.ndarray, response: np.ndarray, anchor: np.ndarray, dual: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
+        """Minimise a'Da / 2 - a'z + |(d0 + C'a)+|^2 / 2 over a that sum to 0. Return a, d, margins and success."""
+        if not self.wide:
+            root = np.sqrt(diagonal)[:, None]
+            self.gram = _sum_of_grams(lambda rows: (self.design[rows] / root[rows]).T, spans(len(root), 1024))
+        unclipped = anchor + self.adjoint(dual)
+        for _ in range(_MAX_ACTIVE_SETS):
+            active = unclipped > 0
+            inverse = self._inverse(diagonal, active)
+            fitted = self.times(np.maximum(unclipped, 0))
+            step, level = inverse(response - diagonal * dual - fitted), inverse(np.ones(len(dual)))
+            intercept = step.sum() / level.sum()
+            step -= intercept * level
+            change = self.adjoint(step)
+            moved = unclipped + change
+            rounding = 1e-10 * max(np.abs(moved).max(), np.abs(unclipped).max())
+            if exact := bool(np.all(((moved > 0) == active) | (np.abs(moved) <= rounding))):
+                dual, unclipped = dual + step, moved
+                break
+            length = _line_minimum(
+                unclipped, change, step @ (diagonal * dual - response), step @ (diagonal * step)
+            )
+            dual, unclipped = dual + length * step, unclipped + length * change
+        solution = np.maximum(unclipped, 0)
+        return dual, solution, self.times(solution) + intercept, exact
+
+    def _inverse(self, diagonal: np.ndarray, active: np.ndarray) -> Solve:
+        if self.wide:
+            self.gram += self._columns_gram(active & ~self.active) - self._columns_gram(self.active & ~active)
+            self.active = active
+            factor = cho_factor(self.gram + np.diag(diagonal), overwrite_a=True, check_finite=False)
+            return lambda vector: cho_solve(factor, vector, check_finite=False)
+        inner = cho_factor(self.gram[np.ix_(active, active)] + np.eye(active.sum()), check_finite=False)
+
+        def woodbury(vector: np.ndarray) -> np.ndarray:
+            weights = np.zeros(len(active))
+            weights[active] = cho_solve(inner, self.adjoint(vector / diagonal)[active], check_finite=False)
+            return (vector - self.times(weights)) / diagonal
+
+        return woodbury
+
+    def _columns_gram(self, chosen: np.ndarray) -> np.ndarray:
+        columns = np.flatnonzero(chosen)
+        return _sum_of_grams(lambda part: self.design.take(columns[part], axis=1), spans(len(columns), 512))
+
+
+def _sum_of_grams(block: Callable[[slice], np.ndarray], parts: list[slice]) -> np.ndarray:
+    def gram(part: slice) -> np.ndarray:
+        values = block(part).astype(np.float64, copy=False)
+        return values @ values.T
+
+    return np.asarray(sum(thread_map(gram, parts)))
+
+
+def _line_minimum(unclipped: np.ndarray, change: np.ndarray, linear: float, quadratic: float) -> float:
+    def derivative(t: float) -> float:
+        return linear + t * quadratic + change @ np.maximum(unclipped + t * change, 0)
+
+    return brentq(derivative, 0, 1, xtol=1e-12) if derivative(0) < 0 < derivative(1) else 1.0
+
+
+@compiled_sums
+def _times(block: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    """A product in float64, whatever the block's type."""
+    out = np.empty(len(block))
+    for i in range(len(block)):
+        total = 0.0
+        for j in range(len(vector)):
+            total += block[i, j] * vector[j]
+        out[i] = total
+    return out
+
+
+@compiled_sums
+def _adjoint(block: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    out = np.zeros(block.shape[1])
+    for i in range(len(block)):
+        weight = vector[i]
+        for j in range(len(out)):
+            out[j] += weight * block[i, j]
+    return out

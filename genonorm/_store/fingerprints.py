@@ -1,0 +1,167 @@
+"""The one guard against stale results: a step records what it read, and its readers compare that with today.
+
+Reordering or renaming samples or genes, dropping genes, and saving as float32 change nothing. Dropping samples
+makes a test stale, but not a layer. A Dask array is never read for this, so only its steps are compared.
+"""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from .._numerics.hashing import margin_hashes
+from .._support.errors import StaleResultError, StaleResultWarning
+from .._support.levels import level_names
+from .._support.matrix import is_lazy
+from .._support.messages import examples, warn
+from .records import STEP, find_record
+
+Fingerprint = dict[str, Any]
+
+_REMEDY = "Run {step} again, and then the steps that followed it."
+
+
+def fingerprint(
+    adata: AnnData,
+    layers: Iterable[str | None] = (),
+    columns: Iterable[str | None] = (),
+    *,
+    rows: np.ndarray | None = None,
+    obsp: Iterable[str] = (),
+) -> Fingerprint:
+    """For a record's "read": these layers (None is X) and obsp matrices in `rows`, and these obs columns.
+
+    The columns are taken over every sample, since one that gains a label changes the answer too.
+    """
+    rows = np.arange(adata.n_obs) if rows is None else np.asarray(rows)
+    return {
+        "samples": _hashed(adata.obs_names),
+        "rows": rows,
+        "genes": _hashed(adata.var_names),
+        "layers": _numbered(_of_layer(adata, layer, rows) for layer in dict.fromkeys(layers)),
+        "columns": _numbered(
+            {"name": name, "values": _hashed(level_names(adata.obs[name]))}
+            for name in dict.fromkeys(columns)
+            if name is not None
+        ),
+        "obsp": _numbered({"name": name, "values": _of_pairs(adata, name, rows)} for name in obsp),
+    }
+
+
+def stamp(record: Mapping[str, Any]) -> str:
+    """A digest of all that a step read, was told and learned. The same step on the same input repeats it."""
+    digest = hashlib.blake2b(digest_size=8)
+    for key, item in sorted(record.items()):
+        if isinstance(item, Mapping):
+            item = stamp(item)
+        elif isinstance(item, np.ndarray):
+            item = "\0".join(item.ravel()) if item.dtype == object else item.tobytes().hex()
+        digest.update(f"{key}={item};".encode(errors="replace"))
+    return digest.hexdigest()
+
+
+def warn_if_stale(adata: AnnData, key: str | None) -> None:
+    if found := _first_change(adata, key):
+        warn(StaleResultWarning(found[0], _REMEDY, **found[1]))
+
+
+def require_current(adata: AnnData, key: str | None) -> None:
+    if found := _first_change(adata, key):
+        raise StaleResultError(found[0], _REMEDY, **found[1])
+
+
+def _first_change(adata: AnnData, key: str | None) -> tuple[str, dict[str, str]] | None:
+    """Of the result itself, or else of the layers that it was made from, however many steps ago."""
+    queue, seen = [key], set()
+    for name in queue:
+        record = None if name in seen else find_record(adata, name)
+        seen.add(name)
+        if record is None or "read" not in record:
+            continue
+        if change := next(_changes(adata, record), None):
+            facts = {"key": str(name), "step": record[STEP]}
+            return f"{change} since {record[STEP]} made {name!r}, so that result is out of date.", facts
+        queue += [entry.get("name") for entry in record["read"]["layers"].values()]
+    return None
+
+
+def _changes(adata: AnnData, record: Mapping[str, Any]) -> Iterator[str]:
+    read = record["read"]
+    samples, genes = _places(adata.obs_names, read["samples"]), _places(adata.var_names, read["genes"])
+    rows = samples[read["rows"]]
+    if record["slot"] == "varm" and (rows < 0).any():
+        yield f"{np.count_nonzero(rows < 0):,} of the samples that were tested have been dropped"
+    here = samples >= 0
+    for entry in read["columns"].values():
+        if entry["name"] in adata.obs:
+            now = _hashed(level_names(adata.obs[entry["name"]]))[samples[here]]
+            if (changed := adata.obs_names[samples[here][now != entry["values"][here]]]).size:
+                yield f"The column {entry['name']!r} has changed for {examples(changed, 3)}"
+    for entry in read["layers"].values():
+        if _layer_differs(adata, entry, rows, genes):
+            yield f"The layer {entry['name']!r} has changed" if "name" in entry else "X has changed"
+    for entry in read["obsp"].values():
+        comparable = entry["name"] in adata.obsp and (rows >= 0).all()
+        if comparable and not np.array_equal(_of_pairs(adata, entry["name"], rows), entry["values"]):
+            yield f"obsp[{entry['name']!r}] has changed"
+
+
+def _layer_differs(adata: AnnData, entry: Mapping[str, Any], rows: np.ndarray, genes: np.ndarray) -> bool:
+    name, values = entry.get("name"), _values(adata, entry.get("name"))
+    if values is None:  # removing a layer to save room leaves what was made from it as it was
+        return False
+    all_rows, all_genes = (rows >= 0).all(), (genes >= 0).all() and len(genes) == adata.n_vars
+    if "by_gene" not in entry or is_lazy(values) or not (all_rows or all_genes) or (rows < 0).all():
+        now = _stamp_of(adata, name)
+        return now is not None and entry.get("stamp", now) != now
+    by_sample, by_gene = _hashes(values, rows[rows >= 0])
+    return bool(
+        (all_genes and not np.array_equal(by_sample, entry["by_sample"][rows >= 0]))
+        or (all_rows and not np.array_equal(by_gene[genes[genes >= 0]], entry["by_gene"][genes >= 0]))
+    )
+
+
+def _of_layer(adata: AnnData, layer: str | None, rows: np.ndarray) -> Fingerprint:
+    entry, values = {"name": layer, "stamp": _stamp_of(adata, layer)}, _values(adata, layer)
+    if is_lazy(values):
+        return entry
+    return entry | dict(zip(("by_sample", "by_gene"), _hashes(values, rows), strict=True))
+
+
+def _of_pairs(adata: AnnData, name: str, rows: np.ndarray) -> np.ndarray:
+    matrix = adata.obsp[name]
+    return _hashes((matrix.tocsr() if sparse.issparse(matrix) else matrix)[:, rows], rows)[0]
+
+
+def _hashes(values: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if not isinstance(values, np.ndarray):
+        values = values.tocsr() if sparse.issparse(values) else values[:]  # reads a backed file
+    return margin_hashes(values, rows)
+
+
+def _values(adata: AnnData, layer: str | None) -> Any:
+    return adata.X if layer is None else adata.layers.get(layer)
+
+
+def _stamp_of(adata: AnnData, layer: str | None) -> str | None:
+    return (find_record(adata, layer, "layers") or {}).get("stamp")
+
+
+def _hashed(names: Any) -> np.ndarray:
+    return pd.util.hash_array(np.asarray(names, object), categorize=False)
+
+
+def _places(names: pd.Index, then: np.ndarray) -> np.ndarray:
+    """Where each recorded sample or gene is now, or -1. Renamed ones are taken to be in their old order."""
+    now = pd.Index(_hashed(names))
+    places = now.get_indexer(then) if now.is_unique else np.full(len(then), -1)
+    return np.arange(len(then)) if len(then) == len(now) and (places < 0).any() else places
+
+
+def _numbered(entries: Iterable[Fingerprint]) -> dict[str, Fingerprint]:
+    """A name may hold a slash, which a key of uns may not."""
+    return {str(number): entry for number, entry in enumerate(entries)}

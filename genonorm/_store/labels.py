@@ -1,0 +1,135 @@
+"""Reading the phenotype, the training samples and the groups from obs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._support.levels import group_codes, level_name, level_names
+from .._support.messages import examples
+
+
+@dataclass(frozen=True)
+class Label:
+    column: str
+    positive: str
+    rows: np.ndarray  # the labelled training samples
+    is_positive: np.ndarray  # for each of those
+
+
+def column(table: pd.DataFrame, name: str, where: str = "obs") -> pd.Series:
+    if not isinstance(name, str) or name not in table.columns:
+        raise KeyError(
+            f"{where} has no column {name!r}. Its columns are: {examples(table.columns, 30) or 'none'}."
+        )
+    if isinstance(values := table[name], pd.DataFrame):
+        raise ValueError(f"{where} has several columns named {name!r}. Rename or drop the others.")
+    return values
+
+
+def mask(table: pd.DataFrame, chosen: Any, option: str, where: str) -> np.ndarray:
+    """The numbers of the rows picked by a boolean column's name or by a mask."""
+    if chosen is None:
+        return np.arange(len(table))
+    values = column(table, chosen, where) if isinstance(chosen, str) else _aligned(table, chosen, option)
+    if not values.dropna().isin([True, False]).all():
+        raise ValueError(f"{option} must be True or False for each row of {where}, or name such a column.")
+    rows = np.flatnonzero(values.isin([True]))
+    if not rows.size:
+        raise ValueError(f"{option} is False for every row of {where}. Choose at least one.")
+    return rows
+
+
+def _aligned(table: pd.DataFrame, values: Any, option: str) -> pd.Series:
+    if isinstance(values, pd.Series) and values.index.is_unique and table.index.isin(values.index).all():
+        return values.reindex(table.index)
+    if isinstance(values, pd.Series) and not values.index.equals(pd.RangeIndex(len(values))):
+        raise ValueError(
+            f"{option} is a Series, so it is matched by name, but its index has repeats or lacks "
+            f"{examples(table.index.difference(values.index))}. To match by position, pass its values."
+        )
+    if np.shape(values) != (len(table),):
+        raise ValueError(
+            f"{option} has shape {np.shape(values)}, but needs {len(table):,} values or a column name."
+        )
+    return pd.Series(np.asarray(values), index=table.index)
+
+
+def training_rows(adata: AnnData, train: Any) -> np.ndarray:
+    return mask(adata.obs, train, "train", "obs")
+
+
+def read_groups(adata: AnnData, groups: Any, rows: np.ndarray) -> np.ndarray | None:
+    """A whole number for each sample's group. A sample with a missing value is a group of its own."""
+    if groups is None:
+        return None
+    values = column(adata.obs, groups) if isinstance(groups, str) else _aligned(adata.obs, groups, "groups")
+    return group_codes(level_names(values)[rows])
+
+
+def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = None) -> Label:
+    name = adata.uns.get("label") if label is None else label
+    if name is not None and not isinstance(name, str):
+        raise ValueError(
+            f"label must name an obs column, not be a {type(name).__name__}. Put the labels in obs."
+        )
+    if np.ndim(positive):
+        raise ValueError("positive must be one class. To pool classes, recode the column.")
+    if name is None or name not in adata.obs.columns:
+        two_level = [key for key, values in adata.obs.items() if len(set(level_names(values)) - {""}) == 2]
+        choices = (
+            f"The two-level columns are {examples(two_level, 30)}"
+            if two_level
+            else "No column has two levels"
+        )
+        if name is None:
+            raise ValueError(
+                f"No label was given. Pass label=, the obs column with the phenotype. {choices}."
+            )
+        raise KeyError(f"obs has no label column {name!r}. {choices}.")
+    if positive is None and name == adata.uns.get("label"):
+        positive = adata.uns.get("positive")
+
+    rows = training_rows(adata, train)
+    levels = level_names(column(adata.obs, name))[rows]
+    rows, levels = rows[levels != ""], levels[levels != ""]
+    classes, sizes = np.unique(levels, return_counts=True)
+    among = "" if train is None else " among the training samples"
+    if len(classes) != 2:
+        found = ", ".join(f"{level!r} ({size})" for level, size in zip(classes[:10], sizes, strict=False))
+        raise ValueError(
+            f"The label {name!r} must have two classes, but has {len(classes)}{among}: {found or 'all missing'}"
+            f"{' ...' if len(classes) > 10 else ''}. Choose another column, or recode this one and set the "
+            "samples to leave out to missing."
+        )
+    if sizes.min() < 2:
+        lone = classes[sizes.argmin()]
+        raise ValueError(
+            f"The class {lone!r} of {name!r} has only one sample{among}, "
+            f"{examples(adata.obs_names[rows[levels == lone]])}. Each class needs at least two."
+        )
+    chosen = _positive_class(name, list(classes), positive)
+    return Label(name, chosen, rows, levels == chosen)
+
+
+def _positive_class(name: str, classes: list[str], positive: Any) -> str:
+    folded = [level.casefold() for level in classes]
+    if folded[0] == folded[1]:
+        raise ValueError(
+            f"The classes of {name!r}, {examples(classes)}, differ only in case. Spell them alike."
+        )
+    coded = folded in (["false", "true"], ["0", "1"], ["-1", "1"])
+    if positive is None:
+        if coded:
+            return classes[1]
+        raise ValueError(
+            f"The label {name!r} has the classes {examples(classes)}. Name the cases with positive=."
+        )
+    wanted = level_name(positive).casefold()
+    if wanted in folded:
+        return classes[folded.index(wanted)]
+    if coded and wanted in ("true", "1", "1.0", "false", "0", "0.0"):
+        return classes[wanted in ("true", "1", "1.0")]
+    raise ValueError(f"positive={positive!r} is not a class of {name!r}. Use one of {examples(classes)}.")

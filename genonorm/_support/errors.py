@@ -1,0 +1,108 @@
+"""Errors and warnings that carry their facts, so that a notebook and the command can each word the remedy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from string import Formatter
+from typing import Any
+
+# Writes an option, with its value unless that is "": as a keyword for Python, or as a flag for the command.
+Spelling = Callable[[str, str], str]
+
+
+def as_keyword(option: str, value: str) -> str:
+    if value in ("", "True", "False", "None") or value.isdecimal():
+        return f"{option}={value}"
+    return f"{option}={value!r}"
+
+
+@dataclass(frozen=True)
+class _Option:
+    name: str
+    spelling: Spelling
+
+    def __format__(self, value: str) -> str:
+        return self.spelling(self.name, value)
+
+
+class Explained(Exception):
+    """A `cause`, which is finished text, and a `remedy`, which is a template and so never holds a user's text.
+
+    A field of the template is one of the `facts`, or else an option: ``"Pass {paired:{column}}."`` with
+    ``column="patient"`` reads ``Pass paired='patient'.`` in Python and ``Pass --paired patient.`` at a shell.
+    Where `remedy` names a step or an option that `genonorm.run` lacks, `run_remedy` is for the user of a run.
+    """
+
+    def __init__(self, cause: str, remedy: str = "", *, run_remedy: str | None = None, **facts: Any) -> None:
+        self.cause, self.facts = cause, facts
+        self._template, self._run_template = remedy, remedy if run_remedy is None else run_remedy
+        self.remedy = self._filled(remedy, as_keyword)
+        super().__init__(f"{cause} {self.remedy}".strip())
+
+    def __str__(self) -> str:  # a KeyError would quote it
+        return str(self.args[0])
+
+    def remedy_in_a_run(self, spelling: Spelling = as_keyword) -> str:
+        return self._filled(self._run_template, spelling)
+
+    def _filled(self, template: str, spelling: Spelling) -> str:
+        options = {name: _Option(name, spelling) for _, name, _, _ in Formatter().parse(template) if name}
+        return template.format_map(options | self.facts)
+
+
+class InputError(Explained, ValueError):
+    """The data or an option cannot be used."""
+
+
+class TableError(InputError):
+    """An expression table cannot be read, or can be read in more than one way."""
+
+
+class SheetError(InputError):
+    """A sample sheet cannot be joined to the samples."""
+
+
+class LabelError(InputError):
+    """The phenotype does not give two classes."""
+
+
+class DesignError(InputError):
+    """The covariates, pairs or formula cannot be fitted."""
+
+
+class MissingGenesError(InputError):
+    """New samples lack genes that a model needs."""
+
+
+class StaleResultError(InputError):
+    """What a result was made from has changed since."""
+
+
+class TooLargeError(InputError):
+    """A file or matrix is past a size limit."""
+
+
+class NotFoundError(Explained, KeyError):
+    """There is no such column, layer or result."""
+
+
+class DownloadError(Explained, OSError):
+    """A download failed."""
+
+
+class NotOnServerError(DownloadError, FileNotFoundError):
+    """The server says that it has no such file."""
+
+
+class DataWarning(Explained, UserWarning):
+    """Something about the data or the design may make the answer mislead."""
+
+
+class StaleResultWarning(DataWarning):
+    """A result is read beside input that has changed since it was made."""
+
+
+class ConfoundingWarning(DataWarning):
+    """The phenotype cannot be told from a main axis of the kinship."""
+
+
+ConfoundingWarning.__module__ = "genonorm"

@@ -1,0 +1,71 @@
+"""How genonorm speaks: warnings, notes, progress bars and the wording that errors share."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from importlib import import_module
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from .errors import DataWarning, Explained
+
+_PACKAGE = str(Path(__file__).parents[1])
+_log = logging.getLogger("genonorm")
+_held: ContextVar[list[DataWarning] | None] = ContextVar("held", default=None)
+
+
+def warn(warning: str | DataWarning) -> None:
+    """The one way to warn: at the first caller outside genonorm, so that the line shown is the user's."""
+    warning = DataWarning(warning) if isinstance(warning, str) else warning
+    if (held := _held.get()) is not None:
+        held.append(warning)
+        return
+    frame, level = sys._getframe(), 1
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(warning, stacklevel=level)
+
+
+def note(message: str | Explained) -> None:
+    """Say what was chosen for the user. As an `Explained`, it can name the option that overrides the choice."""
+    _log.info("%s", message)
+
+
+@contextmanager
+def held_warnings() -> Iterator[list[DataWarning]]:
+    """Collect the calls of `warn` inside the block, for the caller to pass on."""
+    held: list[DataWarning] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+
+
+def examples(names: Collection[Any], most: int = 5) -> str:
+    """The first few names, quoted, and how many more there are."""
+    shown = ", ".join(repr(str(name)) for name in islice(names, most))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+
+
+def require_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name}={value!r} is not known. Use one of {examples(choices, len(choices))}.")
+
+
+@cache
+def import_quietly(module: str) -> Any:
+    """Import a module that loads tqdm.auto, which complains in a notebook without widgets and then works."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "IProgress not found")
+        return import_module(module)
+
+
+def progress(items: Iterable[Any] | None, description: str, **options: Any) -> Any:
+    """A tqdm bar that appears only once the work has proved long."""
+    return import_quietly("tqdm.auto").tqdm(items, desc=description, delay=2.0, leave=False, **options)
