@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linprog
 
+from .._support.errors import DesignError
 from .._support.levels import level_names
 from .._support.messages import examples, warn
 
 _MOST_NUMBERED_CATEGORIES = 5  # as in the stages 0 to 4, beside 3a
+_AS_KINSHIP = "as a kinship (kind='group' or 'rbf')"
 
 
 def as_table(covariates: Any, n_samples: int) -> pd.DataFrame:
@@ -21,9 +22,9 @@ def as_table(covariates: Any, n_samples: int) -> pd.DataFrame:
     else:
         table = pd.DataFrame(np.asarray(covariates)).infer_objects().add_prefix("covariate ")
     if len(table) != n_samples:
-        raise ValueError(f"covariates has {len(table):,} rows for {n_samples:,} samples.")
+        raise DesignError(f"covariates has {len(table):,} rows for {n_samples:,} samples.")
     if not table.columns.is_unique:
-        raise ValueError(
+        raise DesignError(
             f"The covariates {examples(table.columns[table.columns.duplicated()])} are given twice."
         )
     spans = table.select_dtypes("timedelta")
@@ -50,7 +51,7 @@ class Encoding:
         for name, values in table.items():
             _require_complete(str(name), values)
             if len(set(level_names(values))) < 2:
-                raise ValueError(
+                raise DesignError(
                     f"The covariate {name!r} is constant, so collinear with the intercept. Drop it."
                 )
             if _is_numeric(values):
@@ -64,25 +65,26 @@ class Encoding:
     def design(self, table: pd.DataFrame) -> np.ndarray:
         needed = pd.unique(self.names)
         if absent := [name for name in needed if name not in table.columns]:
-            raise ValueError(
+            raise DesignError(
                 f"The model was fitted with the covariates {examples(absent)}, which are missing here."
             )
         if not needed.size and table.columns.size:
-            raise ValueError("The model was fitted without covariates, so it cannot use any.")
+            raise DesignError("The model was fitted without covariates, so it cannot use any.")
         columns = [np.ones((len(table), 1))]
         for name in needed:
             values, own = table[name], self.names == name
             _require_complete(name, values)
             if self.levels[own][0] == "":
                 if not _is_numeric(values):
-                    raise ValueError(f"The covariate {name!r} was numeric when fitted, and is not here.")
+                    raise DesignError(f"The covariate {name!r} was numeric when fitted, and is not here.")
                 columns.append((values.to_numpy(float)[:, None] - self.means[own]) / self.sds[own])
                 continue
             levels = level_names(values)
             if unknown := sorted(set(levels) - {*self.levels[own], *self.baselines[own]}):
-                raise ValueError(
-                    f"The covariate {name!r} has the levels {examples(unknown)}, which no training sample has. "
-                    "A kinship with kind='group' can predict for a new batch; a covariate cannot."
+                raise DesignError(
+                    f"The covariate {name!r} has the levels {examples(unknown)}, which no training sample has.",
+                    "A kinship with kind='group' can predict for a new batch; a covariate cannot.",
+                    run_remedy="A run with {batch} can predict for a new batch; a covariate cannot.",
                 )
             columns.append(levels[:, None] == self.levels[own])
         return np.hstack(columns, dtype=float)
@@ -94,14 +96,24 @@ def _levels(name: str, values: pd.Series) -> np.ndarray:
     as_numbers = pd.to_numeric([level.replace(",", ".") for level in levels], errors="coerce")
     words = levels[np.isnan(as_numbers)]
     if words.size and len(levels) - len(words) > max(_MOST_NUMBERED_CATEGORIES, 2 * len(words)):
-        raise ValueError(
-            f"The covariate {name!r} holds {examples(words)} among numbers. Correct those cells; or, if its "
-            "values are categories, model it as a kinship (kind='group' or 'rbf')."
+        raise DesignError(
+            f"The covariate {name!r} holds {examples(words)} among numbers.",
+            f"Correct those cells; or, if its values are categories, model it {_AS_KINSHIP}.",
+            run_remedy="Correct those cells; or, if its values are categories, pass {batch:{column}}.",
+            column=name,
         )
-    if not words.size and len(levels) > max(10, len(values) / 5):
-        raise ValueError(
-            f"The covariate {name!r} holds {len(levels)} different numbers as text or categories. Make it numeric; "
-            "or, if its values are categories, model it as a kinship (kind='group' or 'rbf')."
+    # A reader makes categories out of text only, so numbers are categories because the user said so.
+    declared = isinstance(values.dtype, pd.CategoricalDtype) and _is_numeric(values.cat.categories)
+    if (
+        not words.size
+        and len(levels) > (len(values) / 2 if declared else 0)
+        and len(levels) > max(10, len(values) / 5)
+    ):
+        raise DesignError(
+            f"The covariate {name!r} holds {len(levels)} different numbers as text or categories.",
+            f"Make it numeric; or, if its values are categories, model it {_AS_KINSHIP}.",
+            run_remedy="Make it numeric; or, if its values are categories, pass {batch:{column}}.",
+            column=name,
         )
     return levels
 
@@ -112,7 +124,7 @@ def _require_complete(name: str, values: pd.Series) -> None:
     else:
         bad = level_names(values) == ""
     if bad.any():
-        raise ValueError(
+        raise DesignError(
             f"The covariate {name!r} is missing or infinite for {bad.sum():,} sample(s): "
             f"{examples(values.index[bad])}. Fill those in, or leave the samples out."
         )
@@ -126,7 +138,7 @@ def check_design(design: np.ndarray, encoding: Encoding, y: np.ndarray) -> None:
     _, sizes, rotation = np.linalg.svd(design, full_matrices=len(design) < len(names))
     if (null := rotation[np.sum(sizes > 1e-7 * sizes[0]) :]).size:
         involved = pd.unique(encoding.names[np.abs(null[:, 1:]).max(axis=0) > 1e-6])
-        raise ValueError(f"The covariates {examples(involved)} are collinear. Drop one of them.")
+        raise DesignError(f"The covariates {examples(involved)} are collinear. Drop one of them.")
 
     signed, everyone = y[:, None] * design, list(pd.unique(encoding.names))
     if not (decided := _separated(signed)).any():
@@ -136,7 +148,7 @@ def check_design(design: np.ndarray, encoding: Encoding, y: np.ndarray) -> None:
             everyone.remove(name)
     remedy = "Drop it, or model it as a kinship (kind='group' or 'rbf')."
     if decided.all():
-        raise ValueError(
+        raise DesignError(
             f"The covariate {examples(everyone)} separates the classes, which leaves nothing for genes to explain. "
             + remedy
         )
@@ -148,6 +160,8 @@ def check_design(design: np.ndarray, encoding: Encoding, y: np.ndarray) -> None:
 
 def _separated(signed: np.ndarray) -> np.ndarray:
     """The samples that some direction of the covariates gets right while it gets none wrong."""
+    from scipy.optimize import linprog
+
     decided = np.zeros(len(signed), bool)
     while not decided.all():
         gain = signed[~decided].sum(axis=0)
