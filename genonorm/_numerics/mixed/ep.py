@@ -39,6 +39,13 @@ class Projection:
         whitened -= self.basis @ (self.basis.T @ whitened)
         return whitened
 
+    def variances(self, genes: np.ndarray) -> np.ndarray:
+        """x' Pz x for each column. NaN for one that is constant, or that the covariates explain."""
+        whitened = self.whitening.whiten(genes)
+        whole = np.einsum("ij,ij->j", whitened, whitened)
+        left = whole - np.sum((self.basis.T @ whitened) ** 2, axis=0)
+        return np.where(left > 1e-9 * whole, left, np.nan)
+
 
 @dataclass(frozen=True)
 class Posterior:
