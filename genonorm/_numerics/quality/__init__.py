@@ -1,0 +1,1 @@
+"""What tells a bad sample from the others."""

@@ -1,0 +1,106 @@
+"""How like the others each sample is. Correlations ignore a sample's level and spread, as normalisation does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._support.parallel import serial_blas, spans, thread_map
+from .robust import column_medians, row_quantiles, stands_out, typical
+
+_NEIGHBOURS = 8  # kept for each sample, so that some remain once its copies are set aside
+_EXACT = 1e-3  # a distance that rounding alone explains
+_COPY = 1 / 3  # of the usual distance to the nearest sample
+_FAR = 1.5  # times the usual distance
+_UNRELATED = 0.25  # of the usual correlation
+_FEWEST_GENES = 100  # with fewer, chance makes samples look too alike or too unlike
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """For each sample. A distance is sqrt(1 - correlation), which is proportional to the size of the differences."""
+
+    rle: np.ndarray  # the quartiles of its values less each gene's median
+    spread: np.ndarray  # its standard deviation
+    correlation: np.ndarray  # with the genes' medians
+    neighbours: np.ndarray  # the nearest samples, nearest first
+    distances: np.ndarray  # to those
+    judged: bool  # whether there are enough samples and genes to call any unusual
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Likeness":
+        """Of samples whose values vary. A missing value is taken to be as usual for its gene and its sample."""
+        medians = np.nan_to_num(column_medians(values))
+        rle = row_quantiles(values, [0.25, 0.5, 0.75], medians)
+        unit = values.astype(np.float64)
+        if (missing := np.isnan(unit)).any():
+            np.copyto(unit, medians + rle[:, 1:2], where=missing)
+        lengths = _to_unit_length(unit)
+        profile = medians[None].astype(np.float64)
+        _to_unit_length(profile)
+        with serial_blas():
+            correlation, (neighbours, distances) = unit @ profile[0], _nearest(unit)
+        judged = len(values) >= 3 and values.shape[1] >= _FEWEST_GENES
+        return cls(rle, lengths / np.sqrt(values.shape[1]), correlation, neighbours, distances, judged)
+
+    def copies(self) -> np.ndarray:
+        """A mask over `neighbours`. Where most samples are technical replicates, that closeness is the usual one."""
+        exact = self.distances < _EXACT
+        if not self.judged:
+            return exact
+        usual = typical(np.where(exact, np.nan, self.distances)[np.arange(len(exact)), exact.argmin(axis=1)])
+        return exact | (self.distances < _COPY * usual)
+
+    def scrambled(self) -> np.ndarray:
+        """Unrelated to the usual profile or, as log ratios have hardly any, to every other sample."""
+        found = np.zeros(len(self.correlation), bool)
+        if self.judged:
+            best = 1 - self.distances[:, 0] ** 2
+            for correlation, least in ((self.correlation, 0.7), (best, 0.3)):
+                if (usual := typical(correlation)) > least:
+                    found |= correlation < _UNRELATED * usual
+        return found
+
+    def isolation(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean distance to the few nearest samples that are not its copies, and the same of those samples.
+
+        So few count that a real subgroup supplies its own.
+        """
+        others = ~self.copies()
+        chosen = others & (np.cumsum(others, axis=1) <= np.clip(len(others) // 10, 1, 3))
+        counts = np.where(chosen.any(axis=1), chosen.sum(axis=1), np.nan)
+        own = np.sum(self.distances, axis=1, where=chosen) / counts
+        return own, np.sum(own[self.neighbours], axis=1, where=chosen) / counts
+
+    def outliers(self, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each sample's isolation over the usual one, and which are far by every standard.
+
+        Tumours vary more than normal tissue, so it must also be far for its neighbours and for its class.
+        """
+        own, around = self.isolation()
+        ratio = own / typical(own)
+        far = stands_out(np.log(ratio), np.log(_FAR)) & (own > _FAR * around) & self.judged & (len(own) > 3)
+        for sample in np.flatnonzero(far):
+            peers = own[classes == classes[sample]]
+            far[sample] = len(peers) < 3 or own[sample] > _FAR * typical(peers)
+        return ratio, far
+
+
+def _to_unit_length(rows: np.ndarray) -> np.ndarray:
+    rows -= rows.mean(axis=1, keepdims=True)
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    rows /= np.where(lengths > 0, lengths, 1)[:, None]
+    return lengths
+
+
+def _nearest(unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = min(_NEIGHBOURS, len(unit) - 1)
+
+    def block(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        gaps = 1 - unit[rows] @ unit.T
+        np.fill_diagonal(gaps[:, rows], np.inf)
+        near = np.argpartition(gaps, count, axis=1)[:, :count]
+        near = np.take_along_axis(near, np.take_along_axis(gaps, near, axis=1).argsort(axis=1), axis=1)
+        return near, np.sqrt(np.maximum(np.take_along_axis(gaps, near, axis=1), 0))
+
+    neighbours, distances = zip(*thread_map(block, spans(len(unit), 256)), strict=True)
+    return np.concatenate(neighbours), np.concatenate(distances)

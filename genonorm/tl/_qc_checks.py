@@ -1,0 +1,215 @@
+"""The checks of single samples: what each measures, and its reason in words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._numerics.quality.likeness import Likeness
+from .._numerics.quality.robust import column_medians, row_quantiles, stands_out, typical
+from .._numerics.quality.sex import infer_sex
+from .._numerics.ranks.targets import looks_linear
+from .._store.layers import layer_names, stored_values
+from .._store.lineage import ancestry, expressed_genes, made_by
+from .._store.probes import unfitted_rma
+from .._store.quality import FLAG, REASON
+from .._store.records import describe
+from .._support.matrix import Matrix, as_floats
+from .._support.messages import examples, note
+from ..models._base import restore
+from ._qc_sex import XIST
+
+_GENES = 4_000  # enough to measure a sample's distance from another to a few percent
+_LOW_COUNT, _FEWEST_COUNTED = 10, 200
+_SHALLOW = 0.2  # of the median library
+_POOR_NUSE = 1.05
+_SEXES = ("female", "male")
+
+
+class Findings:
+    """The measures and the reasons so far."""
+
+    def __init__(self, samples: pd.Index) -> None:
+        self.samples = samples
+        self.usable = np.ones(len(samples), bool)
+        self.measures: dict[str, object] = {}
+        self._reasons: list[list[str]] = [[] for _ in samples]
+
+    def flag(self, row: int, reason: str) -> None:
+        self._reasons[row].append(reason)
+
+    def fail(self, row: int, reason: str) -> None:
+        """A sample so bad that no other check of it means anything."""
+        self.flag(row, reason)
+        self.usable[row] = False
+
+    def measure(self, name: str, rows: np.ndarray, values: np.ndarray | float) -> None:
+        self.measures[f"qc_{name}"] = whole = np.full(len(self.samples), np.nan)
+        whole[rows] = values
+
+    def table(self) -> pd.DataFrame:
+        reasons = ["; ".join(found) for found in self._reasons]
+        flags = {FLAG: [bool(reason) for reason in reasons], REASON: pd.Categorical(reasons)}
+        return pd.DataFrame(flags | self.measures, index=self.samples)
+
+
+@dataclass(frozen=True)
+class Panel:
+    """What the checks read, in memory and in log2."""
+
+    values: np.ndarray  # some of the genes
+    markers: np.ndarray  # the genes of sex
+    floors: np.ndarray  # each sample's lower quartile, below which a gene is taken to be off
+    libraries: np.ndarray | None  # each sample's total, if the values come from counts
+
+
+def read_panel(adata: AnnData, matrix: Matrix, layer: str | None, markers: np.ndarray) -> Panel:
+    # Chosen by name, so that the order of the genes changes nothing.
+    order = pd.util.hash_array(np.asarray(adata.var_names, object), categorize=False).argsort(kind="stable")
+    genes = np.sort(order[expressed_genes(adata)[order]][:_GENES] if expressed_genes(adata).any() else order)
+    values = _columns(matrix, np.r_[genes, markers])
+    if linear := _looks_linear(values[:, : len(genes)]):
+        note(f"The values in {describe(layer)} look linear, so the samples are checked on their log2.")
+    counts = _counts(adata, matrix, layer, linear=linear)
+    libraries, kept = None, np.ones(len(genes), bool)
+    if counts is not None and _are_counts(some := _columns(counts, genes)):
+        libraries = np.asarray(np.nansum(counts.values, axis=1, dtype=np.float64))
+        # Low counts are mostly noise, and more so in a smaller library.
+        counted = np.mean(some >= _LOW_COUNT, axis=0) >= 0.25
+        kept = counted if counted.sum() >= _FEWEST_COUNTED else kept
+    if linear:
+        values = np.log2(np.maximum(values, 1))
+    panel = values[:, : len(genes)]
+    return Panel(panel[:, kept], values[:, len(genes) :], row_quantiles(panel, [0.25])[:, 0], libraries)
+
+
+def _columns(matrix: Matrix, genes: np.ndarray) -> np.ndarray:
+    assert matrix.genes is not None
+    chosen = Matrix(np.take(matrix.values, genes, axis=1), matrix.samples, matrix.genes[genes])
+    return np.asarray(chosen.in_memory("Check the samples in parts.").values)
+
+
+def _looks_linear(values: np.ndarray) -> bool:
+    medians = column_medians(values[:: max(1, len(values) // 15)])
+    return not np.isnan(medians).all() and looks_linear(medians[~np.isnan(medians)].astype(float))
+
+
+def _counts(adata: AnnData, matrix: Matrix, layer: str | None, *, linear: bool) -> Matrix | None:
+    """The values from before the logarithm, which may be counts."""
+    for record in ancestry(adata, layer).values():
+        source = record.get("layer")
+        present = source in layer_names(adata) if source else adata.X is not None
+        if present and made_by(record) in ("pp.log_cpm", "pp.log2"):
+            return Matrix(as_floats(stored_values(adata, source)), adata.obs_names, adata.var_names)
+    return matrix if linear else None
+
+
+def _are_counts(values: np.ndarray) -> bool:
+    """Some arrays are deposited as whole numbers too, but with negatives or with a floor well above 0."""
+    lowest = np.fmin.reduce(values, axis=1)
+    return bool(not (values != np.round(values))[~np.isnan(values)].any() and 0 <= typical(lowest) <= 5)
+
+
+def check_failed(found: Findings, panel: Panel) -> None:
+    values = panel.values
+    missing = np.isnan(values).mean(axis=1)
+    found.measure("missing", np.arange(len(values)), missing)
+    lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    mostly_missing = (missing > 0.5) & stands_out(missing, 0.25)
+    for row in range(len(values)):
+        if missing[row] == 1:
+            found.fail(row, "failed: it has no values")
+        elif panel.libraries is not None and panel.libraries[row] == 0:
+            found.fail(row, "failed: all its counts are 0")
+        elif lowest[row] == highest[row] and values.shape[1] > 1:
+            found.fail(row, "failed: all its values are the same")
+        elif mostly_missing[row]:
+            found.fail(row, f"failed: {missing[row]:.0%} of its values are missing")
+
+
+def check_depth(found: Findings, libraries: np.ndarray) -> None:
+    found.measures["qc_library_size"], usual = libraries, typical(libraries[found.usable])
+    for row in np.flatnonzero(found.usable & (libraries < _SHALLOW * usual)):
+        found.flag(row, f"shallow: it has {libraries[row]:,.0f} counts, against a usual {usual:,.0f}")
+
+
+def check_likeness(found: Findings, values: np.ndarray, classes: np.ndarray) -> None:
+    rows = np.flatnonzero(found.usable)
+    if not rows.size:
+        for name in ("rle_median", "rle_iqr", "correlation", "distance"):
+            found.measure(name, rows, np.nan)
+        return
+    likeness = Likeness.of(values[rows])
+    lower, level, upper = likeness.rle.T
+    ratio, far = likeness.outliers(classes[rows])
+    measures = {"rle_median": level, "rle_iqr": upper - lower, "correlation": likeness.correlation}
+    for name, measured in (measures | {"distance": ratio}).items():
+        found.measure(name, rows, measured)
+
+    scrambled, copies = likeness.scrambled(), likeness.copies()
+    for k in np.flatnonzero(scrambled):
+        found.fail(
+            rows[k],
+            f"scrambled: its values are unrelated to the others' (correlation {likeness.correlation[k]:.2f}, "
+            f"against a usual {typical(likeness.correlation):.2f})",
+        )
+    for k in np.flatnonzero(copies.any(axis=1)):
+        twins = found.samples[np.sort(rows[likeness.neighbours[k, copies[k]]])]
+        found.flag(rows[k], f"duplicate: it is the same as {examples(twins, 3)}, or nearly")
+    for k in np.flatnonzero(far & ~scrambled):
+        found.flag(
+            rows[k], f"outlier: it lies {ratio[k]:.1f} times as far from its nearest samples as is usual"
+        )
+    if likeness.judged:
+        _check_scale(found, rows, level, likeness.spread)
+
+
+def _check_scale(found: Findings, rows: np.ndarray, level: np.ndarray, spread: np.ndarray) -> None:
+    widths = np.log2(np.maximum(spread, 1e-300) / typical(spread))
+    stretched = stands_out(widths, 1) | stands_out(-widths, 1)
+    margin = max(typical(spread), 2.0)
+    shifted = stands_out(level, margin) | stands_out(-level, margin)
+    depth = found.measures.get("qc_library_size")  # which explains a shift in logged counts
+    for k in np.flatnonzero((stretched | (shifted & (depth is None))) & found.usable[rows]):
+        how = (
+            f"spread {2 ** widths[k]:,.2f} times as widely as"
+            if stretched[k]
+            else f"lie {abs(level[k]):.1f} {'above' if level[k] > 0 else 'below'}"
+        )
+        found.flag(rows[k], f"off scale: its log2 values {how} the others'")
+
+
+def check_probes(found: Findings, adata: AnnData, layer: str | None) -> None:
+    """NUSE, if the layer comes from RMA and the probes are still here."""
+    fits = {key: record for key, record in ancestry(adata, layer).items() if made_by(record) == "pp.rma"}
+    rows = np.flatnonzero(found.usable)
+    if "probes" not in adata.obsm or len(rows) < 2:
+        return
+    if not fits:
+        note("NUSE needs the fit of RMA. Run pp.rma, and then tl.sample_qc with layer='rma'.")
+        return
+    from .._numerics.rma.standard_errors import median_nuse
+
+    key, record = fits.popitem()
+    model, probes = restore(record["model"], f"uns[{key!r}]"), unfitted_rma(adata)[1].values
+    nuse = median_nuse(probes if found.usable.all() else probes[rows], np.asarray(model.sizes), model.target_)
+    found.measure("nuse", rows, nuse)
+    for k in np.flatnonzero((nuse > _POOR_NUSE) & stands_out(nuse, 0)):
+        found.flag(rows[k], f"poor array: its probes disagree with each other (NUSE {nuse[k]:.2f})")
+
+
+def sex_from_genes(found: Findings, panel: Panel, genes: pd.Series) -> np.ndarray:
+    inferred, rows = np.full(len(found.samples), np.nan), found.usable
+    names = genes.to_numpy()
+    inferred[rows] = infer_sex(panel.markers[rows].astype(float), names, names != XIST, panel.floors[rows])
+    if not np.isnan(inferred).all():
+        codes = np.nan_to_num(inferred, nan=-1).astype(int)
+        found.measures["qc_sex"] = pd.Categorical.from_codes(codes, list(_SEXES))
+    return inferred
+
+
+def check_sex(found: Findings, recorded: np.ndarray, inferred: np.ndarray) -> None:
+    for row in np.flatnonzero(recorded == 1 - inferred):
+        said, seen = _SEXES[int(recorded[row])], _SEXES[int(inferred[row])]
+        found.flag(row, f"wrong sex: it is recorded as {said}, but its X and Y genes look {seen}")

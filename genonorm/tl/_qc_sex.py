@@ -1,0 +1,110 @@
+"""Finding the recorded sex, and the genes that can contradict it."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from .._store.labels import column
+from .._support.errors import DataWarning, Explained, InputError
+from .._support.levels import level_names
+from .._support.messages import examples, note, warn
+
+XIST = "XIST"
+# Older symbols, then Ensembl and Entrez ids, of human and mouse. All but XIST lie on the Y chromosome.
+_MARKERS = {
+    XIST: "ENSG00000229807 7503 ENSMUSG00000086503 213742",
+    "RPS4Y1": "RPS4Y ENSG00000129824 6192",
+    "DDX3Y": "DBY ENSG00000067048 8653 ENSMUSG00000069045 26900",
+    "KDM5D": "JARID1D SMCY ENSG00000012817 8284 ENSMUSG00000056673 20592",
+    "EIF1AY": "ENSG00000198692 9086",
+    "UTY": "ENSG00000183878 7404 ENSMUSG00000068457 22290",
+    "USP9Y": "ENSG00000114374 8287",
+    "EIF2S3Y": "ENSMUSG00000069049 26908",
+}
+_GENE_OF = {name: gene for gene, names in _MARKERS.items() for name in (gene, *names.split())}
+_IDS = "|".join(_GENE_OF)
+# One of a cell's several names, with or without a version. "XIST-AS1" is another gene.
+_MARKER = re.compile(rf"(?<![^\n\s/|,;:_])({_IDS})(?:\.\d+)?(?=[\s/|,;]|_AT$|_[A-Z]|$)", re.MULTILINE)
+_NAMING_COLUMN = re.compile(r"symbol|gene.?(name|id)|entrez|ensembl|^gene$", re.IGNORECASE)
+_WORDS = dict.fromkeys(("m", "male", "man", "men", "boy", "xy"), 1.0) | dict.fromkeys(
+    ("f", "female", "woman", "women", "w", "girl", "xx"), 0.0
+)
+
+
+def sex_genes(var: pd.DataFrame) -> pd.Series:
+    """The gene that each marker probe measures, indexed by its position."""
+    sources = [values for name, values in var.items() if _NAMING_COLUMN.search(str(name))]
+    found: dict[int, str] = {}
+    for names, is_index in [*((values, False) for values in sources), (var.index, True)]:
+        if is_index and found:  # the names are then probes', and a probe's number is no Entrez id
+            break
+        text = "\n".join(str(name).replace("\n", " ") for name in names.tolist()).upper()
+        line, start = 0, 0
+        for match in _MARKER.finditer(text):
+            line, start = line + text.count("\n", start, match.start()), match.start()
+            found.setdefault(line, _GENE_OF[match[1]])
+    return pd.Series(found, dtype=object).sort_index()
+
+
+def sex_column(obs: pd.DataFrame, sex: str | bool) -> str | None:
+    """The column that was named, or else the first whose name says that it holds the sex."""
+    if not isinstance(sex, bool):
+        values = level_names(column(obs, sex))
+        if not _is_sex(values):
+            raise InputError(
+                f"The column {sex!r} holds {examples(sorted(set(values) - {''})) or 'nothing'}, which is not a sex.",
+                "Give {sex} a column of male and female, M and F, or two numbers.",
+            )
+        return sex
+    named = [name for name in obs if {"sex", "gender"} & set(words(name))] if sex else []
+    named.sort(key=lambda name: len(words(name)))
+    return next((name for name in named if _is_sex(level_names(column(obs, name)))), None)
+
+
+def words(name: object) -> list[str]:
+    """Those of a column's name, in any of the usual ways to join them."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
+
+
+def recorded_sex(obs: pd.DataFrame, name: str, inferred: np.ndarray) -> np.ndarray:
+    """1 for male, 0 for female, else NaN. Numbers follow no one convention, so they are read as most samples fit."""
+    values = level_names(obs[name])
+    if not np.isnan(recorded := _from_words(values)).all():
+        return recorded
+    codes = _codes(values)
+    recorded = np.where(np.isin(values, codes), values == codes[-1], np.nan)
+    if np.sum(recorded == inferred) < np.sum(1 - recorded == inferred):
+        recorded, codes = 1 - recorded, codes[::-1]
+    note(f"In {name!r}, {codes[-1]} is taken as male and {codes[0]} as female, which fits most samples.")
+    return recorded
+
+
+def say_what_was_checked(name: str, genes: pd.Series, inferred: np.ndarray, *, asked: bool) -> None:
+    if not np.isnan(inferred).all():
+        cause = f"The sex in {name!r} is checked against {', '.join(sorted(set(genes)))}."
+        remedy = "To check another column pass {sex}, and to check none, {sex:False}."
+        note(Explained(cause, remedy, run_remedy="Another can be checked with genonorm.tl.sample_qc."))
+        return
+    why = (
+        "XIST and the Y genes do not divide the samples in two, as when all are of one sex"
+        if (genes != XIST).any()
+        else "no Y gene was found by symbol, Ensembl id or Entrez id"
+    )
+    message = DataWarning(f"The sex in {name!r} was not checked: {why}.")
+    warn(message) if asked else note(message)
+
+
+def _from_words(values: np.ndarray) -> np.ndarray:
+    """GEO writes "Sex: F" where a field has no name of its own."""
+    return np.array([_WORDS.get(value.rpartition(":")[2].strip(" .").lower(), np.nan) for value in values])
+
+
+def _codes(values: np.ndarray) -> list[str]:
+    """PLINK writes 0 for an unknown sex, beside 1 and 2."""
+    present = {value for value in values if value.lower() in ("0", "1", "2", "true", "false")}
+    return sorted(present - {"0"} if len(present) == 3 else present)
+
+
+def _is_sex(values: np.ndarray) -> bool:
+    return not np.isnan(_from_words(values)).all() or (len(_codes(values)) == 2 and len(set(values)) <= 4)

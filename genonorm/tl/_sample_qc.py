@@ -1,0 +1,157 @@
+"""The step that names the samples which should not be trusted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._store.fingerprints import fingerprint
+from .._store.labels import column
+from .._store.layers import read_layer
+from .._store.quality import flagged, store_quality
+from .._store.records import new_record
+from .._support.errors import DataWarning, LabelError
+from .._support.levels import level_names
+from .._support.messages import warn
+from .._support.parameters import as_names
+from . import _qc_checks as checks
+from ._qc_batches import warn_if_tied
+from ._qc_sex import recorded_sex, say_what_was_checked, sex_column, sex_genes
+
+_MOST_NAMED = 10
+
+
+def sample_qc(
+    adata: AnnData,
+    *,
+    label: str | None = None,
+    batch: str | Sequence[str] = (),
+    sex: str | bool = True,
+    layer: str | None = None,
+    copy: bool = False,
+) -> AnnData | None:
+    """Flag the samples that look wrong, each with its reason. None is dropped.
+
+    A sample is flagged if it failed, is scrambled, is an outlier or on another scale, has a shallow library,
+    duplicates another, is a poor array by NUSE, or has X and Y genes that contradict its recorded sex.
+    :doc:`/quality` gives each rule.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes, best on a log scale and before normalisation. For CEL files, use RMA's layer.
+    label
+        The obs column with the phenotype; `None` reads the one named in ``uns["label"]``, if there is one.
+        Batches and dates are compared with it, and a sample is no outlier if its whole class varies as much.
+    batch
+        Obs columns to compare with the label. Dates, and columns named like a batch, are compared anyway.
+    sex
+        The obs column with the recorded sex. `True` looks for one, and `False` checks none.
+    layer
+        The layer to read; `None` is X.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Writes ``uns["sample_qc"]``, whose ``"sex"`` is the column that was checked and whose
+    ``"tied"`` lists those tied to the label, and these columns of obs:
+
+    ``qc_flag``, ``qc_reason``
+        Whether the sample is flagged, and why. The reason is empty if it is not.
+    ``qc_missing``
+        The share of its values that are missing.
+    ``qc_rle_median``, ``qc_rle_iqr``
+        The median and the interquartile range of its values less each gene's median.
+    ``qc_correlation``
+        Its correlation with the genes' medians.
+    ``qc_distance``
+        How far it lies from its nearest samples, where 1 is usual.
+    ``qc_library_size``, ``qc_nuse``, ``qc_sex``
+        Only for counts, for CEL files, and where the genes show two sexes.
+
+    Warns
+    -----
+    DataWarning
+        Naming the flagged samples, and for each batch or date that is tied to the label.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> adata.X[0] = 0
+    >>> with warnings.catch_warnings(action="ignore"):
+    ...     gn.tl.sample_qc(adata)
+    >>> adata.obs.loc["01005", "qc_reason"]
+    'failed: all its values are the same'
+    >>> good = adata[~adata.obs["qc_flag"]].copy()
+    """
+    table, label, checked = assess(adata, layer, label, sex)
+    batches = as_names(batch)
+    if batches and label is None:
+        raise LabelError("A batch is compared with the label, and none was given.", "Pass {label}.")
+    for name in batches:
+        column(adata.obs, name)
+    _warn_of(flagged(table), adata.n_obs)
+    tied = [] if label is None else warn_if_tied(adata.obs, label, batches)
+    record = new_record(
+        "tl.sample_qc",
+        layer=layer,
+        label=label,
+        sex=checked,
+        tied=np.array(tied, str),
+        params={"batch": np.array(batches, str)},
+        read=fingerprint(adata, [layer], [checked]),
+    )
+    return store_quality(adata, table, record, copy=copy)
+
+
+def assess(
+    adata: AnnData, layer: str | None, label: str | None = None, sex: str | bool = False
+) -> tuple[pd.DataFrame, str | None, str | None]:
+    """The columns for obs, and the names of the label and of the sex that were used."""
+    matrix = read_layer(adata, layer)
+    if label is None and isinstance(usual := adata.uns.get("label"), str) and usual in adata.obs:
+        label = usual
+    classes = np.zeros(adata.n_obs) if label is None else level_names(column(adata.obs, label))
+    name = sex_column(adata.obs.drop(columns="qc_sex", errors="ignore"), sex)
+    genes = sex_genes(adata.var if sex else adata.var[:0])
+    panel = checks.read_panel(adata, matrix, layer, genes.index.to_numpy(int))
+
+    found = checks.Findings(adata.obs_names)
+    checks.check_failed(found, panel)
+    if panel.libraries is not None:
+        checks.check_depth(found, panel.libraries)
+    checks.check_likeness(found, panel.values, classes)
+    checks.check_probes(found, adata, layer)
+    inferred = checks.sex_from_genes(found, panel, genes)
+    if name is not None:
+        say_what_was_checked(name, genes, inferred, asked=isinstance(sex, str))
+    if name is None or np.isnan(inferred).all():
+        return found.table(), label, None
+    checks.check_sex(found, recorded_sex(adata.obs, name, inferred), inferred)
+    return found.table(), label, name
+
+
+def _warn_of(reasons: pd.Series, samples: int) -> None:
+    if reasons.empty:
+        return
+    # Those that would do the most harm come first, since only some are named.
+    reasons = reasons.sort_values(
+        key=lambda text: ~text.str.startswith(("failed", "scrambled")), kind="stable"
+    )
+    named = " ".join(f"{name!r} ({reason})." for name, reason in reasons[:_MOST_NAMED].items())
+    rest = f" The column 'qc_reason' has the other {len(reasons) - _MOST_NAMED:,}." * (
+        len(reasons) > _MOST_NAMED
+    )
+    warn(
+        DataWarning(
+            f"{len(reasons):,} of the {samples:,} samples {'is' if len(reasons) == 1 else 'are'} flagged, and "
+            f"none was dropped. {named}{rest}",
+            "Look at each. To leave them all out, use adata[~adata.obs['qc_flag']].copy().",
+            run_remedy="Look at each. To leave one out, pass {exclude:{first}}.",
+            first=reasons.index[0],
+        )
+    )
