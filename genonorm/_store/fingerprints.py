@@ -18,6 +18,8 @@ from .._support.errors import StaleResultError, StaleResultWarning
 from .._support.levels import level_names
 from .._support.matrix import is_lazy
 from .._support.messages import examples, warn
+from .expressed import EXPRESSED, expressed_genes
+from .labels import column
 from .records import STEP, find_record
 
 Fingerprint = dict[str, Any]
@@ -42,11 +44,11 @@ def fingerprint(
         "samples": _hashed(adata.obs_names),
         "rows": rows,
         "genes": _hashed(adata.var_names),
+        "expressed": expressed_genes(adata) if EXPRESSED in adata.var else None,
         "layers": _numbered(_of_layer(adata, layer, rows) for layer in dict.fromkeys(layers)),
         "columns": _numbered(
-            {"name": name, "values": _hashed(level_names(adata.obs[name]))}
-            for name in dict.fromkeys(columns)
-            if name is not None
+            {"name": values.name, "values": _hashed(level_names(values))}
+            for values in (column(adata.obs, name) for name in dict.fromkeys(columns) if name is not None)
         ),
         "obsp": _numbered({"name": name, "values": _of_pairs(adata, name, rows)} for name in obsp),
     }
@@ -101,6 +103,10 @@ def _changes(adata: AnnData, record: Mapping[str, Any]) -> Iterator[str]:
             now = _hashed(level_names(adata.obs[entry["name"]]))[samples[here]]
             if (changed := adata.obs_names[samples[here][now != entry["values"][here]]]).size:
                 yield f"The column {entry['name']!r} has changed for {examples(changed, 3)}"
+    if "expressed" in read and EXPRESSED in adata.var:
+        kept = genes >= 0
+        if not np.array_equal(expressed_genes(adata)[genes[kept]], read["expressed"][kept]):
+            yield "The choice of expressed genes has changed"
     for entry in read["layers"].values():
         if _layer_differs(adata, entry, rows, genes):
             yield f"The layer {entry['name']!r} has changed" if "name" in entry else "X has changed"

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._support.levels import group_codes, level_name, level_names
+from .._support.errors import LabelError, NotFoundError
+from .._support.levels import group_codes, level_name, level_names, matching
 from .._support.messages import examples
 
 
@@ -19,12 +20,22 @@ class Label:
     is_positive: np.ndarray  # for each of those
 
 
+def find_column(table: pd.DataFrame, name: object) -> str | None:
+    """How the table spells a name that was typed in any letter case, or with a slash, which h5ad cannot store."""
+    if not isinstance(name, str):
+        return None
+    return matching(name, table.columns) or matching(name.replace("/", "_"), table.columns)
+
+
 def column(table: pd.DataFrame, name: str, where: str = "obs") -> pd.Series:
-    if not isinstance(name, str) or name not in table.columns:
-        raise KeyError(
-            f"{where} has no column {name!r}. Its columns are: {examples(table.columns, 30) or 'none'}."
+    """The column, whose `name` is the table's own spelling."""
+    if (found := find_column(table, name)) is None:
+        raise NotFoundError(
+            f"{where} has no column {name!r}.",
+            "Its columns are: {columns}.",
+            columns=examples(table.columns, 30) or "none",
         )
-    if isinstance(values := table[name], pd.DataFrame):
+    if isinstance(values := table[found], pd.DataFrame):
         raise ValueError(f"{where} has several columns named {name!r}. Rename or drop the others.")
     return values
 
@@ -69,26 +80,29 @@ def read_groups(adata: AnnData, groups: Any, rows: np.ndarray) -> np.ndarray | N
     return group_codes(level_names(values)[rows])
 
 
-def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = None) -> Label:
+def label_column(adata: AnnData, label: str | None) -> str:
     name = adata.uns.get("label") if label is None else label
     if name is not None and not isinstance(name, str):
-        raise ValueError(
-            f"label must name an obs column, not be a {type(name).__name__}. Put the labels in obs."
+        raise LabelError(
+            f"label must name an obs column, not be a {type(name).__name__}.", "Put the labels in obs."
         )
+    if found := find_column(adata.obs, name):
+        return found
+    two_level = [key for key, values in adata.obs.items() if len(set(level_names(values)) - {""}) == 2]
+    choices = (
+        f"The two-level columns are {examples(two_level, 30)}" if two_level else "No column has two levels"
+    )
+    if name is None:
+        raise LabelError(
+            "No label was given.", "Pass {label}, the column with the phenotype. {choices}.", choices=choices
+        )
+    raise NotFoundError(f"The samples have no label column {name!r}.", "{choices}.", choices=choices)
+
+
+def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = None) -> Label:
+    name = label_column(adata, label)
     if np.ndim(positive):
-        raise ValueError("positive must be one class. To pool classes, recode the column.")
-    if name is None or name not in adata.obs.columns:
-        two_level = [key for key, values in adata.obs.items() if len(set(level_names(values)) - {""}) == 2]
-        choices = (
-            f"The two-level columns are {examples(two_level, 30)}"
-            if two_level
-            else "No column has two levels"
-        )
-        if name is None:
-            raise ValueError(
-                f"No label was given. Pass label=, the obs column with the phenotype. {choices}."
-            )
-        raise KeyError(f"obs has no label column {name!r}. {choices}.")
+        raise LabelError("positive must be one class.", "To pool classes, use pp.set_label.")
     if positive is None and name == adata.uns.get("label"):
         positive = adata.uns.get("positive")
 
@@ -99,14 +113,17 @@ def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = No
     among = "" if train is None else " among the training samples"
     if len(classes) != 2:
         found = ", ".join(f"{level!r} ({size})" for level, size in zip(classes[:10], sizes, strict=False))
-        raise ValueError(
+        raise LabelError(
             f"The label {name!r} must have two classes, but has {len(classes)}{among}: {found or 'all missing'}"
-            f"{' ...' if len(classes) > 10 else ''}. Choose another column, or recode this one and set the "
-            "samples to leave out to missing."
+            f"{' ...' if len(classes) > 10 else ''}.",
+            "Choose another column, or pick two sides of this one with pp.set_label.",
+            run_remedy="Choose another {label}.",
+            column=name,
+            classes=list(classes),
         )
     if sizes.min() < 2:
         lone = classes[sizes.argmin()]
-        raise ValueError(
+        raise LabelError(
             f"The class {lone!r} of {name!r} has only one sample{among}, "
             f"{examples(adata.obs_names[rows[levels == lone]])}. Each class needs at least two."
         )
@@ -117,19 +134,27 @@ def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = No
 def _positive_class(name: str, classes: list[str], positive: Any) -> str:
     folded = [level.casefold() for level in classes]
     if folded[0] == folded[1]:
-        raise ValueError(
+        raise LabelError(
             f"The classes of {name!r}, {examples(classes)}, differ only in case. Spell them alike."
         )
     coded = folded in (["false", "true"], ["0", "1"], ["-1", "1"])
     if positive is None:
         if coded:
             return classes[1]
-        raise ValueError(
-            f"The label {name!r} has the classes {examples(classes)}. Name the cases with positive=."
+        raise LabelError(
+            f"The label {name!r} has the classes {examples(classes)}.",
+            "Name the cases with {positive}.",
+            column=name,
+            classes=classes,
         )
     wanted = level_name(positive).casefold()
     if wanted in folded:
         return classes[folded.index(wanted)]
     if coded and wanted in ("true", "1", "1.0", "false", "0", "0.0"):
         return classes[wanted in ("true", "1", "1.0")]
-    raise ValueError(f"positive={positive!r} is not a class of {name!r}. Use one of {examples(classes)}.")
+    raise LabelError(
+        f"{positive!r} is not a class of {name!r}.",
+        "Use one of {choices} for {positive}.",
+        choices=examples(classes),
+        column=name,
+    )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
+from .._support.errors import InputError, NotFoundError
 from .._support.matrix import Matrix, as_floats
 from .._support.messages import examples
 from .fingerprints import stamp, warn_if_stale
@@ -23,9 +24,10 @@ def check_samples(adata: AnnData) -> None:
     if 0 in adata.shape:
         raise ValueError(f"The data have {adata.n_obs} samples and {adata.n_vars} genes. Check your filters.")
     if not adata.obs_names.is_unique:
-        raise ValueError(
-            f"The sample names {examples(adata.obs_names[adata.obs_names.duplicated()].unique())} are "
-            "duplicated. Drop the repeats, or call obs_names_make_unique()."
+        raise InputError(
+            f"The sample names {examples(adata.obs_names[adata.obs_names.duplicated()].unique())} are duplicated.",
+            "Drop the repeats, or call obs_names_make_unique().",
+            run_remedy="Drop the repeats, or rename them.",
         )
 
 
@@ -33,10 +35,19 @@ def stored_values(adata: AnnData, layer: str | None) -> Any:
     names = layer_names(adata)
     if layer is not None and layer not in names:
         choices = f"The layers are {examples(names, 20)}" if names else "There are no layers"
-        raise KeyError(f"There is no layer {layer!r}. {choices}; layer=None reads X.")
+        raise NotFoundError(
+            f"There is no layer {layer!r}.",
+            "{choices}; layer=None reads X.",
+            run_remedy="{choices}; without {layer}, X is read.",
+            choices=choices,
+        )
     values = adata.X if layer is None else adata.layers[layer]
     if values is None:
-        raise ValueError(f"X is empty. Name a layer with layer=; there are {examples(names, 20) or 'none'}.")
+        raise InputError(
+            "X is empty.",
+            "Name a layer with {layer}; there are {names}.",
+            names=examples(names, 20) or "none",
+        )
     return values
 
 

@@ -1,6 +1,5 @@
 """Which samples' labels went into a layer, however many steps ago."""
 
-import logging
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,10 @@ import pandas as pd
 from anndata import AnnData
 
 from .._support.matrix import as_floats, is_lazy
+from .._support.messages import warn
 from ..models import Suquan
 from .layers import layer_names, stored_values
 from .records import Record, describe, find_record
-
-_log = logging.getLogger(__name__)
 
 # A record's "supervision" holds the "samples" whose labels were seen, and the "method" that saw them.
 Supervision = dict[str, Any]
@@ -34,10 +32,9 @@ def note_if_untraced(adata: AnnData, layer: str | None) -> None:
         return
     first, second = np.sort(as_floats(values[:2]))
     if abs(first.mean()) < 1e-4 and abs(first.var() - 1) < 1e-4 and np.median(np.abs(first - second)) == 0:
-        _log.warning(
-            "%s looks like SUQUAN's output, and has no record of the labels that it saw. If they include these "
-            "samples', the scores are too good: use the values from before SUQUAN.",
-            describe(layer),
+        warn(
+            f"{describe(layer)} looks like SUQUAN's output, and has no record of the labels that it saw. If they "
+            "include these samples', the scores are too good: use the values from before SUQUAN."
         )
 
 

@@ -4,14 +4,14 @@ import numpy as np
 from anndata import AnnData
 
 from .._numerics.genes import Genes
-from .._numerics.ranks.targets import looks_linear
+from .._numerics.scales import looks_like_proportions, looks_linear
 from .._support.errors import DataWarning
 from .._support.matrix import Matrix, as_floats, is_lazy
 from .._support.messages import warn
+from .expressed import EXPRESSED as EXPRESSED
+from .expressed import expressed_genes
 from .layers import layer_names, read_layer, stored_values
 from .records import STEP, Record, find_record
-
-EXPRESSED = "expressed"
 
 
 def ancestry(adata: AnnData, layer: str | None) -> dict[str, Record]:
@@ -26,13 +26,6 @@ def made_by(record: Record) -> str:
     """The step, where for `pp.apply` that is the one which fitted the model."""
     fitters = {"RMA": "pp.rma", "Suquan": "pp.suquan", "QuantileNormalizer": "pp.quantile_normalize"}
     return fitters[record["model"]["estimator"]] if record[STEP] == "pp.apply" else record[STEP]
-
-
-def expressed_genes(adata: AnnData) -> np.ndarray:
-    """The mask that `pp.filter_counts` left in var, or else every gene."""
-    if EXPRESSED in adata.var and adata.var[EXPRESSED].dtype == bool:
-        return adata.var[EXPRESSED].to_numpy()
-    return np.ones(adata.n_vars, bool)
 
 
 def testable_genes(adata: AnnData, layer: str | None, rows: np.ndarray) -> np.ndarray:
@@ -76,6 +69,10 @@ def _prepared_layer(adata: AnnData, X: Matrix) -> tuple[str, str] | None:
             return name, "the arrays before background correction and normalisation"
         if made_by(record) == "pp.log_cpm" and (first == first.round()).all():
             return name, "counts"
-        if made_by(record) == "pp.log2" and first.size and looks_linear(first):
+        if (
+            made_by(record) == "pp.log2"
+            and first.size
+            and (looks_linear(first) or looks_like_proportions(first))
+        ):
             return name, "values that look linear"
     return None

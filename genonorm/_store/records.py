@@ -5,6 +5,7 @@ from typing import Any
 
 from anndata import AnnData
 
+from .._support.errors import NotFoundError
 from .._support.messages import examples
 from .._version import __version__
 from ..models._state import FORMAT_VERSION, check_format, plain
@@ -42,4 +43,9 @@ def read_record(adata: AnnData, key: str, *steps: str) -> Record:
         return record
     others = [name for name, entry in adata.uns.items() if is_record(entry) and entry[STEP] in steps]
     choices = f", or use the key {examples(others)}" if others else ""
-    raise KeyError(f"There is no result under {key!r}. Run {' or '.join(steps)} first{choices}.")
+    raise NotFoundError(
+        f"There is no result under {key!r}.",
+        "Run {steps} first{choices}.",
+        steps=" or ".join(steps),
+        choices=choices,
+    )

@@ -1,5 +1,7 @@
 """Errors and warnings that carry their facts, so that a notebook and the command can each word the remedy."""
 
+import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from string import Formatter
@@ -7,12 +9,21 @@ from typing import Any
 
 # Writes an option, with its value unless that is "": as a keyword for Python, or as a flag for the command.
 Spelling = Callable[[str, str], str]
+SWITCHES = ("known_confounders_only", "stability", "tests_only", "trend")  # flags that take no value
 
 
 def as_keyword(option: str, value: str) -> str:
-    if value in ("", "True", "False", "None") or value.isdecimal():
+    is_number = value.replace(".", "", 1).isdecimal() and value.isascii() and not re.match(r"0\d", value)
+    if value in ("", "True", "False", "None") or is_number:
         return f"{option}={value}"
     return f"{option}={value!r}"
+
+
+def as_flag(option: str, value: str) -> str:
+    flag = "--" + {"covariates": "covariate", "n_repeats": "repeats"}.get(option, option).replace("_", "-")
+    if not value or (option in SWITCHES and value == "True"):
+        return flag
+    return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,22 @@ class Explained(Exception):
 
     def remedy_in_a_run(self, spelling: Spelling = as_keyword) -> str:
         return self._filled(self._run_template, spelling)
+
+    def reword(self, spelling: Spelling) -> None:
+        """From now on, speak to the user of a run."""
+        self.remedy = self.remedy_in_a_run(spelling)
+        self.args = (f"{self.cause} {self.remedy}".strip(),)
+
+    def suggested_options(self) -> list[tuple[str, str]]:
+        """Each option of a run for which the remedy gives a value, with that value."""
+        found = []
+
+        def collect(option: str, value: str) -> str:
+            found.append((option, value))
+            return ""
+
+        self.remedy_in_a_run(collect)
+        return [(option, value) for option, value in found if value]
 
     def _filled(self, template: str, spelling: Spelling) -> str:
         options = {name: _Option(name, spelling) for _, name, _, _ in Formatter().parse(template) if name}

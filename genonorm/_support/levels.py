@@ -1,5 +1,7 @@
 """Categories as text, so that they match between cohorts whatever type each was read as."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -15,6 +17,14 @@ def level_name(value: object) -> str:
 
 def level_names(values: pd.Series) -> np.ndarray:
     return np.array([level_name(value) for value in values.astype(object)], dtype=object)
+
+
+def matching(wanted: str, names: Collection[str]) -> str | None:
+    """The name as it was typed, or else the only one that differs from it just in case or spacing."""
+    if wanted in names:
+        return wanted
+    alike = [name for name in names if str(name).casefold().split() == wanted.casefold().split()]
+    return alike[0] if len(alike) == 1 else None
 
 
 def group_codes(names: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .errors import InputError, MissingGenesError
 from .limits import MATRIX_VALUES
 from .messages import examples
 from .parallel import spans, thread_map
@@ -78,10 +79,11 @@ class Matrix:
         infinite = np.isinf(self.values)
         rows, columns = np.flatnonzero(infinite.any(axis=1)), np.flatnonzero(infinite.any(axis=0))
         genes = [f"column {column}" for column in columns] if self.genes is None else self.genes[columns]
-        raise ValueError(
+        raise InputError(
             f"Found {infinite.sum():,} infinite value(s), in samples {examples(self.sample_names(rows))} and "
-            f"genes {examples(genes)}. Replace them with NaN; if they are logs of zero, use pp.log2, "
-            "which has a floor."
+            f"genes {examples(genes)}.",
+            "Replace them with NaN; if they are logs of zero, use pp.log2, which has a floor.",
+            run_remedy="Make them missing, or give the unlogged values.",
         )
 
     def with_genes(self, genes: Any) -> "Matrix":
@@ -103,8 +105,10 @@ def gene_positions(present: pd.Index, wanted: pd.Index) -> np.ndarray:
             )
     positions = present.get_indexer(wanted)
     if (absent := wanted[positions < 0]).size:
-        raise ValueError(
+        raise MissingGenesError(
             f"{len(absent):,} of the {len(wanted):,} genes that were fitted on are missing, such as "
-            f"{examples(absent)}. Use data from the same platform, or fit again on the genes that both share."
+            f"{examples(absent)}.",
+            "Use data from the same platform, or fit again on the genes that both share.",
+            missing=list(absent),
         )
     return positions

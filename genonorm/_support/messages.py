@@ -6,17 +6,52 @@ import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from .errors import DataWarning, Explained
+from .errors import DataWarning, Explained, InputError, Spelling, as_keyword
 
 _PACKAGE = str(Path(__file__).parents[1])
 _log = logging.getLogger("genonorm")
 _held: ContextVar[list[DataWarning] | None] = ContextVar("held", default=None)
+
+
+@dataclass
+class Journal:
+    """What a run has said, each thing once."""
+
+    spelling: Spelling
+    notes: list[Explained] = field(default_factory=list)
+    warnings: list[Explained] = field(default_factory=list)
+
+    def is_new(self, message: Explained) -> bool:
+        message.reword(self.spelling)
+        said = self.warnings if isinstance(message, DataWarning) else self.notes
+        if new := str(message) not in map(str, said):
+            said.append(message)
+        return new
+
+
+_journal: ContextVar[Journal | None] = ContextVar("journal", default=None)
+
+
+@contextmanager
+def journal(spelling: Spelling | None = None) -> Iterator[Journal]:
+    """Word the block's notes, warnings and errors for the user of a run, and keep the first two."""
+    outer = _journal.get()
+    kept = Journal(spelling or (outer.spelling if outer else as_keyword))
+    token = _journal.set(kept)
+    try:
+        yield kept
+    except Explained as error:
+        error.reword(kept.spelling)
+        raise
+    finally:
+        _journal.reset(token)
 
 
 def warn(warning: str | DataWarning) -> None:
@@ -24,6 +59,8 @@ def warn(warning: str | DataWarning) -> None:
     warning = DataWarning(warning) if isinstance(warning, str) else warning
     if (held := _held.get()) is not None:
         held.append(warning)
+        return
+    if (kept := _journal.get()) and not kept.is_new(warning):
         return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
@@ -33,7 +70,9 @@ def warn(warning: str | DataWarning) -> None:
 
 def note(message: str | Explained) -> None:
     """Say what was chosen for the user. As an `Explained`, it can name the option that overrides the choice."""
-    _log.info("%s", message)
+    message = Explained(message) if isinstance(message, str) else message
+    if (kept := _journal.get()) is None or kept.is_new(message):
+        _log.info("%s", message)
 
 
 @contextmanager
@@ -55,7 +94,11 @@ def examples(names: Collection[Any], most: int = 5) -> str:
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name}={value!r} is not known. Use one of {examples(choices, len(choices))}.")
+        raise InputError(
+            f"{name}={value!r} is not known.",
+            "Use one of {choices}.",
+            choices=examples(choices, len(choices)),
+        )
 
 
 @cache

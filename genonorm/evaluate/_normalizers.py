@@ -13,6 +13,7 @@ from sklearn.base import clone
 from .._numerics.ranks.targets import TARGETS
 from .._numerics.suquan.losses import LOSSES
 from .._numerics.suquan.ridge import fit_ridge
+from .._store.expressed import only_expressed
 from .._store.labels import read_groups, read_label
 from .._store.layers import read_layer
 from .._store.probes import probe_set_positions, unfitted_rma
@@ -82,8 +83,17 @@ def compare(
     Returns
     -------
     The scores of each fold, with a :meth:`~Comparison.summary`.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(60, 200)
+    >>> comparison = gn.evaluate.compare(adata, methods=["median", "raw"], n_repeats=1)
+    >>> comparison.summary().index.tolist()
+    ['median', 'raw']
     """
-    matrix, phenotype = read_layer(adata, layer), read_label(adata, label, positive)
+    matrix, _ = only_expressed(adata, read_layer(adata, layer))
+    phenotype = read_label(adata, label, positive)
     refuse_leak(adata, layer, phenotype)
     if methods is None:
         methods = [name for name in _DEFAULT if name != "rma" or "probes" in adata.obsm]

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from .._store.labels import Label
 from .._store.leakage import note_if_untraced, supervision
 from .._store.records import describe
+from .._support.errors import InputError
 from .._support.messages import examples, require_choice
 from .._support.parallel import run_jobs
 from ._comparison import Comparison
@@ -39,7 +40,11 @@ def named_methods(methods: Any, known: Collection[str]) -> dict[str, Any]:
             require_choice("method", name, known)
         methods = dict(zip(names, names, strict=True))
     if not methods:
-        raise ValueError(f"methods is empty. Choose among {examples(known, len(known))}.")
+        raise InputError(
+            "The list of methods is empty.",
+            "Give {methods} any of {known}.",
+            known=examples(known, len(known)),
+        )
     for method in methods.values():
         if isinstance(method, str):
             require_choice("method", method, known)

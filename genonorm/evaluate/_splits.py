@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._numerics.folds import smallest_class, stratified_folds
+from .._support.errors import InputError
 from .._support.parameters import require_count
 
 
@@ -25,18 +26,22 @@ def make_splits(
 ) -> list[Split]:
     require_count("cv", cv, least=2)
     require_count("n_repeats", n_repeats)
-    unit = "samples" if groups is None else "groups"
+    counted = "samples" if groups is None else "groups"
     if (fewest := smallest_class(y, groups)) < cv:
-        raise ValueError(f"The smaller class has {fewest} {unit}, fewer than the cv={cv} folds. Lower cv.")
+        raise InputError(
+            f"The smaller class has {fewest} {counted}, fewer than the {cv} folds.", "Lower {cv}."
+        )
     splits = []
-    for repeat, own in enumerate(np.random.default_rng(seed).integers(2**32, size=n_repeats).tolist()):
+    for repeat, repeat_seed in enumerate(
+        np.random.default_rng(seed).integers(2**32, size=n_repeats).tolist()
+    ):
         if train_size is not None:
-            splits += _by_size(y, groups, _sizes(train_size, len(y)), repeat, cv, own)
-        elif len(folds := stratified_folds(y, cv, own, groups)) == cv:
-            splits += [Split(repeat, fold, *rows, own) for fold, rows in enumerate(folds)]
+            splits += _by_size(y, groups, _sizes(train_size, len(y)), repeat, cv, repeat_seed)
+        elif len(folds := stratified_folds(y, cv, repeat_seed, groups)) == cv:
+            splits += [Split(repeat, fold, *rows, repeat_seed) for fold, rows in enumerate(folds)]
         else:
-            raise ValueError(
-                f"These groups cannot be dealt into cv={cv} folds that each hold both classes. Lower cv."
+            raise InputError(
+                f"These groups cannot be dealt into {cv} folds that each hold both classes.", "Lower {cv}."
             )
     for split in splits:
         inner = None if groups is None else groups[split.train]
@@ -46,7 +51,7 @@ def make_splits(
         ):
             raise ValueError(
                 f"Training on {len(split.train)} of {len(y)} samples leaves too few of one class: each needs two "
-                f"{unit} to train on and one to test on. Change {'cv' if train_size is None else 'train_size'}."
+                f"{counted} to train on and one to test on. Change {'cv' if train_size is None else 'train_size'}."
             )
     return splits
 
@@ -68,14 +73,14 @@ def _by_size(
     y: np.ndarray, groups: np.ndarray | None, sizes: list[int], repeat: int, count: int, seed: int
 ) -> list[Split]:
     """Random stratified splits. Each training set holds the smaller ones, and the rest is tested on."""
-    units = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    like_first = np.bincount(units, y == y[0]) >= np.bincount(units) / 2
+    counteds = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    like_first = np.bincount(counteds, y == y[0]) >= np.bincount(counteds) / 2
     rng, splits = np.random.default_rng(seed), []
     for fold in range(count):
         places = np.empty(len(like_first))
         for side in (like_first, ~like_first):  # each class is spread evenly over the queue
             places[side] = (rng.permutation(side.sum()) + rng.uniform(0.4, 0.6)) / max(1, side.sum())
-        queue = places[units]
+        queue = places[counteds]
         for size in sizes:
             chosen = queue <= np.sort(queue)[size - 1]
             splits.append(Split(repeat, fold, np.flatnonzero(chosen), np.flatnonzero(~chosen), seed, size))

@@ -3,10 +3,12 @@
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
+from .._store.expressed import only_expressed
 from .._store.fingerprints import fingerprint
 from .._store.labels import training_rows
-from .._store.layers import check_key, read_layer, store
+from .._store.layers import check_key, store, take_genes
 from .._store.leakage import supervision
+from .._store.lineage import read_prepared
 from .._store.records import new_record
 from ..models import QuantileNormalizer
 
@@ -49,9 +51,17 @@ def quantile_normalize(
     Returns
     -------
     `None`, or the copy. Writes ``layers[key_added]`` and ``uns[key_added]``, which holds the fitted
-    :class:`~genonorm.models.QuantileNormalizer`.
+    :class:`~genonorm.models.QuantileNormalizer`. Genes that ``var["expressed"]`` leaves out are NaN.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.pp.quantile_normalize(adata, target="median")
+    >>> adata.layers["qn_median"].shape
+    (128, 12625)
     """
-    matrix = read_layer(adata, layer)
+    matrix, positions = only_expressed(adata, read_prepared(adata, layer))
     if key_added is None:
         key_added = default_key(target)
     check_key(adata, key_added, source=layer)
@@ -66,4 +76,4 @@ def quantile_normalize(
         model=model._state(),
         supervision=supervision(adata, layer),
     )
-    return store(adata, "layers", key_added, values, record, copy=copy)
+    return store(adata, "layers", key_added, take_genes(values, positions), record, copy=copy)

@@ -5,10 +5,12 @@ from typing import Any
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
+from .._store.expressed import only_expressed
 from .._store.fingerprints import fingerprint
 from .._store.labels import read_label
-from .._store.layers import check_key, read_layer, store
+from .._store.layers import check_key, store, take_genes
 from .._store.leakage import merged, seen_by, supervision
+from .._store.lineage import read_prepared
 from .._store.records import new_record
 from .._support.parameters import Seed, as_seed
 from ..models import Suquan
@@ -59,9 +61,18 @@ def suquan(
     Returns
     -------
     `None`, or the copy. Writes ``layers[key_added]``, whose target has mean 0 and variance 1, and
-    ``uns[key_added]``, which holds the fitted :class:`~genonorm.models.Suquan`.
+    ``uns[key_added]``, which holds the fitted :class:`~genonorm.models.Suquan`. Genes that
+    ``var["expressed"]`` leaves out are NaN.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.pp.suquan(adata)
+    >>> adata.layers["suquan"].shape
+    (128, 12625)
     """
-    matrix = read_layer(adata, layer)
+    matrix, positions = only_expressed(adata, read_prepared(adata, layer))
     check_key(adata, key_added, source=layer)
     phenotype = read_label(adata, label, positive, train)
     model = Suquan(method, start=start, alpha=alpha, gamma=gamma, n_iter=n_iter, loss=loss, rng=as_seed(rng))
@@ -77,4 +88,4 @@ def suquan(
         model=model._state(),
         supervision=merged(supervision(adata, layer), seen_by(model, samples)),
     )
-    return store(adata, "layers", key_added, values, record, copy=copy)
+    return store(adata, "layers", key_added, take_genes(values, positions), record, copy=copy)

@@ -122,7 +122,7 @@ def test_a_layer_fitted_on_other_samples_is_accepted():
         ({"methods": {"spy": Spy(), "rma": "rma"}}, "needs raw probes"),
         ({"methods": {"spy": Spy(), "odd": Spy}}, "'odd' is not a scikit-learn transformer"),
         ({"methods": []}, "empty"),
-        ({"cv": 17}, "16 samples, fewer than the cv=17"),
+        ({"cv": 17}, "16 samples, fewer than the 17 folds"),
         ({"groups": "batch", "cv": 4}, "3 groups, fewer than"),
         ({"n_jobs": 0}, "n_jobs=0"),
     ],
@@ -191,13 +191,12 @@ def test_splits_by_size_are_stratified_nested_and_keep_groups_whole():
         assert not set(groups[large.train]) & set(groups[large.test])
 
 
-def test_suquan_values_are_traced_after_a_move_and_suspected_without_a_record(caplog):
+def test_suquan_values_are_traced_after_a_move_and_suspected_without_a_record():
     adata = expression()
     gn.pp.suquan(adata, method="svd")
-    gn.evaluate.compare(
-        ad.concat([adata[:20], adata[20:]]), "case", layer="suquan", methods="raw", n_repeats=1
-    )
-    assert "looks like SUQUAN's output" in caplog.text
+    joined = ad.concat([adata[:20], adata[20:]])
+    with pytest.warns(UserWarning, match="looks like SUQUAN's output"):
+        gn.evaluate.compare(joined, "case", layer="suquan", methods="raw", n_repeats=1)
     adata.X = adata.layers.pop("suquan")
     with refused(adata, "X comes from a SUQUAN fit"):
         gn.evaluate.compare(adata)
