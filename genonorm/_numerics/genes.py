@@ -40,8 +40,9 @@ class Genes:
         return cls(values, rows, *moments.compute())
 
     def subset(self, rows: np.ndarray, dtype: type = np.float64) -> "Genes":
-        """These of its samples, standardised afresh."""
-        return replace(Genes.standardize(self.values, self.rows[rows]), dtype=dtype)
+        """These of its samples, standardised afresh. A gene that is left out stays out."""
+        part = Genes.standardize(self.values, self.rows[rows])
+        return replace(part, scales=part.scales * (self.scales > 0), dtype=dtype)
 
     def like(self, values: Any, rows: np.ndarray | None = None) -> "Genes":
         """Other samples, on this scale."""

@@ -47,13 +47,16 @@ def read_design(
     train: Any = None,
 ) -> ObsDesign:
     """The checked design of the labelled samples. A sample without a pair or a group is one of its own."""
-    phenotype, names = read_label(adata, label, positive, train), as_names(covariates)
+    phenotype, table = read_label(adata, label, positive, train), covariate_table(adata, as_names(covariates))
     if paired is not None and not isinstance(paired, str):
         raise DesignError(
             f"The pairs must be named by one column, not by a {type(paired).__name__}.",
             "Give {paired} the column that says which patient each sample came from.",
         )
-    if phenotype.column in (*names, paired):
+    paired, groups = (
+        str(column(adata.obs, one).name) if isinstance(one, str) else one for one in (paired, groups)
+    )
+    if phenotype.column in (*table.columns, paired):
         raise DesignError(
             f"{phenotype.column!r} is the label, so as a covariate or as the pairs it separates the classes and "
             "leaves nothing for genes to explain.",
@@ -61,7 +64,7 @@ def read_design(
         )
     design = ObsDesign(
         phenotype.is_positive,
-        covariate_table(adata, names).iloc[phenotype.rows],
+        table.iloc[phenotype.rows],
         read_groups(adata, paired, phenotype.rows),
         read_groups(adata, groups, phenotype.rows),
         label=phenotype,
@@ -75,9 +78,7 @@ def read_design(
 
 
 def covariate_table(adata: AnnData, names: Any) -> pd.DataFrame:
-    for name in names:
-        column(adata.obs, name)
-    return as_table(adata.obs[list(names)], adata.n_obs)
+    return as_table(adata.obs[[column(adata.obs, name).name for name in names]], adata.n_obs)
 
 
 def _note_batch_codes(design: ObsDesign) -> None:

@@ -1,5 +1,7 @@
 """What every estimator shares: reading its input, matching genes by name, and being saved."""
 
+from __future__ import annotations
+
 import os
 from importlib import import_module
 from typing import Any, ClassVar
@@ -11,11 +13,14 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
+from .._support.errors import InputError
 from .._support.matrix import Matrix, as_floats, is_lazy
 from .._support.messages import examples
 from .._support.parameters import as_seed
 from .._version import __version__
 from ._state import FORMAT_VERSION, State, check_format, plain, read_state, write_state
+
+_OPTIONAL = {"feature_names_in_", "_provenance"}
 
 
 class Model(BaseEstimator):
@@ -33,6 +38,23 @@ class Model(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return all(hasattr(self, name) for name in self._stored)
 
+    @property
+    def provenance(self) -> State:
+        """What is known of the data that it was fitted on, such as their layer. It is saved with the model."""
+        return dict(vars(self).get("_provenance", {}))
+
+    @provenance.setter
+    def provenance(self, entries: State) -> None:
+        self._provenance = plain(entries)
+
+    def to_state(self) -> State:
+        """The fitted model as a tree of dicts, arrays and scalars: what its file and ``uns`` hold."""
+        return self._state()
+
+    def matched(self, X: Any) -> Matrix:
+        """New samples as the model reads them: with the fitted genes, in the fitted order."""
+        return self._new_matrix(X)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a versioned file without pickles, for :func:`genonorm.load_model`."""
         write_state(self._state(), path)
@@ -41,7 +63,10 @@ class Model(BaseEstimator):
         check_is_fitted(self)
         fitted = {name: getattr(self, name) for name in ("n_features_in_", *self._stored)}
         fitted["feature_names_in_"] = getattr(self, "feature_names_in_", None)
-        params = self.get_params()
+        fitted["_provenance"] = self.provenance or None
+        params = self.get_params(deep=False)
+        if not isinstance(params.get("cv"), int | np.integer):
+            params.pop("cv", None)  # a splitter is code, which the file never holds
         if "rng" in params and not isinstance(params["rng"], int | np.integer):
             del params["rng"]  # a Generator's state has moved on, so it could not repeat the fit
         elif "rng" in params:
@@ -55,7 +80,7 @@ class Model(BaseEstimator):
         if is_lazy(X):
             return Matrix(as_floats(X))
         values = check_array(
-            X,
+            unmasked(X),
             accept_sparse=["csr", "csc"],
             dtype=[np.float64, np.float32],
             ensure_all_finite=False,
@@ -73,7 +98,8 @@ class Model(BaseEstimator):
     def _remember_genes(self, matrix: Matrix) -> None:
         """Call this last in a fit, so that one that fails leaves the earlier fit whole."""
         self.n_features_in_ = matrix.shape[1]
-        self.__dict__.pop("feature_names_in_", None)
+        for name in _OPTIONAL:
+            vars(self).pop(name, None)
         if matrix.genes is not None:
             self.feature_names_in_ = matrix.genes.to_numpy(object)
 
@@ -98,11 +124,21 @@ class BinaryClassifier(ClassifierMixin):
         return tags
 
 
+def unmasked(values: Any) -> Any:
+    """A masked array with NaN under its mask, which NumPy and scikit-learn would drop. Any other as it is."""
+    if not isinstance(values, np.ma.MaskedArray) or not np.ma.is_masked(values):
+        return values
+    numeric = values.dtype.kind in "biuf"
+    return np.ma.filled(
+        values.astype(np.float32 if values.dtype == np.float32 else float if numeric else object), np.nan
+    )
+
+
 def two_classes(y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and y as +1 for the second and -1 for the first."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    labels = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
+    labels = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else unmasked(y), warn=True)
     if len(labels) != n_samples:
         raise ValueError(f"y has {len(labels):,} labels for {n_samples:,} samples.")
     if pd.isna(labels).any() or (labels.dtype.kind == "f" and np.isinf(labels).any()):
@@ -131,12 +167,12 @@ def restore(state: State, source: str) -> Any:
             raise ValueError(f"{source} holds an unknown kind of model, {state['estimator']!r}.")
         model = getattr(models, state["estimator"])(**plain(state["params"]))
         fitted = state["fitted"]
-        optional = fitted.keys() & {"feature_names_in_"}
+        optional = fitted.keys() & _OPTIONAL
         vars(model).update(
             plain({name: fitted[name] for name in ("n_features_in_", *model._stored, *optional)})
         )
     except (KeyError, TypeError, AttributeError) as error:
-        raise ValueError(
+        raise InputError(
             f"{source} is not a whole genonorm model ({error!r}). Fit or save it again."
         ) from error
     return model
@@ -153,5 +189,12 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     The fitted estimator, one of :mod:`genonorm.models`.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> gn.models.QuantileNormalizer().fit([[1.0, 2.0, 6.0], [5.0, 3.0, 4.0]]).save("target.npz")
+    >>> gn.load_model("target.npz").target_
+    array([2. , 3. , 5.5])
     """
     return restore(read_state(path), str(path))

@@ -85,8 +85,9 @@ class Design:
             )
         n, q = self.matrix.shape
         if n - q < 2:
+            terms = "covariates" if self.pairs is None else "pairs and covariates"
             raise DesignError(
-                f"The intercept, the phenotype and the {'covariates' if self.pairs is None else 'pairs and covariates'} "
+                f"The intercept, the phenotype and the {terms} "
                 f"take {q + 1:,} degrees of freedom, and there are {n:,} samples, so none is left to measure noise.",
                 "Use fewer covariates, or merge their rare levels.",
             )

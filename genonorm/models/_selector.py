@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
+from .._numerics.folds import stratified_folds
 from .._numerics.genes import Genes
 from .._numerics.mixed import selection
 from .._numerics.mixed.cohort import Cohort, noise_cross, predicted_noise
@@ -215,7 +216,9 @@ def _sparse_fit(
             warn(f"No penalty gives exactly n_genes={settings.n_genes}, so the fit has {found}.")
     elif settings.alpha is None:
         weights = np.array([(term.weight, term.structure) for term in terms])
-        choice = selection.by_cross_validation(path, cohort, weights, as_seed(settings.rng), groups)
+        choice = selection.by_cross_validation(
+            path, cohort, weights, stratified_folds(cohort.y, 5, as_seed(settings.rng), groups)
+        )
     elif settings.solver == "newton":
         choice = selection.by_alpha(path, settings.alpha)
     else:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._support.messages import progress
 from ..._support.parallel import thread_map
-from ..folds import stratified_folds
+from ..folds import Fold
 from .admm import solve_admm
 from .cohort import CV_ALPHAS, PATH_TOLERANCE, Cohort, held_out_losses
 from .ep import Posterior
@@ -54,18 +54,15 @@ def by_count(path: PenaltyPath, n_genes: int) -> Choice:
     return Choice(*best, visited, np.empty(0), best[0].converged)
 
 
-def by_cross_validation(
-    path: PenaltyPath, cohort: Cohort, weights: np.ndarray, seed: int, groups: np.ndarray | None
-) -> Choice:
+def by_cross_validation(path: PenaltyPath, cohort: Cohort, weights: np.ndarray, folds: list[Fold]) -> Choice:
     def whole_path() -> list[Solution]:
         return [solution for solution, _ in path.walk(CV_ALPHAS, PATH_TOLERANCE)]
 
-    folds = stratified_folds(cohort.y, 5, seed, groups)
     tasks: list[Any] = [whole_path, *(partial(held_out_losses, cohort, weights, fold) for fold in folds)]
     visited, *held_out = progress(
         thread_map(lambda task: task(), tasks), "Cross-validation", total=len(tasks)
     )
-    losses = np.sum([losses for losses, _ in held_out], axis=0) / len(cohort.y)
+    losses = np.sum([losses for losses, _ in held_out], axis=0) / sum(len(rows) for _, rows in folds)
     solution, posterior = path.refine(visited[np.argmin(losses)])
     return Choice(solution, posterior, visited, losses, solution.converged and all(ok for _, ok in held_out))
 
