@@ -1,0 +1,61 @@
+"""From an effect's probabilities to what a reader is told: its genes, its size, and a list at a chosen FDR."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import gammaincinv
+
+LEAST_CORRELATION = 0.5
+COVERAGE = 0.95
+_LEAST_SHARE = 0.02  # of the lead's probability, for a gene to be worth naming
+_TIE = 1e-7
+
+
+@dataclass(frozen=True)
+class Signal:
+    genes: np.ndarray  # the lead, and then by falling probability
+    shares: np.ndarray  # each one's probability of carrying the effect
+    credible: bool
+    effect: float  # of the lead, if it is the carrier
+    interval: np.ndarray
+
+    @property
+    def probability(self) -> float:
+        return min(float(self.shares.sum()), 1.0)
+
+
+def describe(
+    genes: np.ndarray, columns: np.ndarray, shares: np.ndarray, means: np.ndarray, variances: np.ndarray
+) -> Signal:
+    """One effect, from its `shares` among these standardised genes and the moments of its size on each."""
+    n, lead = len(columns), int(np.argmax(shares))
+    alike = np.flatnonzero(np.abs(columns[:, lead] @ columns) >= LEAST_CORRELATION * n)
+    alike = alike[np.argsort(-shares[alike], kind="stable")]
+    covering = np.flatnonzero(np.cumsum(shares[alike]) >= COVERAGE)
+    least = shares[alike[covering[0]]] if covering.size else _LEAST_SHARE * shares[lead]
+    members = alike[shares[alike] >= least * (1 - _TIE)]
+    pure = (
+        covering.size and np.abs(columns[:, members].T @ columns[:, members]).min() >= LEAST_CORRELATION * n
+    )
+    return Signal(
+        genes[members],
+        shares[members],
+        bool(pure),
+        float(means[lead]),
+        _interval(means[lead], variances[lead]),
+    )
+
+
+def _interval(mean: float, variance: float) -> np.ndarray:
+    """That of a gamma distribution with these moments: labels bound an effect from below better than from above."""
+    tails = np.array([1 - COVERAGE, 1 + COVERAGE]) / 2
+    return np.sort(gammaincinv(mean**2 / variance, tails) * variance / mean)
+
+
+def pip_qvalues(pip: np.ndarray) -> np.ndarray:
+    """For each gene, the expected share of false genes in the list that ends with it. Ties stay together."""
+    qvalues, tested = np.full(len(pip), np.nan), ~np.isnan(pip)
+    false = np.sort(1 - pip[tested])
+    ends = np.searchsorted(false, 1 - pip[tested] + _TIE * pip[tested], side="right")
+    qvalues[tested] = np.cumsum(false)[ends - 1] / ends
+    return qvalues
