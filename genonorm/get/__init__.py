@@ -1,6 +1,7 @@
 """Reading results. Nothing here changes the data."""
 
 from ._model import model
+from ._signals import signals
 from ._top_genes import top_genes
 
-__all__ = ["model", "top_genes"]
+__all__ = ["model", "signals", "top_genes"]

@@ -4,6 +4,7 @@ from ._comparison import comparison
 from ._distributions import densities, rle
 from ._gene_tests import confounding, qq, volcano
 from ._kinship import kinship
+from ._signals import signals
 from ._sparse_fit import path, stability
 from ._target import target
 
@@ -15,6 +16,7 @@ __all__ = [
     "path",
     "qq",
     "rle",
+    "signals",
     "stability",
     "target",
     "volcano",

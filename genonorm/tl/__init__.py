@@ -2,8 +2,9 @@
 
 from ._correlated_probit import correlated_probit
 from ._kinship import kinship
+from ._posterior import posterior
 from ._predict import predict
 from ._sample_qc import sample_qc
 from ._stability import stability_selection
 
-__all__ = ["correlated_probit", "kinship", "predict", "sample_qc", "stability_selection"]
+__all__ = ["correlated_probit", "kinship", "posterior", "predict", "sample_qc", "stability_selection"]
