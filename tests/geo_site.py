@@ -20,6 +20,7 @@ BREAST = {
     "GSE2990": (189, 122, 106, 32, 3_000),
     "GSE4922": (289, 249, 225, 73, 4_000),
 }
+NATURAL_LOGS = ("GSE1456", "GSE4922")
 UNITS_PER_YEAR = {"GSE1456": 1, "GSE2034": 12, "GSE2990": 365.25, "GSE4922": 1}
 DFS_EVENT = (
     "DFS EVENT (0=censored; 1=event defined as any type of recurrence (local, regional or distant) "
@@ -67,6 +68,37 @@ def annotation(platform, symbols):
         f"^Annotation\n!Annotation_platform = {platform}\n#ID = ID from Platform data table\n"
         f"!platform_table_begin\nID\tGene title\tGene symbol\n{rows}!platform_table_end\n"
     )
+
+
+HUMAN_GENES = "counts/Human.GRCh38.p13.annot.tsv.gz"
+
+
+def counts_path(series):
+    return f"counts/{series}/{series}_raw_counts_GRCh38.p13_NCBI.tsv.gz"
+
+
+def write_rna_seq(root, series="GSE7", *, samples=12, genes=60, files=(), rows=(), counts=True):
+    """A matrix without values that lists `files`, and NCBI's counts and genes. Returns genes x samples."""
+    rng = np.random.default_rng(7)
+    names, is_case = [f"GSM{700 + n}" for n in range(samples)], np.arange(samples) % 2 == 0
+    means = np.exp(rng.normal(5, 1, (genes, 1))) * np.ones(samples)
+    means[:3, is_case] *= 8
+    values = pd.DataFrame(rng.negative_binomial(20, 20 / (20 + means)), columns=names)
+    values.index = pd.Index([str(7000 + 3 * n) for n in range(genes)], name="GeneID")
+    fields = [
+        ("title", [f"donor {chr(65 + n % 26)}{n}" for n in range(samples)]),
+        ("characteristics_ch1", [f"status: {'case' if case else 'control'}" for case in is_case]),
+        ("library_strategy", ["RNA-Seq"] * samples),
+        *rows,
+    ]
+    urls = (f"ftp://ftp.example.invalid/geo/{series_folder(series)}/suppl/{name}" for name in files)
+    listed = "".join(f'!Series_supplementary_file\t"{url}"\n' for url in urls)
+    write(root, matrix_path(series), listed + series_matrix(values[:0], fields, series=series, platform="GPL11154"))
+    if counts:
+        write(root, counts_path(series), values.to_csv(sep="\t"))
+    lines = (f'{gene}\tGENE{n}\t"a 5\' gene\t\tprotein-coding\tENSG{n:011}\n' for n, gene in enumerate(values.index))
+    write(root, HUMAN_GENES, "GeneID\tSymbol\tDescription\tSynonyms\tGeneType\tEnsemblGeneID\n" + "".join(lines))
+    return values
 
 
 def probe_names(count):
@@ -137,6 +169,8 @@ def gse2034_family(outcomes):
 
 def write_breast(root, series, outcomes, *, probes=40, rows=None):
     values = simulate_values(outcomes["label"] == 1, probes, linear=series == "GSE2034")
+    if series in NATURAL_LOGS:
+        values = (values * np.log(2)).round(4)
     rows = [("characteristics_ch1", cells) for cells in rows or breast_fields(series, outcomes)]
     has_two_chips = series in ("GSE1456", "GSE4922")
     write(
@@ -185,6 +219,7 @@ def simulate_tuberculosis():
 def write_tuberculosis(root, samples, *, probes=40):
     values = (simulate_values(samples["illness"] == "illness: PTB", probes, linear=True) - 60).round(1)
     values.iloc[-1, ::50] = np.nan
+    months = samples["title"].str.extract(r"_(\d+)m$", expand=False).fillna("")
     ages = [
         "age: 28years, when baseline sample taken",
         *(f"age: {20 + n % 50}" for n in range(1, len(samples))),
@@ -193,6 +228,7 @@ def write_tuberculosis(root, samples, *, probes=40):
         ("title", samples["title"]),
         ("characteristics_ch1", ages),
         ("characteristics_ch1", samples["illness"]),
+        ("characteristics_ch1", [f"time post initiation of treatment: {n}_months" if n else "" for n in months]),
     ]
     write(root, matrix_path("GSE19491"), series_matrix(values, rows, series="GSE19491", platform="GPL6947"))
     _write_annotation(root, "GPL6947", probes)
@@ -235,13 +271,15 @@ def serve(httpserver, root, monkeypatch):
 
     def respond(request):
         path = Path(root) / request.path.lstrip("/")
+        if request.args.get("type") == "rnaseq_counts":
+            path = Path(root) / "counts" / request.args.get("acc", "") / request.args["file"]
         if path.is_dir():
             links = "".join(f'<a href="{file.name}">{file.name}</a>\n' for file in path.iterdir())
             return Response(f"<html><pre>{links}</pre></html>", content_type="text/html")
         return Response(path.read_bytes()) if path.is_file() else Response("Not Found", status=404)
 
     httpserver.expect_request(re.compile(".*"), method="GET").respond_with_handler(respond)
-    for variable in ("GENONORM_GEO_URL", "GENONORM_CIFAR_URL", "GENONORM_LAYOUT_URL"):
+    for variable in ("GENONORM_GEO_URL", "GENONORM_GEO_COUNTS_URL", "GENONORM_CIFAR_URL", "GENONORM_LAYOUT_URL"):
         monkeypatch.setenv(variable, httpserver.url_for("/"))
-    monkeypatch.setattr("genonorm._support.downloads._FIRST_PAUSE", 0.0)
+    monkeypatch.setattr("genonorm._support.downloads.sleep", lambda seconds: None)
     return Path(root)

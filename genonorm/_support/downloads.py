@@ -1,42 +1,43 @@
 """Downloads and their cache. Only a file that has passed its check is ever stored."""
 
-import logging
+import math
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 from time import sleep
-from typing import IO, Any
+from typing import Any
 
-from .atomic import replacing
-from .limits import DECOMPRESSED_BYTES, FILE_BYTES, MATRIX_VALUES
-from .messages import import_quietly, progress
+from .errors import DownloadError, InputError, NotOnServerError, TooLargeError
+from .limits import Limit
+from .messages import note, progress
+from .transfer import Excerpt, Transfer
 
-_log = logging.getLogger(__name__)
-
-_ATTEMPTS = 5
-_FIRST_PAUSE = 0.25
+_RETRIES = Limit("GENONORM_DOWNLOAD_RETRIES", 8, "retries")  # with these pauses, two minutes in all
+_FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 60.0
-_TIMEOUT = (10.0, 60.0)  # seconds to connect, and of silence once connected
-_ABSENT = {401, 403, 404, 410}
-_WORTH_RETRYING = {408, 429, 500, 502, 503, 504}
+_RETRIES_OF_BAD_CONTENT = 4  # each may be the whole of a large file
+_ABSENT = {404, 410}
+_PASSING = {403, 408, 416, 429, 500, 502, 503, 504}  # GEO answers 403 for public files at times
 
-Excerpt = Callable[[IO[bytes]], bytes]
+Check = Callable[[Path], object]
 
 
 def cache_dir() -> Path:
     """GENONORM_CACHE_DIR, or else genonorm's folder in the user's cache."""
     if setting := os.environ.get("GENONORM_CACHE_DIR"):
         return Path(setting).expanduser()
-    return Path(import_quietly("pooch").os_cache("genonorm"))
+    from platformdirs import user_cache_path
+
+    return user_cache_path("genonorm")
 
 
-def mirror(variable: str, default: str) -> str:
-    """A site's base URL, ending in a slash, or the mirror that `variable` names."""
+def mirror(variable: str, default: str, *, folder: bool = True) -> str:
+    """A site's base URL, or the mirror that `variable` names. That of a `folder` ends in a slash."""
     base = os.environ.get(variable) or default
     if not base.lower().startswith(("http://", "https://")):
-        raise ValueError(f"{variable}={base!r} must be a URL that starts with http:// or https://.")
-    return base.rstrip("/") + "/"
+        raise InputError(f"{variable}={base!r} must be a URL that starts with http:// or https://.")
+    return base.rstrip("/") + "/" if folder else base
 
 
 def fetch(
@@ -44,121 +45,119 @@ def fetch(
     relative_path: str,
     *,
     what: str,
-    check: Callable[[Path], None],
+    check: Check,
     excerpt: Excerpt | None = None,
-    remedy: str | None = None,
+    remedy: str = "To use a local copy, save it as {target}.",
+    patient: bool = True,
 ) -> Path:
     """The cached copy of `url`, downloaded first if it is absent or fails `check`.
 
-    `check` raises ValueError for a file that is not whole or not right. `excerpt` reads as much of
-    the response as it needs and returns the bytes to store. `remedy` replaces the advice that ends
-    an error. A file that the server lacks raises FileNotFoundError, and any other failure OSError.
+    `check` raises ValueError for a file that is not whole or not right. `excerpt` reads as much of the
+    response as it needs and returns the bytes to store. A file that the server lacks raises NotOnServerError,
+    and any other failure DownloadError, with the `remedy`. Unless `patient`, there is one attempt.
     """
     target = cache_dir() / relative_path
     if target.is_file():
         try:
             check(target)
             return target
+        except TooLargeError:  # it is not damaged, and another download would be just as large
+            raise
         except ValueError as error:
-            if _is_past_a_limit(error):
-                raise
-            _log.warning("Fetching %s again, because the cached copy is damaged: %s", what, error)
-
-    import requests
-    import urllib3
-
+            note(f"Fetching {what} again, because the cached copy is damaged: {error}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise OSError(
-            f"Cannot create the cache folder for {what}: {error}. "
-            "Set GENONORM_CACHE_DIR to a folder that you can write to."
+        raise DownloadError(
+            f"Cannot create the cache folder for {what}: {error}.",
+            "Set GENONORM_CACHE_DIR to a folder that you can write to.",
         ) from error
-    remedy = remedy or f"To use a local copy, save it as {target}."
-    _log.info("Downloading %s from %s", what, url)
-    for attempt in range(1, _ATTEMPTS + 1):
-        pause = _FIRST_PAUSE * 2 ** (attempt - 1)
-        try:
-            # Each process writes its own draft, so two that fetch at once cannot mix their bytes.
-            with replacing(target) as draft:
-                _download(url, draft, what, excerpt)
-                check(draft)
-            return target
-        except requests.HTTPError as error:
-            response: Any = error.response
-            cause = f"the server answered {response.status_code} {response.reason}"
-            if response.status_code in _ABSENT:
-                raise FileNotFoundError(f"Cannot download {what} from {url}: {cause}. {remedy}") from None
-            if response.status_code not in _WORTH_RETRYING:
-                break
-            pause = max(pause, _requested_pause(response))
-        except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            cause = f"the connection failed ({_root_cause(error)})"
-        except ValueError as error:
-            cause = str(error).replace(str(draft), target.name).replace(draft.name, target.name)
-            if _is_past_a_limit(error):
-                raise ValueError(cause) from None
-        if attempt < _ATTEMPTS:
-            _log.info("Trying %s again in %.1f s: %s", what, pause, cause)
-            sleep(pause)
-    raise OSError(f"Cannot download {what} from {url}: {cause.rstrip('.')}. {remedy}")
+    note(f"Downloading {what} from {url}")
+    with Transfer(url, target, what, excerpt) as transfer:
+        failure = _persevere(transfer, check, max(_RETRIES.value, 0) if patient else 0)
+    if failure is None:
+        return target
+    status = getattr(getattr(failure, "response", None), "status_code", None)
+    cause = f"Cannot download {what} from {url}: {_reason(failure, transfer)}."
+    kind = NotOnServerError if status in _ABSENT else DownloadError
+    raise kind(cause, remedy, url=url, status=status, target=target)
 
 
-def _is_past_a_limit(error: ValueError) -> bool:
-    """Such a file is not damaged, and another download would be just as large."""
-    return any(limit.variable in str(error) for limit in (FILE_BYTES, DECOMPRESSED_BYTES, MATRIX_VALUES))
+def fetch_if_there(url: str, relative_path: str, **options: Any) -> Path | None:
+    """`fetch`, or None where the server has no such file.
 
-
-def _root_cause(error: BaseException) -> str:
-    while (inner := error.__cause__ or error.__context__) is not None:
-        error = inner
-    return str(error) or type(error).__name__
-
-
-def _requested_pause(response: Any) -> float:
-    from urllib3.exceptions import InvalidHeader
-    from urllib3.util import Retry
-
+    That answer can be a passing fault, so every later call asks again. It asks only once, so that work
+    without a network does not wait for a file that was never there.
+    """
+    mark = cache_dir() / f"{relative_path}.not-found"
+    was_absent = mark.exists()
     try:
-        return min(Retry().parse_retry_after(response.headers.get("Retry-After", "0")), _LONGEST_PAUSE)
-    except InvalidHeader:
-        return 0.0
+        path = fetch(url, relative_path, patient=not was_absent, **options)
+    except NotOnServerError:
+        with suppress(OSError):  # a shared cache may be read-only
+            mark.touch()
+        return None
+    except DownloadError as error:
+        if was_absent and error.facts.get("status") is None:
+            return None
+        raise
+    with suppress(OSError):
+        mark.unlink()
+    return path
 
 
-def _download(url: str, draft: Path, what: str, excerpt: Excerpt | None) -> None:
-    import requests
+def _persevere(transfer: Transfer, check: Check, retries: int) -> Exception | None:
+    """Try until the file is in the cache, or return the last failure.
 
-    pooch = import_quietly("pooch")
+    urllib3's Retry counts and times the attempts. It is not mounted on the session, where it would miss
+    a body that breaks off or is not the file.
+    """
+    from requests import HTTPError, RequestException
+    from urllib3 import Retry, exceptions
 
-    if excerpt is not None:  # pooch can only fetch a whole file
-        with requests.get(url, stream=True, timeout=_TIMEOUT) as response:
-            response.raise_for_status()
-            response.raw.decode_content = True
-            draft.write_bytes(excerpt(response.raw))
-        return
-    with ExitStack() as stack:
-        bar = stack.enter_context(progress(None, what, unit="B", unit_scale=True))
+    retry = fresh = Retry(
+        retries, other=_RETRIES_OF_BAD_CONTENT, backoff_factor=_FIRST_PAUSE, backoff_max=_LONGEST_PAUSE
+    )
+    while True:
+        failure: Exception
+        asked, rejected = 0.0, None
+        try:
+            transfer.attempt(check)
+            return None
+        except TooLargeError:
+            raise
+        except HTTPError as error:
+            failure = error
+            response: Any = error.response
+            if response.status_code not in _PASSING:
+                return failure
+            with suppress(exceptions.InvalidHeader):
+                asked = min(retry.get_retry_after(response.raw) or 0, _LONGEST_PAUSE)
+        except (RequestException, exceptions.HTTPError) as error:
+            failure = error
+            retry = fresh if transfer.has_advanced else retry
+        except ValueError as error:
+            failure = rejected = error
+        try:
+            retry = retry.increment("GET", transfer.url, error=rejected)
+        except exceptions.MaxRetryError:
+            return failure
+        _wait(max(asked, retry.get_backoff_time()), transfer.what, _reason(failure, transfer))
 
-        def on_response(response: Any, **_: Any) -> None:
-            stack.enter_context(response)  # pooch leaves it open after an error
-            length = response.headers.get("Content-Length", "")
-            bar.total = int(length) if length.isdecimal() else None
-            FILE_BYTES.check(bar.total or 0, url)
 
-        sink = _Sink(stack.enter_context(draft.open("wb")), bar, url)
-        pooch.HTTPDownloader(chunk_size=2**18, timeout=_TIMEOUT, hooks={"response": on_response})(
-            url, sink, None
-        )
+def _reason(failure: BaseException, transfer: Transfer) -> str:
+    if (response := getattr(failure, "response", None)) is not None:
+        return f"the server answered {response.status_code} {response.reason}"
+    if isinstance(failure, ValueError):
+        cause = failure.cause if isinstance(failure, InputError) else str(failure)
+        return cause.replace(str(transfer.draft), transfer.target.name).rstrip(".")
+    while (inner := failure.__cause__ or failure.__context__) is not None:
+        failure = inner
+    return f"the connection failed ({str(failure) or type(failure).__name__})"
 
 
-class _Sink:
-    """The file that pooch writes to: it moves the bar, and stops a download that never ends."""
-
-    def __init__(self, file: IO[bytes], bar: Any, url: str) -> None:
-        self._file, self._bar, self._url = file, bar, url
-        self.flush = file.flush
-
-    def write(self, chunk: bytes) -> None:
-        FILE_BYTES.check(self._file.tell() + len(chunk), self._url)
-        self._file.write(chunk)
-        self._bar.update(len(chunk))
+def _wait(seconds: float, what: str, reason: str) -> None:
+    message = f"Trying {what} again in {seconds:.0f} s, because {reason}"
+    note(f"{message}.")
+    for _ in progress(range(math.ceil(seconds)), message, bar_format="{desc} |{bar}|"):
+        sleep(1)

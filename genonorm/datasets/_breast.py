@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .._formats.geo.probe_table import split_cells
 from .._formats.geo.soft import Record, table_columns
 from .._formats.tables.columns import storable_name, typed_column
+from .._support.errors import InputError
 from .._support.messages import examples
 from ..io import _geo_site, read_geo
 from ..io._cel import read_cel_archive
@@ -35,13 +36,19 @@ _SHARED_DOC = """
     AnnData
         Every HG-U133A sample. ``obs["relapse_6y"]`` is true for an event at six years or less, false
         for a time beyond six years, and otherwise missing; it is made from ``obs["time_years"]`` and
-        ``obs["event"]``. ``X`` is on a log scale, and a linear deposit is kept in
-        ``layers["deposited"]``. With ``raw=True``, the values are those of :func:`genonorm.io.read_cel`.
+        ``obs["event"]``. ``X`` is in log2. A deposit that is linear or in natural logs is kept in
+        ``layers["deposited"]``, and ``uns["geo"]["deposited_scale"]`` says which it is.
+        With ``raw=True``, the values are those of :func:`genonorm.io.read_cel`.
 
     Raises
     ------
     OSError
         If a download fails. The message says where to put a local copy.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.{name}()  # doctest: +SKIP
     """
 
 
@@ -94,7 +101,7 @@ _GSE4922 = _Cohort(
 
 
 def _documented(loader: _Loader) -> _Loader:
-    loader.__doc__ = f"{loader.__doc__}\n\n{cleandoc(_SHARED_DOC)}"
+    loader.__doc__ = f"{loader.__doc__}\n\n{cleandoc(_SHARED_DOC).format(name=loader.__name__)}"
     return loader
 
 
@@ -134,7 +141,7 @@ def _load(cohort: _Cohort, raw: bool) -> AnnData:
     set_label(adata, "relapse_6y", positive, negative, cohort.published, cohort.citation)
     if raw:
         return _from_cel_files(adata, cohort.series)
-    put_log2_in_x(adata)
+    put_log2_in_x(adata, may_be_natural=cohort in (_GSE1456, _GSE4922))
     return adata
 
 
@@ -168,9 +175,10 @@ def _from_cel_files(deposited: AnnData, series: str) -> AnnData:
     archive = _geo_site.raw_archive(series)
     adata = read_cel_archive(archive, keep=set(deposited.obs_names))
     if absent := [sample for sample in deposited.obs_names if sample not in adata.obs_names]:
-        raise ValueError(
-            f"{archive} does not hold exactly one CEL file for {examples(absent)}. "
-            "Delete it to download it again, or read what it has with genonorm.io.read_cel."
+        raise InputError(
+            f"{archive} does not hold exactly one CEL file for {examples(absent)}.",
+            "Delete it to download it again, or read what it has with genonorm.io.read_cel.",
+            run_remedy="Delete it to download it again, or give it as the input.",
         )
     if list(adata.obs_names) != list(deposited.obs_names):
         adata = adata[deposited.obs_names].copy()

@@ -1,5 +1,6 @@
 """Pairs of CIFAR-10 classes, the image benchmark for supervised quantile normalisation."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -9,11 +10,13 @@ from anndata import AnnData
 
 from .._formats.cifar import CLASSES, PIXELS, TEST_BATCH, read_batches
 from .._support.downloads import fetch, mirror
-from .._support.messages import require_choice
+from .._support.errors import InputError
+from .._support.messages import require_choice, warn
 from ..io._assemble import existing_file
 
 _SITE = "https://www.cs.toronto.edu/~kriz/"
 _ARCHIVE = "cifar-10-binary.tar.gz"
+_MD5 = "c32a1d4ab5d03f1284b67883e8d87530"  # as the publisher gives it
 _CITATION = (
     "Krizhevsky A (2009). Learning multiple layers of features from tiny images. "
     "Technical report, University of Toronto."
@@ -30,6 +33,7 @@ def cifar10(first: str, second: str, *, archive: str | os.PathLike[str] | None =
         ``second`` is the positive class.
     archive
         A local copy of ``cifar-10-binary.tar.gz``. Without it, the file is downloaded once and cached.
+        The publisher's download must have the published checksum; a copy or a mirror that differs gives a warning.
 
     Returns
     -------
@@ -41,13 +45,21 @@ def cifar10(first: str, second: str, *, archive: str | os.PathLike[str] | None =
     ------
     OSError
         If the download fails.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> images = gn.datasets.cifar10("airplane", "horse")  # doctest: +SKIP
     """
     require_choice("first", first, CLASSES)
     require_choice("second", second, CLASSES)
     if first == second:
-        raise ValueError(f"first and second are both {first!r}. Choose two different classes.")
+        raise InputError(f"first and second are both {first!r}. Choose two different classes.")
     codes = CLASSES.index(first), CLASSES.index(second)
-    batches = read_batches(_download() if archive is None else existing_file(archive), codes)
+    path = _download() if archive is None else existing_file(archive)
+    batches = read_batches(path, codes)
+    if difference := _other_checksum(path):
+        warn(f"{difference} Results will differ from the published ones if its images do.")
     classes = np.concatenate([classes for classes, _ in batches.values()])
     train = np.concatenate([np.full(len(rows), name != TEST_BATCH) for name, (rows, _) in batches.items()])
     label = pd.Categorical.from_codes((classes == codes[1]).astype(np.int8), [first, second])
@@ -59,14 +71,20 @@ def cifar10(first: str, second: str, *, archive: str | os.PathLike[str] | None =
     )
 
 
-def _download() -> Path:
-    def check(path: Path) -> None:
-        read_batches(path, ())
+def _other_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        found = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+    return "" if found == _MD5 else f"{path} has the MD5 checksum {found}, and CIFAR-10's is {_MD5}."
 
-    return fetch(
-        mirror("GENONORM_CIFAR_URL", _SITE) + _ARCHIVE,
-        f"cifar/{_ARCHIVE}",
-        what="CIFAR-10",
-        check=check,
-        remedy="To use a local copy, pass its path as archive=.",
-    )
+
+def _download() -> Path:
+    site = mirror("GENONORM_CIFAR_URL", _SITE)
+
+    def check(path: Path) -> None:
+        if site != _SITE:  # a mirror may have packed the same images again
+            read_batches(path, ())
+        elif difference := _other_checksum(path):
+            raise InputError(difference)
+
+    remedy = "To use a local copy, pass its path as {archive}."
+    return fetch(site + _ARCHIVE, f"cifar/{_ARCHIVE}", what="CIFAR-10", check=check, remedy=remedy)

@@ -7,28 +7,43 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import NDArray
 
-from .._support.messages import examples, warn
+from .._support.errors import NotFoundError
+from .._support.messages import examples, note, warn
 
 _LARGEST_LOGARITHM = 100.0  # no log intensity comes near, and every array's linear intensities pass it
+# MAS5 intensities have a median of 7.5 to 9 in log2, and so of 5.2 to 6.3 in natural logs. Those of RMA can
+# be as low in log2, but then their brightest thousandth passes 12.5, and no scanner reaches e^12.5.
+_NATURAL_MEDIAN, _NATURAL_TOP = 7.0, 12.5
 
 
-def put_log2_in_x(adata: AnnData) -> None:
-    """A linear deposit moves to layers["deposited"]; one that is already on a log scale stays."""
-    deposited = np.asarray(adata.X)
+def put_log2_in_x(adata: AnnData, *, may_be_natural: bool = False) -> None:
+    """A deposit on another scale moves to layers["deposited"]."""
+    deposited, geo = np.asarray(adata.X), adata.uns["geo"]
     if np.nanmax(deposited) > _LARGEST_LOGARITHM:
-        adata.layers["deposited"] = deposited
-        floored = np.maximum(deposited, 1.0)
-        adata.X = None  # or anndata would write the logarithms into the deposit
-        adata.X = np.log2(floored, out=floored)
+        geo["deposited_scale"], found = "linear", "is linear. X is its log2, floored at 1"
+        logs = np.maximum(deposited, 1.0)
+        np.log2(logs, out=logs)
+    elif may_be_natural and (np.nanquantile(deposited, [0.5, 0.999]) < (_NATURAL_MEDIAN, _NATURAL_TOP)).all():
+        geo["deposited_scale"], logs = "ln", deposited / np.log(2)
+        found = "appears from its values to be in natural logs. X is converted to log2"
+    else:
+        geo["deposited_scale"] = "log2"
+        return
+    note(f"The deposit of {geo['accession']} {found}; the layer 'deposited' has it unchanged.")
+    adata.layers["deposited"] = deposited
+    adata.X = None  # or anndata would write the logarithms into the deposit
+    adata.X = logs
 
 
 def field(fields: pd.DataFrame, key: str, series: str) -> pd.Series:
     """The column that is named `key`, or else the one whose name starts with it."""
     names = [key] if key in fields else [name for name in fields if name.startswith(key)]
     if not names:
-        raise KeyError(
-            f"{series} lacks the field {key!r}; it has {examples(fields.columns, 12)}. GEO's record may have "
-            f"changed: read it with genonorm.io.read_geo and make the label from the fields that it has."
+        raise NotFoundError(
+            f"{series} lacks the field {key!r}; it has {examples(fields.columns, 12)}.",
+            "GEO's record may have changed: read it with genonorm.io.read_geo and make the label from its fields.",
+            run_remedy="GEO's record may have changed: give {series} as the input, and a field as {label}.",
+            series=series,
         )
     return fields[names[0]]
 

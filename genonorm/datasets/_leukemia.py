@@ -9,7 +9,7 @@ from anndata import AnnData
 _CITATION = (
     "Chiaretti S, Li X, Gentleman R, Vitale A, Vignetti M, Mandelli F, Ritz J, Foa R (2004). Gene expression "
     "profile of adult T-cell acute lymphocytic leukemia identifies distinct subsets of patients with different "
-    "response to therapy and survival. Blood 103(7)."
+    "response to therapy and survival. Blood 103(7), 2771-2778."
 )
 
 
@@ -20,10 +20,18 @@ def leukemia() -> AnnData:
 
     Returns
     -------
-    X holds log2 RMA values as float32, and ``var["symbol"]`` the gene symbols. The label ``obs["bcr_abl"]``
-    is BCR/ABL (37 patients) against no known abnormality (74), and is missing for the others.
-    ``obs["lineage"]``, B or T, confounds it: no T-cell case is BCR/ABL. obs also has ``molecular_type``,
-    ``stage``, ``sex`` and ``age``.
+    AnnData
+        ``X`` holds log2 RMA values as float32, and ``var["symbol"]`` the gene symbols. The label
+        ``obs["bcr_abl"]`` is BCR/ABL (37 patients) against no known abnormality (74), and is missing for the
+        others. ``obs["lineage"]``, B or T, confounds it: no T-cell case is BCR/ABL. ``obs`` also has
+        ``molecular_type``, ``stage``, ``sex`` and ``age``, and ``uns`` the ``label`` and ``citation``.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> adata.shape, int(adata.obs["bcr_abl"].sum())
+    ((128, 12625), 37)
     """
     with (files(__package__) / "data" / "leukemia.npz").open("rb") as file, np.load(file) as stored:
         fields = dict(stored)

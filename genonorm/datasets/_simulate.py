@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from scipy.special import expit
 
 from .._numerics.ranks.targets import FIXED_TARGETS, fixed_target, standardized
 from .._support.limits import MATRIX_VALUES
@@ -37,9 +36,18 @@ def simulate_suquan(
 
     Returns
     -------
-    Simulated data, with the label in ``obs["label"]`` and the split in ``obs["train"]``. The truth is
-    ``var["true_coef"]`` and ``uns["true_target"]``.
+    AnnData
+        Simulated data, with the label in ``obs["label"]`` and the split in ``obs["train"]``. The truth is
+        ``var["true_coef"]`` and ``uns["true_target"]``.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> gn.datasets.simulate_suquan(100, 50, n_test=20).shape
+    (120, 50)
     """
+    from scipy.special import expit
+
     require_count("n_test", n_test, least=0)
     _check_size(n_samples, n_genes, n_test)
     require_choice("corruption", corruption, FIXED_TARGETS)
@@ -84,9 +92,16 @@ def simulate_confounded(
 
     Returns
     -------
-    Simulated data, with the label in ``obs["label"]``. The truth is ``var["true_coef"]``, ``var["causal"]``
-    and ``obs["confounder"]``, with ``obs["group"]`` for ``"groups"`` and ``obsp["true_kinship"]`` for
-    ``"authors"``. ``uns["simulation"]`` holds the settings.
+    AnnData
+        Simulated data, with the label in ``obs["label"]``. The truth is ``var["true_coef"]``, ``var["causal"]``
+        and ``obs["confounder"]``, with ``obs["group"]`` for ``"groups"`` and ``obsp["true_kinship"]`` for
+        ``"authors"``. ``uns["simulation"]`` holds the settings.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> int(gn.datasets.simulate_confounded(60, 200, n_causal=3).var["causal"].sum())
+    3
     """
     _check_size(n_samples, n_genes)
     require_count("n_causal", n_causal, least=0)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._support.messages import note
 from ..io import read_geo
 from ._cohort import field, put_log2_in_x, set_label
 
@@ -15,6 +16,7 @@ _CITATION = (
 )
 # Titles are fields joined by "_". Those of people who gave several samples hold an id such as tr002.
 _PATIENT = r"(?:^|_)((?:tr|test)\d+)(?:_|$)"
+_TREATMENT = "time post initiation of treatment"  # 0_months, 2_months or 12_months
 _SORTED_CELLS = {"Neut": "neutrophils", "Mono": "monocytes", "CD4": "CD4 T cells", "CD8": "CD8 T cells"}
 
 
@@ -22,6 +24,7 @@ def tuberculosis() -> AnnData:
     """The blood samples of Berry et al. (2010), GSE19491: 498 arrays, with 103 cases and 40 controls.
 
     Some patients gave several samples, so pass ``groups="patient"`` wherever samples are split.
+    Fourteen of the cases were sampled after 2 or 12 months of treatment.
 
     Returns
     -------
@@ -29,12 +32,20 @@ def tuberculosis() -> AnnData:
         ``obs["tb"]`` is true for pulmonary tuberculosis, false for the two BCG control groups, and
         missing for the rest. ``obs["patient"]`` and ``obs["cell_type"]`` come from the sample's title;
         a sample whose title names no patient is a patient of its own. ``obs["age"]`` is in years,
-        read from ``obs["age_text"]``. ``X`` is log2 of ``layers["deposited"]``, floored at 1.
+        read from ``obs["age_text"]``. ``obs["months_treated"]`` is the time on treatment, which is missing
+        where GEO gives none, and ``obs["treated"]`` is true where it is above 0.
+        ``X`` is log2 of ``layers["deposited"]``, floored at 1.
 
     Raises
     ------
     OSError
         If a download fails. The message says where to put a local copy.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.tuberculosis()  # doctest: +SKIP
+    >>> untreated = adata[~adata.obs["treated"]].copy()  # doctest: +SKIP
     """
     adata = read_geo(_SERIES, platform="GPL6947")
     obs = adata.obs
@@ -50,7 +61,19 @@ def tuberculosis() -> AnnData:
         obs["age_text"] = obs["age"]
         years = obs["age"].astype(str).str.extract(r"(?i)^(\d+(?:\.\d+)?)\s*(?:y|$)", expand=False)
         obs["age"] = years.astype(np.float64)
+    _add_treatment(obs, cases)
 
     set_label(adata, "tb", cases.to_numpy(copy=True), controls.to_numpy(), _PUBLISHED, _CITATION)
     put_log2_in_x(adata)
     return adata
+
+
+def _add_treatment(obs: pd.DataFrame, cases: pd.Series) -> None:
+    if _TREATMENT not in obs:
+        note(f"{_SERIES} lacks the field {_TREATMENT!r}, so treated cases cannot be told from untreated ones.")
+        return
+    months = obs[_TREATMENT].astype(str).str.extract(r"(?i)^(\d+(?:\.\d+)?)[\s_]*(?:m|$)", expand=False)
+    obs["months_treated"] = months.astype(np.float64)
+    obs["treated"] = obs["months_treated"] > 0
+    if treated := int((cases & obs["treated"]).sum()):
+        note(f"{treated} of the {cases.sum()} cases were already treated, as the column 'treated' marks.")

@@ -1,6 +1,5 @@
 """Affymetrix scans as an AnnData of raw probes."""
 
-import logging
 import os
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -10,13 +9,12 @@ import pandas as pd
 from anndata import AnnData
 
 from .._formats.affymetrix.cel import Scan
+from .._support.errors import InputError
 from .._support.limits import MATRIX_VALUES
-from .._support.messages import examples, progress
+from .._support.messages import examples, note, progress
 from .._support.parallel import thread_map
 from ._cel_files import CelFile, cel_files, sample_names
 from ._layout import describe_chip, layout_for, plain_name
-
-_log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 
@@ -56,7 +54,7 @@ def read_cel(source: PathLike | Iterable[PathLike], *, layout: PathLike | None =
     """
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     if not sources:
-        raise ValueError("The list of CEL files is empty. Check the folder or pattern that it came from.")
+        raise InputError("The list of CEL files is empty. Check the folder or pattern that it came from.")
     with cel_files([Path(path).expanduser() for path in sources]) as files:
         return _read(files, layout)
 
@@ -68,7 +66,7 @@ def read_cel_archive(
     with cel_files([Path(path)]) as files:
         kept = [file for file in files if keep is None or file.accession in keep]
         if not kept:
-            raise ValueError(
+            raise InputError(
                 f"{path} holds no CEL file for {examples(keep or ())}. "
                 f"It holds {examples([file.name for file in files])}."
             )
@@ -95,7 +93,7 @@ def _read(files: Sequence[CelFile], layout_path: PathLike | None) -> AnnData:
 
     dates = list(progress(thread_map(read_row, range(len(files))), "Reading CEL files", total=len(files)))
     if undated := [name for name, date in zip(names, dates, strict=True) if date is None]:
-        _log.warning("The CEL files of %s give no scan date, so it is left missing.", examples(undated))
+        note(f"The CEL files of {examples(undated)} give no scan date, so it is left missing.")
     obs = {
         "file": [file.name for file in files],
         "chip": pd.Categorical([first.chip] * len(files)),
@@ -123,7 +121,7 @@ def _check_same_chip(scan: Scan, file: CelFile, first: Scan, first_file: CelFile
         first.columns,
         first.rows,
     ):
-        raise ValueError(
+        raise InputError(
             f"The CEL files are of different chips: {first_file.location} is {describe_chip(first)}, "
             f"and {file.location} is {describe_chip(scan)}. Read each chip's files separately."
         )

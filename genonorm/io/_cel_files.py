@@ -16,6 +16,7 @@ from typing import IO
 from .._formats.affymetrix.cel import GZIP_MAGIC, Scan, parse_scan, starts_like_cel
 from .._formats.streams import open_bytes
 from .._support.downloads import cache_dir
+from .._support.errors import InputError
 from .._support.limits import CEL_BYTES, FILE_BYTES
 from .._support.messages import examples
 from ._layout import starts_like_tar
@@ -81,7 +82,7 @@ def cel_files(paths: Sequence[Path]) -> Iterator[list[CelFile]]:
             else:
                 found = [CelFile(path.name, str(path))]
             if not found:
-                raise ValueError(f"{path} holds no CEL files. Their names must end in .CEL or .CEL.gz.")
+                raise InputError(f"{path} holds no CEL files. Their names must end in .CEL or .CEL.gz.")
             files += found
         yield files
 
@@ -96,7 +97,7 @@ def sample_names(files: Sequence[CelFile]) -> list[str]:
     ]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         twins = [file.location for file, name in zip(files, names, strict=True) if name == repeated[0]]
-        raise ValueError(
+        raise InputError(
             f"Duplicate sample names: {examples(repeated)}. The first comes from {examples(twins)}. "
             "Rename the files, or leave out the copies."
         )
@@ -150,4 +151,4 @@ def _archive_errors(name: str) -> Iterator[None]:
     try:
         yield
     except (tarfile.TarError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} is cut short or corrupt: {error}. Download or copy it again.") from None
+        raise InputError(f"{name} is cut short or corrupt: {error}. Download or copy it again.") from None

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,19 +10,21 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._formats.geo import soft
 from .._formats.geo.deposit import Deposit, first
-from .._formats.geo.detection import geo_format, read_study
+from .._formats.geo.detection import geo_format, read_deposit
 from .._formats.geo.soft_deposit import Measured, join_measured
-from .._formats.streams import open_bytes
-from .._formats.tables.columns import symbol_column, text_column
-from .._formats.tables.grid import Row, cell_text, open_grid
+from .._formats.geo.symbols import best_symbols, by_probe
+from .._support.errors import DataWarning, DownloadError, InputError
 from .._support.messages import examples, warn
 from . import _geo_site
 from ._assemble import assemble, existing_file
+from ._geo_values import is_array, no_values, values_from_elsewhere
+from ._symbols import Symbols, gene_ids, set_symbols, symbols_from_file, texts
 
 _ACCESSION = re.compile(r"(GSE|GDS|GSM|GPL)[0-9]+", re.IGNORECASE)
-_PLATFORM = re.compile(r"GPL[0-9]+")
+_PART = re.compile(r"_series_matrix-\d+\.")
+
+PathLike = str | os.PathLike[str]
 
 
 def is_accession(source: object) -> bool:
@@ -29,60 +32,116 @@ def is_accession(source: object) -> bool:
     return isinstance(source, str) and _ACCESSION.fullmatch(source.strip()) is not None
 
 
-def is_geo_file(path: str | os.PathLike[str]) -> bool:
+def is_geo_file(path: PathLike) -> bool:
     """Whether a local file starts as a series matrix or any SOFT file does, gzipped or not."""
     file = Path(path).expanduser()
     return file.is_file() and geo_format(file) is not None
 
 
 def read_geo(
-    source: str | os.PathLike[str],
+    source: PathLike | Sequence[PathLike],
     *,
     platform: str | None = None,
-    annotate: bool | str | os.PathLike[str] | None = None,
+    annotate: bool | PathLike | None = None,
+    supplementary: PathLike | None = None,
+    on: str | None = None,
+    gene_column: str | None = None,
+    sample_columns: Any = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
 ) -> AnnData:
     """Read a GEO series or data set, by accession or from a file.
+
+    The series matrix of an RNA-seq study has no values. Given its accession, they are taken from the counts
+    that NCBI computes for most human series, or else from the series' only supplementary table.
 
     Parameters
     ----------
     source
-        A GSE or GDS accession, which is downloaded once and cached. Or the path of a series
-        matrix, family SOFT, sample or GDS file, gzipped or not.
+        A GSE or GDS accession, which is downloaded once and cached. Or the path of a series matrix, family
+        SOFT, sample or GDS file, gzipped or not. Or a list of the parts of a split series matrix.
     platform
         The platform to read, such as ``"GPL96"``. Needed only if the series has several.
     annotate
-        ``True`` downloads the platform's gene symbols and ``False`` does not. A path reads them from
-        a GEO platform or annotation file, or from a table of probe ids and symbols. ``None`` is
-        ``True`` for an accession and ``False`` for a file. A file's own symbols are always used.
+        ``True`` downloads the gene symbols and ``False`` does not. A path reads them as
+        :func:`add_symbols` does. ``None`` is ``True`` for an accession and ``False`` for a file.
+        A file's own symbols are always used. If the download fails, there is a warning and no symbols.
+    supplementary
+        Take the values from this supplementary file of the series: its name on GEO, or the path of a copy.
+        It is a table, or a tar archive with one table for each sample.
+    on
+        The sample field, such as ``"description"``, that holds the column names of a supplementary table.
+        By default the accession, the title and the description are tried.
+    gene_column, sample_columns, sep, decimal, encoding, sheet
+        How to read a supplementary table, as in :func:`read_table`.
 
     Returns
     -------
     AnnData
-        Samples x probes, with the values as deposited in ``X``. ``obs`` has a column for each
-        characteristic and each other sample field, ``var["symbol"]`` the gene symbols where they are
-        known, and ``uns["geo"]`` the accession, platform, title, summary and PubMed ids.
+        Samples x probes or genes, with the values as stored in ``X``. ``obs`` is indexed by GSM accession, and
+        has a column for each characteristic and each other sample field. ``var["symbol"]`` has the gene symbols
+        where they are known, and ``uns["geo"]`` the accession, platform, title, summary and PubMed ids. If the
+        values come from another file, ``uns["geo"]["values"]`` names it, ``uns["geo"]["left_out"]`` lists the
+        samples that it lacks, and for a supplementary table ``obs["table_column"]`` has its column names.
 
     Raises
     ------
     ValueError
-        If the file is damaged or has no values, or a platform must be chosen.
+        If the file is damaged or has no values, or a platform or a supplementary file must be chosen.
     OSError
         If the accession is unknown or the download fails.
 
     Examples
     --------
+    >>> import genonorm as gn
+    >>> from pathlib import Path
+    >>> rows = [
+    ...     ["!Sample_geo_accession", "GSM1", "GSM2"],
+    ...     ["!Sample_characteristics_ch1", "tissue: tumour", "tissue: normal"],
+    ...     ["!series_matrix_table_begin"],
+    ...     ["ID_REF", "GSM1", "GSM2"],
+    ...     ["1007_s_at", "9.5", "8.1"],
+    ...     ["!series_matrix_table_end"],
+    ... ]
+    >>> _ = Path("matrix.txt").write_text("\\n".join("\\t".join(row) for row in rows))
+    >>> gn.io.read_geo("matrix.txt").obs["tissue"].tolist()
+    ['tumour', 'normal']
     >>> adata = gn.io.read_geo("GSE1456", platform="GPL96")  # doctest: +SKIP
     """
     platform = _platform_name(platform)
     annotation = existing_file(annotate) if isinstance(annotate, str | os.PathLike) else None
-    by_accession = is_accession(source) and not Path(source).is_file()
-    name = str(source).strip().upper() if by_accession else str(source)
-    study = read_study(_download(name, platform) if by_accession else existing_file(source), platform)
+    given = {"on": on, "gene_column": gene_column, "sample_columns": sample_columns, "sheet": sheet}
+    given |= {"sep": sep, "decimal": decimal, "encoding": encoding}
+    options = {option: value for option, value in given.items() if value is not None}
+
+    name, files, accession = _locate(source, platform)
+    deposit = read_deposit(files, platform)
+    if not accession and len(files) == 1 and _PART.search(files[0].name):
+        warn(f"{name} is one part of a split series matrix. For all samples, give the accession or every part.")
+    # What comes from the file goes into URLs and cache paths, so it must be an accession and nothing more.
+    series = accession or first(deposit.series, "geo_accession")
+    series = series if _geo_site.SERIES.fullmatch(series) else ""
+    origin: dict[str, str] = {}
+    if supplementary is not None or (accession and series and not deposit.probes):
+        beside = None if accession else files[0].parent
+        adata, origin = values_from_elsewhere(deposit, series, supplementary, beside, options)
+    elif options and deposit.probes:
+        raise InputError(
+            f"The values of {name} are in its own table, and {examples(options)} can only apply to a "
+            "supplementary one.",
+            "Leave that out, or name the file with {supplementary}.",
+        )
+    else:
+        adata = _to_anndata(deposit, name)
+    _describe(adata, deposit, origin)
+
     if annotation is not None:
-        study.symbols = _symbols_from_file(annotation, study)
-    elif by_accession if annotate is None else annotate:
-        study.symbols = _downloaded_symbols(study, name) or study.symbols
-    return _to_anndata(study, name)
+        set_symbols(adata, symbols_from_file(annotation, gene_ids(adata), deposit.platform))
+    elif accession if annotate is None else annotate:
+        _download_symbols(adata, deposit, series, name)
+    return adata
 
 
 def from_geoparse(gse: Any, *, platform: str | None = None) -> AnnData:
@@ -99,11 +158,22 @@ def from_geoparse(gse: Any, *, platform: str | None = None) -> AnnData:
     -------
     AnnData
         As from :func:`read_geo`, with symbols from the platform's table.
+
+    Examples
+    --------
+    >>> import GEOparse
+    >>> import pandas as pd
+    >>> import genonorm as gn
+    >>> table = pd.DataFrame({"ID_REF": ["1007_s_at", "1053_at"], "VALUE": [9.5, 6.1]})
+    >>> columns = pd.DataFrame({"description": ["probe", "signal"]}, index=table.columns)
+    >>> sample = GEOparse.GSM("GSM1", {"title": ["a tumour"]}, table, columns)
+    >>> gn.io.from_geoparse(GEOparse.GSE("GSE1", {}, gsms={"GSM1": sample})).X
+    array([[9.5, 6.1]])
     """
     if not hasattr(gse, "gsms") or not hasattr(gse, "gpls"):
-        raise ValueError(
-            f"from_geoparse needs a GEOparse GSE, not a {type(gse).__name__}. "
-            "For an accession or a file, use genonorm.io.read_geo."
+        raise InputError(
+            f"from_geoparse needs a GEOparse GSE, not a {type(gse).__name__}.",
+            "For an accession or a file, use genonorm.io.read_geo.",
         )
     platform = _platform_name(platform)
     samples = {str(name): gsm.metadata for name, gsm in gse.gsms.items()}
@@ -112,116 +182,93 @@ def from_geoparse(gse: Any, *, platform: str | None = None) -> AnnData:
         for name, gsm in gse.gsms.items()
         if len(gsm.table) and (platform is None or first(gsm.metadata, "platform_id") in (platform, ""))
     }
-    study = join_measured(
-        {"geo_accession": [gse.name], **gse.metadata}, samples, measured, platform, gse.name
-    )
-    if study.platform in gse.gpls:
-        table = gse.gpls[study.platform].table
-        if (position := symbol_column([str(heading) for heading in table.columns])) is not None:
-            probes, cells = _texts(table.iloc[:, 0]), _texts(table.iloc[:, position])
-            study.symbols = soft.symbols_by_probe(probes, cells, table.columns[position])
-    return _to_anndata(study, gse.name)
-
-
-def _texts(column: pd.Series) -> list[str]:
-    return [cell_text(cell) for cell in column.astype(object).where(column.notna(), None)]
+    series = {"geo_accession": [gse.name], **gse.metadata}
+    deposit = join_measured(series, samples, measured, platform, gse.name)
+    if deposit.platform in gse.gpls and (table := gse.gpls[deposit.platform].table).size:
+        symbols = best_symbols(list(map(str, table.columns)), lambda position: texts(table.iloc[:, position]))
+        deposit.symbols = by_probe(texts(table.iloc[:, 0]), symbols)
+    adata = _to_anndata(deposit, gse.name)
+    _describe(adata, deposit, {})
+    return adata
 
 
 def _measured(table: pd.DataFrame, sample: str) -> Measured:
     if "ID_REF" not in table or "VALUE" not in table:
-        raise ValueError(f"The table of {sample} lacks the column ID_REF or VALUE.")
+        raise InputError(f"The table of {sample} lacks the column ID_REF or VALUE.")
     try:
-        return _texts(table["ID_REF"]), table["VALUE"].to_numpy(dtype=np.float64, na_value=np.nan)
+        return texts(table["ID_REF"]), table["VALUE"].to_numpy(dtype=np.float64, na_value=np.nan)
     except ValueError as error:
-        raise ValueError(f"The VALUE column of {sample} is not all numbers ({error}).") from None
+        raise InputError(f"The VALUE column of {sample} is not all numbers ({error}).") from None
 
 
 def _platform_name(platform: str | None) -> str | None:
     name = None if platform is None else str(platform).strip().upper()
-    if name is not None and not _PLATFORM.fullmatch(name):
-        raise ValueError(f"platform={platform!r} is not a GEO platform. Give its accession, such as 'GPL96'.")
+    if name is not None and not _geo_site.PLATFORM.fullmatch(name):
+        raise InputError(f"{platform!r} is not a GEO platform.", "Give its accession, as in {platform:GPL96}.")
     return name
 
 
-def _download(accession: str, platform: str | None) -> Path:
+def _locate(source: PathLike | Sequence[PathLike], platform: str | None) -> tuple[str, list[Path], str]:
+    """What messages call the source, its files, and its accession if it is one."""
+    if not isinstance(source, str | os.PathLike):
+        if not (files := [existing_file(path) for path in source]):
+            raise InputError("The list of files is empty.", "Check the folder or pattern that it came from.")
+        return str(files[0]), files, ""
+    if not is_accession(source) or Path(source).is_file():
+        return str(source), [existing_file(source)], ""
+    accession = str(source).strip().upper()
     if accession.startswith("GSE"):
-        return _geo_site.series_matrix_file(accession, platform)
+        return accession, _geo_site.series_matrix_files(accession, platform), accession
     if accession.startswith("GDS"):
-        return _geo_site.dataset_file(accession)
+        return accession, [_geo_site.dataset_file(accession)], accession
     kind = "one sample" if accession.startswith("GSM") else "a platform"
-    raise ValueError(f"{accession} is {kind}. Give the accession of a series (GSE) or a data set (GDS).")
+    raise InputError(f"{accession} is {kind}.", "Give the accession of a series (GSE) or a data set (GDS).")
 
 
-def _downloaded_symbols(study: Deposit, name: str) -> dict[str, str]:
-    series = name if is_accession(name) else first(study.series, "geo_accession")
-    symbols = {}
-    # Both come from the file and go into a URL and a cache path.
-    if _PLATFORM.fullmatch(study.platform or "") and re.fullmatch(r"(GSE|GDS)[0-9]+|", series):
-        record = _geo_site.platform_record(str(study.platform), series or str(study.platform))
-        symbols = soft.platform_symbols(record) if record else {}
-    if not symbols and not study.symbols:
-        warn(
-            f"No gene symbols for {study.platform or name} could be had from GEO, so var has none. "
-            "Pass annotate= a table of probe ids and symbols, or False."
-        )
-    return symbols
-
-
-def _symbols_from_file(path: Path, study: Deposit) -> dict[str, str]:
-    described = None
-    if geo_format(path) == "soft":
-        with open_bytes(path) as stream:
-            records = [record for record in soft.read_records(stream, path) if record.platform is not None]
-        record = next((r for r in records if r.platform == study.platform), records[0] if records else None)
-        symbols, described = (soft.platform_symbols(record), record.platform) if record else ({}, None)
-    else:
-        symbols = _symbols_from_table(path)
-    if not symbols:
-        raise ValueError(
-            f"{path} has no gene symbols. It needs probe ids first, and a column named 'symbol'."
-        )
-    matched = sum(probe in symbols for probe in study.probes)
-    is_other = bool(described and study.platform and described != study.platform)
-    if not matched or (is_other and 2 * matched < len(study.probes)):
-        raise ValueError(
-            f"{path} annotates {described or examples(symbols, 3)}, but the study is on {study.platform} "
-            f"with probes such as {examples(study.probes, 3)}. Give that platform's annotation."
-        )
-    if is_other:
-        warn(f"{path} annotates {described}, not {study.platform}. Probes are matched by their ids.")
-    return symbols
-
-
-def _symbols_from_table(path: Path) -> dict[str, str]:
-    def header(head: list[Row]) -> tuple[Row, int] | None:
-        return next(((row, at) for row in head if (at := symbol_column(row.cells))), None)
-
-    with open_grid(path, lambda head: header(head) is not None) as grid:
-        if (found := header(grid.head)) is None:
-            return {}
-        top, position = found
-        pairs = [
-            (row.cells[0], row.cells[position])
-            for rows in (grid.head, grid.rest)
-            for row in rows
-            if row.number > top.number and position < len(row.cells) and row.cells[position] != "NA"
-        ]
-    return soft.symbols_by_probe(
-        [probe for probe, _ in pairs], [cell for _, cell in pairs], top.cells[position]
-    )
-
-
-def _to_anndata(study: Deposit, name: str) -> AnnData:
-    var = pd.DataFrame(index=pd.Index(study.probes))
-    if study.symbols:
-        var["symbol"] = text_column([study.symbols.get(probe, "") for probe in study.probes])
-    adata = assemble(study.values, study.samples, var, name)
-    described = {
-        "accession": first(study.series, "geo_accession"),
-        "platform": study.platform or "",
-        "title": first(study.series, "title"),
-        "summary": "\n".join(study.series.get("summary", ())),
-        "pubmed_id": ", ".join(study.series.get("pubmed_id", ())),
-    }
-    adata.uns["geo"] = {key: text.replace("\0", "\ufffd") for key, text in described.items()}
+def _to_anndata(deposit: Deposit, name: str) -> AnnData:
+    if not deposit.probes:
+        raise no_values(deposit, name)
+    adata = assemble(deposit.values, deposit.samples, pd.DataFrame(index=pd.Index(deposit.probes)), name)
+    if deposit.symbols:
+        set_symbols(adata, deposit.symbols)
     return adata
+
+
+def _describe(adata: AnnData, deposit: Deposit, origin: dict[str, str]) -> None:
+    described = {
+        "accession": first(deposit.series, "geo_accession"),
+        "platform": deposit.platform or "",
+        "title": first(deposit.series, "title"),
+        "summary": "\n".join(deposit.series.get("summary", ())),
+        "pubmed_id": ", ".join(deposit.series.get("pubmed_id", ())),
+    }
+    adata.uns["geo"] = {key: text.replace("\0", "\ufffd") for key, text in (described | origin).items()}
+
+
+def _download_symbols(adata: AnnData, deposit: Deposit, series: str, name: str) -> None:
+    """The values are worth having without symbols, so a failure is a warning."""
+    geo = adata.uns["geo"]
+    symbols: Symbols = {}
+    cause = f"No gene symbols for {deposit.platform or name} could be had from GEO."
+    try:
+        if "values" not in geo or is_array(deposit):
+            if _geo_site.PLATFORM.fullmatch(platform := deposit.platform or ""):
+                symbols = _geo_site.platform_symbols(platform, series or None)
+        elif "table_column" not in adata.obs:  # NCBI's counts, by Entrez id
+            symbols = _geo_site.human_symbols()
+        elif "symbol" in adata.var or not adata.var_names.str.startswith("ENS").any():
+            return  # a depositor's table names its genes itself
+        elif adata.var_names.str.match(r"ENSG\d").any():
+            symbols = _geo_site.human_symbols()
+    except (DownloadError, InputError) as error:
+        cause = f"The genes have no symbols. {error.cause}"
+    if any(gene.partition(".")[0] in symbols or gene in symbols for gene in gene_ids(adata)):
+        set_symbols(adata, symbols)
+    elif "symbol" not in adata.var:
+        warn(
+            DataWarning(
+                cause,
+                "Try again later, pass {annotate} a table of ids and symbols, or pass {annotate:False}.",
+                run_remedy="Try again later, or give a table of ids and symbols as {annotate}.",
+            )
+        )

@@ -1,22 +1,29 @@
 """Where GEO keeps its files, and fetching them. The cache has the same folders as the site."""
 
-import logging
 import re
 import tarfile
+from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+from urllib.parse import quote
 
-from .._formats.geo import soft
-from .._formats.geo.deposit import choose_platform
-from .._formats.geo.detection import check_whole
+from .._formats.geo import ncbi_counts, soft
+from .._formats.geo.deposit import choose_platform, cut_short
+from .._formats.geo.detection import check_not_a_page, check_whole
 from .._formats.streams import open_bytes, unpack_bytes
-from .._support.downloads import cache_dir, fetch, mirror
+from .._support.downloads import Check, cache_dir, fetch, fetch_if_there, mirror
+from .._support.errors import DownloadError, InputError, NotOnServerError
 from .._support.limits import FILE_BYTES
 
-_log = logging.getLogger(__name__)
+PLATFORM = re.compile(r"GPL[0-9]+")
+SERIES = re.compile(r"GSE[0-9]+")
 
 _SITE = "https://ftp.ncbi.nlm.nih.gov/geo/"
+_COUNTS_SITE = "https://www.ncbi.nlm.nih.gov/geo/download/"
+_HUMAN_GENES = "Human.GRCh38.p13.annot.tsv.gz"
 _SECTIONS = {"GSE": "series", "GDS": "datasets", "GPL": "platforms"}
 
 
@@ -30,17 +37,19 @@ def _cached(location: str) -> Path:
 
 
 def _url(location: str) -> str:
-    return mirror("GENONORM_GEO_URL", _SITE) + location
+    return mirror("GENONORM_GEO_URL", _SITE) + quote(location)
 
 
-def _fetch(location: str, what: str, check: Callable[[Path], None] = check_whole) -> Path:
+def _fetch(location: str, what: str, check: Check = check_whole) -> Path:
     return fetch(_url(location), f"geo/{location}", what=what, check=check)
 
 
-def _unknown(accession: str, location: str) -> FileNotFoundError:
-    return FileNotFoundError(
-        f"{accession} was not found at {_url(location)}: the accession is mistyped, private or withdrawn. "
-        f"If you have its file, pass the path to genonorm.io.read_geo, or save it as {_cached(location)}."
+def _unknown(accession: str, location: str) -> NotOnServerError:
+    return NotOnServerError(
+        f"{accession} was not found at {_url(location)}: the accession is mistyped, private or withdrawn.",
+        "If it is public, GEO may have a passing fault: try again later. If you have its file, give that "
+        "path in place of the accession, or save it as {target}.",
+        target=_cached(location),
     )
 
 
@@ -48,109 +57,136 @@ def dataset_file(accession: str) -> Path:
     location = f"{_folder(accession)}/soft/{accession}.soft.gz"
     try:
         return _fetch(location, accession)
-    except FileNotFoundError:
+    except NotOnServerError:
         raise _unknown(accession, location) from None
 
 
-def series_matrix_file(accession: str, platform: str | None) -> Path:
-    """A series on one platform has one matrix; on several, each matrix has its platform in its name."""
+def series_matrix_files(accession: str, platform: str | None) -> list[Path]:
+    """A series has a matrix for each platform, named after it if there are several. An old one may be in parts."""
     folder = f"{_folder(accession)}/matrix/"
-
-    def location(on: str | None) -> str:
-        return f"{folder}{accession}{f'-{on}' if on else ''}_series_matrix.txt.gz"
-
-    def listed(page: Path) -> list[str]:
-        found = re.findall(rf"{accession}-(GPL\d+)_series_matrix", page.read_text("utf-8", errors="replace"))
-        if not found:
-            raise ValueError("the page lists no series matrix")
-        return found
-
-    def check_listing(page: Path) -> None:
-        listed(page)
-
-    index = f"{folder}index.html"
-    guesses = [location(platform), location(None)] if platform else [location(None)]
+    stems = [f"{accession}-{platform}", accession] if platform else [accession]
+    guesses = [f"{folder}{stem}_series_matrix.txt.gz" for stem in stems]
     if cached := [guess for guess in guesses if _cached(guess).is_file()]:
-        return _fetch(cached[0], accession)
-    if not _cached(index).is_file():
+        return [_fetch(cached[0], accession)]
+    if not _cached(f"{folder}index.html").is_file():
         for guess in guesses:
-            try:
-                return _fetch(guess, accession)
-            except FileNotFoundError:
-                continue
+            with suppress(NotOnServerError):
+                return [_fetch(guess, accession)]
     try:
         page = fetch(
             _url(folder),
-            f"geo/{index}",
+            f"geo/{folder}index.html",
             what=f"the list of platforms of {accession}",
-            check=check_listing,
-            remedy="Name the platform with platform=, or pass the path of a local copy.",
+            check=partial(_listed_matrices, accession),
+            remedy="Name the platform, as in {platform:GPL96}, or give the path of a local copy.",
         )
-    except FileNotFoundError:
+    except NotOnServerError:
         raise _unknown(accession, guesses[0]) from None
-    return _fetch(location(choose_platform(listed(page), platform, accession)), accession)
+    listed = _listed_matrices(accession, page)
+    chosen = choose_platform(listed, platform, accession)
+    return [_fetch(folder + name, accession) for name in listed.get(chosen or "") or listed[""]]
 
 
-def family_record(series: str, part: str, is_wanted: Callable[[soft.Record], bool], what: str) -> soft.Record:
+def _listed_matrices(accession: str, page: Path) -> dict[str, list[str]]:
+    """The names of each platform's files, in order. The platform is "" where the names give none."""
+    pattern = rf"({accession}(?:-(GPL\d+))?_series_matrix(?:-(\d{{1,4}}))?\.txt\.gz)"
+    parts: dict[str, dict[int, str]] = defaultdict(dict)
+    for name, platform, number in re.findall(pattern, page.read_text("utf-8", errors="replace")):
+        parts[platform][int(number or 0)] = name
+    if not parts:
+        raise InputError("the page lists no series matrix")
+    if any(0 not in names and max(names) != len(names) for names in parts.values()):
+        raise InputError("the page lacks a part of the series matrix")
+    return {
+        platform: [names[0]] if 0 in names else [names[number] for number in sorted(names)]
+        for platform, names in parts.items()
+    }
+
+
+def family_record(
+    accession: str,
+    part: str,
+    is_wanted: Callable[[soft.Record], bool],
+    what: str,
+    fetcher: Callable[..., Any] = fetch,
+) -> Any:
     """One record from the top of a family file, whose download stops there. It is cached as `part`."""
-    location = f"{_folder(series)}/soft/{series}_family.soft.gz"
 
     def excerpt(response: IO[bytes]) -> bytes:
         with unpack_bytes(response, "the family file") as stream:
             return soft.excerpt(stream, "the family file", is_wanted, what)
 
-    def read(path: Path) -> soft.Record:
-        with open_bytes(path) as stream:
-            return soft.find_record(stream, path, is_wanted, what)
-
-    def check(path: Path) -> None:
-        read(path)
-
-    stored = f"geo/{_excerpt_location(series, part)}"
-    return read(fetch(_url(location), stored, what=what, check=check, excerpt=excerpt))
+    read = partial(_record_in, is_wanted=is_wanted, what=what)
+    url = _url(f"{_folder(accession)}/soft/{accession}_family.soft.gz")
+    path = fetcher(url, f"geo/{_excerpt_location(accession, part)}", what=what, check=read, excerpt=excerpt)
+    return path and read(path)
 
 
-def _excerpt_location(series: str, part: str) -> str:
-    return f"{_folder(series)}/soft/{series}_{part}.soft"
+def _record_in(path: Path, is_wanted: Callable[[soft.Record], bool], what: str) -> soft.Record:
+    with open_bytes(path) as stream:
+        return soft.find_record(stream, path, is_wanted, what)
 
 
-def platform_record(platform: str, series: str) -> soft.Record | None:
-    """GEO's annotation of a platform, else the depositor's table from the series' family file, else None."""
+def _excerpt_location(accession: str, part: str) -> str:
+    return f"{_folder(accession)}/soft/{accession}_{part}.soft"
+
+
+def platform_symbols(platform: str, family: str | None) -> dict[str, str]:
+    """From GEO's annotation of a platform, or else from the depositor's table in the family file of `family`."""
     annotation = f"{_folder(platform)}/annot/{platform}.annot.gz"
-    # Remembering that there is neither lets a second call work without the network.
-    neither = _cached(f"{_excerpt_location(series, platform)}.absent")
     what = f"the gene symbols of {platform}"
 
-    def describes(record: soft.Record) -> bool:
-        return record.platform == platform
+    def deposited() -> dict[str, str]:
+        record = family and family_record(
+            family, platform, lambda record: record.platform == platform, what, fetch_if_there
+        )
+        return soft.platform_symbols(record) if record else {}
 
-    has_none = neither.exists() or _cached(_excerpt_location(series, platform)).exists()
-    if _cached(annotation).is_file() or not has_none:
-        try:
-            remedy = f"Save a local copy as {_cached(annotation)}, or call read_geo with annotate=False."
-            path = fetch(_url(annotation), f"geo/{annotation}", what=what, check=check_whole, remedy=remedy)
-        except FileNotFoundError:
-            pass
-        else:
-            with open_bytes(path) as stream:
-                return soft.find_record(stream, path, lambda record: record.platform is not None, what)
-    if neither.exists():
-        return None
-    if series.startswith("GSE"):
-        try:
-            return family_record(series, platform, describes, what)
-        except FileNotFoundError:
-            pass
-        except OSError as error:  # this was only a second chance, so the values are still returned
-            _log.warning("%s", error)
-            return None
-    neither.parent.mkdir(parents=True, exist_ok=True)
-    neither.touch()
-    return None
+    has_excerpt = family and _cached(_excerpt_location(family, platform)).is_file()
+    if has_excerpt and not _cached(annotation).is_file() and (symbols := deposited()):
+        return symbols
+    path = fetch_if_there(_url(annotation), f"geo/{annotation}", what=what, check=check_whole)
+    record = _record_in(path, lambda record: record.platform is not None, what) if path else None
+    return (soft.platform_symbols(record) if record else {}) or deposited()
+
+
+def _counts_url(file: str, series: str | None = None) -> str:
+    site = mirror("GENONORM_GEO_COUNTS_URL", _COUNTS_SITE, folder=False)
+    return f"{site}?type=rnaseq_counts&{f'acc={series}&' if series else ''}format=file&file={file}"
+
+
+def counts_file(series: str) -> Path | None:
+    """The counts that NCBI computes for most human RNA-seq series."""
+    name = f"{series}_raw_counts_GRCh38.p13_NCBI.tsv.gz"
+    return fetch_if_there(
+        _counts_url(name, series),
+        f"geo/{_folder(series)}/counts/{name}",
+        what=f"NCBI's counts for {series}",
+        check=ncbi_counts.check_counts,
+    )
+
+
+def human_symbols() -> dict[str, str]:
+    """By Entrez id and by Ensembl id."""
+    url, what = _counts_url(_HUMAN_GENES), "NCBI's human gene symbols"
+    return ncbi_counts.read_symbols(
+        fetch(url, f"geo/genes/{_HUMAN_GENES}", what=what, check=ncbi_counts.check_symbols)
+    )
+
+
+def supplementary_url(series: str, name: str) -> str:
+    return _url(f"{_folder(series)}/suppl/{name}")
+
+
+def supplementary_file(series: str, name: str) -> Path:
+    if not re.fullmatch(r"[^./\\\0][^/\\:\0]*", name):  # it comes from a file, and becomes a path
+        raise DownloadError(f"{series} lists a supplementary file whose name, {name!r}, cannot be stored.")
+    check = _check_tar if name.lower().endswith(".tar") else check_not_a_page
+    return _fetch(f"{_folder(series)}/suppl/{name}", name, check)
 
 
 def raw_archive(series: str) -> Path:
-    return _fetch(f"{_folder(series)}/suppl/{series}_RAW.tar", f"the raw files of {series}", _check_tar)
+    return supplementary_file(series, f"{series}_RAW.tar")
 
 
 def _check_tar(path: Path) -> None:
@@ -160,7 +196,7 @@ def _check_tar(path: Path) -> None:
         with tarfile.open(path, "r:") as archive:
             members = archive.getmembers()
     except tarfile.TarError as error:
-        raise ValueError(f"{path} is cut short or is not a tar archive ({error}).") from None
+        raise InputError(f"{path} is cut short or is not a tar archive ({error}).") from None
     # tarfile accepts an archive cut between two members, but a whole one ends in blocks of zeros.
     if not members or members[-1].offset_data + members[-1].size + 2 * tarfile.BLOCKSIZE > size:
-        raise ValueError(f"{path} is cut short: the archive has no end mark.")
+        raise cut_short(path, "the archive has no end mark")

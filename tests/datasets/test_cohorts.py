@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import genonorm as gn
 from genonorm._support.downloads import cache_dir
+from genonorm.datasets._cohort import put_log2_in_x
 from tests import affymetrix_files, geo_site
 from tests.affymetrix_files import raw_tar
 
@@ -47,6 +48,10 @@ def test_breast_cohort(site, httpserver, series):
     if series == "GSE2034":
         assert_array_equal(adata.layers["deposited"], values.T)
         assert_allclose(adata.X, np.log2(values.T))
+    elif series in geo_site.NATURAL_LOGS:
+        assert_array_equal(adata.layers["deposited"], values.T)
+        assert_allclose(2**adata.X, np.exp(values.T))
+        assert adata.uns["geo"]["deposited_scale"] == "ln"
     else:
         assert_array_equal(adata.X, values.T)
         assert "deposited" not in adata.layers
@@ -113,7 +118,20 @@ def test_other_counts_give_a_warning_and_other_fields_an_error(site):
         load("GSE2990")
 
 
-def test_tuberculosis(site):
+@pytest.mark.parametrize("name", ["GSE20437_series_matrix.txt", "GSE14520-GPL571_series_matrix.txt", "GDS507.soft"])
+def test_the_base_of_real_arrays_logarithms_is_told_from_their_values(shared_data, name):
+    adata = gn.io.read_geo(shared_data / "geo" / f"{name}.gz")
+    log2 = np.log2(adata.X.clip(1)) if adata.X.max() > 100 else adata.X
+    natural = log2 * np.log(2)
+    scaled = natural - natural.mean() + np.log(500) if adata.X.max() > 100 else natural  # as MAS5 is often set
+    for values, scale in ((log2, "log2"), (natural, "ln"), (scaled, "ln")):
+        cohort = anndata.AnnData(values, uns={"geo": {"accession": name}})
+        put_log2_in_x(cohort, may_be_natural=True)
+        assert cohort.uns["geo"]["deposited_scale"] == scale
+
+
+def test_tuberculosis(site, caplog):
+    caplog.set_level("INFO", "genonorm")
     values = geo_site.write_tuberculosis(site, geo_site.simulate_tuberculosis())
     adata = gn.datasets.tuberculosis()
     obs = adata.obs
@@ -123,6 +141,9 @@ def test_tuberculosis(site):
     assert (obs["healthy control"].count(), list(obs["age"][:2])) == (81, [28, 21])
     assert obs["patient"].value_counts().value_counts().to_dict() == {1: 433, 4: 11, 3: 7}
     assert sorted(obs["cell_type"].value_counts()) == [11, 11, 11, 11, 454]
+    assert obs["months_treated"].value_counts().to_dict() == {0: 7, 2: 7, 12: 7}
+    assert obs["tb"][obs["treated"]].tolist() == [True] * 14
+    assert "14 of the 103 cases were already treated" in caplog.text
     assert (values < 0).any(axis=None)
     assert_array_equal(adata.layers["deposited"], values.T)
     assert_allclose(adata.X, np.log2(values.clip(lower=1).T))
@@ -132,7 +153,8 @@ def test_tuberculosis(site):
 def test_the_whole_site_serves_every_data_set(site):
     geo_site.build_site(site, probes=12, images_per_class=1)
     assert [load(series).n_obs for series in [*COUNTS, "tuberculosis"]] == [159, 286, 189, 289, 498]
-    assert gn.datasets.cifar10("cat", "dog").shape == (12, 1024)
+    with pytest.warns(UserWarning, match="checksum"):
+        assert gn.datasets.cifar10("cat", "dog").shape == (12, 1024)
 
 
 @pytest.mark.parametrize("series", ["GSE2034", "GSE1456"])

@@ -65,12 +65,62 @@ def test_a_platform_without_annotation_takes_symbols_from_the_family_file(site, 
         assert len(httpserver.log) == 3
 
 
-def test_no_symbols_anywhere_is_a_warning_and_is_remembered(site, httpserver):
+def test_no_symbols_anywhere_is_a_warning_that_a_later_call_can_mend(site, httpserver, monkeypatch):
     write(site, matrix_path("GSE1"), MATRIX)
-    for _ in range(2):
-        with pytest.warns(UserWarning, match="No gene symbols for GPL96"):
-            assert gn.io.read_geo("GSE1").to_df().T.equals(VALUES)
-        assert len(httpserver.log) == 3
+    with pytest.warns(UserWarning, match="No gene symbols for GPL96"):
+        assert gn.io.read_geo("GSE1").to_df().T.equals(VALUES)
+    with monkeypatch.context() as offline, pytest.warns(UserWarning, match="No gene symbols for GPL96"):
+        offline.setenv("GENONORM_GEO_URL", "http://127.0.0.1:9/")
+        offline.setattr("genonorm._support.downloads._wait", pytest.fail)
+        assert gn.io.read_geo("GSE1").to_df().T.equals(VALUES)
+    write(site, annotation_path("GPL96"), SYMBOLS)
+    assert list(gn.io.read_geo("GSE1").var["symbol"]) == ["TP53", "EGFR"]
+
+
+def test_a_403_for_the_symbols_is_retried_named_and_not_remembered(site, httpserver):
+    write(site, matrix_path("GSE1"), MATRIX)
+    write(site, annotation_path("GPL96"), SYMBOLS)
+    for _ in range(9 + 2):
+        httpserver.expect_oneshot_request(f"/{annotation_path('GPL96')}").respond_with_data("no", status=403)
+    with pytest.warns(UserWarning, match="no symbols.*GPL96.*403"):
+        assert gn.io.read_geo("GSE1").to_df().T.equals(VALUES)
+    assert list(gn.io.read_geo("GSE1").var["symbol"]) == ["TP53", "EGFR"]
+
+
+def test_a_passing_404_for_the_matrix_is_mended_by_the_listing(site, httpserver):
+    write(site, matrix_path("GSE1"), MATRIX)
+    httpserver.expect_oneshot_request(f"/{matrix_path('GSE1')}").respond_with_data("no", status=404)
+    assert gn.io.read_geo("GSE1", annotate=False).to_df().T.equals(VALUES)
+
+
+@pytest.mark.parametrize("platform", [None, "GPL96"])
+def test_a_split_series_matrix_is_joined_by_probe(site, httpserver, platform):
+    parts = []
+    for number, values in enumerate([VALUES.iloc[:, :2], VALUES.iloc[::-1, 2:]], 1):
+        fields = [("characteristics_ch1", [f"age: {name[3:]}" for name in values])]
+        location = matrix_path("GSE1", platform).replace("matrix.", f"matrix-{number}.")
+        parts.append(write(site, location, series_matrix(values, fields)))
+    for source in ("GSE1", parts, "GSE1"):
+        requests = len(httpserver.log)
+        adata = gn.io.read_geo(source, annotate=False)
+        assert (adata.to_df().T.equals(VALUES), list(adata.obs["age"])) == (True, [1, 2, 3])
+    assert len(httpserver.log) == requests
+    with pytest.warns(UserWarning, match="one part of a split series"):
+        assert gn.io.read_geo(parts[0]).n_obs == 2
+    with pytest.raises(ValueError, match="duplicate sample names"):
+        gn.io.read_geo(parts * 2)
+
+
+def test_an_old_dataset_without_table_marks(site):
+    old = DATASET.replace("!dataset_table_begin\n", "").replace("!dataset_table_end\n", "")
+    write(site, "datasets/GDSnnn/GDS1/soft/GDS1.soft.gz", old)
+    expected = gn.io.read_geo(write(site, "new", DATASET))
+    adata = gn.io.read_geo("GDS1")
+    assert (adata.to_df().equals(expected.to_df()), adata.obs.equals(expected.obs)) == (True, True)
+    with pytest.raises(ValueError, match="cut short"):
+        gn.io.read_geo(write(site, "cut", old[:-1]))
+    with pytest.warns(UserWarning, match="2 of its 5 probes"):
+        gn.io.read_geo(write(site, "cut", old.replace("!dataset_title", "!dataset_maximum_probes = 5\n!dataset_title")))
 
 
 @pytest.mark.parametrize(("accession", "requests"), [("GSE999999", 2), ("GDS999999", 1)])

@@ -1,5 +1,6 @@
 """Files as GEO serves them, against what GEOquery and GEOparse read."""
 
+import gzip
 import re
 
 import anndata
@@ -82,6 +83,22 @@ def test_dataset_with_its_annotation(shared_data, tmp_path):
     assert {"001", "1"} <= set(adata.obs["individual"])
     expected = table_in(geo / "GPL97.annot.gz", b"ID\t")["Gene symbol"].dropna()
     assert adata.var["symbol"].dropna().to_dict() == expected.to_dict()
+
+
+def test_an_old_dataset(shared_data, tmp_path):
+    adata = read_and_save(shared_data / "tables/old_gds_no_markers.soft.gz", tmp_path)
+    assert (adata.shape, adata["GSM9900000", "QZX1"].X.item()) == ((12, 30), 417)
+    assert list(adata.obs["status"]) == ["case", "ctrl"] * 6
+
+
+def test_symbols_are_never_descriptions_and_are_all_of_a_probes_genes(shared_data, tmp_path):
+    assert "symbol" not in gn.io.read_geo(shared_data / "geo/GPL222_family.soft.gz").var
+    path = shared_data / "geo/GSE13949_GPL6244.soft.gz"
+    # Clariom's tables have only the list of transcripts, under the heading SPOT_ID.
+    clariom = gzip.decompress(path.read_bytes()).replace(b"gene_assignment\tmrna_assignment", b"x\tSPOT_ID")
+    (tmp_path / "clariom").write_bytes(clariom)
+    for source in (path, tmp_path / "clariom"):
+        assert gn.io.read_geo(source).var["symbol"]["7896740"] == "OR4F17 /// OR4F4 /// OR4F5"
 
 
 def test_single_sample_with_its_platform(shared_data, tmp_path):

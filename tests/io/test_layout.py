@@ -108,6 +108,23 @@ def test_the_chips_package_is_downloaded_once_and_a_web_page_is_not_kept(cel, bi
     assert len(bioconductor.log) == 3
 
 
+@pytest.mark.parametrize("name", ["HuGene-2_0-st", "Clariom_S_Human", "HTA-2_0", "MoEx-1_0-st-v1"])
+def test_a_chip_that_never_had_a_package_is_told_what_works_without_a_wait(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("genonorm._support.downloads._wait", pytest.fail)
+    chip = files.make_chip(name, columns=6, rows=6, sizes=[3])
+    with pytest.raises(OSError, match=f"no cdf package for the chip {name}.*Brainarray.*layout=.*accession"):
+        gn.io.read_cel(files.write(tmp_path / "a.CEL", files.binary_cel(chip, np.ones(36))))
+
+
+def test_a_package_of_another_version_is_found_in_the_index(cel, bioconductor):
+    bioconductor.expect_request("/contrib/" + CHIP.package_name).respond_with_data("", status=404)
+    bioconductor.expect_request("/contrib/PACKAGES").respond_with_data("Package: hgtiny2cdf\nVersion: 2.14.0\n")
+    bioconductor.expect_request("/contrib/hgtiny2cdf_2.14.0.tar.gz").respond_with_data(files.cdf_package(CHIP))
+    for _ in range(2):
+        assert list(gn.io.read_cel(cel).var_names) == sorted(CHIP.probe_sets)
+    assert len(bioconductor.log) == 3
+
+
 def test_a_chip_without_a_package_asks_for_a_layout(cel, bioconductor):
     bioconductor.expect_request("/contrib/" + CHIP.package_name).respond_with_data("", status=404)
     with pytest.raises(OSError, match=r"layout of HG-Tiny_2.*404.*CDF file"):

@@ -36,6 +36,17 @@ def test_counts_and_fields(tmp_path, line_end):
     }
 
 
+@pytest.mark.parametrize("gap", [" ", "\t", "  ", " \t"])
+@pytest.mark.parametrize("unknown", ["0", "-9", "NA", "other"])
+def test_any_spacing_and_sex_code(tmp_path, gap, unknown):
+    expected = gn.io.read_plink(write(tmp_path))
+    fam, bim = FAM.replace("0 0 0", f"0 0 {unknown}"), BIM.replace("100", "1e+02")
+    fam, bim = ("".join(f" {gap.join(line.split())}{gap}\n" for line in text.splitlines()) for text in (fam, bim))
+    adata = gn.io.read_plink(write(tmp_path, fam + "\n", bim))
+    assert (adata.obs.equals(expected.obs), adata.var.equals(expected.var)) == (True, True)
+    assert adata.obs["sex"].dropna().to_dict() == {"a": "male", "b": "female", "d": "male", "e": "female"}
+
+
 def test_repeated_names_are_told_apart(tmp_path):
     with pytest.warns(UserWarning, match="duplicate gene names"):
         adata = gn.io.read_plink(write(tmp_path, FAM.replace(" c ", " a "), BIM.replace("rs2", "rs1")))
@@ -50,6 +61,9 @@ def test_repeated_names_are_told_apart(tmp_path):
         ({"bed": b"<html>"}, "not a variant-major"),
         ({"bim": BIM * 2}, "5 samples and 4 variants"),
         ({"fam": "a b\n"}, "six columns"),
+        ({"fam": FAM.replace(" c ", " ")}, "row 3 has 5"),
+        ({"fam": FAM.replace(" c ", " c c ")}, "six columns"),
+        ({"bim": BIM.replace("250", "far")}, "position of 'rs2' is 'far'"),
         ({"fam": ""}, "study.v1.bed"),
     ],
 )

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..._support.messages import examples
+from ..._support.errors import InputError
 from ..tables.columns import storable_name, typed_column
 
 # A record's fields as GEOparse holds them: each name, without its prefix, has a list of values.
@@ -22,7 +21,7 @@ _KEY_ENDS = (re.compile(r":(?:\s|$)"), re.compile(r"(?<!\d):(?!//)"))  # not a t
 
 @dataclass
 class Deposit:
-    values: NDArray[np.float64]  # samples x probes
+    values: NDArray[np.float64]  # samples x probes; a series without values has no probes
     samples: pd.DataFrame
     probes: list[str]
     series: Fields
@@ -37,36 +36,18 @@ def first(fields: Fields, name: str) -> str:
 def choose_platform(offered: Collection[str], wanted: str | None, name: object) -> str | None:
     known = sorted(set(offered) - {""})
     if wanted is None and len(known) > 1:
-        raise ValueError(
-            f"{name} has several platforms: {', '.join(known)}. Choose one, as in platform={known[0]!r}."
+        raise InputError(
+            f"{name} has several platforms: {', '.join(known)}.",
+            "Choose one, as in {platform:{example}}.",
+            example=known[0],
         )
     if wanted is not None and known and wanted not in known:
-        raise ValueError(f"{name} has no samples on platform {wanted}. It has {', '.join(known)}.")
+        raise InputError(f"{name} has no samples on platform {wanted}. It has {', '.join(known)}.")
     return wanted or next(iter(known), None)
 
 
-def refuse_empty(name: object, series: Fields, samples: Collection[Fields]) -> NoReturn:
-    files = [
-        url
-        for record in (series, *samples)
-        for key, urls in record.items()
-        if key.startswith("supplementary_file")
-        for url in urls
-        if url and url.upper() != "NONE"
-    ]
-    advice = (
-        f"Its supplementary files are {examples(files, 8)}. "
-        "Download the one with the values and read it with genonorm.io.read_table."
-        if files
-        else "It lists no supplementary files either."
-    )
-    raise ValueError(
-        f"{name} has no expression values: its table is empty, as is usual for RNA-seq. {advice}"
-    )
-
-
-def cut_short(name: object, lack: str) -> ValueError:
-    return ValueError(f"{name} is cut short: {lack}. Download or copy it again.")
+def cut_short(name: object, lack: str) -> InputError:
+    return InputError(f"{name} is cut short: {lack}.", "Download or copy it again.")
 
 
 def sample_table(samples: Mapping[str, Fields]) -> pd.DataFrame:

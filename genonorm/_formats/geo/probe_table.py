@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.parallel import thread_map
+from ..._support.errors import InputError
 from ..lines import MatrixSize, read_line
 from ..streams import drain
 from ..tables.numbers import parse_rows, stack_transposed
@@ -23,9 +24,9 @@ def split_cells(line: bytes) -> list[str]:
 
 
 def read_probe_table(
-    stream: BufferedReader, path: Path, samples: Sequence[str], end: bytes, *, before: int = 1, after: int = 0
+    stream: BufferedReader, path: Path, samples: Sequence[str], end: bytes | None, *, before: int = 1, after: int = 0
 ) -> tuple[list[list[str]], NDArray[np.float64]]:
-    """The `before` text columns, and the values as samples x probes, up to the line `end`.
+    """The `before` text columns, and the values as samples x probes, up to the line `end` or else the last.
 
     The stream stands after the table's header. The last `after` columns are left out.
     """
@@ -39,7 +40,7 @@ def read_probe_table(
             if cells > expected and line.endswith(b"\t" * (cells - expected)):
                 row, cells = row[: expected - cells], expected
             if cells != expected:
-                raise ValueError(
+                raise InputError(
                     f"In {path}, the row of probe {split_cells(line)[0][:60]!r} has {cells:,} cells, "
                     f"but the header has {expected:,}. The file is damaged: download it again."
                 )
@@ -60,14 +61,19 @@ def read_probe_table(
     return text, stack_transposed(blocks) if blocks else np.empty((len(samples), 0))
 
 
-def _line_blocks(stream: BufferedReader, path: Path, columns: int, end: bytes) -> Iterator[list[bytes]]:
+def _line_blocks(stream: BufferedReader, path: Path, columns: int, end: bytes | None) -> Iterator[list[bytes]]:
     size, ended = MatrixSize(path, columns, _COUNT_AHEAD_AFTER), False
     while not ended:
         block = stream.read(_BLOCK_BYTES) + read_line(stream, path)
-        block, marker, _ = block.partition(end)
-        ended = bool(marker)
-        if not ended and not (block.endswith(b"\n") and stream.peek(1)):
-            raise cut_short(path, f"its table has no {end.decode()} line")
+        if end is None:
+            ended = not stream.peek(1)
+            if block and not block.endswith(b"\n"):
+                raise cut_short(path, "it stops inside a row")
+        else:
+            block, marker, _ = block.partition(end)
+            ended = bool(marker)
+            if not ended and not (block.endswith(b"\n") and stream.peek(1)):
+                raise cut_short(path, f"its table has no {end.decode()} line")
         if block.strip() and (lines := [line for line in block.splitlines() if line.strip()]):
             size.add_rows(len(lines))
             yield lines

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import IO
 
+from ..._support.errors import InputError
 from ..lines import read_lines
-from ..tables.columns import plain_heading, symbol_column
 from .deposit import Fields, cut_short, first
 from .probe_table import split_cells
+from .symbols import best_symbols, by_probe
 
 _BEGIN = re.compile(rb"!(\w+)_table_begin", re.IGNORECASE)
 
@@ -24,6 +25,7 @@ class Record:
     name: str
     lines: list[str] = field(default_factory=list)
     tables: list[list[bytes]] = field(default_factory=list)  # the lines of each, header first
+    is_marked: bool = True  # an old GDS file has no lines that begin and end its table
 
     @cached_property
     def fields(self) -> Fields:
@@ -40,7 +42,7 @@ class Record:
 
 
 def read_records(stream: IO[bytes], name: object) -> Iterator[Record]:
-    """Each record once it is complete. A GDS table is not read: the stream is left at its header."""
+    """Each record once it is complete. Of a GDS table only the header is read, and the stream is left there."""
     record = None
     lines = read_lines(stream, name)
     for raw in lines:
@@ -52,11 +54,15 @@ def read_records(stream: IO[bytes], name: object) -> Iterator[Record]:
             record = Record(kind.strip().upper(), title.strip())
         elif record is None:
             if line:
-                raise ValueError(f"{name} is not a SOFT file: it starts with {line[:60]!r}.")
+                raise InputError(f"{name} is not a SOFT file: it starts with {line[:60]!r}.")
         elif begin := _BEGIN.match(raw):
             if record.kind == "DATASET":
+                record.tables.append([next(lines, b"")])
                 break
             record.tables.append(_read_table(lines, begin[1].lower(), name))
+        elif record.kind == "DATASET" and raw.startswith(b"ID_REF\t"):
+            record.tables, record.is_marked = [[raw]], False
+            break
         elif line.startswith(("!", "#")):
             record.lines.append(line)
         elif line and record.lines:  # a line break inside a value
@@ -93,18 +99,10 @@ def table_columns(table: list[bytes], positions: list[int]) -> list[list[str]]:
 
 def platform_symbols(record: Record) -> dict[str, str]:
     """Gene symbols by probe id; empty if the platform's table has no such column."""
-    table = record.tables[0] if record.tables else []
-    header = split_cells(table[0]) if table else []
-    if (position := symbol_column(header)) is None:
+    if not record.tables or not (table := record.tables[0]):
         return {}
-    probes, cells = table_columns(table, [0, position])
-    return symbols_by_probe(probes, cells, header[position])
-
-
-def symbols_by_probe(probes: list[str], cells: list[str], heading: str) -> dict[str, str]:
-    if plain_heading(heading) == "geneassignment":  # "transcript // symbol // title /// transcript // ..."
-        cells = [[*cell.split(" // "), ""][1].strip() for cell in cells]
-    return {probe: cell for probe, cell in zip(probes, cells, strict=True) if cell.strip("-")}
+    symbols = best_symbols(split_cells(table[0]), lambda position: table_columns(table, [position])[0])
+    return by_probe(table_columns(table, [0])[0], symbols)
 
 
 def excerpt(stream: IO[bytes], name: object, is_wanted: Callable[[Record], bool], what: str) -> bytes:
@@ -122,4 +120,4 @@ def find_record(stream: IO[bytes], name: object, is_wanted: Callable[[Record], b
             return record
         if record.kind == "SAMPLE":  # the series and its platforms come before all samples
             break
-    raise ValueError(f"{name} does not hold {what}.")
+    raise InputError(f"{name} does not hold {what}.")

@@ -1,4 +1,4 @@
-"""A study from SOFT records: a series' family file, single samples, or a curated GDS data set."""
+"""A deposit from SOFT records: a series' family file, single samples, or a curated GDS data set."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._support.errors import InputError
 from ..._support.limits import MATRIX_VALUES
 from ..._support.messages import examples, warn
-from ..lines import read_line
 from ..streams import open_bytes
 from ..tables.numbers import parse_rows
-from .deposit import Deposit, Fields, choose_platform, cut_short, first, refuse_empty, sample_table
+from .deposit import Deposit, Fields, choose_platform, cut_short, first, sample_table
 from .probe_table import read_probe_table, split_cells
-from .soft import Record, platform_symbols, read_records, symbols_by_probe, table_columns
+from .soft import Record, platform_symbols, read_records, table_columns
+from .symbols import best_symbols, by_probe
 
 # One sample's probe ids and their values.
 Measured = tuple[list[str], NDArray[np.float64]]
@@ -47,7 +48,7 @@ def _read_family(records: Iterable[Record], path: Path, platform: str | None) ->
             symbols[record.platform] = platform_symbols(record)
         elif record.kind == "SAMPLE":
             if record.name in samples:
-                raise ValueError(f"{path} has a duplicate sample name, {record.name!r}. Download it again.")
+                raise InputError(f"{path} has a duplicate sample name, {record.name!r}. Download it again.")
             samples[record.name] = record.fields
             if not record.tables and first(record.fields, "data_row_count") not in ("", "0"):
                 raise cut_short(path, f"the table of {record.name} is absent")
@@ -61,20 +62,21 @@ def _read_family(records: Iterable[Record], path: Path, platform: str | None) ->
     if absent := [sample for sample in series.get("sample_id", ()) if sample not in samples]:
         raise cut_short(path, f"it lists {examples(absent)} but ends before them")
     if not samples and symbols:
-        raise ValueError(
-            f"{path} describes a platform and has no expression values. "
-            "For its gene symbols, read a series with annotate= set to this file."
+        raise InputError(
+            f"{path} describes a platform and has no expression values.",
+            "For its gene symbols, read a series with {annotate} set to this file.",
+            run_remedy="For its gene symbols, give a series as the input and this file as {annotate}.",
         )
-    study = join_measured(series, samples, measured, platform, path)
-    study.symbols = symbols.get(study.platform, {})
-    return study
+    deposit = join_measured(series, samples, measured, platform, path)
+    deposit.symbols = symbols.get(deposit.platform, {})
+    return deposit
 
 
 def _read_sample(record: Record, path: Path) -> Measured:
     table = record.tables[0]
     header = [heading.upper() for heading in split_cells(table[0])]
     if "ID_REF" not in header or "VALUE" not in header:
-        raise ValueError(f"In {path}, the table of {record.name} lacks the column ID_REF or VALUE.")
+        raise InputError(f"In {path}, the table of {record.name} lacks the column ID_REF or VALUE.")
     probes, cells = table_columns(table, [header.index("ID_REF"), header.index("VALUE")])
 
     def locate(row: int, _: int) -> str:
@@ -96,9 +98,7 @@ def join_measured(
         key: fields for key, fields in samples.items() if first(fields, "platform_id") in (platform, "")
     }
     unmeasured = [sample for sample in chosen if sample not in measured]
-    if len(unmeasured) == len(chosen):
-        refuse_empty(name, series, chosen.values())
-    if unmeasured:
+    if 0 < len(unmeasured) < len(chosen):
         warn(f"In {name}, {examples(unmeasured)} have no table, so all their values are missing.")
 
     # A probe id that a table repeats gets a column for each time.
@@ -126,20 +126,23 @@ def _read_dataset(
     dataset: Record, others: list[Record], stream: BufferedReader, path: Path, platform: str | None
 ) -> Deposit:
     platform = choose_platform(dataset.fields.get("platform", ()), platform, path)
-    line = read_line(stream, path)
+    last = others[-1] if others else dataset
+    line = last.tables[0][0] if last.kind == "DATASET" and last.tables else b""
     if not line.endswith(b"\n"):
         raise cut_short(path, "its table has no !dataset_table_end line")
     header = split_cells(line.rstrip())
     names = [heading for heading in header if heading.startswith("GSM")]
     if not names or header[2 : 2 + len(names)] != names:
-        raise ValueError(f"In {path}, the table does not start with ID_REF, IDENTIFIER and the samples.")
+        raise InputError(f"In {path}, the table does not start with ID_REF, IDENTIFIER and the samples.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"{path} has duplicate sample names: {examples(repeated)}. Download it again.")
+        raise InputError(f"{path} has duplicate sample names: {examples(repeated)}. Download it again.")
+    end = b"!dataset_table_end" if last.is_marked else None
     (probes, identifiers), values = read_probe_table(
-        stream, path, names, b"!dataset_table_end", before=2, after=len(header) - 2 - len(names)
+        stream, path, names, end, before=2, after=len(header) - 2 - len(names)
     )
-    if not probes:
-        refuse_empty(path, dataset.fields, ())
+    stated = first(dataset.fields, "feature_count") or first(dataset.fields, "maximum_probes")
+    if end is None and stated.isdecimal() and len(probes) < float(stated):
+        warn(f"{path} has {len(probes):,} of its {stated} probes. It has no end mark, and may be cut short.")
 
     samples: dict[str, dict[str, list[str]]] = {name: defaultdict(list) for name in names}
     for record in (dataset, *others):
@@ -157,6 +160,6 @@ def _read_dataset(
         "geo_accession": [dataset.name],
         "summary": dataset.fields.get("description", ()),
     }
-    symbols = symbols_by_probe(probes, identifiers, "IDENTIFIER")
-    symbols = {probe: symbol for probe, symbol in symbols.items() if not symbol.startswith("--")}
+    cells = ["" if cell.startswith("--") else cell for cell in identifiers]  # as in --Control
+    symbols = by_probe(probes, best_symbols(["symbol"], lambda _: cells))
     return Deposit(values, sample_table(samples), probes, series, platform, symbols)

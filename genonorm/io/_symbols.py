@@ -1,0 +1,183 @@
+"""Gene symbols for probes and gene ids, from GEO or from a file."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+from anndata import AnnData
+
+from .._formats.geo import soft
+from .._formats.geo.detection import geo_format
+from .._formats.geo.symbols import best_symbols, by_probe, symbol_columns
+from .._formats.streams import open_bytes
+from .._formats.tables.columns import text_column
+from .._formats.tables.grid import Row, cell_text, open_grid
+from .._store.layers import check_samples, writable
+from .._support.errors import InputError
+from .._support.messages import examples, note, warn
+from . import _geo_site
+from ._assemble import existing_file
+
+_ENSEMBL_VERSION = re.compile(r"(ENS[A-Z]+\d+)\.\d+")
+
+Symbols = dict[str, str]  # by probe or gene id
+
+
+def add_symbols(
+    adata: AnnData,
+    source: str | os.PathLike[str] | pd.DataFrame | pd.Series | Mapping[str, str],
+    *,
+    copy: bool = False,
+) -> AnnData | None:
+    """Give each probe or gene id its gene symbol.
+
+    Parameters
+    ----------
+    adata
+        Any data whose ``var_names`` are probe or gene ids. An Ensembl id matches with or without its version.
+    source
+        A GEO platform such as ``"GPL96"``, whose annotation is downloaded once. Or the path of a GEO
+        platform or annotation file. Or a table, as a file or a DataFrame, with a column of ids and one
+        headed like ``symbol``. Or a Series or dict from id to symbol.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    AnnData or None
+        ``var["symbol"]`` is written, and is missing where `source` has no symbol. A probe of several genes
+        has them all, with ``///`` between them.
+
+    Raises
+    ------
+    ValueError
+        If `source` has no symbols, or none for these ids.
+    OSError
+        If the download fails.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()[:, ["1635_at", "1636_g_at"]].copy()
+    >>> gn.io.add_symbols(adata, {"1635_at": "ABL1", "1636_g_at": "ABL1; JTK7"})
+    >>> adata.var["symbol"].tolist()
+    ['ABL1', 'ABL1 /// JTK7']
+    """
+    check_samples(adata)
+    ids = gene_ids(adata)
+    described = adata.uns.get("geo")
+    geo = described if isinstance(described, Mapping) else {}
+    platform = geo.get("platform") or None
+    if isinstance(source, pd.DataFrame | pd.Series | Mapping):
+        name = "the table"
+        symbols = _checked(_from_frame(source, ids), name, None, ids, platform)
+    elif _geo_site.PLATFORM.fullmatch(name := str(source).strip().upper()) and not Path(source).is_file():
+        series = geo.get("accession", "") if name == platform else ""
+        symbols = _geo_site.platform_symbols(name, series if _geo_site.SERIES.fullmatch(series) else name)
+        symbols = _checked(symbols, name, name, ids, platform)
+    else:
+        name = str(source)
+        symbols = symbols_from_file(existing_file(source), ids, platform)
+    out = writable(adata, copy=copy)
+    set_symbols(out, symbols)
+    note(f"{out.var['symbol'].count():,} of {out.n_vars:,} genes have a symbol from {name}.")
+    return out if copy else None
+
+
+def gene_ids(adata: AnnData) -> list[str]:
+    """The ids as the file had them, before any that repeat were made unique."""
+    names = [str(name) for name in adata.var_names]
+    originals = [str(name) for name in adata.var.get("original_name", names)]
+    return [old if new.startswith(f"{old}-") else new for old, new in zip(originals, names, strict=True)]
+
+
+def set_symbols(adata: AnnData, symbols: Symbols) -> None:
+    adata.var["symbol"] = text_column(_looked_up(symbols, gene_ids(adata)))
+
+
+def symbols_from_file(path: Path, ids: Sequence[str], platform: str | None) -> Symbols:
+    if geo_format(path) != "soft":
+        return _checked(_from_table_file(path, ids), path, None, ids, platform)
+    with open_bytes(path) as stream:
+        records = [record for record in soft.read_records(stream, path) if record.platform is not None]
+    record = next((r for r in records if r.platform == platform), records[0] if records else None)
+    symbols, described = (soft.platform_symbols(record), record.platform) if record else ({}, None)
+    return _checked(symbols, path, described, ids, platform)
+
+
+def texts(column: pd.Series) -> list[str]:
+    return [cell_text(cell) for cell in column.astype(object).where(column.notna(), None)]
+
+
+def _unversioned(gene: str) -> str:
+    return found[1] if gene.startswith("ENS") and (found := _ENSEMBL_VERSION.fullmatch(gene)) else gene
+
+
+def _looked_up(symbols: Symbols, ids: Sequence[str]) -> list[str]:
+    known = {_unversioned(gene): symbol for gene, symbol in symbols.items()}
+    return [symbols.get(gene) or known.get(_unversioned(gene), "") for gene in ids]
+
+
+def _checked(
+    symbols: Symbols, name: object, described: str | None, ids: Sequence[str], platform: str | None
+) -> Symbols:
+    if not symbols:
+        raise InputError(
+            f"There are no gene symbols in {name}.", "Give a table with probe ids and a column named 'symbol'."
+        )
+    matched = sum(map(bool, _looked_up(symbols, ids)))
+    is_other = bool(described and platform and described != platform)
+    if not matched or (is_other and 2 * matched < len(ids)):
+        ours = f"the study is on {platform} with probes" if platform else "the data have ids"
+        raise InputError(
+            f"The symbols do not fit: {name} annotates {described or examples(symbols, 3)}, "
+            f"but {ours} such as {examples(ids, 3)}.",
+            "Give the annotation of those ids.",
+        )
+    if is_other:
+        warn(f"{name} annotates {described}, not {platform}. Probes are matched by their ids.")
+    elif 10 * matched < min(len(ids), len(symbols)):
+        warn(f"Only {matched:,} of {len(ids):,} ids are in {name}. Check that it annotates this platform.")
+    return symbols
+
+
+def _from_columns(headings: Sequence[str], columns: Sequence[list[str]], ids: Sequence[str]) -> Symbols:
+    """The ids are in the column that holds the most of them, which need not be the first."""
+    wanted = set(map(_unversioned, ids))
+    key = max(columns, key=lambda cells: len(wanted.intersection(map(_unversioned, cells))))
+    return by_probe(key, best_symbols(headings, columns.__getitem__))
+
+
+def _from_frame(table: pd.DataFrame | pd.Series | Mapping[str, str], ids: Sequence[str]) -> Symbols:
+    frame = table if isinstance(table, pd.DataFrame) else pd.Series(table, dtype=object).to_frame("symbol")
+    columns = [column for _, column in frame.items()]
+    if not (frame is table and isinstance(frame.index, pd.RangeIndex)):  # row numbers would pass for Entrez ids
+        columns.insert(0, frame.index.to_series(name=frame.index.name or ""))
+    if not columns:
+        return {}
+    return _from_columns([str(column.name) for column in columns], [texts(column) for column in columns], ids)
+
+
+def _from_table_file(path: Path, ids: Sequence[str]) -> Symbols:
+    def header(head: list[Row]) -> Row | None:
+        rows = (row for row in head if len(row.cells) > 1 and not row.cells[0].startswith(("#", "!")))
+        return next((row for row in rows if next(symbol_columns(row.cells), None) is not None), None)
+
+    with open_grid(path, lambda head: header(head) is not None) as grid:
+        if (top := header(grid.head)) is None:
+            return {}
+        rows = [row.cells for row in chain(grid.head, grid.rest) if row.number > top.number]
+    headings = top.cells
+    if rows and all(len(cells) == len(headings) + 1 and cells[-1] for cells in rows):
+        headings = ["", *headings]  # R leaves out the cell above the row names
+    columns = [[cells[at] if at < len(cells) else "" for cells in rows] for at in range(len(headings))]
+    if not headings[0] and len(headings) > 2 and _are_row_numbers(columns[0]):
+        headings, columns = headings[1:], columns[1:]
+    return _from_columns(headings, columns, ids)
+
+
+def _are_row_numbers(cells: list[str]) -> bool:
+    return any(all(cell == str(row) for row, cell in enumerate(cells, start)) for start in (0, 1))
