@@ -93,11 +93,20 @@ def write_rna_seq(root, series="GSE7", *, samples=12, genes=60, files=(), rows=(
     ]
     urls = (f"ftp://ftp.example.invalid/geo/{series_folder(series)}/suppl/{name}" for name in files)
     listed = "".join(f'!Series_supplementary_file\t"{url}"\n' for url in urls)
-    write(root, matrix_path(series), listed + series_matrix(values[:0], fields, series=series, platform="GPL11154"))
+    write(
+        root,
+        matrix_path(series),
+        listed + series_matrix(values[:0], fields, series=series, platform="GPL11154"),
+    )
     if counts:
         write(root, counts_path(series), values.to_csv(sep="\t"))
-    lines = (f'{gene}\tGENE{n}\t"a 5\' gene\t\tprotein-coding\tENSG{n:011}\n' for n, gene in enumerate(values.index))
-    write(root, HUMAN_GENES, "GeneID\tSymbol\tDescription\tSynonyms\tGeneType\tEnsemblGeneID\n" + "".join(lines))
+    lines = (
+        f"{gene}\tGENE{n}\t\"a 5' gene\t\tprotein-coding\tENSG{n:011}\n"
+        for n, gene in enumerate(values.index)
+    )
+    write(
+        root, HUMAN_GENES, "GeneID\tSymbol\tDescription\tSynonyms\tGeneType\tEnsemblGeneID\n" + "".join(lines)
+    )
     return values
 
 
@@ -228,7 +237,10 @@ def write_tuberculosis(root, samples, *, probes=40):
         ("title", samples["title"]),
         ("characteristics_ch1", ages),
         ("characteristics_ch1", samples["illness"]),
-        ("characteristics_ch1", [f"time post initiation of treatment: {n}_months" if n else "" for n in months]),
+        (
+            "characteristics_ch1",
+            [f"time post initiation of treatment: {n}_months" if n else "" for n in months],
+        ),
     ]
     write(root, matrix_path("GSE19491"), series_matrix(values, rows, series="GSE19491", platform="GPL6947"))
     _write_annotation(root, "GPL6947", probes)
@@ -279,7 +291,12 @@ def serve(httpserver, root, monkeypatch):
         return Response(path.read_bytes()) if path.is_file() else Response("Not Found", status=404)
 
     httpserver.expect_request(re.compile(".*"), method="GET").respond_with_handler(respond)
-    for variable in ("GENONORM_GEO_URL", "GENONORM_GEO_COUNTS_URL", "GENONORM_CIFAR_URL", "GENONORM_LAYOUT_URL"):
+    for variable in (
+        "GENONORM_GEO_URL",
+        "GENONORM_GEO_COUNTS_URL",
+        "GENONORM_CIFAR_URL",
+        "GENONORM_LAYOUT_URL",
+    ):
         monkeypatch.setenv(variable, httpserver.url_for("/"))
     monkeypatch.setattr("genonorm._support.downloads.sleep", lambda seconds: None)
     return Path(root)

@@ -70,7 +70,9 @@ def tuberculosis() -> AnnData:
 
 def _add_treatment(obs: pd.DataFrame, cases: pd.Series) -> None:
     if _TREATMENT not in obs:
-        note(f"{_SERIES} lacks the field {_TREATMENT!r}, so treated cases cannot be told from untreated ones.")
+        note(
+            f"{_SERIES} lacks the field {_TREATMENT!r}, so treated cases cannot be told from untreated ones."
+        )
         return
     months = obs[_TREATMENT].astype(str).str.extract(r"(?i)^(\d+(?:\.\d+)?)[\s_]*(?:m|$)", expand=False)
     obs["months_treated"] = months.astype(np.float64)

@@ -119,7 +119,9 @@ def read_geo(
     name, files, accession = _locate(source, platform)
     deposit = read_deposit(files, platform)
     if not accession and len(files) == 1 and _PART.search(files[0].name):
-        warn(f"{name} is one part of a split series matrix. For all samples, give the accession or every part.")
+        warn(
+            f"{name} is one part of a split series matrix. For all samples, give the accession or every part."
+        )
     # What comes from the file goes into URLs and cache paths, so it must be an accession and nothing more.
     series = accession or first(deposit.series, "geo_accession")
     series = series if _geo_site.SERIES.fullmatch(series) else ""
@@ -204,7 +206,9 @@ def _measured(table: pd.DataFrame, sample: str) -> Measured:
 def _platform_name(platform: str | None) -> str | None:
     name = None if platform is None else str(platform).strip().upper()
     if name is not None and not _geo_site.PLATFORM.fullmatch(name):
-        raise InputError(f"{platform!r} is not a GEO platform.", "Give its accession, as in {platform:GPL96}.")
+        raise InputError(
+            f"{platform!r} is not a GEO platform.", "Give its accession, as in {platform:GPL96}."
+        )
     return name
 
 

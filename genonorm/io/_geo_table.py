@@ -37,7 +37,9 @@ def read_supplementary(path: Path, samples: pd.DataFrame, options: dict[str, Any
         ) from None
     found = rows.get_indexer(adata.obs[_ROW].astype(object))
     if others := list(adata.obs_names[found < 0]):
-        note(f"In {path.name}, the columns {examples(others)} are of no sample of the series, and are left out.")
+        note(
+            f"In {path.name}, the columns {examples(others)} are of no sample of the series, and are left out."
+        )
     order = np.argsort(found, kind="stable")[len(others) :]
     if not np.array_equal(order, np.arange(adata.n_obs)):
         adata = adata[order].copy()

@@ -54,7 +54,9 @@ def is_array(deposit: Deposit) -> bool:
 def no_values(deposit: Deposit, name: str, about_counts: str = "") -> InputError:
     cause = f"{name} has no expression values: its table is empty"
     files, series = list(_series_files(deposit)), first(deposit.series, "geo_accession")
-    listed = f"Its supplementary files are {examples(files, 12)}." if files else "It lists no supplementary files."
+    listed = (
+        f"Its supplementary files are {examples(files, 12)}." if files else "It lists no supplementary files."
+    )
     if cels := _cel_files(deposit):
         is_public = _geo_site.SERIES.fullmatch(series)
         return InputError(

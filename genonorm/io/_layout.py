@@ -57,7 +57,7 @@ def layout_for(scan: Scan, scan_name: str, path: str | os.PathLike[str] | None) 
         )
     if not layout.name:
         if plain_name(scan.chip) not in plain_name(file.name):
-            note(f"{described} names no chip, so only its size was checked: {found}.")
+            warn(f"{described} names no chip, so only its size was checked: {found}.")
     elif plain_name(layout.name) != plain_name(scan.chip):
         warn(
             f"The layout {file} is named {layout.name}, but {found}. That is expected of a custom layout "
@@ -109,7 +109,9 @@ def _listed_version(package: str) -> str | None:
         return dict(found)
 
     with suppress(DownloadError):
-        index = fetch(_url("PACKAGES"), "layouts/PACKAGES", what="the list of layouts", check=versions, patient=False)
+        index = fetch(
+            _url("PACKAGES"), "layouts/PACKAGES", what="the list of layouts", check=versions, patient=False
+        )
         return versions(index).get(package)
     return None
 
@@ -153,7 +155,9 @@ def _parse(path: Path) -> Layout:
                 return cdf_package.parse_cdf_rda(stream.read())
         raise ValueError(f"it starts with {head[:20]!r}" if head else "it is empty")
     except ValueError as error:
-        if isinstance(error, TooLargeError) or str(error).startswith(str(path)):  # the stream's own errors are complete
+        if isinstance(error, TooLargeError) or str(error).startswith(
+            str(path)
+        ):  # the stream's own errors are complete
             raise
         raise InputError(
             f"Cannot read the layout {path}: {str(error).rstrip('.')}. "

@@ -90,7 +90,9 @@ def _columns(path: Path, names: list[str]) -> dict[str, list[str]]:
     """PLINK separates cells by any spaces and tabs, where bed-reader expects one kind in each file."""
     cause = f"{path}, which goes with {path.with_suffix('.bed').name}, needs six columns"
     try:
-        table = pd.read_csv(path, sep=r"\s+", header=None, dtype=object, na_filter=False, quoting=csv.QUOTE_NONE)
+        table = pd.read_csv(
+            path, sep=r"\s+", header=None, dtype=object, na_filter=False, quoting=csv.QUOTE_NONE
+        )
     except ValueError as error:
         raise InputError(f"{cause} of text: {str(error).strip()}") from None
     counts = (table != "").sum(axis=1).to_numpy()

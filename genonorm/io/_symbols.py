@@ -15,7 +15,6 @@ from .._formats.geo.symbols import best_symbols, by_probe, symbol_columns
 from .._formats.streams import open_bytes
 from .._formats.tables.columns import text_column
 from .._formats.tables.grid import Row, cell_text, open_grid
-from .._store.layers import check_samples, writable
 from .._support.errors import InputError
 from .._support.messages import examples, note, warn
 from . import _geo_site
@@ -66,6 +65,8 @@ def add_symbols(
     >>> adata.var["symbol"].tolist()
     ['ABL1', 'ABL1 /// JTK7']
     """
+    from .._store.layers import check_samples, writable  # it loads the estimators, which no reader needs
+
     check_samples(adata)
     ids = gene_ids(adata)
     described = adata.uns.get("geo")
@@ -126,7 +127,8 @@ def _checked(
 ) -> Symbols:
     if not symbols:
         raise InputError(
-            f"There are no gene symbols in {name}.", "Give a table with probe ids and a column named 'symbol'."
+            f"There are no gene symbols in {name}.",
+            "Give a table with probe ids and a column named 'symbol'.",
         )
     matched = sum(map(bool, _looked_up(symbols, ids)))
     is_other = bool(described and platform and described != platform)
@@ -154,7 +156,9 @@ def _from_columns(headings: Sequence[str], columns: Sequence[list[str]], ids: Se
 def _from_frame(table: pd.DataFrame | pd.Series | Mapping[str, str], ids: Sequence[str]) -> Symbols:
     frame = table if isinstance(table, pd.DataFrame) else pd.Series(table, dtype=object).to_frame("symbol")
     columns = [column for _, column in frame.items()]
-    if not (frame is table and isinstance(frame.index, pd.RangeIndex)):  # row numbers would pass for Entrez ids
+    if not (
+        frame is table and isinstance(frame.index, pd.RangeIndex)
+    ):  # row numbers would pass for Entrez ids
         columns.insert(0, frame.index.to_series(name=frame.index.name or ""))
     if not columns:
         return {}

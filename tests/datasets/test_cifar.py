@@ -32,11 +32,13 @@ def test_grey_images_with_the_standard_split(httpserver, tmp_path, monkeypatch):
     assert (adata.uns["label"], adata.uns["positive"], len(httpserver.log)) == ("class", "airplane", 1)
 
 
-def test_other_images_are_refused_from_the_publisher_and_warned_of_from_elsewhere(httpserver, tmp_path, monkeypatch):
+def test_other_images_are_refused_from_the_publisher_and_warned_of_from_elsewhere(
+    httpserver, tmp_path, monkeypatch
+):
     archive = geo_site.write_cifar(geo_site.serve(httpserver, tmp_path, monkeypatch), BATCHES)
     with monkeypatch.context() as patch:
         patch.setattr(_cifar, "_SITE", httpserver.url_for("/"))
-        with pytest.raises(OSError, match="checksum.*c32a1d4ab5d03f1284b67883e8d87530"):
+        with pytest.raises(OSError, match=r"checksum.*c32a1d4ab5d03f1284b67883e8d87530"):
             gn.datasets.cifar10("cat", "dog")
     assert not list((cache_dir() / "cifar").iterdir())
     for options in ({}, {"archive": archive}):

@@ -118,12 +118,16 @@ def test_other_counts_give_a_warning_and_other_fields_an_error(site):
         load("GSE2990")
 
 
-@pytest.mark.parametrize("name", ["GSE20437_series_matrix.txt", "GSE14520-GPL571_series_matrix.txt", "GDS507.soft"])
+@pytest.mark.parametrize(
+    "name", ["GSE20437_series_matrix.txt", "GSE14520-GPL571_series_matrix.txt", "GDS507.soft"]
+)
 def test_the_base_of_real_arrays_logarithms_is_told_from_their_values(shared_data, name):
     adata = gn.io.read_geo(shared_data / "geo" / f"{name}.gz")
     log2 = np.log2(adata.X.clip(1)) if adata.X.max() > 100 else adata.X
     natural = log2 * np.log(2)
-    scaled = natural - natural.mean() + np.log(500) if adata.X.max() > 100 else natural  # as MAS5 is often set
+    scaled = (
+        natural - natural.mean() + np.log(500) if adata.X.max() > 100 else natural
+    )  # as MAS5 is often set
     for values, scale in ((log2, "log2"), (natural, "ln"), (scaled, "ln")):
         cohort = anndata.AnnData(values, uns={"geo": {"accession": name}})
         put_log2_in_x(cohort, may_be_natural=True)

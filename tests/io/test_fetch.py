@@ -1,13 +1,13 @@
 import gzip
 import os
+import random
 import socket
 import subprocess
 import sys
-import random
 import threading
 import zlib
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from werkzeug import Response
@@ -38,7 +38,9 @@ def pauses(monkeypatch):
     slept = []
     wait = downloads._wait
     monkeypatch.setattr(downloads, "sleep", lambda seconds: None)
-    monkeypatch.setattr(downloads, "_wait", lambda seconds, *why: (slept.append(seconds), wait(seconds, *why)))
+    monkeypatch.setattr(
+        downloads, "_wait", lambda seconds, *why: (slept.append(seconds), wait(seconds, *why))
+    )
     return slept
 
 
@@ -122,7 +124,11 @@ class Breaking(BaseHTTPRequestHandler):
 @pytest.fixture
 def breaking():
     with HTTPServer(("127.0.0.1", 0), Breaking) as server:
-        server.content, server.ranges, server.starts = random.Random(0).randbytes(3 * 2**20) + b" end", True, []
+        server.content, server.ranges, server.starts = (
+            random.Random(0).randbytes(3 * 2**20) + b" end",
+            True,
+            [],
+        )
         server.url = f"http://127.0.0.1:{server.server_port}/file"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server

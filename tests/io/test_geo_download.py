@@ -120,7 +120,9 @@ def test_an_old_dataset_without_table_marks(site):
     with pytest.raises(ValueError, match="cut short"):
         gn.io.read_geo(write(site, "cut", old[:-1]))
     with pytest.warns(UserWarning, match="2 of its 5 probes"):
-        gn.io.read_geo(write(site, "cut", old.replace("!dataset_title", "!dataset_maximum_probes = 5\n!dataset_title")))
+        gn.io.read_geo(
+            write(site, "cut", old.replace("!dataset_title", "!dataset_maximum_probes = 5\n!dataset_title"))
+        )
 
 
 @pytest.mark.parametrize(("accession", "requests"), [("GSE999999", 2), ("GDS999999", 1)])

@@ -1,6 +1,5 @@
 import bz2
 import gzip
-import logging
 import lzma
 from dataclasses import replace
 
@@ -118,8 +117,12 @@ def test_a_chip_that_never_had_a_package_is_told_what_works_without_a_wait(tmp_p
 
 def test_a_package_of_another_version_is_found_in_the_index(cel, bioconductor):
     bioconductor.expect_request("/contrib/" + CHIP.package_name).respond_with_data("", status=404)
-    bioconductor.expect_request("/contrib/PACKAGES").respond_with_data("Package: hgtiny2cdf\nVersion: 2.14.0\n")
-    bioconductor.expect_request("/contrib/hgtiny2cdf_2.14.0.tar.gz").respond_with_data(files.cdf_package(CHIP))
+    bioconductor.expect_request("/contrib/PACKAGES").respond_with_data(
+        "Package: hgtiny2cdf\nVersion: 2.14.0\n"
+    )
+    bioconductor.expect_request("/contrib/hgtiny2cdf_2.14.0.tar.gz").respond_with_data(
+        files.cdf_package(CHIP)
+    )
     for _ in range(2):
         assert list(gn.io.read_cel(cel).var_names) == sorted(CHIP.probe_sets)
     assert len(bioconductor.log) == 3
@@ -161,11 +164,10 @@ def test_a_layout_under_another_name_warns(tmp_path, cel, writer):
         assert gn.io.read_cel(cel, layout=path).n_vars == 4
 
 
-@pytest.mark.parametrize(("name", "logged"), [("HG-Tiny_2.CDF", False), ("HG-U133B.CDF", True)])
-def test_a_binary_cdf_has_only_its_file_name_to_go_by(tmp_path, cel, caplog, name, logged):
-    with caplog.at_level(logging.WARNING):
-        gn.io.read_cel(cel, layout=files.write(tmp_path / name, files.binary_cdf(CHIP)))
-    assert ("only its size was checked" in caplog.text) == logged
+def test_a_binary_cdf_has_only_its_file_name_to_go_by(tmp_path, cel):
+    gn.io.read_cel(cel, layout=files.write(tmp_path / "HG-Tiny_2.CDF", files.binary_cdf(CHIP)))
+    with pytest.warns(UserWarning, match="only its size was checked"):
+        gn.io.read_cel(cel, layout=files.write(tmp_path / "HG-U133B.CDF", files.binary_cdf(CHIP)))
 
 
 def test_what_is_not_a_layout_is_named(tmp_path, cel):

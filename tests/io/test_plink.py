@@ -41,7 +41,9 @@ def test_counts_and_fields(tmp_path, line_end):
 def test_any_spacing_and_sex_code(tmp_path, gap, unknown):
     expected = gn.io.read_plink(write(tmp_path))
     fam, bim = FAM.replace("0 0 0", f"0 0 {unknown}"), BIM.replace("100", "1e+02")
-    fam, bim = ("".join(f" {gap.join(line.split())}{gap}\n" for line in text.splitlines()) for text in (fam, bim))
+    fam, bim = (
+        "".join(f" {gap.join(line.split())}{gap}\n" for line in text.splitlines()) for text in (fam, bim)
+    )
     adata = gn.io.read_plink(write(tmp_path, fam + "\n", bim))
     assert (adata.obs.equals(expected.obs), adata.var.equals(expected.var)) == (True, True)
     assert adata.obs["sex"].dropna().to_dict() == {"a": "male", "b": "female", "d": "male", "e": "female"}

@@ -8,7 +8,9 @@ from tests.geo_site import annotation, annotation_path, serve, write
 
 
 def data(*ids):
-    return AnnData(np.ones((2, len(ids))), obs=pd.DataFrame(index=["x", "y"]), var=pd.DataFrame(index=list(ids)))
+    return AnnData(
+        np.ones((2, len(ids))), obs=pd.DataFrame(index=["x", "y"]), var=pd.DataFrame(index=list(ids))
+    )
 
 
 def symbols(source, *ids):

@@ -20,7 +20,9 @@ from .symbols import best_symbols, by_probe
 def _header(line: bytes, path: Path, second: str) -> list[str]:
     header = split_cells(line.rstrip())
     if len(header) < 2 or header[0] != "GeneID" or not header[1].startswith(second):
-        raise InputError(f"{path} does not start with the columns GeneID and {second}, but {examples(header)}.")
+        raise InputError(
+            f"{path} does not start with the columns GeneID and {second}, but {examples(header)}."
+        )
     return header
 
 
@@ -45,7 +47,9 @@ def read_counts(path: Path) -> tuple[list[str], list[str], NDArray[np.float64]]:
     with open_bytes(path) as stream:
         samples = _header(read_line(stream, path), path, "GSM")[1:]
         if repeated := [name for name, count in Counter(samples).items() if count > 1]:
-            raise InputError(f"{path} has duplicate sample names: {examples(repeated)}.", "Download it again.")
+            raise InputError(
+                f"{path} has duplicate sample names: {examples(repeated)}.", "Download it again."
+            )
         (genes,), counts = read_probe_table(stream, path, samples, None)
     return samples, genes, counts
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._support.parallel import thread_map
 from ..._support.errors import InputError
+from ..._support.parallel import thread_map
 from ..lines import MatrixSize, read_line
 from ..streams import drain
 from ..tables.numbers import parse_rows, stack_transposed
@@ -24,7 +24,13 @@ def split_cells(line: bytes) -> list[str]:
 
 
 def read_probe_table(
-    stream: BufferedReader, path: Path, samples: Sequence[str], end: bytes | None, *, before: int = 1, after: int = 0
+    stream: BufferedReader,
+    path: Path,
+    samples: Sequence[str],
+    end: bytes | None,
+    *,
+    before: int = 1,
+    after: int = 0,
 ) -> tuple[list[list[str]], NDArray[np.float64]]:
     """The `before` text columns, and the values as samples x probes, up to the line `end` or else the last.
 
@@ -61,7 +67,9 @@ def read_probe_table(
     return text, stack_transposed(blocks) if blocks else np.empty((len(samples), 0))
 
 
-def _line_blocks(stream: BufferedReader, path: Path, columns: int, end: bytes | None) -> Iterator[list[bytes]]:
+def _line_blocks(
+    stream: BufferedReader, path: Path, columns: int, end: bytes | None
+) -> Iterator[list[bytes]]:
     size, ended = MatrixSize(path, columns, _COUNT_AHEAD_AFTER), False
     while not ended:
         block = stream.read(_BLOCK_BYTES) + read_line(stream, path)

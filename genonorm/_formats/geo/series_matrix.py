@@ -56,7 +56,9 @@ def _join_parts(parts: Sequence[_Part], paths: Sequence[Path], platform: str | N
         raise InputError(f"{names} are not parts of one series, but of {examples(sorted(series))}.")
     counts = Counter(sample for part in parts for sample in part.samples)
     if repeated := [sample for sample, count in counts.items() if count > 1]:
-        raise InputError(f"{names} have duplicate sample names: {examples(repeated)}.", "Give each part once.")
+        raise InputError(
+            f"{names} have duplicate sample names: {examples(repeated)}.", "Give each part once."
+        )
     samples = {sample: fields for part in parts for sample, fields in part.samples.items()}
     measured = {
         sample: (part.probes, row)
