@@ -12,6 +12,7 @@ from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from matplotlib.patches import Patch
 
 from .._store.labels import column
+from .._store.phenotypes import users_column
 from .._support.levels import level_name
 from ._style import BLUE, GREY, LITERAL, PALETTE, legend, name_ticks, short
 
@@ -27,6 +28,20 @@ class Coloring:
     @property
     def order(self) -> np.ndarray:
         return np.argsort(self.values, kind="stable")
+
+    def add_key_beside(self, ax: Axes) -> None:
+        """Outside the Axes, where it hides nothing."""
+        self.add_key(ax, "upper left", bbox_to_anchor=(1, 1), alignment="left")
+
+    def add_strip(self, ax: Axes, order: np.ndarray) -> None:
+        """The colours above an image whose columns are the samples in this order."""
+        strip = ax.inset_axes((0, 1.01, 1, 0.035), xticks=[], yticks=[])
+        strip.imshow(self.colors[None, order], aspect="auto", interpolation="nearest")
+        strip.set_axis_off()
+
+    def key_columns(self) -> int:
+        """How many entries fit side by side."""
+        return int(np.clip(60 // (5 + min(max(map(len, self.levels), default=0), 24)), 1, 4))
 
     def add_key(self, ax: Axes, loc: str, *, bar: str = "right", **legend_options: Any) -> None:
         if self.title is None:
@@ -47,13 +62,14 @@ class Coloring:
             entries.append(("missing", GREY))
         patches = [Patch(color=color) for _, color in entries]
         options = {"title": self.title, "handlelength": 1.0, "columnspacing": 1.0} | legend_options
-        legend(ax, patches, [short(name, 20) for name, _ in entries], loc, **options)
+        legend(ax, patches, [short(name, 24) for name, _ in entries], loc, **options)
 
 
 def color_samples(adata: AnnData, name: str | None) -> Coloring:
     if name is None:
         return Coloring(np.tile(to_rgba(BLUE), (adata.n_obs, 1)), np.zeros(adata.n_obs))
-    values, levels = _numbers_or_codes(column(adata.obs, name))
+    chosen = column(adata.obs, name)
+    values, levels = _numbers_or_codes(chosen)
     known, scale = ~np.isnan(values), None
     colors = np.tile(to_rgba(GREY), (adata.n_obs, 1))
     if len(levels) > len(PALETTE) or (known.any() and not levels):
@@ -61,7 +77,13 @@ def color_samples(adata: AnnData, name: str | None) -> Coloring:
         colors[known] = scale.to_rgba(values[known])
     else:
         colors[known] = to_rgba_array(PALETTE)[values[known].astype(int)]
-    return Coloring(colors, values, short(name), levels, scale)
+    return Coloring(colors, values, short(users_column(adata, str(chosen.name))), levels, scale)
+
+
+def or_label(adata: AnnData, name: str | None) -> str | None:
+    """The column that was named, or else the data's label, if they have one."""
+    usual = adata.uns.get("label")
+    return usual if name is None and isinstance(usual, str) and usual in adata.obs else name
 
 
 def _numbers_or_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:

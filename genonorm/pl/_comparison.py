@@ -27,6 +27,13 @@ def comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(80, 200, n_causal=3, effect=1.5, confounding=0.5)
+    >>> result = gn.evaluate.compare(adata, methods=["raw", "uniform"], n_repeats=1)
+    >>> ax = gn.pl.comparison(result)
     """
     if not isinstance(comparison, Comparison):
         raise ValueError(

@@ -4,15 +4,21 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
-from scipy.ndimage import gaussian_filter1d
 
+from .._numerics.quality.robust import column_medians, row_quantiles
+from .._store.expressed import only_expressed
 from .._store.layers import read_layer
 from .._store.records import describe
-from .._support.parallel import spans, thread_map
+from .._support.errors import InputError
+from .._support.parallel import thread_map
 from ._coloring import color_samples
-from ._style import GUIDE, MOST_NAMED_SAMPLES, labelled_axes, name_ticks
+from ._flags import flag_labels, name_samples
+from ._gene_names import name_points
+from ._scales import scale_name
+from ._style import GUIDE, labelled_axes
 
 _BINS = 400
+_MOST_VALUES, _FEWEST_GENES = 1_000_000, 4_000  # quartiles need no more genes than this
 
 
 def densities(
@@ -21,7 +27,7 @@ def densities(
     """Draw one density curve per sample. After quantile normalisation the curves coincide.
 
     Missing values are skipped. The axis leaves out each sample's most extreme 0.1% at either end, and any tail
-    more than six interquartile ranges beyond its quartiles.
+    more than six interquartile ranges beyond its quartiles. Flagged samples are named: see :func:`genonorm.pl.pca`.
 
     Parameters
     ----------
@@ -37,9 +43,45 @@ def densities(
     Returns
     -------
     The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> ax = gn.pl.densities(adata, color="lineage")
     """
     values, coloring = _read_values(adata, layer), color_samples(adata, color)
-    low, lower, upper, high = _row_quantiles(values, [0.001, 0.25, 0.75, 0.999]).T
+    grid, heights = _density_curves(values)
+    # Samples are often sorted by batch, and the last one drawn would hide the others.
+    samples = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(heights[:, 0])))
+    curves = LineCollection(
+        [np.column_stack([grid, heights[sample]]) for sample in samples],
+        colors=coloring.colors[samples],
+        linewidths=0.8,
+        alpha=float(np.clip(5 / np.sqrt(len(samples)), 0.25, 0.9)),
+        rasterized=True,
+    )
+    labels = flag_labels(adata, layer)
+    ax = labelled_axes(ax, scale_name(adata, layer), "Density", (6.0, 4.0))
+    ax.add_collection(curves)
+    # A failed sample's spike would flatten the rest.
+    peaks = heights[samples].max(axis=1)
+    top = 1.05 * min(peaks.max(), 3 * np.median(peaks)) or 1.0
+    ax.set(xlim=(grid[0], grid[-1]), ylim=(0, top))
+    coloring.add_key_beside(ax)
+
+    named = [sample for sample in labels if sample in samples]
+    places = np.abs(heights[named] - np.median(heights[samples], axis=0)).argmax(axis=1)
+    levels = np.clip(heights[named, places], 0.03 * top, 0.9 * top)
+    name_points(ax, grid[places], levels, [labels[sample] for sample in named])
+    return ax
+
+
+def _density_curves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A grid, and each sample's density on it, or NaN if it has no values."""
+    from scipy.ndimage import gaussian_filter1d
+
+    low, lower, upper, high = row_quantiles(_thinned(values), [0.001, 0.25, 0.75, 0.999]).T
     spread = np.where(upper > lower, upper - lower, high - low)
     first, last = (
         np.nanmin(np.maximum(low, lower - 6 * spread)),
@@ -47,30 +89,14 @@ def densities(
     )
     width = (last - first) or 1.0
     bandwidth = max(0.9 * np.nanmedian(spread) / 1.34 * values.shape[1] ** -0.2, width / _BINS)  # Silverman's
-    limits = first - 3 * bandwidth, last + 3 * bandwidth
-    step = (limits[1] - limits[0]) / _BINS
-    grid = limits[0] + step * (np.arange(_BINS) + 0.5)
+    edges, step = np.linspace(first - 3 * bandwidth, last + 3 * bandwidth, _BINS + 1, retstep=True)
 
-    def curve(sample: int) -> np.ndarray:
-        known = values[sample][~np.isnan(values[sample])].astype(np.float64)
-        shares = np.histogram(known, _BINS, limits)[0] / len(known)
-        return np.column_stack([grid, gaussian_filter1d(shares / step, bandwidth / step, mode="constant")])
+    def shares(row: np.ndarray) -> np.ndarray:
+        below = np.searchsorted(np.sort(row), np.append(edges, np.inf).astype(row.dtype))
+        return np.asarray(np.diff(below[:-1]) / (below[-1] or np.nan))
 
-    # Samples are often sorted by batch, and the last one drawn would hide the others.
-    samples = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(low)))
-    curves = LineCollection(
-        [curve(sample) for sample in samples],
-        colors=coloring.colors[samples],
-        linewidths=0.8,
-        alpha=float(np.clip(5 / np.sqrt(len(samples)), 0.25, 0.9)),
-        rasterized=True,
-    )
-    ax = labelled_axes(ax, f"Value in {describe(layer)}", "Density")
-    ax.add_collection(curves)
-    ax.autoscale_view()
-    ax.set(xlim=limits, ylim=(0, None))
-    coloring.add_key(ax, "upper right")
-    return ax
+    counted = np.array(list(thread_map(shares, values)))
+    return edges[:-1] + step / 2, gaussian_filter1d(counted / step, bandwidth / step, mode="constant")
 
 
 def rle(
@@ -79,7 +105,7 @@ def rle(
     """Draw each sample's relative log expression: its values less each gene's median over the samples.
 
     The box holds the middle half, the whiskers reach the 5th and 95th percentiles, and the dark mark is the
-    median. A sample that is off centre or wider than the others may be a poor array.
+    median. A sample that is off centre or wider than the others may be a poor array. Flagged samples are named.
 
     Parameters
     ----------
@@ -95,15 +121,23 @@ def rle(
     Returns
     -------
     The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> ax = gn.pl.rle(adata, color="lineage")
     """
     values, coloring = _read_values(adata, layer), color_samples(adata, color)
-    medians = _row_quantiles(values.T, [0.5])[:, 0].astype(values.dtype)
-    quantiles = _row_quantiles(values, [0.05, 0.25, 0.5, 0.75, 0.95], medians)[coloring.order]
+    values, labels = _thinned(values), flag_labels(adata, layer)
+    quantiles = row_quantiles(values, [0.05, 0.25, 0.5, 0.75, 0.95], column_medians(values))[coloring.order]
     places = np.flatnonzero(~np.isnan(quantiles[:, 0]))
     (low, lower, median, upper, high), colors = quantiles[places].T, coloring.colors[coloring.order][places]
 
     sorted_by = "" if coloring.title is None else f", sorted by {coloring.title}"
-    ax = labelled_axes(ax, f"Samples{sorted_by}", f"Relative log expression in {describe(layer)}", (7.0, 4.0))
+    ax = labelled_axes(
+        ax, f"Samples{sorted_by}", f"{scale_name(adata, layer)}\nless each gene's median", (7.0, 4.0)
+    )
     crowded = adata.n_obs > 150  # gaps finer than a pixel would show as stripes
     box, whisker = (0.5, 0.5) if crowded else (0.4, 0.12)
     for half, bottom, top, tint in ((whisker, low, high, 0.35 if crowded else 0.7), (box, lower, upper, 1.0)):
@@ -116,30 +150,18 @@ def rle(
     ax.hlines(median, places - box, places + box, color="black", linewidth=1.2)
     ax.axhline(0, **GUIDE)
     ax.set_xlim(-1, adata.n_obs)
-    if adata.n_obs <= MOST_NAMED_SAMPLES:
-        name_ticks(ax.xaxis, range(adata.n_obs), adata.obs_names[coloring.order], rotation=90)
-    coloring.add_key(ax, "upper left", bbox_to_anchor=(1, 1))
+    name_samples(ax, "x", adata.obs_names, coloring.order, labels)
+    coloring.add_key_beside(ax)
     return ax
 
 
 def _read_values(adata: AnnData, layer: str | None) -> np.ndarray:
-    values = read_layer(adata, layer).in_memory("Draw a subset of the samples.").values
+    matrix = only_expressed(adata, read_layer(adata, layer))[0]
+    values = matrix.in_memory("Draw a subset of the samples.").values
     if all(np.isnan(row).all() for row in values):
-        raise ValueError(f"Every value in {describe(layer)} is missing. Choose another layer.")
-    return values
+        raise InputError(f"Every value in {describe(layer)} is missing.", "Choose another layer.")
+    return np.asarray(values)
 
 
-def _row_quantiles(values: np.ndarray, levels: list[float], centre: np.ndarray | float = 0.0) -> np.ndarray:
-    """`np.nanquantile` of each row less `centre`, but many times faster, and silent on an empty row."""
-
-    def block(rows: slice) -> np.ndarray:
-        ordered = np.subtract(values[rows], centre, order="C")
-        ordered.sort(axis=1)
-        positions = np.outer(np.maximum(np.sum(~np.isnan(ordered), axis=1) - 1, 0), levels)
-        below, above = (
-            np.take_along_axis(ordered, rounded(positions).astype(int), axis=1)
-            for rounded in (np.floor, np.ceil)
-        )
-        return below + (positions % 1) * (above - below)
-
-    return np.concatenate(list(thread_map(block, spans(len(values), max(1, 1_000_000 // values.shape[1])))))
+def _thinned(values: np.ndarray) -> np.ndarray:
+    return values[:, :: max(1, values.shape[1] // max(_FEWEST_GENES, _MOST_VALUES // len(values)))]

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
+from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox
 
 from .._store.gene_tables import read_gene_table
@@ -15,31 +18,39 @@ _FONT_POINTS = 8
 # Offsets in points, nearest first: right and left of the point, then ever further above and below.
 _OFFSETS = [
     (side * across, sign * up)
-    for across, up in ((6, 0), (8, 10), (10, 20), (40, 5), (12, 30), (40, 20), (14, 40), (40, 35), (16, 50))
+    for across, up in ((6, 0), (8, 11), (10, 22), (40, 5), (12, 33), (40, 22), (14, 44), (16, 55), (18, 66))
     for sign in (1, -1)
     for side in (1, -1)
 ]
 
 
 def gene_table(adata: AnnData, key: str) -> pd.DataFrame:
-    """A selector's gene table in the order of var, with the symbols."""
-    table = read_gene_table(adata, key).frame.set_axis(adata.var_names)
+    """A test's gene table in the order of var, with the symbols."""
+    return with_symbols(adata, read_gene_table(adata, key).frame)
+
+
+def with_symbols(adata: AnnData, table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(symbol=adata.var["symbol"].to_numpy(object) if "symbol" in adata.var else None)
 
 
 def symbols(table: pd.DataFrame) -> list[str]:
-    """Each gene's symbol, or its name where it has none."""
+    """Each gene's symbol, or its name where it has none. A probe of several genes shows the first."""
     return [
-        str(name) if pd.isna(symbol) or not str(symbol).strip() else str(symbol)
+        str(name) if pd.isna(symbol) or not str(symbol).strip() else _first_of(str(symbol))
         for name, symbol in table["symbol"].items()
     ]
+
+
+def _first_of(symbol: str) -> str:
+    first, *others = symbol.split("///")
+    return f"{first.strip()} and {len(others)} more" if others and len(symbol) > 20 else symbol
 
 
 def distinct_names(table: pd.DataFrame) -> list[str]:
     """Each gene's symbol, with its name where several of these genes share the symbol."""
     plain = symbols(table)
     return [
-        short(symbol if plain.count(symbol) == 1 else f"{symbol} ({name})")
+        short(symbol if plain.count(symbol) == 1 else f"{symbol} ({name})", 32)
         for symbol, name in zip(plain, table.index, strict=True)
     ]
 
@@ -47,35 +58,56 @@ def distinct_names(table: pd.DataFrame) -> list[str]:
 def name_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str]) -> None:
     """Give each name in turn the nearest free place inside the Axes, and leave out one that has none."""
     ax.autoscale_view()
-    to_points = 72 / ax.figure.dpi
-    frame = Bbox(ax.bbox.get_points() * to_points)
-    points = ax.transData.transform(np.column_stack([x, y])) * to_points
-    taken = [Bbox([point - 3, point + 3]) for point in points]
-    if (key := ax.get_legend()) is not None:
-        taken.append(Bbox(key.get_window_extent().get_points() * to_points))
+    leader = {"arrowstyle": "-", "color": DARK_GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
+    labels = [
+        ax.annotate(
+            short(name, 32),
+            position,
+            _OFFSETS[0],
+            textcoords="offset points",
+            va="center",
+            fontsize=_FONT_POINTS,
+            arrowprops=leader | {"patchA": None},
+            bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
+            in_layout=False,
+            **LITERAL,
+        )
+        for name, position in zip(names, zip(x, y, strict=True), strict=True)
+    ]
+    if labels:
+        ax.add_artist(_Placer(ax, labels))
 
-    for name, position, (left, middle) in zip(names, zip(x, y, strict=True), points, strict=True):
-        text = short(name, 16)
-        width, height = 0.7 * _FONT_POINTS * len(text), 1.2 * _FONT_POINTS
-        for across, up in _OFFSETS:
-            box = Bbox.from_bounds(
-                left + across - width * (across < 0), middle + up - height / 2, width, height
-            )
-            if box.count_overlaps(taken) or not (frame.contains(*box.min) and frame.contains(*box.max)):
-                continue
-            taken.append(box)
-            leader = {"arrowstyle": "-", "color": DARK_GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
-            ax.annotate(
-                text,
-                position,
-                (across, up),
-                textcoords="offset points",
-                ha="left" if across > 0 else "right",
-                va="center",
-                fontsize=_FONT_POINTS,
-                arrowprops=leader | {"relpos": (float(across < 0), 0.5)},
-                bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
-                in_layout=False,
-                **LITERAL,
-            )
-            break
+
+class _Placer(Artist):
+    """Places the names as the figure is drawn, since only then is the size of the Axes known."""
+
+    def __init__(self, ax: Axes, labels: list[Annotation]) -> None:
+        super().__init__()
+        self.set(in_layout=False, zorder=-1)
+        self._ax, self._labels = ax, labels
+
+    def draw(self, renderer: RendererBase) -> None:
+        ax, to_points = self._ax, 72 / self._ax.figure.dpi
+        frame = Bbox(ax.bbox.get_points() * to_points)
+        points = ax.transData.transform([label.xy for label in self._labels]) * to_points
+        taken = [Bbox([point - 3, point + 3]) for point in points]
+        if (key := ax.get_legend()) is not None:
+            taken.append(Bbox(key.get_window_extent(renderer).get_points() * to_points))
+        for label, (left, middle) in zip(self._labels, points, strict=True):
+            label.set_visible(True)
+            width, height = Text.get_window_extent(label, renderer).size * to_points + 2
+            label.set_visible(False)
+            for across, up in _OFFSETS:
+                box = Bbox.from_bounds(
+                    left + across - width * (across < 0), middle + up - height / 2, width, height
+                )
+                if frame.contains(*box.min) and frame.contains(*box.max) and not box.count_overlaps(taken):
+                    taken.append(box)
+                    label.set(
+                        visible=True,
+                        position=(across, up),
+                        horizontalalignment="left" if across > 0 else "right",
+                    )
+                    assert label.arrowprops is not None
+                    label.arrowprops["relpos"] = (float(across < 0), 0.5)
+                    break

@@ -1,111 +1,82 @@
-"""Every gene's score test, with and without the correction."""
+"""Every gene's p-value: against chance, and against what a correction took away."""
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from scipy import special, stats
+from scipy import special
 
-from .._store.layers import read_layer
-from .._store.records import describe, read_record
-from .._store.selectors import fitted_samples
+from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, qvalues
+from .._support.errors import InputError
 from .._support.parameters import require_number
-from ._gene_names import gene_table, name_points, symbols
-from ._style import BLUE, GREY, GUIDE, SKY, VERMILION, labelled_axes, legend
+from ._gene_names import name_points, symbols
+from ._style import ABOVE, BLUE, GREY, GUIDE, SKY, VERMILION, labelled_axes, legend
+from ._tables import USUAL_KEY, Step, minus_log_p_of, read_step, step_of
 
+LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
 _MOST_NAMED = 10
-_LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
+_CURVES = {DIFFERS: "Differs", BEYOND_FACTORS: "Beyond hidden factors", BEYOND_KINSHIP: "Corrected"}
 
 
-def qq(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = None) -> Axes:
-    """Draw the genes' p-values against those expected by chance, with and without the kinship.
+def qq(
+    adata: AnnData, key: str | None = USUAL_KEY, *, step: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the genes' p-values against those expected by chance, before and after the test's correction.
 
     A curve that leaves the diagonal from the start points to confounding, or to a phenotype that moves most
-    genes. The legend gives the genomic inflation: the median squared z over its expected value. The band is
-    the pointwise 95% range for independent genes; real genes are correlated, and stray further.
+    genes. The legend gives the genomic inflation: the median p-value as a squared z, over its expected value.
+    The band is the pointwise 95% range for independent genes; real genes are correlated, and stray further.
 
     Parameters
     ----------
     adata
-        Data on which :func:`genonorm.tl.correlated_probit` has been run.
+        Data on which :func:`genonorm.tl.differential` or :func:`~genonorm.tl.correlated_probit` has been run.
     key
-        The key of that result.
+        The key of that result. Left out, it is the correlated probit's, or else the only one there is.
+    step
+        Draw only this step: ``"differs"``, ``"beyond_factors"`` or ``"beyond_kinship"``.
     ax
         Where to draw; `None` makes a new figure.
 
     Returns
     -------
     The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.tl.differential(adata)
+    >>> ax = gn.pl.qq(adata)
     """
-    table = _tested_genes(adata, key)
-    count = len(table)
-    expected = -np.log10(np.arange(1, count + 1) / (count + 1))
-    ax = labelled_axes(ax, f"Expected {_LOG_P}", f"Observed {_LOG_P}", (5.0, 4.0))
+    curves = _curves(adata, read_step(adata, key, step), step)
+    count = max(map(len, curves.values()))
+    ax = labelled_axes(ax, f"Expected {LOG_P}", f"Observed {LOG_P}", (5.0, 4.0))
 
     ranks = np.unique(np.geomspace(1, count, 200).round().astype(int))
     low, high = (-np.log10(special.betaincinv(ranks, count + 1 - ranks, level)) for level in (0.975, 0.025))
-    ax.fill_between(expected[ranks - 1], low, high, color=GREY, alpha=0.4, linewidth=0)
-    ax.plot([0, expected[0]], [0, expected[0]], **GUIDE)
+    ax.fill_between(-np.log10(ranks / (count + 1)), low, high, color=GREY, alpha=0.4, linewidth=0)
+    ax.plot([0, np.log10(count + 1)], [0, np.log10(count + 1)], **GUIDE)
     handles, names = [], []
-    for column, name, color, marker in (
-        ("z_unadjusted", "Uncorrected", BLUE, "^"),
-        ("z", "Corrected", VERMILION, "o"),
-    ):
-        z = np.sort(table[column].abs().to_numpy())[::-1]
-        handles.append(_dots(ax, expected, _minus_log_p(z), color, 3, marker))
-        names.append(f"{name} (inflation {np.median(z**2) / stats.chi2.median(1):.2f})")
+    for (name, observed), color, marker in zip(curves.items(), (BLUE, VERMILION), "^o", strict=False):
+        expected = -np.log10(np.arange(1, len(observed) + 1) / (len(observed) + 1))
+        handles.append(dots(ax, expected, np.sort(observed)[::-1], color, 3, marker))
+        z = special.ndtri_exp(-np.median(observed) * np.log(10) - np.log(2))
+        names.append(f"{name} (inflation {(z / special.ndtri(0.25)) ** 2:.2f})")
     ax.set(xlim=(0, None), ylim=(0, None))
-    legend(ax, handles, names, "upper left", markerscale=1.6, handletextpad=0.2)
+    legend(ax, handles, names, "lower left", markerscale=1.6, handletextpad=0.2, **ABOVE)
     return ax
 
 
-def volcano(
-    adata: AnnData, key: str = "correlated_probit", *, fdr: float = 0.1, ax: Axes | None = None
-) -> Axes:
-    """Draw each gene's corrected p-value against its difference between the classes, and name the best.
-
-    The difference is the mean of the cases less that of the controls, on the layer and samples of the fit. For
-    log2 values it is the log2 fold change. It is not corrected for the kinship, so a confounded gene lies far to
-    one side but low.
-
-    Parameters
-    ----------
-    adata
-        Data on which :func:`genonorm.tl.correlated_probit` has been run, with its layer and samples.
-    key
-        The key of that result.
-    fdr
-        Mark the genes whose q-value is at most this.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
-    """
-    require_number("fdr", fdr, most=1, zero=True)
-    record = read_record(adata, key, "tl.correlated_probit")
-    layer, rows = record.get("layer"), fitted_samples(adata, record, key)
-    values = read_layer(adata, layer).values
-    cases, controls = (_gene_means(values[rows[record["is_positive"] == side]]) for side in (True, False))
-    table = _tested_genes(adata, key, difference=cases - controls)
-    x, y = table["difference"].to_numpy(), _minus_log_p(table["z"].to_numpy())
-    listed = (table["qvalue"] <= fdr).to_numpy()
-    higher = table["z"].to_numpy() > 0
-
-    ax = labelled_axes(
-        ax, f"Mean difference in {describe(layer)}, cases \N{MINUS SIGN} controls", f"Corrected {_LOG_P}"
-    )
-    _dots(ax, x[~listed], y[~listed], GREY, 2.5)
-    groups = (("Higher", listed & higher, VERMILION, "^"), ("Lower", listed & ~higher, BLUE, "v"))
-    handles = [_dots(ax, x[genes], y[genes], color, 4.5, marker) for _, genes, color, marker in groups]
-    reach = 1.15 * np.nanmax(np.abs(x), initial=0) or 1.0
-    ax.set(xlim=(-reach, reach), ylim=(0, 1.25 * y.max() or 1.0))
-    names = [f"{name} in cases, FDR {fdr:g} ({genes.sum():,})" for name, genes, _, _ in groups]
-    legend(ax, handles, names, "upper left", handletextpad=0.2)
-    _name_best(ax, table, x, y, listed)
-    return ax
+def _curves(adata: AnnData, first: Step, only: str | None) -> dict[str, np.ndarray]:
+    curves = {}
+    for name in [only] if only else [name for name in first.table.steps if name in _CURVES]:
+        step = step_of(adata, first.key, first.table, name)
+        if step.columns.unadjusted is not None:
+            z = step.values(step.columns.unadjusted)
+            curves["Uncorrected"] = minus_log_p_of(z[~np.isnan(z)])
+        curves[_CURVES.get(name, name)] = step.minus_log_p()
+    return curves
 
 
 def confounding(
@@ -130,56 +101,48 @@ def confounding(
     Returns
     -------
     The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(80, 200, n_causal=3, effect=1.5, confounding=0.5)
+    >>> gn.tl.correlated_probit(adata, n_genes=5)
+    >>> ax = gn.pl.confounding(adata)
     """
     require_number("fdr", fdr, most=1, zero=True)
-    table = _tested_genes(adata, key)
-    if table["confounding"].isna().all():
-        raise ValueError(
-            f"{key!r} was fitted without a kinship, so it has no measure of confounding. "
-            "Run tl.correlated_probit with one."
+    step = read_step(adata, key, None)
+    unadjusted = step.columns.unadjusted
+    if unadjusted is None or "confounding" not in step.genes or step.genes["confounding"].isna().all():
+        raise InputError(
+            f"{key!r} was fitted without a kinship, so it has no measure of confounding.",
+            "Run tl.correlated_probit with one.",
+            run_remedy="",
         )
-    x, y = table["confounding"].to_numpy(), table["z_unadjusted"].abs().to_numpy()
-    listed = (table["qvalue"] <= fdr).to_numpy()
-    dropped = (stats.false_discovery_control(2 * special.ndtr(-y)) <= fdr) & ~listed
+    x, y = step.values("confounding"), np.abs(step.values(unadjusted))
+    listed = step.values(step.columns.qvalue) <= fdr
+    dropped = (qvalues(2 * special.ndtr(-y)) <= fdr) & ~listed
 
     ax = labelled_axes(ax, "|Correlation| with a main axis of the kinship", "Uncorrected |z|")
     rest = ~(listed | dropped)
-    _dots(ax, x[rest], y[rest], GREY, 2.5)
+    dots(ax, x[rest], y[rest], GREY, 2.5)
     handles = [
-        _dots(ax, x[dropped], y[dropped], SKY, 2.5),
-        _dots(ax, x[listed], y[listed], VERMILION, 4.5, "D"),
+        dots(ax, x[dropped], y[dropped], SKY, 2.5),
+        dots(ax, x[listed], y[listed], VERMILION, 4.5, "D"),
     ]
-    ax.set(xlim=(0, 1), ylim=(0, 1.3 * y.max() or 1.0))
+    ax.set(xlim=(0, 1), ylim=(0, 1.1 * np.nanmax(y) or 1.0))
     names = [
         f"Listed only without correction ({dropped.sum():,})",
         f"Listed at FDR {fdr:g} ({listed.sum():,})",
     ]
-    legend(ax, handles[::-1], names[::-1], "upper right", handletextpad=0.2, markerscale=1.3)
-    _name_best(ax, table, x, y, listed)
+    legend(ax, handles[::-1], names[::-1], "lower left", handletextpad=0.2, markerscale=1.3, **ABOVE)
+    name_best(ax, step, x, y, listed)
     return ax
 
 
-def _tested_genes(adata: AnnData, key: str, **columns: np.ndarray) -> pd.DataFrame:
-    table = gene_table(adata, key).assign(**columns).dropna(subset=["z", "z_unadjusted"])
-    if table.empty:
-        raise ValueError(f"None of these genes was tested in {key!r}: all are constant or missing.")
-    return table.sort_values("z", key=np.abs, ascending=False, kind="stable")
-
-
-def _gene_means(values: np.ndarray) -> np.ndarray:
-    totals, counts = np.nansum(values, axis=0, dtype=np.float64), np.sum(~np.isnan(values), axis=0)
-    return np.asarray(totals / np.where(counts > 0, counts, np.nan))
-
-
-def _minus_log_p(z: np.ndarray) -> np.ndarray:
-    """From z, since the smallest p-values round to 0."""
-    return -(np.log(2) + special.log_ndtr(-np.abs(z))) / np.log(10)
-
-
-def _dots(ax: Axes, x: np.ndarray, y: np.ndarray, color: str, size: float, marker: str = "o") -> Line2D:
+def dots(ax: Axes, x: np.ndarray, y: np.ndarray, color: str, size: float, marker: str = "o") -> Line2D:
     return ax.plot(x, y, marker, color=color, markersize=size, markeredgewidth=0, rasterized=len(x) > 500)[0]
 
 
-def _name_best(ax: Axes, table: pd.DataFrame, x: np.ndarray, y: np.ndarray, listed: np.ndarray) -> None:
-    best = np.flatnonzero(listed & np.isfinite(x))[:_MOST_NAMED]
-    name_points(ax, x[best], y[best], symbols(table.iloc[best]))
+def name_best(ax: Axes, step: Step, x: np.ndarray, y: np.ndarray, listed: np.ndarray) -> None:
+    best = np.flatnonzero(listed & np.isfinite(x + y))[:_MOST_NAMED]
+    name_points(ax, x[best], y[best], symbols(step.genes.iloc[best]))

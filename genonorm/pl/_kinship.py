@@ -4,14 +4,15 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
-from scipy.cluster.hierarchy import leaves_list, linkage
-from scipy.spatial.distance import squareform
 
 from .._store.layers import check_samples
+from .._store.records import find_record
+from .._support.errors import NotFoundError
 from .._support.matrix import as_floats
 from .._support.messages import examples
 from ._coloring import color_samples
-from ._style import GREY, MOST_NAMED_SAMPLES, labelled_axes, name_ticks
+from ._flags import flag_labels, name_samples
+from ._style import GREY, labelled_axes
 
 
 def kinship(
@@ -20,7 +21,7 @@ def kinship(
     """Draw a kinship as a heat map, with samples that are alike next to each other.
 
     Blocks along the diagonal are the structure that the selector corrects for. The colour scale ends at the
-    99th percentile of the entries off the diagonal, in absolute value.
+    99th percentile of the entries off the diagonal, in absolute value. Flagged samples are named.
 
     Parameters
     ----------
@@ -36,11 +37,21 @@ def kinship(
     Returns
     -------
     The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.tl.kinship(adata)
+    >>> ax = gn.pl.kinship(adata, color="lineage")
     """
     check_samples(adata)
     if key not in adata.obsp:
-        choices = f", or use the key {examples(list(adata.obsp))}" if len(adata.obsp) else ""
-        raise KeyError(f"There is no kinship {key!r} in obsp. Run tl.kinship first{choices}.")
+        raise NotFoundError(
+            f"There is no kinship {key!r} in obsp.",
+            "Run tl.kinship first" + (", or use the key {keys}." if len(adata.obsp) else "."),
+            keys=examples(list(adata.obsp)),
+        )
     matrix, coloring = np.asarray(as_floats(adata.obsp[key])), color_samples(adata, color)
     known = np.where(np.isfinite(matrix), matrix, 0)
     order, limit = _clustered_order(known), _color_limit(known)
@@ -51,27 +62,32 @@ def kinship(
     ax.figure.colorbar(image, ax=ax, label="Kinship", extend="both", shrink=0.8, aspect=30)
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(True)
-    if adata.n_obs <= MOST_NAMED_SAMPLES:
-        name_ticks(ax.yaxis, range(adata.n_obs), adata.obs_names[order])
+    layer = (find_record(adata, key, "obsp") or {}).get("recipe", {}).get("layer")
+    name_samples(ax, "y", adata.obs_names, order, flag_labels(adata, layer))
     if color is not None:
-        strip = ax.inset_axes((0, 1.01, 1, 0.035))
-        strip.imshow(coloring.colors[None, order], aspect="auto", interpolation="nearest")
-        strip.set_axis_off()
+        coloring.add_strip(ax, order)
         below_label = ax.transAxes + ScaledTranslation(0, -0.2, ax.figure.dpi_scale_trans)
         coloring.add_key(
-            ax, "upper center", bar="bottom", ncols=4, bbox_to_anchor=(0.5, 0), bbox_transform=below_label
+            ax,
+            "upper center",
+            bar="bottom",
+            bbox_transform=below_label,
+            bbox_to_anchor=(0.5, 0),
+            ncols=coloring.key_columns(),
         )
     return ax
 
 
 def _clustered_order(matrix: np.ndarray) -> np.ndarray:
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
     if len(matrix) < 2:
         return np.arange(len(matrix))
-    similarities = squareform(matrix, checks=False)
+    similarities = matrix[np.triu_indices(len(matrix), 1)]
     return leaves_list(linkage(similarities.max() - similarities, "average"))
 
 
 def _color_limit(matrix: np.ndarray) -> float:
     """The diagonal is much larger than the rest, and would wash it out."""
-    pairs = np.abs(squareform(matrix, checks=False))
+    pairs = np.abs(matrix[np.triu_indices(len(matrix), 1)])
     return float((np.quantile(pairs, 0.99) if pairs.size else 0) or np.abs(matrix).max() or 1)

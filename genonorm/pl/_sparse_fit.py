@@ -8,6 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from .._store.records import read_record
+from .._support.errors import NotFoundError
 from ..models._base import restore
 from ._gene_names import distinct_names, gene_table
 from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend, name_ticks, say_empty
@@ -33,6 +34,13 @@ def path(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = No
     Returns
     -------
     The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(80, 200, n_causal=3, effect=1.5, confounding=0.5)
+    >>> gn.tl.correlated_probit(adata, n_genes=5)
+    >>> ax = gn.pl.path(adata)
     """
     model = restore(read_record(adata, key, "tl.correlated_probit")["model"], f"uns[{key!r}]")
     alphas, genes, weights = model._path["alphas"], model._path["genes"], model._path["coefs"].T
@@ -77,10 +85,20 @@ def stability(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None
     Returns
     -------
     The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(80, 200, n_causal=3, effect=1.5, confounding=0.5)
+    >>> gn.tl.correlated_probit(adata, n_genes=5)
+    >>> gn.tl.stability_selection(adata, n_pairs=3)
+    >>> ax = gn.pl.stability(adata)
     """
     table = gene_table(adata, key)
-    if table["stability"].isna().all():
-        raise KeyError(f"{key!r} has no stability yet. Run tl.stability_selection(adata, key={key!r}) first.")
+    if "stability" not in table or table["stability"].isna().all():
+        raise NotFoundError(
+            f"{key!r} has no stability yet.", "Run tl.stability_selection(adata, key={key!r}) first.", key=key
+        )
     best = table[table["stability"] > 0].sort_values("stability", ascending=False, kind="stable").head(_BARS)
 
     ax = labelled_axes(ax, "Share of half-samples that select the gene", "Gene", (5.5, 4.5))

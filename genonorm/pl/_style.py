@@ -1,6 +1,9 @@
 """The look that the figures share."""
 
+import re
+import textwrap
 from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -14,6 +17,12 @@ GREY, DARK_GREY = "#BBBBBB", "#555555"
 GUIDE: dict[str, Any] = {"color": DARK_GREY, "linewidth": 0.8, "linestyle": "--"}
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's name may hold "$" or "\"
 MOST_NAMED_SAMPLES = 30
+ABOVE: dict[str, Any] = {
+    "bbox_to_anchor": (0, 1),
+    "borderaxespad": 0,
+    "alignment": "left",
+}  # for "lower left"
+_MOST_LINES = 5
 
 
 def labelled_axes(ax: Axes | None, x: str, y: str, size: tuple[float, float] = (5.5, 4.0)) -> Axes:
@@ -30,13 +39,31 @@ def labelled_axes(ax: Axes | None, x: str, y: str, size: tuple[float, float] = (
 
 
 def short(name: object, most: int = 28) -> str:
-    """One line that fits beside a figure. Both ends are kept, since names often differ only at one."""
-    text = " ".join(str(name).split())
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+    """A name in lines of `most` characters. Cutting could change its meaning, so only a whole paragraph is cut."""
+    lines = textwrap.wrap(" ".join(str(name).split()), most, break_on_hyphens=False)
+    return "\n".join(lines[:_MOST_LINES]) + "…" * (len(lines) > _MOST_LINES)
+
+
+def abridged(names: Iterable[object], most: int = 24) -> list[str]:
+    """Each on one line. Long ones lose the words that all share, and then their middle if that keeps them apart."""
+    texts = [" ".join(str(name).split()) for name in names]
+    if len(set(texts)) > 1 and max(map(len, texts)) > most:
+        start = _shared_words(texts)
+        end = _shared_words([text[start:][::-1] for text in texts])
+        texts = ["…" * bool(start) + text[start : len(text) - end] + "…" * bool(end) for text in texts]
+    cut = [text if len(text) <= 2 * most else f"{text[: most - 1]}…{text[-most:]}" for text in texts]
+    return cut if len(set(cut)) == len(set(texts)) else texts
+
+
+def _shared_words(texts: list[str]) -> int:
+    """The length of the whole words with which all start, if that is worth dropping and leaves some of each."""
+    shared = commonprefix([text[:-1] for text in texts])
+    length = len(re.sub(r"[^\W_]*$", "", shared))
+    return length if length > 3 else 0
 
 
 def name_ticks(axis: Axis, positions: Iterable[float], names: Iterable[object], **options: Any) -> None:
-    axis.set_ticks(list(positions), [short(name) for name in names], fontsize="small", **LITERAL, **options)
+    axis.set_ticks(list(positions), abridged(names), **{"fontsize": "small"} | LITERAL | options)
 
 
 def legend(ax: Axes, handles: Sequence[Any], names: Iterable[str], loc: Any, **options: Any) -> None:
@@ -56,4 +83,4 @@ def legend(ax: Axes, handles: Sequence[Any], names: Iterable[str], loc: Any, **o
 
 
 def say_empty(ax: Axes, reason: str) -> None:
-    ax.text(0.5, 0.6, reason, transform=ax.transAxes, ha="center", color=DARK_GREY)
+    ax.text(0.5, 0.6, reason, transform=ax.transAxes, ha="center", color=DARK_GREY, **LITERAL)

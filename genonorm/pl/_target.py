@@ -26,6 +26,13 @@ def target(adata: AnnData, key: str = "suquan", *, ax: Axes | None = None) -> Ax
     Returns
     -------
     The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.pp.quantile_normalize(adata, key_added="normalized")
+    >>> ax = gn.pl.target(adata, "normalized")
     """
     record = read_record(adata, key, "pp.suquan", "pp.quantile_normalize", "pp.rma", "pp.apply")
     model = restore(record["model"], f"uns[{key!r}]")

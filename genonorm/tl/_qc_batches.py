@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from anndata import AnnData
 
 from .._numerics.quality.ties import decides, tied_as_groups, tied_in_order
 from .._store.labels import column
+from .._store.phenotypes import users_column
 from .._support.errors import DataWarning
 from .._support.levels import level_names
 from .._support.messages import warn
@@ -31,15 +33,14 @@ _DATE = re.compile(
 )
 
 
-def warn_if_tied(obs: pd.DataFrame, label: str, batch: Sequence[str]) -> list[str]:
+def warn_if_tied(adata: AnnData, label: str, batch: Sequence[str]) -> list[str]:
     """Warn of each column that is tied to the label, among `batch` and the batches and dates found in obs."""
-    classes = level_names(column(obs, label))
-    for name in batch:
-        column(obs, name)
+    phenotype, batch = column(adata.obs, label), [str(column(adata.obs, name).name) for name in batch]
+    classes, label = level_names(phenotype), users_column(adata, str(phenotype.name))
     if not 2 <= len(set(classes) - {""}) <= _MOST_CLASSES:
         return []
     tied = []
-    for name, levels, times in _candidates(obs, label, batch):
+    for name, levels, times in _candidates(adata.obs.drop(columns=[label, phenotype.name]), batch):
         known = (classes != "") & (levels != "")
         if how := _tie(levels[known], classes[known], None if times is None else times[known]):
             warn(_warning(name, label, how, levels[known], classes[known], named=name in batch))
@@ -48,11 +49,11 @@ def warn_if_tied(obs: pd.DataFrame, label: str, batch: Sequence[str]) -> list[st
 
 
 def _candidates(
-    obs: pd.DataFrame, label: str, batch: Sequence[str]
+    obs: pd.DataFrame, batch: Sequence[str]
 ) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
     """Each column's name, its levels and, for dates whose order is certain, the days as numbers."""
     for name, values in obs.items():
-        if name == label or (name not in batch and _OTHER_DATES.search(str(name))):
+        if name not in batch and _OTHER_DATES.search(str(name)):
             continue
         named = set(words(name))
         if (
@@ -121,15 +122,13 @@ def _warning(
     cause = f"{start}: {_example(levels, classes)}. A gene that differs may be following the batch."
     if named:
         return DataWarning(f"{cause} Allowing for the batch takes some of the real difference with it.")
-    return (
-        DataWarning(
-            cause,
-            "Pass {covariates:{column}} to the test.",
-            run_remedy="Pass {batch:{column}} to allow for it.",
-            column=name,
-        )
-        if 2 * len(set(levels)) <= len(levels)
-        else DataWarning(cause, "Group its values into a few batches, such as months, and allow for those.")
+    if 2 * len(set(levels)) > len(levels):
+        return DataWarning(cause, "Group its values into a few batches, such as months, and allow for those.")
+    return DataWarning(
+        cause,
+        "Pass {covariates:{column}} to the test.",
+        run_remedy="Pass {batch:{column}} to allow for it.",
+        column=name,
     )
 
 

@@ -7,11 +7,12 @@ import pandas as pd
 from anndata import AnnData
 
 from .._numerics.quality.likeness import Likeness
-from .._numerics.quality.robust import column_medians, row_quantiles, stands_out, typical
+from .._numerics.quality.robust import row_quantiles, stands_out, typical, usual_values
 from .._numerics.quality.sex import infer_sex
-from .._numerics.ranks.targets import looks_linear
+from .._numerics.scales import log_floor, looks_linear
+from .._store.expressed import expressed_genes
 from .._store.layers import layer_names, stored_values
-from .._store.lineage import ancestry, expressed_genes, made_by
+from .._store.lineage import ancestry, made_by
 from .._store.probes import unfitted_rma
 from .._store.quality import FLAG, REASON
 from .._store.records import describe
@@ -69,7 +70,8 @@ def read_panel(adata: AnnData, matrix: Matrix, layer: str | None, markers: np.nd
     order = pd.util.hash_array(np.asarray(adata.var_names, object), categorize=False).argsort(kind="stable")
     genes = np.sort(order[expressed_genes(adata)[order]][:_GENES] if expressed_genes(adata).any() else order)
     values = _columns(matrix, np.r_[genes, markers])
-    if linear := _looks_linear(values[:, : len(genes)]):
+    usual = usual_values(values[:, : len(genes)])
+    if linear := usual.size > 0 and looks_linear(usual):
         note(f"The values in {describe(layer)} look linear, so the samples are checked on their log2.")
     counts = _counts(adata, matrix, layer, linear=linear)
     libraries, kept = None, np.ones(len(genes), bool)
@@ -79,7 +81,7 @@ def read_panel(adata: AnnData, matrix: Matrix, layer: str | None, markers: np.nd
         counted = np.mean(some >= _LOW_COUNT, axis=0) >= 0.25
         kept = counted if counted.sum() >= _FEWEST_COUNTED else kept
     if linear:
-        values = np.log2(np.maximum(values, 1))
+        values = np.log2(np.maximum(values, log_floor(usual)))
     panel = values[:, : len(genes)]
     return Panel(panel[:, kept], values[:, len(genes) :], row_quantiles(panel, [0.25])[:, 0], libraries)
 
@@ -88,11 +90,6 @@ def _columns(matrix: Matrix, genes: np.ndarray) -> np.ndarray:
     assert matrix.genes is not None
     chosen = Matrix(np.take(matrix.values, genes, axis=1), matrix.samples, matrix.genes[genes])
     return np.asarray(chosen.in_memory("Check the samples in parts.").values)
-
-
-def _looks_linear(values: np.ndarray) -> bool:
-    medians = column_medians(values[:: max(1, len(values) // 15)])
-    return not np.isnan(medians).all() and looks_linear(medians[~np.isnan(medians)].astype(float))
 
 
 def _counts(adata: AnnData, matrix: Matrix, layer: str | None, *, linear: bool) -> Matrix | None:
@@ -111,7 +108,16 @@ def _are_counts(values: np.ndarray) -> bool:
     return bool(not (values != np.round(values))[~np.isnan(values)].any() and 0 <= typical(lowest) <= 5)
 
 
-def check_failed(found: Findings, panel: Panel) -> None:
+def check_values(samples: pd.Index, panel: Panel, classes: np.ndarray) -> Findings:
+    found = Findings(samples)
+    _check_failed(found, panel)
+    if panel.libraries is not None:
+        _check_depth(found, panel.libraries)
+    _check_likeness(found, panel.values, classes)
+    return found
+
+
+def _check_failed(found: Findings, panel: Panel) -> None:
     values = panel.values
     missing = np.isnan(values).mean(axis=1)
     found.measure("missing", np.arange(len(values)), missing)
@@ -128,13 +134,13 @@ def check_failed(found: Findings, panel: Panel) -> None:
             found.fail(row, f"failed: {missing[row]:.0%} of its values are missing")
 
 
-def check_depth(found: Findings, libraries: np.ndarray) -> None:
+def _check_depth(found: Findings, libraries: np.ndarray) -> None:
     found.measures["qc_library_size"], usual = libraries, typical(libraries[found.usable])
     for row in np.flatnonzero(found.usable & (libraries < _SHALLOW * usual)):
         found.flag(row, f"shallow: it has {libraries[row]:,.0f} counts, against a usual {usual:,.0f}")
 
 
-def check_likeness(found: Findings, values: np.ndarray, classes: np.ndarray) -> None:
+def _check_likeness(found: Findings, values: np.ndarray, classes: np.ndarray) -> None:
     rows = np.flatnonzero(found.usable)
     if not rows.size:
         for name in ("rle_median", "rle_iqr", "correlation", "distance"):

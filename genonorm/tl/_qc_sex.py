@@ -50,13 +50,13 @@ def sex_genes(var: pd.DataFrame) -> pd.Series:
 def sex_column(obs: pd.DataFrame, sex: str | bool) -> str | None:
     """The column that was named, or else the first whose name says that it holds the sex."""
     if not isinstance(sex, bool):
-        values = level_names(column(obs, sex))
-        if not _is_sex(values):
+        named_column = column(obs, sex)
+        if not _is_sex(values := level_names(named_column)):
             raise InputError(
                 f"The column {sex!r} holds {examples(sorted(set(values) - {''})) or 'nothing'}, which is not a sex.",
                 "Give {sex} a column of male and female, M and F, or two numbers.",
             )
-        return sex
+        return str(named_column.name)
     named = [name for name in obs if {"sex", "gender"} & set(words(name))] if sex else []
     named.sort(key=lambda name: len(words(name)))
     return next((name for name in named if _is_sex(level_names(column(obs, name)))), None)

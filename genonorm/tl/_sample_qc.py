@@ -88,14 +88,14 @@ def sample_qc(
     'failed: all its values are the same'
     >>> good = adata[~adata.obs["qc_flag"]].copy()
     """
-    table, label, checked = assess(adata, layer, label, sex)
+    table, label, checked = _assess(adata, layer, label, sex)
     batches = as_names(batch)
     if batches and label is None:
         raise LabelError("A batch is compared with the label, and none was given.", "Pass {label}.")
     for name in batches:
         column(adata.obs, name)
     _warn_of(flagged(table), adata.n_obs)
-    tied = [] if label is None else warn_if_tied(adata.obs, label, batches)
+    tied = [] if label is None else warn_if_tied(adata, label, batches)
     record = new_record(
         "tl.sample_qc",
         layer=layer,
@@ -108,23 +108,20 @@ def sample_qc(
     return store_quality(adata, table, record, copy=copy)
 
 
-def assess(
+def _assess(
     adata: AnnData, layer: str | None, label: str | None = None, sex: str | bool = False
 ) -> tuple[pd.DataFrame, str | None, str | None]:
     """The columns for obs, and the names of the label and of the sex that were used."""
     matrix = read_layer(adata, layer)
     if label is None and isinstance(usual := adata.uns.get("label"), str) and usual in adata.obs:
         label = usual
-    classes = np.zeros(adata.n_obs) if label is None else level_names(column(adata.obs, label))
+    label = None if label is None else str(column(adata.obs, label).name)
+    classes = np.zeros(adata.n_obs) if label is None else level_names(adata.obs[label])
     name = sex_column(adata.obs.drop(columns="qc_sex", errors="ignore"), sex)
     genes = sex_genes(adata.var if sex else adata.var[:0])
     panel = checks.read_panel(adata, matrix, layer, genes.index.to_numpy(int))
 
-    found = checks.Findings(adata.obs_names)
-    checks.check_failed(found, panel)
-    if panel.libraries is not None:
-        checks.check_depth(found, panel.libraries)
-    checks.check_likeness(found, panel.values, classes)
+    found = checks.check_values(adata.obs_names, panel, classes)
     checks.check_probes(found, adata, layer)
     inferred = checks.sex_from_genes(found, panel, genes)
     if name is not None:

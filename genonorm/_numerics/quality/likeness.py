@@ -12,6 +12,7 @@ _EXACT = 1e-3  # a distance that rounding alone explains
 _COPY = 1 / 3  # of the usual distance to the nearest sample
 _FAR = 1.5  # times the usual distance
 _UNRELATED = 0.25  # of the usual correlation
+_FEWEST_FOR_EXACT = 10
 _FEWEST_GENES = 100  # with fewer, chance makes samples look too alike or too unlike
 
 
@@ -24,6 +25,7 @@ class Likeness:
     correlation: np.ndarray  # with the genes' medians
     neighbours: np.ndarray  # the nearest samples, nearest first
     distances: np.ndarray  # to those
+    genes: int
     judged: bool  # whether there are enough samples and genes to call any unusual
 
     @classmethod
@@ -40,11 +42,19 @@ class Likeness:
         with serial_blas():
             correlation, (neighbours, distances) = unit @ profile[0], _nearest(unit)
         judged = len(values) >= 3 and values.shape[1] >= _FEWEST_GENES
-        return cls(rle, lengths / np.sqrt(values.shape[1]), correlation, neighbours, distances, judged)
+        return cls(
+            rle,
+            lengths / np.sqrt(values.shape[1]),
+            correlation,
+            neighbours,
+            distances,
+            values.shape[1],
+            judged,
+        )
 
     def copies(self) -> np.ndarray:
         """A mask over `neighbours`. Where most samples are technical replicates, that closeness is the usual one."""
-        exact = self.distances < _EXACT
+        exact = (self.distances < _EXACT) & (self.genes >= _FEWEST_FOR_EXACT)
         if not self.judged:
             return exact
         usual = typical(np.where(exact, np.nan, self.distances)[np.arange(len(exact)), exact.argmin(axis=1)])

@@ -1,0 +1,135 @@
+"""Every gene's fold change, against its evidence and against its level."""
+
+import numpy as np
+from anndata import AnnData
+from matplotlib.axes import Axes
+
+from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP
+from .._support.parameters import require_number
+from ._gene_tests import LOG_P, dots, name_best
+from ._style import ABOVE, BLUE, GREY, GUIDE, VERMILION, labelled_axes, legend
+from ._tables import USUAL_KEY, Step, changes, read_step
+
+_LISTS = {BEYOND_FACTORS: "Beyond hidden factors", BEYOND_KINSHIP: "Beyond the kinship"}
+
+
+def volcano(
+    adata: AnnData,
+    key: str | None = USUAL_KEY,
+    *,
+    step: str | None = None,
+    fdr: float = 0.1,
+    min_log2fc: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each gene's p-value against its log2 fold change, and name the best.
+
+    The correlated probit's table has no fold changes. They are then the mean of the cases less that of the
+    controls, in the log2 values from before SUQUAN or a fixed target. They are not corrected for the kinship,
+    so a confounded gene lies far to one side but low. For genotypes the difference is in copies of the allele.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`genonorm.tl.differential` or :func:`~genonorm.tl.correlated_probit` has been run.
+    key
+        The key of that result. Left out, it is the correlated probit's, or else the only one there is.
+    step
+        ``"differs"``, ``"beyond_factors"`` or ``"beyond_kinship"``; `None` is the table's first. Without a
+        key, it also chooses the table.
+    fdr
+        Mark the genes whose q-value is at most this.
+    min_log2fc
+        Mark only those whose log2 fold change is at least this large, up or down.
+    ax
+        Where to draw; `None` makes a new figure.
+
+    Returns
+    -------
+    The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.tl.differential(adata)
+    >>> ax = gn.pl.volcano(adata, step="beyond_factors")
+    """
+    chosen = read_step(adata, key, step, with_changes=True)
+    found = changes(adata, chosen)
+    x, y, listed = found.effects, chosen.minus_log_p(), _listed(chosen, found.effects, fdr, min_log2fc)
+    ax = labelled_axes(ax, found.effect_name, LOG_P)
+    ax.set(xlim=_both_ways(x), ylim=(0, 1.1 * y.max() or 1.0))
+    _mark(ax, chosen, x, y, listed, fdr, min_log2fc)
+    return ax
+
+
+def ma(
+    adata: AnnData,
+    key: str | None = None,
+    *,
+    step: str | None = None,
+    fdr: float = 0.1,
+    min_log2fc: float | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each gene's log2 fold change against its mean expression, and name the best.
+
+    The cloud should be centred on 0 at every level. One that tilts or bends points to a poor normalisation.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`genonorm.tl.differential` or :func:`~genonorm.tl.correlated_probit` has been run.
+    key
+        The key of that result; `None` takes the only one, or the only one with fold changes of its own.
+    step, fdr, min_log2fc
+        As for :func:`genonorm.pl.volcano`.
+    ax
+        Where to draw; `None` makes a new figure.
+
+    Returns
+    -------
+    The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.tl.differential(adata)
+    >>> ax = gn.pl.ma(adata)
+    """
+    chosen = read_step(adata, key, step, with_changes=True)
+    found = changes(adata, chosen)
+    listed = _listed(chosen, found.effects, fdr, min_log2fc)
+    ax = labelled_axes(ax, found.mean_name, found.effect_name)
+    ax.set_ylim(_both_ways(found.effects))
+    _mark(ax, chosen, found.means, found.effects, listed, fdr, min_log2fc)
+    ax.axhline(0, **GUIDE)
+    return ax
+
+
+def _listed(step: Step, effects: np.ndarray, fdr: float, least: float | None) -> np.ndarray:
+    require_number("fdr", fdr, most=1, zero=True)
+    require_number("min_log2fc", 0 if least is None else least, zero=True)
+    return np.asarray((step.values(step.columns.qvalue) <= fdr) & ~(np.abs(effects) < (least or 0)))
+
+
+def _both_ways(effects: np.ndarray) -> tuple[float, float]:
+    reach = 1.15 * np.nanmax(np.abs(effects), initial=0) or 1.0
+    return -reach, reach
+
+
+def _mark(
+    ax: Axes, step: Step, x: np.ndarray, y: np.ndarray, listed: np.ndarray, fdr: float, least: float | None
+) -> None:
+    dots(ax, x[~listed], y[~listed], GREY, 2.5)
+    higher, size = step.values(step.columns.statistic) > 0, 4.5 if listed.sum() < 200 else 3.0
+    groups = (("Higher", listed & higher, VERMILION, "^"), ("Lower", listed & ~higher, BLUE, "v"))
+    handles = [dots(ax, x[genes], y[genes], color, size, marker) for _, genes, color, marker in groups]
+    names = [f"{name} ({genes.sum():,})" for name, genes, _, _ in groups]
+    title = f"{_LISTS.get(step.name, 'Listed')} at FDR {fdr:g}"
+    title += f", with |log2 fold change| of {least:g} or more" if least else ""
+    style = {"ncols": 2, "handletextpad": 0.2, "markerscale": 5.5 / size}
+    legend(ax, handles, names, "lower left", title=title, **style, **ABOVE)
+    name_best(ax, step, x, y, listed)
