@@ -24,6 +24,7 @@ class Coloring:
     title: str | None = None
     levels: list[str] = field(default_factory=list)
     scale: ScalarMappable | None = None  # for numbers, and for more levels than there are colours
+    any_missing: bool = False
 
     @property
     def order(self) -> np.ndarray:
@@ -58,18 +59,21 @@ class Coloring:
                 name_ticks(axis, codes, [self.levels[code] for code in codes])
             return
         entries = list(zip(self.levels, PALETTE, strict=False))
-        if np.isnan(self.values).any():
+        if self.any_missing:
             entries.append(("missing", GREY))
         patches = [Patch(color=color) for _, color in entries]
         options = {"title": self.title, "handlelength": 1.0, "columnspacing": 1.0} | legend_options
         legend(ax, patches, [short(name, 24) for name, _ in entries], loc, **options)
 
 
-def color_samples(adata: AnnData, name: str | None) -> Coloring:
+def color_samples(adata: AnnData, name: str | None, shown: np.ndarray | None = None) -> Coloring:
+    """The key covers only the samples that are `shown`."""
     if name is None:
         return Coloring(np.tile(to_rgba(BLUE), (adata.n_obs, 1)), np.zeros(adata.n_obs))
     chosen = column(adata.obs, name)
-    values, levels = _numbers_or_codes(chosen)
+    shown = np.ones(adata.n_obs, bool) if shown is None else shown
+    values = np.full(adata.n_obs, np.nan)
+    values[shown], levels = _numbers_or_codes(chosen[shown])
     known, scale = ~np.isnan(values), None
     colors = np.tile(to_rgba(GREY), (adata.n_obs, 1))
     if len(levels) > len(PALETTE) or (known.any() and not levels):
@@ -77,7 +81,14 @@ def color_samples(adata: AnnData, name: str | None) -> Coloring:
         colors[known] = scale.to_rgba(values[known])
     else:
         colors[known] = to_rgba_array(PALETTE)[values[known].astype(int)]
-    return Coloring(colors, values, short(users_column(adata, str(chosen.name))), levels, scale)
+    return Coloring(
+        colors,
+        values,
+        short(users_column(adata, str(chosen.name))),
+        levels,
+        scale,
+        bool((shown & ~known).any()),
+    )
 
 
 def or_label(adata: AnnData, name: str | None) -> str | None:

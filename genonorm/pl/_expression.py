@@ -124,7 +124,7 @@ def heatmap(
     *,
     key: str | None = None,
     step: str | None = None,
-    n_genes: int = 24,
+    n_genes: int = 20,
     layer: str | None = None,
     color: str | None = None,
     ax: Axes | None = None,
@@ -175,7 +175,7 @@ def heatmap(
         shown = tested if tested.any() else shown
     else:
         positions = _positions(adata, as_names(genes))
-    coloring = color_samples(adata, or_label(adata, color))
+    coloring = color_samples(adata, or_label(adata, color), shown)
     order = coloring.order[shown[coloring.order]]
     scores = _standardized(_columns(adata, read_prepared(adata, layer), layer, positions)[order])
     labels = flag_labels(adata, layer)
@@ -188,7 +188,7 @@ def heatmap(
     ax.figure.colorbar(image, ax=ax, label="SD from the gene's mean", extend="both", shrink=0.8, aspect=30)
     ax.spines[:].set_visible(False)
     names = distinct_names(_described(adata).iloc[positions]) if len(positions) <= _MOST_NAMED_GENES else []
-    name_ticks(ax.yaxis, range(len(names)), names, fontsize=min(8, 160 / max(len(names), 1)))
+    name_ticks(ax.yaxis, range(len(names)), names, fontsize=min(8, 140 / max(len(names), 1)))
     ax.yaxis.set_tick_params(length=0)
     name_samples(ax, "x", adata.obs_names, order, labels)
     if coloring.title is not None:

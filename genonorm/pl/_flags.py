@@ -24,8 +24,11 @@ _KINDS = ("failed", "scrambled", "off scale", "outlier", "poor array", "shallow"
 _GAP = 1 / 28  # of the axis, between two names
 
 
-def flag_labels(adata: AnnData, layer: str | None) -> dict[int, str]:
-    """The name and the kind of fault of the worst flagged samples, by position."""
+def flag_labels(adata: AnnData, layer: str | None, *, with_sex: bool = False) -> dict[int, str]:
+    """The name and the kind of fault of the worst flagged samples, by position.
+
+    A wrong sex leaves the values sound, so most figures have nothing to show of it.
+    """
     table = adata.obs if has_flags(adata) else _checked(adata, layer)
     if table is None:
         return {}
@@ -33,6 +36,7 @@ def flag_labels(adata: AnnData, layer: str | None) -> dict[int, str]:
         int(row): str(table[REASON].iloc[row]).partition(":")[0]
         for row in np.flatnonzero(table[FLAG].isin([True]))
     }
+    kinds = {row: kind for row, kind in kinds.items() if with_sex or kind != "wrong sex"}
     worst = sorted(kinds, key=lambda row: _KINDS.index(kinds[row]) if kinds[row] in _KINDS else -1)
     names = abridged(adata.obs_names) if worst else []
     return {

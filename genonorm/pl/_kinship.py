@@ -5,6 +5,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation
 
+from .._store.fingerprints import warn_if_stale
 from .._store.layers import check_samples
 from .._store.records import find_record
 from .._support.errors import NotFoundError
@@ -52,6 +53,7 @@ def kinship(
             "Run tl.kinship first" + (", or use the key {keys}." if len(adata.obsp) else "."),
             keys=examples(list(adata.obsp)),
         )
+    warn_if_stale(adata, key)
     matrix, coloring = np.asarray(as_floats(adata.obsp[key])), color_samples(adata, color)
     known = np.where(np.isfinite(matrix), matrix, 0)
     order, limit = _clustered_order(known), _color_limit(known)

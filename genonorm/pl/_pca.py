@@ -35,6 +35,7 @@ def pca(
 
     The samples that :func:`genonorm.tl.sample_qc` flagged are named, the worst twelve if there are more. If it
     has not been run, its checks of the values are made here. In a study of up to twelve samples, all are named.
+    The other figures of samples name the same ones, but for those flagged only for their sex.
 
     Parameters
     ----------
@@ -75,7 +76,7 @@ def pca(
     empty = np.isnan(values).all(axis=1)
     scores[empty] = np.nan
     x, y = (scores[:, number - 1] for number in components)
-    labels = flag_labels(adata, layer)
+    labels = flag_labels(adata, layer, with_sex=True)
 
     titles = [f"Component {number} ({shares[number - 1]:.0%} of the variance)" for number in components]
     ax = labelled_axes(ax, titles[0], titles[1], (6.0, 4.0))

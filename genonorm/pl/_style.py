@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -57,7 +57,8 @@ def abridged(names: Iterable[object], most: int = 24) -> list[str]:
 
 def _shared_words(texts: list[str]) -> int:
     """The length of the whole words with which all start, if that is worth dropping and leaves some of each."""
-    shared = commonprefix([text[:-1] for text in texts])
+    places = zip(*(text[:-1] for text in texts), strict=False)
+    shared = "".join(letters[0] for letters in takewhile(lambda letters: len(set(letters)) == 1, places))
     length = len(re.sub(r"[^\W_]*$", "", shared))
     return length if length > 3 else 0
 

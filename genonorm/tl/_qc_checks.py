@@ -122,7 +122,7 @@ def _check_failed(found: Findings, panel: Panel) -> None:
     missing = np.isnan(values).mean(axis=1)
     found.measure("missing", np.arange(len(values)), missing)
     lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-    mostly_missing = (missing > 0.5) & stands_out(missing, 0.25)
+    many_missing = (missing > 1 / 3) & stands_out(missing, 0.25)
     for row in range(len(values)):
         if missing[row] == 1:
             found.fail(row, "failed: it has no values")
@@ -130,7 +130,7 @@ def _check_failed(found: Findings, panel: Panel) -> None:
             found.fail(row, "failed: all its counts are 0")
         elif lowest[row] == highest[row] and values.shape[1] > 1:
             found.fail(row, "failed: all its values are the same")
-        elif mostly_missing[row]:
+        elif many_missing[row]:
             found.fail(row, f"failed: {missing[row]:.0%} of its values are missing")
 
 

@@ -41,7 +41,7 @@ def test_densities_coincide_after_normalisation(shifted, ax):
 
 def test_rle_shows_the_quantiles_sorted_by_colour(shifted, ax):
     whiskers, boxes, medians = gn.pl.rle(shifted, color="site", ax=ax).collections
-    assert tick_names(ax.xaxis) == list("bdac")
+    assert tick_names(ax.xaxis) == ["b", "d", "a (failed)", "c"]
     relative = (shifted.X - np.nanmedian(shifted.X, axis=0))[[1, 3, 0, 2]]
     for shapes, levels in ((whiskers, [0.05, 0.95]), (boxes, [0.25, 0.75]), (medians, [0.5, 0.5])):
         heights = [(path.vertices[:, 1].min(), path.vertices[:, 1].max()) for path in shapes.get_paths()]
