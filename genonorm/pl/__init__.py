@@ -2,8 +2,11 @@
 
 from ._comparison import comparison
 from ._distributions import densities, rle
-from ._gene_tests import confounding, qq, volcano
+from ._expression import gene, heatmap
+from ._fold_changes import ma, volcano
+from ._gene_tests import confounding, qq
 from ._kinship import kinship
+from ._pca import pca
 from ._signals import signals
 from ._sparse_fit import path, stability
 from ._target import target
@@ -12,8 +15,12 @@ __all__ = [
     "comparison",
     "confounding",
     "densities",
+    "gene",
+    "heatmap",
     "kinship",
+    "ma",
     "path",
+    "pca",
     "qq",
     "rle",
     "signals",
