@@ -1,11 +1,10 @@
 """Reading by line with bounded memory, and refusing an oversized matrix before it is built."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO, AnyStr
 
 from .._support.limits import MATRIX_VALUES
-from .streams import open_bytes
+from .streams import Source, open_bytes
 
 _LONGEST_LINE = 2**26
 _MOST_BLANK_LINES = 2**21  # more than a spreadsheet has rows
@@ -37,7 +36,7 @@ class MatrixSize:
     refusal comes before memory fills. That is None if the file's lines are not the rows.
     """
 
-    def __init__(self, path: Path, columns: int, count_ahead_after: int | None) -> None:
+    def __init__(self, path: Source, columns: int, count_ahead_after: int | None) -> None:
         self._path, self._columns, self._rows = path, columns, 0
         self._count_at_row = (
             None if count_ahead_after is None else min(count_ahead_after // columns, _MANY_ROWS)

@@ -4,8 +4,9 @@ import gzip
 import io
 import os
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,13 +19,33 @@ _SUSPECT_BYTES = 2**24
 _SUSPECT_RATIO = 30
 
 
+@dataclass(frozen=True)
+class Member:
+    """A file inside an archive."""
+
+    name: str
+    opener: Callable[[], AbstractContextManager[IO[bytes]]]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source = Path | Member
+
+
 @contextmanager
-def open_bytes(path: str | os.PathLike[str]) -> Iterator[io.BufferedReader]:
+def open_stored(path: str | os.PathLike[str] | Member) -> Iterator[IO[bytes]]:
+    with path.opener() if isinstance(path, Member) else Path(path).open("rb") as file:
+        if not isinstance(path, Member):
+            FILE_BYTES.check(os.fstat(file.fileno()).st_size, path)
+        yield file
+
+
+@contextmanager
+def open_bytes(path: str | os.PathLike[str] | Member) -> Iterator[io.BufferedReader]:
     """The content of a file, read forwards only. Cut or corrupt gzip raises ValueError when reached."""
-    with Path(path).open("rb") as file:
-        FILE_BYTES.check(os.fstat(file.fileno()).st_size, path)
-        with unpack_bytes(file, str(path)) as stream:
-            yield stream
+    with open_stored(path) as file, unpack_bytes(file, str(path)) as stream:
+        yield stream
 
 
 @contextmanager

@@ -11,7 +11,15 @@ from anndata.utils import make_index_unique
 from numpy.typing import NDArray
 
 from .._formats.tables.columns import storable_name
-from .._support.messages import examples, warn
+from .._support.errors import DataWarning, Explained, InputError
+from .._support.messages import examples, note, warn
+
+
+def remark(message: Explained) -> None:
+    if isinstance(message, DataWarning):
+        warn(message)
+    else:
+        note(message)
 
 
 def existing_file(path: str | os.PathLike[str]) -> Path:
@@ -26,8 +34,9 @@ def existing_file(path: str | os.PathLike[str]) -> Path:
 def require_unique_samples(names: pd.Index, source: object) -> None:
     if names.has_duplicates:
         repeated = names[names.duplicated()].unique()
-        raise ValueError(
-            f"{source} has duplicate sample names: {examples(repeated)}. Give each its own name."
+        raise InputError(
+            f"{source} has duplicate sample names: {examples(repeated)}.",
+            "If they are all samples, give each its own name.",
         )
 
 
@@ -38,7 +47,7 @@ def assemble(values: NDArray[np.float64], obs: pd.DataFrame, var: pd.DataFrame, 
     infinite = np.isinf(values)
     if infinite.any():
         sample, gene = np.unravel_index(infinite.argmax(), values.shape)
-        raise ValueError(
+        raise InputError(
             f"{source} has {infinite.sum():,} infinite values, the first for gene {var.index[gene]!r} in sample "
             f"{obs.index[sample]!r}. They often come from the logarithm of 0: correct them or leave them empty."
         )
@@ -51,7 +60,7 @@ def unique_genes(var: pd.DataFrame, source: object) -> None:
         column = storable_name("original_name", var.columns)
         warn(
             f"{source} has duplicate gene names: {examples(var.index[var.index.duplicated()].unique())}. "
-            f"They are made unique with -1, -2 and so on; var[{column!r}] keeps the originals."
+            f"They are made unique with -1, -2 and so on; the genes' column {column!r} keeps the originals."
         )
         var[column] = pd.Categorical(var.index)
         with warnings.catch_warnings():

@@ -1,13 +1,19 @@
-"""Expression tables in CSV, TSV and xlsx."""
+"""Expression tables in CSV, TSV, GCT and xlsx, and folders with a file for each sample."""
 
 import os
-import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from .._formats.geo.detection import geo_format
+from .._formats.tables.archive import is_collection
 from .._formats.tables.columns import (
     hand_typed_column,
     storable_name,
@@ -15,41 +21,86 @@ from .._formats.tables.columns import (
     text_column,
     typed_column,
 )
-from .._formats.tables.table import GENE_FIELDS, SAMPLE_FIELDS, Table, read_values
-from .._support.messages import examples, require_choice, warn
-from ._assemble import assemble, existing_file
-from ._sample_sheet import join_samples
+from .._formats.tables.file_names import sample_in
+from .._formats.tables.grid import Dialect
+from .._formats.tables.numbers import use_decimal_points
+from .._formats.tables.per_sample import holds_values, read_collection
+from .._formats.tables.resemblance import named_unlike, outline, unlike_in_values
+from .._formats.tables.roles import Choices
+from .._formats.tables.shapes import Kind
+from .._formats.tables.table import Field, Table, date_warning, read_values
+from .._support.errors import DataWarning, Explained, InputError, TableError
+from .._support.messages import examples, require_choice
+from ._assemble import assemble, existing_file, remark
+from ._sample_sheet import SheetLike, add_samples, named_in_sheet
 
-_DATE = re.compile(r"\d{1,2}[-. ]+(?:Feb|Mar|Apr|Sep|Oct|Nov|Dec)|\d{4}-\d\d-\d\d")
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_IN_UNS = {Kind.TOTAL: "table_totals", Kind.EMPTY: "unnamed_rows"}
 
 
 def read_table(
     path: str | os.PathLike[str],
     *,
-    samples: str | os.PathLike[str] | pd.DataFrame | None = None,
+    samples: SheetLike | None = None,
     genes_in: str = "rows",
+    on: str | None = None,
+    gene_column: str | None = None,
+    sample_columns: str | Sequence[str] | None = None,
+    keep_rows: str | Sequence[str] | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
 ) -> AnnData:
     """Read an expression table, and optionally its sample sheet.
 
-    The separator and the decimal mark are found from the content. A title above the header, empty
-    rows and R's header that is one cell short are all understood.
+    The separator, the decimal mark, the header and the column that names the genes are found from the content.
+    Columns that are not samples and rows that are not genes are set aside, and a message says which.
 
     Parameters
     ----------
     path
-        A CSV, TSV or other delimited text file, gzipped or not, or an xlsx workbook. The first
-        column names the rows and the header names the columns.
+        A CSV, TSV, GCT or other delimited text file, gzipped or not, or an xlsx workbook. Or a folder, zip or tar
+        archive that holds one table, or a file for each sample from HTSeq, featureCounts, STAR, RSEM, salmon,
+        kallisto or Cufflinks.
     samples
-        A sample sheet: a file in one of the same formats, or a DataFrame. One of its columns, or its
-        index, holds the sample names, in any order.
+        A sample sheet, as for :func:`add_samples`. It also settles which columns are samples.
     genes_in
         ``"rows"`` or ``"columns"``.
+    on
+        The sample sheet's column that names the samples.
+    gene_column
+        The column that names the rows.
+    sample_columns
+        The columns of values. In a name, ``*`` stands for any text. For a file for each sample, the one column
+        to read, such as ``"TPM"``.
+    keep_rows
+        Rows that are genes although they are named like something else, such as ``"Total"``.
+    sep
+        The separator: one character, or ``"tab"``.
+    decimal
+        The decimal mark: ``"."`` or ``","``.
+    encoding
+        The encoding of the table and the sample sheet, such as ``"cp1252"``, if it is not Unicode.
+    sheet
+        The workbook's sheet, by name or by position from 0. For a folder or an archive, the files to read, such
+        as ``"*.counts"``.
 
     Returns
     -------
     AnnData
-        Samples x genes, with the values as stored in ``X`` and the sheet's columns in ``obs``. Text
-        columns of the table itself go to ``var``, or to ``obs`` if the genes are in columns.
+        Samples x genes.
+
+        ``X``
+            The values as stored.
+        ``obs``
+            The sample sheet's columns, the table's rows of sample fields, and a counting tool's totals. With a
+            file for each sample, ``obs["file"]``.
+        ``var``
+            The columns that are not samples. Gene symbols are in ``var["symbol"]``. If the genes are in columns,
+            the columns that are not genes go to ``obs``.
+        ``uns["table_totals"]``, ``uns["unnamed_rows"]``
+            Rows such as ``Total``, and rows without a name, if there are any.
 
     Raises
     ------
@@ -58,43 +109,159 @@ def read_table(
 
     Examples
     --------
-    >>> adata = gn.io.read_table("expression.csv", samples="samples.xlsx")  # doctest: +SKIP
+    >>> import genonorm as gn
+    >>> from pathlib import Path
+    >>> _ = Path("counts.csv").write_text("gene,Length,A,B\\nTP53,2512,17,40\\nMYC,3721,5,9\\n__no_feature,,81,75\\n")
+    >>> adata = gn.io.read_table("counts.csv")
+    >>> adata.shape, list(adata.var), list(adata.obs)
+    ((2, 2), ['Length'], ['__no_feature'])
     """
     require_choice("genes_in", genes_in, ("rows", "columns"))
-    file = existing_file(path)
-    sheet = samples if samples is None or isinstance(samples, pd.DataFrame) else existing_file(samples)
-    if geo_format(file) is not None:
-        raise ValueError(f"{file} is a GEO file. Read it with genonorm.io.read_geo.")
-    table = read_values(file, GENE_FIELDS if genes_in == "rows" else SAMPLE_FIELDS)
-    columns = pd.DataFrame(index=pd.Index(table.column_names))
-    if genes_in == "rows":
-        adata = assemble(np.ascontiguousarray(table.values.T), columns, _gene_fields(table), file)
-    else:
-        adata = assemble(table.values, _sample_fields(table, file), columns, file)
-    if dates := [name for name in adata.var_names if _DATE.fullmatch(name)]:
-        warn(
-            f"In {file}, the gene names {examples(dates)} look like dates. A spreadsheet does this "
-            "to names such as SEPT2 and MARCH1; restore them from the original file."
+    if on is not None and samples is None:
+        raise InputError("There is no sample sheet to join.", "Give one with {samples}, or leave out {on}.")
+    file = folder if (folder := Path(path).expanduser()).is_dir() else existing_file(path)
+    sheet_file = None if samples is None or isinstance(samples, pd.DataFrame) else existing_file(samples)
+    by_row = genes_in == "rows"
+    in_sheet = None
+    if by_row and samples is not None:
+        in_sheet = partial(named_in_sheet, sheet=samples, on=on, encoding=encoding)
+    choices = Choices(by_row, gene_column, _listed(sample_columns), _listed(keep_rows), in_sheet)
+    dialect = Dialect(_SEPARATOR_NAMES.get(sep or "", sep), decimal, encoding, sheet)
+
+    if is_collection(file):
+        table = read_collection(file, dialect, choices, sheet_file)
+    elif geo_format(file) is not None:
+        raise TableError(
+            f"{file} is a GEO file.",
+            "Read it with genonorm.io.read_geo.",
+            run_remedy="Give it without the options that are for tables.",
         )
-    if sheet is not None:
-        join_samples(adata, sheet)
+    else:
+        table = read_values(file, dialect, choices)
+    if not by_row:
+        table.remarks += date_warning(table.column_names, file)
+    elif not choices.value_columns:
+        _judge_unexplained_columns(table, file)
+    adata = _assemble(table, file, by_row=by_row)
+    for message in (*table.remarks, *_what_is_set_aside(table, file, by_row=by_row)):
+        remark(message)
+    if samples is not None:
+        add_samples(adata, samples, on=on, encoding=encoding)
     return adata
 
 
+def holds_tables(path: str | os.PathLike[str]) -> bool:
+    """Whether a path is a folder or an archive for `read_table`: one with tables, and no CEL files."""
+    file = Path(path).expanduser()
+    return file.exists() and is_collection(file) and holds_values(file)
+
+
+def _listed(names: str | Sequence[str] | None) -> list[str]:
+    return [] if names is None else [names] if isinstance(names, str) else [str(name) for name in names]
+
+
+def _judge_unexplained_columns(table: Table, file: Path) -> None:
+    """A column that the sheet lacks stays only if it is like the samples. Without a sheet, an odd one is named."""
+    named = [column.name for column in table.columns if column.in_sheet]
+    if len(named) == len(table.columns) or any(row.name == "file" for row in table.rows_aside[:1]):
+        return
+    odd = dict(zip(table.columns, unlike_in_values(table.values), strict=True))
+    usual = {outline(column.name) for column in table.columns if not odd[column]}
+    # A failed array is odd in its values only.
+    doubtful = [
+        c for c in table.columns if odd[c] and not (outline(c.name) in usual and "0" in outline(c.name))
+    ]
+    if len(named) > 1:
+        absent = [column for column in table.columns if not column.in_sheet]
+        unlike = set(named_unlike([column.name for column in absent], named))
+        for column in absent:
+            if column.name in unlike or column in doubtful:
+                column.kind = Kind.NOT_IN_SHEET
+        table.set_aside()
+    elif doubtful:
+        cause = (
+            f"In {file}, the columns {examples([column.name for column in doubtful], 8)} are read as samples, "
+            "but their names and values are unlike the others'."
+        )
+        remedy = "If they are not samples, name those that are with {sample_columns} or in a sample sheet."
+        table.remarks.append(DataWarning(cause, remedy))
+
+
+def _assemble(table: Table, file: Path, *, by_row: bool) -> AnnData:
+    names = [name or sample_in(f"{file.parent.name}/{file.name}") for name in table.column_names]
+    if by_row:
+        obs = _sample_fields([row for row in table.rows_aside if row.kind not in _IN_UNS], names, table, file)
+        adata = assemble(np.ascontiguousarray(table.values.T), obs, _gene_fields(table), file)
+    else:
+        obs = _sample_fields(table.columns_aside, table.row_names, table, file)
+        adata = assemble(table.values, obs, pd.DataFrame(index=pd.Index(names)), file)
+    for kind, key in _IN_UNS.items():
+        if rows := [row for row in table.rows_aside if row.kind is kind]:
+            adata.uns[key] = _frame(rows, list(adata.obs_names if by_row else adata.var_names), table)
+    return adata
+
+
+def _frame(fields: list[Field], index: list[str], table: Table, taken: Sequence[str] = ()) -> pd.DataFrame:
+    columns: dict[str, Any] = dict.fromkeys(taken)
+    for field in fields:
+        columns[storable_name(field.name, columns)] = _typed(field, table)
+    return pd.DataFrame({k: v for k, v in columns.items() if v is not None}, index=pd.Index(index))
+
+
+def _typed(field: Field, table: Table) -> Any:
+    if not isinstance(field.cells, list):
+        return field.cells
+    if field.kind in (Kind.STATISTIC, Kind.SUMMARY, Kind.TOTAL, Kind.ANNOTATION):
+        cells = list(field.cells)
+        with suppress(TableError):
+            use_decimal_points(cells, lambda *_: "", expect_comma=table.expect_comma)
+            if not isinstance(numbers := typed_column(cells), pd.Categorical):
+                return numbers
+    return typed_column(field.cells)
+
+
 def _gene_fields(table: Table) -> pd.DataFrame:
-    symbols = symbol_column([heading for heading, _ in table.fields])
-    fields: dict[str, object] = {}
-    for position, (heading, cells) in enumerate(table.fields):
-        if position == symbols:
-            fields["symbol"] = text_column(["" if cell == "NA" else cell for cell in cells])
-        else:
-            fields[storable_name(heading, [*fields, "symbol"])] = typed_column(cells)
-    return pd.DataFrame(fields, index=pd.Index(table.row_names))
+    fields = list(table.columns_aside)
+    position = symbol_column([field.name if isinstance(field.cells, list) else "" for field in fields])
+    symbols = None if position is None else fields.pop(position).cells
+    var = _frame(fields, table.row_names, table, taken=["symbol"])
+    if position is not None and symbols is not None:
+        var.insert(position, "symbol", text_column(["" if cell == "NA" else cell for cell in symbols]))
+    return var
 
 
-def _sample_fields(table: Table, file: object) -> pd.DataFrame:
-    fields: dict[str, object] = {}
-    for heading, cells in table.fields:
-        column = hand_typed_column(cells, f"In {file}, column {heading!r}", expect_comma=table.expect_comma)
-        fields[storable_name(heading, fields)] = column
-    return pd.DataFrame(fields, index=pd.Index(table.row_names))
+def _sample_fields(fields: list[Field], index: list[str], table: Table, file: Path) -> pd.DataFrame:
+    columns: dict[str, Any] = {}
+    for field in fields:
+        cells, place = list(field.cells), f"In {file}, the field {field.name!r}"
+        column = hand_typed_column(cells, field.name, place, expect_comma=table.expect_comma)
+        columns[storable_name(field.name, columns)] = column
+    return pd.DataFrame(columns, index=pd.Index(index))
+
+
+def _what_is_set_aside(table: Table, file: Path, *, by_row: bool) -> list[Explained]:
+    def by_kind(fields: list[Field]) -> str:
+        names = defaultdict(list)
+        for field in fields:
+            names[field.kind].append(field.name)
+        return "; ".join(f"{examples(dict.fromkeys(same), 8)} ({kind.value})" for kind, same in names.items())
+
+    one, other = ("sample", "gene") if by_row else ("gene", "sample")
+    remarks = []
+    if table.columns_aside:
+        cause = f"In {file}, these columns are not {one}s, and are kept with the {other}s' annotation: "
+        remarks.append(
+            Explained(f"{cause}{by_kind(table.columns_aside)}.", "Choose others with {sample_columns}.")
+        )
+    if rows := [row for row in table.rows_aside if row.kind not in (Kind.EMPTY, Kind.TEXT)]:
+        remarks.append(
+            Explained(
+                f"In {file}, these rows are not {other}s, and are set aside: {by_kind(rows)}.",
+                "Keep one with {keep_rows}.",
+                run_remedy="To keep one, rename it.",
+            )
+        )
+    if unnamed := [row.name.removeprefix("line_") for row in table.rows_aside if row.kind is Kind.EMPTY]:
+        cause = f"In {file}, lines {examples(unnamed)} have values but no gene name, and are set aside."
+        remarks.append(DataWarning(cause, "Name them, or choose another column with {gene_column}."))
+    return remarks

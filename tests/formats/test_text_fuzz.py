@@ -57,7 +57,7 @@ def mutate(content, rng):
 
 def read_sheet(path):
     adata = sheets.data()
-    sheets.join_samples(adata, path)
+    gn.io.add_samples(adata, path)
     return adata
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genonorm.io._sample_sheet import join_samples
+from genonorm.io import add_samples
 from tests.geo_site import write
 
 CLEAN = (
@@ -32,7 +32,7 @@ def columns(adata):
 def join(tmp_path):
     def join(sheet, adata=None):
         adata = data() if adata is None else adata
-        join_samples(adata, sheet if isinstance(sheet, pd.DataFrame) else write(tmp_path, "sheet.csv", sheet))
+        add_samples(adata, sheet if isinstance(sheet, pd.DataFrame) else write(tmp_path, "sheet.csv", sheet))
         adata.copy().write_h5ad(tmp_path / "saved.h5ad")
         assert columns(anndata.read_h5ad(tmp_path / "saved.h5ad")) == columns(adata)
         return columns(adata)
@@ -73,7 +73,7 @@ def test_workbook_with_dates_and_numbers_as_names(tmp_path):
     sheet = {"id": [12, 7], "scanned": [datetime(2024, 3, 14), datetime(2024, 1, 2)], "case": [True, False]}
     pd.DataFrame(sheet).to_excel(tmp_path / "sheet.xlsx", index=False)
     adata = data(["007", "12"])
-    join_samples(adata, tmp_path / "sheet.xlsx")
+    add_samples(adata, tmp_path / "sheet.xlsx")
     assert columns(adata) == {"scanned": ["2024-01-02", "2024-03-14"], "case": [False, True]}
     assert adata.obs["case"].dtype == bool
 

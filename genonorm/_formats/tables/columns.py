@@ -1,6 +1,5 @@
 """Sample and gene fields: from text to columns that have a useful type and can be saved in h5ad."""
 
-import logging
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -13,20 +12,57 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._support.messages import examples, warn
+from ..._support.errors import Explained, TableError
+from ..._support.messages import examples, note, warn
+from .grid import cell_text
 from .numbers import MISSING, NO_NUMBER, looks_numeric, to_number, use_decimal_points
-
-_log = logging.getLogger(__name__)
 
 # As numbers, 001 and 1 would become one patient, and so would two long barcodes.
 _IDENTIFIER = re.compile(r"0\d+|[+-]?\d{16,}")
 _INTEGER = re.compile(r"[+-]?\d+")
+# Under such a heading 1.10 is not 1.1. Under a measure's it is.
+_CODES = re.compile(
+    r"(.*[\W_])?(id|code|batch|patient|subject|donor|sample|pair|family|plate|slide|chip|run|lane|tube|mouse|animal|"
+    r"individual|participant|litter|cage|group|replicate|barcode)s?([\W_]*(id|code|no|nr|number))?",
+    re.IGNORECASE,
+)
+_MEASURES = re.compile(
+    r"(?<![a-z])(age|weight|height|bmi|time|dose|size|score|rin|level|conc|ratio|percent|day|week|month|year|hour|"
+    r"survival|os|pfs|dfs|kg|mg|ml|cm|mm)s?(?![a-z])",
+    re.IGNORECASE,
+)
+_CHANGED_AS_NUMBER = re.compile(r"\d+\.\d*[1-9]0+|\d+[eE]\d+")
+_NOT_RECORDED = frozenset(
+    {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "'--"}
+)  # TCGA
+_NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")  # AA, Aa and aa differ only in case
-_SYMBOL_HEADINGS = ("genesymbol", "symbol", "hgncsymbol", "genesym", "ilmngene", "geneassignment", "genename")
+_SYMBOL_HEADINGS = (
+    "genesymbol",
+    "symbol",
+    "hgncsymbol",
+    "hugosymbol",
+    "mgisymbol",
+    "genesym",
+    "ilmngene",
+    "geneassignment",
+    "genename",
+    "externalgenename",
+    "geneshortname",
+)
 
 
 def plain_heading(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
+
+
+def find_heading(name: str, headings: Sequence[str]) -> int | None:
+    """A column by its name as typed, or in another case or punctuation. An unnamed one is the "index"."""
+    for wanted in (name, "" if name == "index" else None):
+        if wanted in headings:
+            return headings.index(wanted)
+    alike = [at for at, heading in enumerate(headings) if plain_heading(heading) == plain_heading(str(name))]
+    return alike[0] if len(alike) == 1 else None
 
 
 def symbol_column(headings: Sequence[str]) -> int | None:
@@ -39,7 +75,7 @@ def storable_name(name: str, taken: Container[str]) -> str:
     """A column name that HDF5 accepts and that is not yet taken."""
     base = candidate = name.replace("/", "_").replace("\0", "\ufffd")
     number = 0
-    while candidate in taken or candidate in ("", ".", "_index"):
+    while candidate in taken or candidate in ("", ".", "_index", "__categories"):
         number += 1
         candidate = f"{base}.{number}"
     return candidate
@@ -49,8 +85,11 @@ def text_column(cells: Sequence[str]) -> pd.Categorical:
     return pd.Categorical([cell.replace("\0", "\ufffd") or None for cell in cells])
 
 
-def typed_column(cells: Sequence[str]) -> Any:
-    """Numbers or booleans if every cell that is filled is one, and categories otherwise."""
+def typed_column(cells: Sequence[str], heading: str = "") -> Any:
+    """Numbers or booleans if every cell that is filled is one, and categories otherwise.
+
+    Under a `heading` such as "patient", codes that would change as numbers stay text.
+    """
     cells = ["" if cell.lower() in MISSING else cell for cell in cells]
     distinct = set(cells) - {""}
     if not distinct:
@@ -61,25 +100,81 @@ def typed_column(cells: Sequence[str]) -> Any:
     filled = {cell for cell in distinct if cell.lower() not in NO_NUMBER}
     if not filled or any(_IDENTIFIER.fullmatch(cell) or to_number(cell) is None for cell in filled):
         return text_column(cells)
+    if (
+        _CODES.fullmatch(heading)
+        and not _MEASURES.search(heading)
+        and any(map(_CHANGED_AS_NUMBER.fullmatch, filled))
+    ):
+        return text_column(cells)
     numbers = np.array([to_number(cell) for cell in cells])
     return numbers.astype(np.int64) if all(_INTEGER.fullmatch(cell) for cell in cells) else numbers
 
 
-def hand_typed_column(cells: Sequence[str], place: str, *, expect_comma: bool) -> Any:
+def hand_typed_column(cells: Sequence[str], heading: str, place: str, *, expect_comma: bool) -> Any:
     """`typed_column` for what a person typed: decimal commas, dates, and labels that differ in case or spacing."""
-    cells = [" ".join(cell.split()) for cell in cells]
-    if all(cell.lower() in NO_NUMBER or looks_numeric(cell) for cell in set(cells)):
-        try:
-            use_decimal_points(cells, lambda *_: place, expect_comma=expect_comma)
-        except ValueError as error:  # the column may never be used, so it need not stop the work
-            warn(f"{error} Until then, the column is kept as text.")
-        return typed_column(cells)
+    cells = ["" if cell.lower() in _NOT_RECORDED else " ".join(cell.split()) for cell in cells]
+    numbers = _as_numbers(cells, place, expect_comma=expect_comma)
+    if numbers is None:
+        standard = _iso_dates({cell for cell in cells if cell.lower() not in NO_NUMBER})
+        standard = standard or _commonest_spellings(cells, place)
+        return typed_column([standard.get(cell, cell) for cell in cells])
+    if not _MEASURES.search(heading) and (twins := _equal_as_numbers(numbers)):
+        cause = f"{place} holds {examples(twins)}, so it is taken for codes and kept as text."
+        note(Explained(cause, "If they are one number, write them alike."))
+        return text_column(["" if cell.lower() in NO_NUMBER else cell for cell in numbers])
+    return typed_column(numbers, heading)
+
+
+def _as_numbers(cells: Sequence[str], place: str, *, expect_comma: bool) -> list[str] | None:
+    """The cells with decimal points, if all are numbers. A column may never be used, so a doubt only warns."""
     filled = [cell for cell in cells if cell.lower() not in NO_NUMBER]
-    words = [cell for cell in filled if not looks_numeric(cell)]
-    if 3 * len(words) <= len(filled) and len(set(filled) - set(words)) > 2:
-        warn(f"{place} holds {examples(dict.fromkeys(words))} among numbers, so all of it is kept as text.")
-    standard = _iso_dates(set(filled)) or _commonest_spellings(cells, place)
-    return typed_column([standard.get(cell, cell) for cell in cells])
+    if words := [cell for cell in filled if not looks_numeric(cell)]:
+        if 3 * len(words) <= len(filled) and len(set(filled) - set(words)) > 2:
+            warn(
+                f"{place} holds {examples(dict.fromkeys(words))} among numbers, so all of it is kept as text."
+            )
+        return None
+    numbers = list(cells)
+    try:
+        use_decimal_points(numbers, lambda *_: place, expect_comma=expect_comma)
+    except TableError as error:
+        warn(
+            f"{error.cause} The column is kept as text. If it holds numbers, write them with decimal points."
+        )
+    return numbers
+
+
+def _equal_as_numbers(cells: Sequence[str]) -> list[str]:
+    """Two codes such as 1.1 and 1.10, or 1e1 and 10."""
+    spellings = defaultdict(list)
+    for cell in dict.fromkeys(cells):
+        spellings[to_number(cell)].append(cell)
+    twins = (same for number, same in spellings.items() if number is not None and len(same) > 1)
+    return next((same for same in twins if any(map(_CHANGED_AS_NUMBER.fullmatch, same))), [])
+
+
+def frame_column(column: pd.Series, place: str) -> Any:
+    """A DataFrame's column in its own type, or in the nearest that h5ad can store."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        categories = column.cat.categories
+        if categories.inferred_type in ("string", "integer", "floating", "boolean"):
+            return column.array
+        texts = [cell_text(category) for category in categories]
+        if len(set(texts)) == len(texts):
+            return column.array.rename_categories(texts)
+    elif pd.api.types.infer_dtype(column) == "boolean":
+        return column.astype("boolean").array if column.dtype != bool else column.to_numpy()
+    elif column.dtype.kind in "iuf" or pd.api.types.infer_dtype(column) in _NUMBER_TYPES:
+        numbers = pd.to_numeric(column)
+        if isinstance(numbers.dtype, np.dtype):
+            return numbers.to_numpy()
+        is_whole = numbers.dtype.kind in "iu"
+        return numbers.astype("Int64").array if is_whole else numbers.to_numpy(float, na_value=np.nan)
+    cells = [" ".join(cell_text(cell).split()) for cell in column.astype(object).where(column.notna(), None)]
+    if _as_numbers(cells, place, expect_comma=False) and any(map(looks_numeric, cells)):
+        note(f"{place} holds numbers as text, and stays text. To use them as numbers, convert it first.")
+    standard = _commonest_spellings(cells, place)
+    return text_column([standard.get(cell, cell) for cell in cells])
 
 
 def _commonest_spellings(cells: Sequence[str], place: str) -> dict[str, str]:
@@ -96,7 +191,7 @@ def _commonest_spellings(cells: Sequence[str], place: str) -> dict[str, str]:
     commonest = {}
     for folded, labels in spellings.items():
         if len(labels) > 1 and not _GENOTYPE.fullmatch(folded):
-            _log.info("%s: %s read as %r.", place, examples(labels[1:]), labels[0])
+            note(f"{place}: {examples(labels[1:])} read as {labels[0]!r}.")
             commonest.update(dict.fromkeys(labels, labels[0]))
     return commonest
 

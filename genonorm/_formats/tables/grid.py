@@ -13,13 +13,13 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import chain, islice
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..._support.errors import DataWarning, InputError, TableError
 from ..._support.limits import DECOMPRESSED_BYTES
 from ..._support.messages import examples, warn
 from ..lines import MatrixSize, read_lines
-from ..streams import open_bytes
+from ..streams import Source, open_bytes, open_stored
 
 _HEAD_ROWS = 200
 _HEAD_CHARACTERS = 2**22
@@ -29,11 +29,40 @@ _CONTROL = re.compile("[\0-\x08]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old-style or password-protected Excel file. Save it as xlsx or CSV",
-    b"\x89HDF": "an HDF5 file, not a table. If it is h5ad, read it with anndata.read_h5ad",
+    b"\x89HDF": "an HDF5 file, not a table. If it is h5ad, give it that ending and open it as such",
     b"<!do": "a web page, not a table. Download the data again",
     b"<!DO": "a web page, not a table. Download the data again",
     b"<htm": "a web page, not a table. Download the data again",
 }
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a file is written, where the user has said so."""
+
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | int | None = None
+
+    def __post_init__(self) -> None:
+        if self.sep is not None and (
+            not isinstance(self.sep, str) or len(self.sep) != 1 or self.sep in '"\r\n'
+        ):
+            raise InputError(
+                f"The separator {self.sep!r} is not known.", "Give {sep} one character, or 'tab'."
+            )
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark {self.decimal!r} is not known.", "Give {decimal} '.' or ','.")
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"The encoding {self.encoding!r} is not known.", "Give one such as {encoding:cp1252}."
+            ) from None
+
+
+_AS_FOUND = Dialect()
 
 
 class Row(NamedTuple):
@@ -49,22 +78,28 @@ class Grid:
     rest: Iterator[Row]
     separator: str | None  # None for a workbook, whose rows leave off their empty last cells
 
-    def size(self, path: Path, columns: int) -> MatrixSize:
+    def size(self, path: Source, columns: int) -> MatrixSize:
         return MatrixSize(path, columns, _COUNT_AHEAD_AFTER if self.separator else None)
 
 
 @contextmanager
-def open_grid(path: Path, fits: Callable[[list[Row]], bool]) -> Iterator[Grid]:
+def open_grid(
+    path: Source, fits: Callable[[list[Row]], bool], dialect: Dialect = _AS_FOUND, *, of_values: bool = False
+) -> Iterator[Grid]:
     """Open a table. Of a workbook, take the first sheet whose opening rows `fits` accepts."""
     with open_bytes(path) as stream, ExitStack() as stack:
         magic = stream.peek(4)[:4]
         if magic in _OTHER_FORMATS:
-            raise ValueError(f"{path} is {_OTHER_FORMATS[magic]}.")
-        grid = (
-            _workbook_grid(path, fits, stack) if magic == b"PK\x03\x04" else _text_grid(stream, path, stack)
-        )
+            raise TableError(f"{path} is {_OTHER_FORMATS[magic]}.")
+        if magic == b"PK\x03\x04":
+            advice = "Choose one with {sheet}." if of_values else ""
+            grid = _choose_sheet(_workbook_grids(path, stack), fits, dialect.sheet, path, advice)
+        elif dialect.sheet is not None:
+            raise TableError(f"{path} is a text file, so it has no sheets.", "Leave out {sheet}.")
+        else:
+            grid = _text_grid(stream, path, dialect, stack)
         if not grid.head:
-            raise ValueError(f"{path} is empty.")
+            raise TableError(f"{path} is empty.")
         yield grid
 
 
@@ -84,18 +119,19 @@ def extent(row: Row) -> int:
     return next(index + 1 for index in range(len(row.cells) - 1, -1, -1) if row.cells[index])
 
 
-def fullest(rows: list[Row]) -> Row:
+def fullest(rows: list[Row], merit: Callable[[Row], Any] = lambda row: 0) -> Row:
     """The header among the rows above the data: a title fills fewer cells, and a header may skip its first."""
-    return max(
-        rows,
-        key=lambda row: (filled(row) + (not row.cells[0]), -row.number if filled(row) > 1 else row.number),
-    )
+
+    def rank(row: Row) -> tuple[int, Any, int]:
+        return filled(row) + (not row.cells[0]), merit(row), -row.number if filled(row) > 1 else row.number
+
+    return max(rows, key=rank)
 
 
 def is_note(row: Row) -> bool:
-    """Whether a row below the header is a comment or a footnote, and so names no gene or sample."""
-    text = next(cell for cell in row.cells if cell)
-    return text.startswith("# ") or (filled(row) == 1 and (text.startswith("#") or " " in text))
+    """Whether a row below the header is a comment, a footnote or an end marker, and so names nothing."""
+    text = row.cells[0] or next(filter(None, row.cells))
+    return text.startswith("# ") or (filled(row) == 1 and (text.startswith(("#", "!", "//")) or " " in text))
 
 
 def _take_head(items: Iterator[Any], size: Callable[[Any], int]) -> list[Any]:
@@ -113,29 +149,34 @@ def _grid(rows: Iterable[Row], separator: str | None) -> Grid:
     return Grid(_take_head(rest, lambda row: 4 * len(row.cells)), rest, separator)
 
 
-def _text_grid(stream: io.BufferedReader, path: Path, stack: ExitStack) -> Grid:
-    encoding = json.detect_encoding(stream.peek(4)[:4])  # UTF-8, or UTF-16 as in Excel's "Unicode text"
+def _text_grid(stream: io.BufferedReader, path: Source, dialect: Dialect, stack: ExitStack) -> Grid:
+    # UTF-8, or UTF-16 as in Excel's "Unicode text"
+    encoding = dialect.encoding or json.detect_encoding(stream.peek(4)[:4])
     lines = _decoded_lines(stack.enter_context(io.TextIOWrapper(stream, encoding, "surrogateescape")), path)
-    head = _take_head(lines, len)
-    separator = _find_separator([line for line in head if line.strip() and not line.startswith("#")])
+    head = [line.removeprefix("\ufeff") for line in _take_head(lines, len)]
+    separator = dialect.sep or _find_separator(
+        [line for line in head if line.strip() and not line.startswith("#")]
+    )
     return _grid(_split_lines(chain(head, lines), separator, path), separator)
 
 
-def _decoded_lines(text: io.TextIOWrapper, path: Path) -> Iterator[str]:
-    remedy = 'Save it as UTF-8 (in Excel, "CSV UTF-8") or as xlsx.'
+def _decoded_lines(text: io.TextIOWrapper, path: Source) -> Iterator[str]:
+    remedy = (
+        'Save it as UTF-8 (in Excel, "CSV UTF-8") or as xlsx, or name its encoding, as in {encoding:cp1252}.'
+    )
     try:
         for number, line in enumerate(read_lines(text, path), 1):
             if _CONTROL.search(line):
-                raise ValueError(f"{path} is not a text table: line {number} holds binary data. {remedy}")
+                raise TableError(f"{path} is not a text table: line {number} holds binary data.", remedy)
             if not line.isascii() and (odd := _UNDECODED.search(line)):
                 near = _UNDECODED.sub("\ufffd", line[max(0, odd.start() - 20) : odd.end() + 20].strip())
-                raise ValueError(
-                    f"{path} is not in the UTF-8 encoding: line {number} holds {near!r}, "
-                    f"and the file does not say which character that is. {remedy}"
+                encoding = text.encoding.upper().removesuffix("-SIG")
+                raise TableError(
+                    f"{path} is not in the {encoding} encoding: line {number} holds {near!r}.", remedy
                 )
             yield line
     except UnicodeError as error:
-        raise ValueError(f"{path} is cut short or is not text ({error}). {remedy}") from None
+        raise TableError(f"{path} is cut short or is not text ({error}).", remedy) from None
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -152,7 +193,7 @@ def _find_separator(lines: list[str]) -> str:
     return " " if 2 * split_by_best < len(unquoted) and even_lines(" ") > 2 * split_by_best else best
 
 
-def _split_lines(lines: Iterable[str], separator: str, path: Path) -> Iterator[Row]:
+def _split_lines(lines: Iterable[str], separator: str, path: Source) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     start = 1
     try:
@@ -160,13 +201,13 @@ def _split_lines(lines: Iterable[str], separator: str, path: Path) -> Iterator[R
             yield Row(start, [cell.strip() for cell in cells])
             start = reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(
+        raise TableError(
             f"In {path}, line {start} cannot be split into cells ({error}). Look for a stray quotation mark."
         ) from None
 
 
 @contextmanager
-def _workbook_errors(path: Path) -> Iterator[None]:
+def _workbook_errors(path: Source) -> Iterator[None]:
     # A damaged workbook fails in the zip layer, the XML parser or openpyxl, each in its own way.
     damage = (zipfile.BadZipFile, zlib.error, EOFError, SyntaxError, LookupError, TypeError, ValueError)
     try:
@@ -174,34 +215,51 @@ def _workbook_errors(path: Path) -> Iterator[None]:
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
             yield
     except (*damage, NotImplementedError, OSError) as error:
-        raise ValueError(
-            f"{path} is not a whole xlsx workbook ({error}). Save it again as xlsx or CSV."
+        raise TableError(
+            f"{path} is not a whole xlsx workbook ({error}). Save it again as xlsx or CSV, or unzip it."
         ) from None
 
 
-def _workbook_grid(path: Path, fits: Callable[[list[Row]], bool], stack: ExitStack) -> Grid:
+def _workbook_grids(path: Source, stack: ExitStack) -> dict[str, Grid]:
     import openpyxl
 
-    file = stack.enter_context(path.open("rb"))  # given a name, openpyxl would insist on its extension
+    file = stack.enter_context(open_stored(path))  # given a name, openpyxl would insist on its extension
     with _workbook_errors(path), zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
     DECOMPRESSED_BYTES.check(size, path)
     with _workbook_errors(path):
         book = stack.enter_context(closing(openpyxl.load_workbook(file, read_only=True, data_only=True)))
-    grids = {
+    return {
         sheet.title: _grid(stack.enter_context(closing(_sheet_rows(sheet, path))), None)
         for sheet in book.worksheets
         if sheet.sheet_state == "visible"
     }
+
+
+def _choose_sheet(
+    grids: dict[str, Grid],
+    fits: Callable[[list[Row]], bool],
+    wanted: str | int | None,
+    path: Source,
+    advice: str,
+) -> Grid:
+    if wanted is not None:
+        by_position = {str(position): grid for position, grid in enumerate(grids.values())}
+        folded = {title.strip().casefold(): grid for title, grid in grids.items()}
+        choices = by_position if isinstance(wanted, int) else folded
+        if (key := str(wanted).strip().casefold()) not in choices:
+            raise TableError(f"{path} has no sheet {wanted!r}. Its sheets are {examples(grids, 30)}.", advice)
+        return choices[key]
     titles = [title for title, grid in grids.items() if grid.head and fits(grid.head)]
     if len(titles) > 1:
-        warn(f"{path} has several sheets with data. {titles[0]!r} is read, and not {examples(titles[1:])}.")
+        cause = f"{path} has several sheets with data. {titles[0]!r} is read, and not {examples(titles[1:])}."
+        warn(DataWarning(cause, advice))
     if titles:
         return grids[titles[0]]
     return next((grid for grid in grids.values() if grid.head), Grid([], iter(()), None))
 
 
-def _sheet_rows(sheet: Any, path: Path) -> Any:
+def _sheet_rows(sheet: Any, path: Source) -> Any:
     sheet.reset_dimensions()  # the stated size is often wrong, and rows would be padded or cut to it
     rows = enumerate(sheet.iter_rows(values_only=True), 1)
     while True:

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..._support.errors import TableError
+
 # Where a cell is, given its row and column, in words that can start a sentence.
 Locate = Callable[[int, int], str]
 
@@ -62,12 +64,15 @@ def looks_numeric(cell: str) -> bool:
     )
 
 
-def use_decimal_points(rows: list[str], locate: Locate, *, expect_comma: bool) -> None:
+def use_decimal_points(
+    rows: list[str], locate: Locate, *, expect_comma: bool, decimal: str | None = None
+) -> None:
     """Rewrite tab-joined rows in place, so that the point is their only mark.
 
-    One cell such as 2,5 settles the mark for all. `expect_comma` decides where none does.
+    One cell such as 2,5 settles the mark for all. `expect_comma` decides where none does, and `decimal` is the
+    mark if the user gave it.
     """
-    if not any("," in row for row in rows):
+    if decimal != "," and not any("," in row for row in rows):
         return
 
     def find(pattern: re.Pattern[str]) -> str | None:
@@ -80,25 +85,29 @@ def use_decimal_points(rows: list[str], locate: Locate, *, expect_comma: bool) -
     has_points = any("." in row for row in rows)
     comma, point = find(_NEEDS_COMMA), find(_NEEDS_POINT) if has_points else None
     if comma and point:
-        raise ValueError(f"Decimal commas and points are mixed. {comma}. {point}. Use one mark throughout.")
+        raise TableError(
+            f"Decimal commas and points are mixed. {comma}. {point}.", "Use one mark throughout."
+        )
+    if decimal and (other := point if decimal == "," else comma):
+        raise TableError(f"{other}, but the decimal mark was given as {decimal!r}.", "Correct {decimal}.")
     if comma or (expect_comma and not point):
         needs, either, grouped, marks = _NEEDS_COMMA, _EITHER_POINT, _GROUPED_BY_POINT, (",", ".")
     else:
         needs, either, grouped, marks = _NEEDS_POINT, _EITHER_COMMA, _GROUPED_BY_COMMA, (".", ",")
-    decimal, thousands = marks
+    mark, thousands = marks
     if not any(thousands in row for row in rows):
         for index, row in enumerate(rows):
-            rows[index] = row.replace(decimal, ".")
+            rows[index] = row.replace(mark, ".")
         return
-    if (unclear := find(either)) and not find(grouped):
-        raise ValueError(
-            f"{unclear}, where {thousands!r} could mark decimals or thousands. "
-            "Save the numbers with a decimal point and without thousands separators."
+    if not decimal and (unclear := find(either)) and not find(grouped):
+        raise TableError(
+            f"{unclear}, where {thousands!r} could mark decimals or thousands.",
+            "Give the decimal mark with {decimal}, or save the numbers without thousands separators.",
         )
 
     def rewrite(cell: str) -> str:
         is_number = needs.fullmatch(cell) or _EITHER_POINT.fullmatch(cell) or _EITHER_COMMA.fullmatch(cell)
-        return cell.replace(thousands, "").replace(decimal, ".") if is_number else cell
+        return cell.replace(thousands, "").replace(mark, ".") if is_number else cell
 
     rows[:] = ("\t".join(map(rewrite, row.split("\t"))) for row in rows)
 
@@ -117,9 +126,9 @@ def parse_rows(rows: Sequence[bytes], columns: int, locate: Locate, *, exact: bo
         for position, cell in enumerate(row.decode(errors="replace").split("\t")):
             number = to_number(cell.strip().strip('"'))
             if number is None:
-                raise ValueError(
-                    f"{locate(index, position)} holds {cell[:60]!r}, which is not a number. "
-                    "Correct it, or leave it empty if the value is missing."
+                raise TableError(
+                    f"{locate(index, position)} holds {cell[:60]!r}, which is not a number.",
+                    "Correct it, or leave it empty if the value is missing.",
                 )
             values[index, position] = number
     return values

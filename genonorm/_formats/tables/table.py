@@ -1,215 +1,323 @@
-"""A person's own expression table: finding its header, its names and its numbers."""
+"""A person's own expression table: its names, its numbers, and what is neither."""
 
-import logging
 import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, compress
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._support.errors import DataWarning, Explained, TableError
 from ..._support.messages import examples
 from ..._support.parallel import spans
-from .columns import plain_heading
-from .grid import Grid, Row, extent, filled, fullest, is_note, open_grid
-from .numbers import NO_NUMBER, looks_numeric, parse_rows, use_decimal_points
-
-_log = logging.getLogger(__name__)
+from ..streams import Source
+from .grid import Dialect, Grid, Row, is_note, open_grid
+from .header import Header, find_header, first_data_row
+from .numbers import looks_numeric, parse_rows, use_decimal_points
+from .roles import Choices, Column, filled_cells, sort_columns
+from .row_names import names_column, spoilt_by_dates
+from .shapes import Kind, names_rows, shape_of
 
 _BLOCK_VALUES = 2**18
-_CELLS_JUDGED = 50
-_NAMES_HEADING = re.compile(
-    r"(gene|probe|probeset|feature|sample|patient|entrez|ensembl|row)?(id|idref|name|symbol)?s?"
-)
-_SUMMARY = re.compile(r"(grand)?totals?|sum|mean|average", re.IGNORECASE)
-# Columns of numbers that describe a row, and would be mistaken for a sample or a gene.
-GENE_FIELDS = re.compile(
-    r"chr|chrom|chromosome|start|end|strand|(gene)?length|entrez(gene)?(id)?|(gene|probe)(id)?|id"
-)
-SAMPLE_FIELDS = re.compile(
-    r"label|class|group|outcome|status|phenotype|target|y|age|sex|batch|(sample|patient)(id)?|id"
-)
+_MOST_UNNAMED = 0.25
+_STARTS_WITH_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:\t|$)")
+
+
+@dataclass
+class Field:
+    """A column or a row that is set aside."""
+
+    name: str
+    kind: Kind
+    cells: list[str] | NDArray[np.float64]
+
+    def take(self, kept: Sequence[bool]) -> None:
+        self.cells = (
+            list(compress(self.cells, kept)) if isinstance(self.cells, list) else self.cells[list(kept)]
+        )
 
 
 @dataclass
 class Table:
     values: NDArray[np.float64]  # rows x columns, as in the file
     row_names: list[str]
-    column_names: list[str]
-    fields: list[tuple[str, list[str]]]  # the heading and cells of each column that describes the rows
-    expect_comma: bool
+    columns: list[Column]
+    columns_aside: list[Field] = field(default_factory=list)  # one cell for each row
+    rows_aside: list[Field] = field(default_factory=list)  # one cell for each column
+    expect_comma: bool = False
+    remarks: list[Explained] = field(
+        default_factory=list
+    )  # a DataWarning is a warning, and the rest are notes
+
+    @property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def set_aside(self) -> None:
+        """Move out the columns that have been given a kind."""
+        kept = [column.kind is None for column in self.columns]
+        if all(kept):
+            return
+        for position, column in enumerate(self.columns):
+            if column.kind is not None:
+                self.columns_aside.append(Field(column.heading, column.kind, self.values[:, position].copy()))
+        for row in self.rows_aside:
+            row.take(kept)
+        self.values, self.columns = self.values[:, kept], list(compress(self.columns, kept))
 
 
-def read_values(path: Path, field_headings: re.Pattern[str]) -> Table:
-    with open_grid(path, lambda head: _first_data_row(head) is not None) as grid:
-        header, body = _find_header(grid, path)
-        margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in (header, *body))
-        headings = _headings(header, body, margin, grid)
-        numeric, described = _sort_columns(headings, body, margin, field_headings, path)
-        unnamed = [index for index in range(margin + 1, len(headings)) if not headings[index]]
+@dataclass
+class _Text:
+    """The rows as read: the cells to be parsed are joined by tabs, and the others are kept by column."""
 
-        size = grid.size(path, len(numeric))
-        names, numbers, rows = [], [], []
-        fields: list[list[str]] = [[] for _ in described]
-        for number, cells in _data_rows(chain(body, grid.rest), headings, grid, path):
-            size.add_rows(1)
-            stray = next((index for index in chain(range(margin), unnamed) if cells[index]), None)
-            if stray is not None:
-                raise ValueError(
-                    f"In {path}, line {number} holds {cells[stray][:60]!r} in column {stray + 1}, "
-                    f"which has no name in the header on line {header.number}. Name it or delete it."
-                )
-            if _SUMMARY.fullmatch(cells[margin].replace(" ", "").rstrip(":")):
-                _log.info("In %s, line %d (%r) is a summary and is left out.", path, number, cells[margin])
-                continue
-            if not cells[margin]:
-                raise ValueError(
-                    f"In {path}, line {number} has values but no name in its first cell. Add one."
-                )
-            row = "\t".join([cells[index] for index in numeric])
-            if "\n" in row or row.count("\t") >= len(numeric):
-                row = "\t".join([" ".join(cells[index].split()) for index in numeric])
-            names.append(cells[margin])
-            numbers.append(number)
-            rows.append(row)
-            for field, index in zip(fields, described, strict=True):
-                field.append(cells[index])
+    lines: list[int]
+    rows: list[str]
+    cells: dict[Column, list[str]]
+    notes: list[Row]
 
-    if not rows:
-        raise ValueError(f"{path} has no rows of values below its header on line {header.number}.")
-    columns = [headings[index] for index in numeric]
-    table = Table(
-        _parse(rows, numbers, names, columns, grid, path),
-        names,
-        columns,
-        [(headings[index], field) for index, field in zip(described, fields, strict=True)],
-        grid.separator == ";",
-    )
-    if not headings[margin] and described[:1] == [margin + 1] and _are_row_numbers(names):
-        candidates = table.fields[0][1]
-        if all(candidates) and _NAMES_HEADING.fullmatch(plain_heading(table.fields[0][0])):
-            table.row_names = table.fields.pop(0)[1]
+    def take(self, kept: Sequence[bool]) -> None:
+        self.lines, self.rows = list(compress(self.lines, kept)), list(compress(self.rows, kept))
+        self.cells = {column: list(compress(cells, kept)) for column, cells in self.cells.items()}
+
+
+def read_values(source: Source, dialect: Dialect, choices: Choices, *, one_sample: bool = False) -> Table:
+    """A file of `one_sample` needs no header."""
+    given = [choices.names_column] if choices.names_column else choices.value_columns
+    with open_grid(source, lambda head: first_data_row(head) is not None, dialect, of_values=True) as grid:
+        header = find_header(grid, source, given, optional=one_sample)
+        columns = _columns(header, choices)
+        sort_columns(columns, choices, source)
+        parsed = [c for c in columns if c.kind in (None, Kind.SIGNAL, Kind.COMPANION)]
+        text = _read_rows(grid, header, columns, parsed, source)
+
+    if choices.names_column is None:
+        names = names_column(text.cells, genes_in_rows=choices.genes_in_rows)
+    else:
+        names = next(column for column in columns if column.kind is Kind.GENE_NAME)
+    expect_comma = dialect.decimal == "," or (dialect.decimal is None and grid.separator == ";")
+    table = Table(np.empty(0), [], parsed, expect_comma=expect_comma)
+    table.rows_aside = _take_out_rows(text, names, header, choices)
+    if not text.rows:
+        raise TableError(f"{source} has no rows of values below its header on line {header.number}.")
+    table.values = _parse(text, text.cells[names], parsed, dialect.decimal, expect_comma, source)
+    _name_rows(table, text, names, choices, source)
+    table.columns_aside = [
+        Field(column.heading, _kind_aside(column), cells)
+        for column, cells in text.cells.items()
+        if column is not names and column.heading
+    ]
+    if choices.genes_in_rows and not choices.value_columns:
+        for column, empty in zip(parsed, np.isnan(table.values).all(axis=0), strict=True):
+            if empty and column.kind is None and not column.in_sheet:
+                column.kind = Kind.EMPTY
+    table.set_aside()
+    if not table.columns:
+        raise TableError(f"{source} has no values: its columns are empty.")
+    table.remarks += _layout_remarks(table, header, text, source)
+    if names is not columns[0] and choices.names_column is None:
+        cause = f"In {source}, the rows are named by the column {names.heading!r}."
+        table.remarks.append(Explained(cause, "Choose another with {gene_column}."))
     return table
 
 
-def _are_row_numbers(names: list[str]) -> bool:
-    """R and pandas write these before the real names unless told not to."""
-    return any(names == [str(start + index) for index in range(len(names))] for start in (0, 1))
+def _kind_aside(column: Column) -> Kind:
+    """The first column is taken for the names until another proves better."""
+    if column.kind is Kind.GENE_NAME and not names_rows(column.heading):
+        return Kind.ANNOTATION
+    return column.kind or Kind.ANNOTATION
 
 
-def _first_data_row(head: list[Row]) -> int | None:
-    width = Counter(filled(row) for row in reversed(head)).most_common(1)[0][0]
-    some_numbers: list[int] = []
-    for index, row in enumerate(head):
-        cells = [cell for cell in row.cells if cell][1:]
-        cells = [cell for cell in cells[-_CELLS_JUDGED:] if cell.lower() not in NO_NUMBER]
-        count = sum(map(looks_numeric, cells))
-        if count and 2 * filled(row) > width and not is_note(row):
-            if 2 * count >= len(cells):
-                return some_numbers[1] if len(some_numbers) > 1 else index
-            some_numbers.append(index)
-    return some_numbers[0] if some_numbers else None
+def _columns(header: Header, choices: Choices) -> list[Column]:
+    width, margin = len(header.headings), header.margin
+    rows = [row for row in header.body if row.number >= header.first_values and not is_note(row)]
+    rows = [row for row in rows if row.cells[:width] != header.headings]
+    if choices.genes_in_rows:
+        numeric = [row for row in rows if any(map(looks_numeric, reversed(row.cells[margin + 1 :])))]
+        rows = [row for row in numeric if not any(map(_row_kind, row.cells[margin : margin + 2]))] or rows
+    by_column = zip(*((row.cells + [""] * width)[:width] for row in rows or [Row(0, [])]), strict=True)
+    headings = _with_measures(header)
+    columns = [Column(index, headings[index], filled_cells(cells)) for index, cells in enumerate(by_column)]
+    for column in columns[margin + 1 : margin + 1 + header.gene_fields]:
+        if not choices.value_columns:
+            column.kind = Kind.ANNOTATION
+    return [c for c in columns[margin:] if c.heading or c.index == margin or c.counts_up(3)]
 
 
-def _find_header(grid: Grid, path: Path) -> tuple[Row, list[Row]]:
-    start = _first_data_row(grid.head)
-    if start is None:
-        raise ValueError(
-            f"{path} has no rows of numbers; line {grid.head[0].number} reads {examples(grid.head[0].cells)}. "
-            "A table needs a header, then on each row a name and its values."
-        )
-    opening, above = grid.head[start], grid.head[:start]
-    name, *values = [cell for cell in opening.cells if cell]
-    header = fullest(above) if above else None
-    if header is None or filled(header) < max(len(values), 1) or is_note(header):
-        # The columns may be named by numbers, such as Entrez ids.
-        below = grid.head[start + 1 :]
-        lacks_corner = bool(below) and (
-            len(opening.cells) < len(below[0].cells) or (not opening.cells[0] and bool(below[0].cells[0]))
-        )
-        if below and (lacks_corner or _NAMES_HEADING.fullmatch(plain_heading(name))):
-            header = opening
-        elif header is None or (filled(header) == 1 and len(values) > 1):
-            raise ValueError(
-                f"{path} has no header: line {opening.number} starts with {examples(opening.cells, 3)}. "
-                "Add a row that names the columns. If those names are numbers, call the first column 'id'."
-            )
-    return header, [row for row in grid.head if row.number > header.number and not is_note(row)]
+def _with_measures(header: Header) -> list[str]:
+    """MAGE-TAB repeats each sample's name, and says on a second line which measure each column holds."""
+    headings = header.headings
+    second = next((row for row in header.body if header.number < row.number < header.first_values), None)
+    if second is None or len(set(headings)) == len(headings) or len(second.cells) < len(headings):
+        return headings
+    if not any(shape_of(cell, Kind.SIGNAL) for cell in second.cells):
+        return headings
+    pairs = zip(headings, second.cells, strict=False)
+    return [f"{name} {measure}" if name and headings.count(name) > 1 else name for name, measure in pairs]
 
 
-def _headings(header: Row, body: list[Row], margin: int, grid: Grid) -> list[str]:
-    headings = header.cells[: extent(header)]
-    one_longer = sum(extent(row) == len(headings) + 1 for row in body)
-    if headings[margin] and grid.separator and 2 * one_longer >= len(body) > 0:
-        headings.insert(margin, "")  # R leaves out the cell above the row names
-    return headings
+def _read_rows(
+    grid: Grid, header: Header, columns: list[Column], parsed: list[Column], source: Source
+) -> _Text:
+    numeric = [column.index for column in parsed]
+    unnamed = sorted(set(range(len(header.headings))) - {column.index for column in columns})
+    text = _Text([], [], {column: [] for column in columns if column.index not in set(numeric)}, [])
+    others = [(cells, column.index) for column, cells in text.cells.items()]
+    size = grid.size(source, len(numeric))
+    for number, cells in _data_rows(grid, header, text.notes, source):
+        size.add_rows(1)
+        for index in unnamed:
+            if cells[index]:
+                raise TableError(
+                    f"In {source}, line {number} holds {cells[index][:60]!r} in column {index + 1}, "
+                    f"which has no name in the header on line {header.number}.",
+                    "Name it or delete it.",
+                )
+        row = "\t".join([cells[index] for index in numeric])
+        if "\n" in row or row.count("\t") >= len(numeric):
+            row = "\t".join([" ".join(cells[index].split()) for index in numeric])
+        text.lines.append(number)
+        text.rows.append(row)
+        for kept, index in others:
+            kept.append(cells[index])
+    return text
 
 
-def _sort_columns(
-    headings: list[str], body: list[Row], margin: int, field_headings: re.Pattern[str], path: Path
-) -> tuple[list[int], list[int]]:
-    """The columns of values, and those that describe the rows, such as a symbol or a diagnosis."""
-    numeric: list[int] = []
-    described: list[int] = []
-    names = [row.cells[margin] for row in body if margin < len(row.cells) and row.cells[margin]]
-    fractions = [name for name in names if looks_numeric(name) and not name.isdecimal()]
-    is_named = not headings[margin] or _NAMES_HEADING.fullmatch(plain_heading(headings[margin]))
-    if fractions and not is_named and all(map(looks_numeric, names)):
-        raise ValueError(
-            f"In {path}, the first column, {headings[margin]!r}, holds values such as {fractions[0]!r}. "
-            "Move the column that names the rows to the front."
-        )
-    for index in range(margin + 1, len(headings)):
-        if not headings[index]:
-            continue
-        cells = (row.cells[index] for row in body if index < len(row.cells))
-        cells = (cell for cell in cells if cell.lower() not in NO_NUMBER and not cell.startswith("#"))
-        opening = next(cells, "0")
-        is_text = not looks_numeric(opening) and not any(map(looks_numeric, cells))
-        heading = plain_heading(headings[index])
-        is_field = is_text or field_headings.fullmatch(heading) or _SUMMARY.fullmatch(heading)
-        (described if is_field else numeric).append(index)
-    if not numeric:
-        raise ValueError(f"{path} has no column of values under its header, {examples(headings)}.")
-    if described:
-        _log.info(
-            "In %s, these columns are annotation and not values: %s.",
-            path,
-            examples([headings[i] for i in described]),
-        )
-    return numeric, described
-
-
-def _data_rows(rows: Iterator[Row], headings: list[str], grid: Grid, path: Path) -> Iterator[Row]:
-    width = len(headings)
-    for row in rows:
-        if is_note(row):
-            continue
+def _data_rows(grid: Grid, header: Header, notes: list[Row], source: Source) -> Iterator[Row]:
+    width = len(header.headings)
+    for row in chain(header.body, grid.rest):
         count = len(row.cells)
-        if (count < width and grid.separator) or (count > width and any(row.cells[width:])):
-            raise ValueError(
-                f"In {path}, line {row.number} ({row.cells[0][:60]!r}) has {count:,} cells, but the header has "
-                f"{width:,}. Give every row one cell for each column; a missing value is an empty cell."
-            )
-        row.cells.extend([""] * (width - count))
-        if row.cells[:width] != headings:  # a header repeats where files were joined
+        if is_note(row):
+            notes.append(row)
+            continue
+        if count != width:
+            # Some tools end their totals early.
+            is_short = count < width and grid.separator and _row_kind(row.cells[0]) is not Kind.COUNTER
+            if is_short or any(row.cells[width:]):
+                raise TableError(
+                    f"In {source}, line {row.number} ({row.cells[0][:60]!r}) has {count:,} cells, but the header "
+                    f"has {width:,}.",
+                    "Give every row one cell for each column; a missing value is an empty cell.",
+                )
+            row.cells.extend([""] * (width - count))
+        if row.cells[:width] != header.headings:  # a header repeats where files were joined
             yield row
 
 
+def _row_kind(name: str) -> Kind | None:
+    if name.startswith("__"):
+        return Kind.COUNTER
+    shape = shape_of(name, Kind.TOTAL, Kind.COUNTER, Kind.SAMPLE_FIELD)
+    return shape.kind if shape and shape.strength == "sure" else None
+
+
+def _take_out_rows(text: _Text, names: Column, header: Header, choices: Choices) -> list[Field]:
+    """Remove the rows that are not genes, or not samples when the genes are in columns."""
+    aside, kept = [], []
+    at_top = True
+    for position, (first, name, row) in enumerate(
+        zip(next(iter(text.cells.values())), text.cells[names], text.rows, strict=True)
+    ):
+        name = name or ("" if looks_numeric(first) else first)
+        kind = _row_kind(name)
+        if position < header.sample_fields:
+            kind = Kind.SAMPLE_FIELD
+        elif not choices.genes_in_rows:
+            kind = kind if kind is Kind.TOTAL else None
+        elif kind is None and _describes_samples(name, row, at_top=at_top):
+            kind = Kind.SAMPLE_FIELD
+        if kind is not None and name not in choices.keep_rows:
+            aside.append(Field(name or f"line_{text.lines[position]}", kind, row.split("\t")))
+            kept.append(False)
+        else:
+            kept.append(True)
+            at_top = False
+    if aside:
+        text.take(kept)
+    return aside
+
+
+def _describes_samples(name: str, row: str, *, at_top: bool) -> bool:
+    """Whether a row is all words, or is the class of each sample under a name that a gene could have."""
+    if name in ("y", "Y") and at_top:
+        return len(set(row.split("\t"))) == 2 < row.count("\t")
+    if _STARTS_WITH_NUMBER.match(row):
+        return False
+    cells = filled_cells(row.split("\t"))
+    if any(map(looks_numeric, cells)) or not all(any(map(str.isalpha, cell)) for cell in cells):
+        return False
+    return len(set(cells)) > 1 or (at_top and (len(cells) > 1 or (bool(cells) and names_rows(name))))
+
+
+def _name_rows(table: Table, text: _Text, names: Column, choices: Choices, source: Source) -> None:
+    """Rows without a name take another column's. A few that have none at all are set aside."""
+    own = text.cells[names]
+    if choices.genes_in_rows:
+        table.remarks += date_warning(own, source)
+        for column, cells in text.cells.items():
+            spare = [cell for name, cell in zip(own, cells, strict=True) if not name and filled_cells([cell])]
+            if spare and names_rows(column.heading):
+                own[:] = [
+                    name or "".join(filled_cells([cell])) for name, cell in zip(own, cells, strict=True)
+                ]
+                cause = (
+                    f"In {source}, the rows {examples(spare)} have no name but that in {column.heading!r}."
+                )
+                table.remarks.append(Explained(cause, "To name every row so, pass it as {gene_column}."))
+    named = [bool(name) for name in own]
+    unnamed = [position for position, name in enumerate(own) if not name]
+    if unnamed and (not choices.genes_in_rows or len(unnamed) > _MOST_UNNAMED * len(own)):
+        raise TableError(
+            f"In {source}, line {text.lines[unnamed[0]]} has values but no name in the column {names.heading!r}.",
+            "Add one, or choose another column with {gene_column}.",
+        )
+    if unnamed:
+        table.rows_aside += [
+            Field(f"line_{text.lines[at]}", Kind.EMPTY, table.values[at].copy()) for at in unnamed
+        ]
+        table.values = table.values[named]
+        text.take(named)
+    table.row_names = text.cells[names]
+
+
+def date_warning(genes: Sequence[str], source: object) -> list[Explained]:
+    if not (dates := spoilt_by_dates(genes)):
+        return []
+    cause = f"In {source}, the gene names {examples(dates)} look like dates."
+    return [
+        DataWarning(
+            cause,
+            "A spreadsheet does this to names such as SEPT2 and MARCH1; restore them from the original file.",
+        )
+    ]
+
+
+def _layout_remarks(table: Table, header: Header, text: _Text, source: Source) -> list[Explained]:
+    remarks = []
+    if notes := [f"{row.number}: {next(filter(None, row.cells))[:40]}" for row in header.titles + text.notes]:
+        remarks.append(Explained(f"In {source}, these lines are not part of the table: {examples(notes)}."))
+    found = len(table.values) + len(table.rows_aside) - header.sample_fields
+    if header.shape and header.shape[0] > found:
+        cause = f"{source} says that it has {header.shape[0]:,} genes, but has {found:,}."
+        remarks.append(DataWarning(cause, "Check that it is not cut short."))
+    return remarks
+
+
 def _parse(
-    rows: list[str], numbers: list[int], names: list[str], columns: list[str], grid: Grid, path: Path
+    text: _Text,
+    names: list[str],
+    columns: list[Column],
+    decimal: str | None,
+    expect_comma: bool,
+    source: Source,
 ) -> NDArray[np.float64]:
-    offset = 0
+    offset, rows = 0, text.rows
 
     def locate(row: int, column: int) -> str:
-        return (
-            f"In {path}, line {numbers[offset + row]} ({names[offset + row]!r}), column {columns[column]!r}"
-        )
+        at = offset + row
+        return f"In {source}, line {text.lines[at]} ({names[at]!r}), column {columns[column].heading!r}"
 
-    use_decimal_points(rows, locate, expect_comma=grid.separator == ";")
+    use_decimal_points(rows, locate, expect_comma=expect_comma, decimal=decimal)
     values = np.empty((len(rows), len(columns)))
     for span in spans(len(rows), max(1, _BLOCK_VALUES // len(columns))):
         offset = span.start

@@ -1,0 +1,181 @@
+"""A folder or an archive that holds one table, or one file for each sample."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from ..._support.errors import Explained, TableError
+from ..._support.limits import MATRIX_VALUES
+from ..._support.messages import examples, progress
+from ..streams import Member
+from .archive import Files, open_collection
+from .file_names import accession_in, sample_in, without_ending
+from .grid import Dialect
+from .roles import Choices, Column
+from .shapes import Kind
+from .table import Field, Table, read_values
+
+# The first pattern that any file fits is the one used, so genes come before transcripts.
+_FILES_OF_VALUES = (
+    r".*ReadsPerGene\.out\.tab|.*star_gene_counts\.tsv",  # STAR, GDC
+    r".*genes\.results|.*quant\.genes\.sf|.*genes\.fpkm_tracking",  # RSEM, salmon, Cufflinks
+    r".*isoforms\.results|.*\.sf|.*abundance\.tsv",  # RSEM, salmon, kallisto
+    r".*\.(txt|tsv|csv|tab|gct|xlsx|counts?|htseq|out|results|genes|featurecounts)",
+)
+_OTHER_FILES = re.compile(
+    r"(.*[ ._-])?(readme|manifest|filelist|md5(sum)?s?|licen[sc]e|sdrf|idf|samples|(sample[ _-]?)?sheet|"
+    r"sample[ _-]?(info|table)|meta(data)?|coldata|design|targets|pheno(types?|data)?|clinical|annotations?|"
+    r"summary|log(\.(final|progress))?|sj)(\.out)?\.\w+|(data_clinical|gdc_sample_sheet).*",
+    re.IGNORECASE,
+)
+_SCAN = re.compile(r".*\.cel(\.gz)?", re.IGNORECASE)
+_STRANDED = 0.8  # the share of the reads on one strand
+
+
+def files_of_values(files: Files) -> Files:
+    for pattern in _FILES_OF_VALUES:
+        names = {name: name.name.removesuffix(".gz") for name in files}
+        fitting = [name for name, bare in names.items() if re.fullmatch(pattern, bare, re.IGNORECASE)]
+        if chosen := {name: files[name] for name in fitting if not _OTHER_FILES.fullmatch(names[name])}:
+            return chosen
+    return files if len(files) == 1 else {}
+
+
+def holds_values(path: Path) -> bool:
+    with open_collection(path) as files:
+        return not any(_SCAN.fullmatch(name.name) for name in files) and bool(files_of_values(files))
+
+
+def read_collection(path: Path, dialect: Dialect, choices: Choices, sheet_file: Path | None) -> Table:
+    with open_collection(path) as everything:
+        chosen = _choose(everything, dialect.sheet, sheet_file, path)
+        dialect = replace(dialect, sheet=None)
+        if len(chosen) == 1:
+            table = read_values(next(iter(chosen.values())), dialect, choices)
+        else:
+            table = _merge(chosen, dialect, replace(choices, in_sheet=None), path)
+    if others := [name for name in everything if name not in chosen]:
+        cause = (
+            f"Of the files in {path}, {examples(chosen, 3)} hold the values. Not read: {examples(others)}."
+        )
+        table.remarks.append(Explained(cause, "Choose files with {sheet}, where * stands for any text."))
+    return table
+
+
+def _choose(files: Files, wanted: str | int | None, sheet_file: Path | None, path: Path) -> Files:
+    if wanted is not None:
+        pattern = str(wanted)
+        chosen = {name: file for name, file in files.items() if fnmatchcase(f"/{name}", f"*/{pattern}")}
+    else:
+        sheet = sheet_file and sheet_file.resolve()
+        others = {
+            name: file for name, file in files.items() if isinstance(file, Member) or file.resolve() != sheet
+        }
+        chosen = files_of_values(others)
+        if len(chosen) < 2 and path.is_dir():
+            raise IsADirectoryError(
+                f"{path} is a folder, and does not hold a file for each sample. Give the path of a file."
+            )
+    if not chosen:
+        raise TableError(
+            f"{path} holds no {'table' if wanted is None else f'file named {wanted!r}'}. "
+            f"Its files are: {examples(files, 8) or 'none'}.",
+            "Choose files with {sheet}, where * stands for any text.",
+        )
+    return chosen
+
+
+def _sample_names(files: Sequence[PurePosixPath], path: Path) -> list[str]:
+    """The simplest naming that tells the files apart."""
+    namings = [[naming(str(file)) for file in files] for naming in (accession_in, sample_in, without_ending)]
+    namings += [[part for file in files for part in file.parts[-depth:][:1]] for depth in (2, 3, 4)]
+    if len({file.parent for file in files}) == len(files) and all(len(file.name) > 40 for file in files):
+        namings.insert(0, [file.name for file in files])  # the GDC names both file and folder by a code
+    names = next((names for names in namings if all(names) and len(set(names)) == len(files)), None)
+    if names is None:
+        raise TableError(
+            f"In {path}, the files {examples(files)} do not each name another sample.",
+            "Choose one file for each sample with {sheet}, where * stands for any text.",
+        )
+    return names
+
+
+def _merge(files: Files, dialect: Dialect, choices: Choices, path: Path) -> Table:
+    if not choices.genes_in_rows:
+        raise TableError(f"{path} has a file for each sample, with genes in rows.", "Leave out {genes_in}.")
+    order = sorted(files)
+    positions = {name: position for position, name in enumerate(order)}
+    merged: Table | None = None
+    totals: dict[str, Field] = {}
+    for name, file in progress(files.items(), "Reading a file for each sample"):
+        table = read_values(file, dialect, choices, one_sample=True)
+        if len(table.columns) > 1:
+            raise TableError(
+                f"{path} holds several tables, and {name} has several columns of values: "
+                f"{examples(table.column_names)}.",
+                "Choose one table with {sheet}. If each file is one sample, choose its column with "
+                "{sample_columns}.",
+            )
+        if merged is None:
+            MATRIX_VALUES.check(len(files) * len(table.values), f"The matrix in {path}")
+            merged, first, measure = table, name, table.columns[0]
+            merged.remarks.append(_what_is_read(table, len(files), path))
+            values = np.empty((len(table.values), len(files)))
+        elif measure.sample is not None and table.columns[0].heading != measure.heading:
+            raise TableError(
+                f"In {path}, {first} holds {measure.heading!r} and {name} holds {table.columns[0].heading!r}.",
+                "Give the files of one tool, or choose them with {sheet}.",
+            )
+        rows = _same_genes(merged, table, f"In {path}, {first} and {name}")
+        values[:, positions[name]] = table.values[rows, 0]
+        merged.columns_aside = [f for f in merged.columns_aside if _is_shared(f, table, rows)]
+        for row in table.rows_aside:
+            total = totals.setdefault(row.name, Field(row.name, row.kind, [""] * len(files)))
+            total.cells[positions[name]] = str(row.cells[0])
+    assert merged is not None
+    merged.values = values
+    merged.columns = [Column(at, name, []) for at, name in enumerate(_sample_names(order, path))]
+    merged.rows_aside = [Field("file", Kind.TEXT, [str(name) for name in order]), *totals.values()]
+    return merged
+
+
+def _same_genes(first: Table, other: Table, place: str) -> slice | list[int]:
+    if other.row_names == first.row_names:
+        return slice(None)
+    rows = {name: position for position, name in enumerate(other.row_names)}
+    if len(rows) == len(other.row_names) and sorted(rows) == sorted(first.row_names):
+        return [rows[name] for name in first.row_names]
+    odd = sorted(set(rows) ^ set(first.row_names))
+    raise TableError(
+        f"{place} list different genes ({len(first.row_names):,} and {len(other.row_names):,}): "
+        f"{examples(odd) or 'some repeat'}.",
+        "One may be cut short, counted against another annotation, or not a sample. Choose files with {sheet}.",
+    )
+
+
+def _is_shared(field: Field, table: Table, rows: slice | list[int]) -> bool:
+    """Whether a column describes the genes, and so is the same in every file."""
+    if not isinstance(field.cells, list):
+        return False
+    cells = next((list(other.cells) for other in table.columns_aside if other.name == field.name), None)
+    return cells is not None and field.cells == (
+        cells if isinstance(rows, slice) else [cells[row] for row in rows]
+    )
+
+
+def _what_is_read(table: Table, count: int, path: Path) -> Explained:
+    cause = f"{path} has a file for each of {count:,} samples."
+    measures = {f.name: np.nansum(f.cells) for f in table.columns_aside if not isinstance(f.cells, list)}
+    if not measures:
+        return Explained(cause)
+    cause += f" The column {table.columns[0].heading!r} of each is read, and not {examples(measures, 8)}."
+    for pair in (("forward", "reverse"), ("stranded_first", "stranded_second")):
+        both = sum(measures.get(name, 0) for name in pair)
+        for name in pair:
+            if both and measures.get(name, 0) > _STRANDED * both:
+                cause += f" The library looks stranded, so {name!r} would tell overlapping genes apart."
+    return Explained(cause, "Choose another with {sample_columns}.")

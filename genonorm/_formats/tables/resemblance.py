@@ -1,0 +1,43 @@
+"""Telling by its name and its values whether a column that no shape explains is like the samples."""
+
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+_GENES_JUDGED = 1000
+_FEWEST_GENES, _FEWEST_SAMPLES = 20, 4
+# The rank correlations with the typical column. Samples of one study agree on which genes are high.
+_ALIKE, _UNRELATED = 0.7, 0.45
+
+
+def outline(name: str) -> str:
+    """The same for K01 and Tumour12, and another for gc_content."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", name))
+
+
+def named_unlike(names: Sequence[str], samples: Sequence[str]) -> list[str]:
+    outlines = set(map(outline, samples))
+    return [
+        name for name in names if outline(name) not in outlines and not get_close_matches(name, samples, 1)
+    ]
+
+
+def unlike_in_values(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """For each column of genes x columns, whether the others agree with each other and it does not."""
+    if len(values) < _FEWEST_GENES or values.shape[1] < _FEWEST_SAMPLES:
+        return np.zeros(values.shape[1], bool)
+    some = pd.DataFrame(values[:: len(values) // _GENES_JUDGED + 1])
+    ranks = (some.rank(pct=True) - 0.5).fillna(0).to_numpy()
+    ranks = ranks - ranks.mean(axis=0)
+    ranks /= np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)
+    typical = ranks.sum(axis=1)
+    # Each column is compared with the sum of the others.
+    shared = typical @ ranks
+    correlations = (shared - 1) / np.sqrt(np.maximum(typical @ typical - 2 * shared + 1, 1e-12))
+    within_unit = ((some.min() >= 0) & (some.max() <= 1) & (some.max() > 0)).to_numpy()
+    probabilities = within_unit & (np.quantile(some.max().fillna(0).clip(0, 10), 0.75) > 5)
+    return probabilities | ((correlations < _UNRELATED) & (np.quantile(correlations, 0.6) > _ALIKE))

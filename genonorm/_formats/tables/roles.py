@@ -1,0 +1,242 @@
+"""Which columns of a table hold values, and what each of the others holds."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from itertools import pairwise
+
+from ..._support.errors import TableError
+from ..._support.messages import examples
+from .columns import find_heading
+from .numbers import NO_NUMBER, looks_numeric, to_number
+from .resemblance import outline
+from .shapes import SHAPES, Kind, Measure, Shape, measure_in, names_rows, shape_of
+
+_BESIDE_GENES = (Kind.GENE_NAME, Kind.POSITION, Kind.ANNOTATION, Kind.STATISTIC, Kind.TOTAL, Kind.SUMMARY)
+_BESIDE_SAMPLES = (Kind.SAMPLE_NAME, Kind.SAMPLE_FIELD, Kind.COUNTER, Kind.TOTAL)
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user has settled."""
+
+    genes_in_rows: bool = True
+    names_column: str | None = None
+    value_columns: Sequence[str] = ()
+    keep_rows: Collection[str] = ()
+    in_sheet: Callable[[list[str]], Collection[str]] | None = None  # the headings that a sample sheet names
+
+
+@dataclass(eq=False)
+class Column:
+    index: int
+    heading: str
+    cells: list[str]  # of the opening rows, without missing values
+    kind: Kind | None = None  # None for values
+    in_sheet: bool = False
+    sample: str | None = None  # the heading without its measure, where a sample has several
+
+    @property
+    def name(self) -> str:
+        return self.heading if self.sample is None else self.sample
+
+    @property
+    def is_text(self) -> bool:
+        """A stray word among numbers is a mistake to report, and a stray number among words is not."""
+        if all(map(looks_numeric, self.cells[:: len(self.cells) // 3 + 1])) and len(set(self.cells[:6])) > 5:
+            return False
+        distinct = set(self.cells)
+        return 2 * sum(map(looks_numeric, distinct)) < len(distinct) and not (
+            len(distinct) < 4 and any(map(looks_numeric, distinct))
+        )
+
+    @property
+    def has_fractions(self) -> bool:
+        numbers = (
+            to_number(cell.replace(",", ".")) for cell in self.cells if len(cell) < 4 or cell[-4] not in ".,"
+        )
+        return any(number % 1 > 0 for number in numbers if number is not None)
+
+    def counts_up(self, least: int) -> bool:
+        if len(self.cells) < least or not all(cell.isdecimal() and len(cell) < 9 for cell in self.cells):
+            return False
+        steps = [int(after) - int(before) for before, after in pairwise(self.cells)]
+        return int(self.cells[0]) < 4 and sum(step == 1 for step in steps) >= 0.8 * len(steps)
+
+
+def sort_columns(columns: list[Column], choices: Choices, source: object) -> None:
+    """Give a kind to each column that does not hold values."""
+    if choices.names_column is not None:
+        _named(choices.names_column, columns, source, "{gene_column}").kind = Kind.GENE_NAME
+    if choices.value_columns:
+        _keep_chosen(columns, choices, source)
+        return
+    if choices.names_column is None and not _first_holds_values(columns, source):
+        columns[0].kind = Kind.GENE_NAME
+    kinds = _BESIDE_GENES if choices.genes_in_rows else _BESIDE_SAMPLES
+    shapes = {column.index: _fitting_shape(column, kinds) for column in columns}
+    texts = {column.index for column in columns if column.is_text}
+    if choices.in_sheet:
+        offered = [c for c in _open(columns) if c.heading and not (c.index in texts and shapes[c.index])]
+        named = choices.in_sheet([column.heading for column in offered])
+        for column in offered:
+            column.in_sheet = column.heading in named and not _is_companion(column)
+    for column in _undecided(columns):
+        shape = shapes[column.index]
+        if column.index in texts:
+            column.kind = shape.kind if shape and shape.strength == "sure" else Kind.TEXT
+        elif _numbers_the_rows(column, columns):
+            column.kind = Kind.ROW_NUMBER
+    if choices.genes_in_rows:
+        _choose_measure(_open(columns))
+    _apply_shapes(columns, shapes, genes_in_rows=choices.genes_in_rows)
+    if not _open(columns):
+        raise TableError(
+            f"{source} has no column of values under its header, {examples([c.heading for c in columns], 12)}.",
+            "It must have one column for each sample. If some of these are samples, name them with "
+            "{sample_columns}.",
+        )
+
+
+def _open(columns: list[Column]) -> list[Column]:
+    return [column for column in columns if column.kind is None]
+
+
+def _undecided(columns: list[Column]) -> list[Column]:
+    return [column for column in _open(columns) if not column.in_sheet]
+
+
+def _named(name: str, columns: list[Column], source: object, option: str) -> Column:
+    headings = [column.heading for column in columns]
+    position = find_heading(name, headings)
+    if position is None:
+        raise TableError(
+            f"{source} has no column {name!r}. Its columns are {examples(headings, 30)}.",
+            f"Correct {option}.",
+        )
+    return columns[position]
+
+
+def _keep_chosen(columns: list[Column], choices: Choices, source: object) -> None:
+    by_heading = defaultdict(list)
+    for column in _open(columns):
+        by_heading[column.heading].append(column)
+    chosen = {
+        column.index
+        for name in choices.value_columns
+        for column in by_heading.get(name)
+        or [column for column in _open(columns) if fnmatchcase(column.heading, name)]
+        or [_named(name, _open(columns), source, "{sample_columns}")]
+    }
+    if len(chosen) == len(columns):
+        chosen.remove(columns[0].index)
+    for column in _open(columns):
+        if column.index not in chosen:
+            column.kind = Kind.NOT_CHOSEN
+
+
+def _first_holds_values(columns: list[Column], source: object) -> bool:
+    """The first column names the rows, unless it is plainly a sample and another column names them."""
+    first, others = columns[0], columns[1:]
+    if not first.heading or names_rows(first.heading) or not all(map(looks_numeric, first.cells)):
+        return False
+    fraction = next((cell for cell in first.cells if not cell.isdecimal()), None)
+    if any(names_rows(column.heading) and column.is_text for column in others):
+        alike = sum(outline(column.heading) == outline(first.heading) for column in others)
+        is_next_to_names = names_rows(others[0].heading) or others[0].is_text
+        repeats = len(set(first.cells)) < len(first.cells)
+        return bool(fraction or repeats or (2 * alike >= len(others) - 1 and (alike or not is_next_to_names)))
+    if fraction:
+        raise TableError(
+            f"In {source}, the first column, {first.heading!r}, holds values such as {fraction!r}.",
+            "Say which column names the rows with {gene_column}.",
+        )
+    return False
+
+
+def _numbers_the_rows(column: Column, columns: list[Column]) -> bool:
+    if not column.heading or (not column.heading.isdecimal() and shape_of(column.heading, Kind.ROW_NUMBER)):
+        return column.counts_up(3)
+    return column.counts_up(20) and not all(other.counts_up(20) for other in columns[-2:])
+
+
+def _fitting_shape(column: Column, kinds: tuple[Kind, ...]) -> Shape | None:
+    shape = shape_of(column.heading, *kinds)
+    return None if shape is None or (shape.whole and column.has_fractions) else shape
+
+
+def _is_companion(column: Column) -> bool:
+    measure = measure_in(column.heading)
+    shape = SHAPES[measure.rank] if measure else None
+    return shape is not None and shape.kind is Kind.COMPANION and shape.strength == "sure"
+
+
+def _choose_measure(columns: list[Column]) -> None:
+    """Where each sample has several columns, such as a signal and its p-value, keep the best measure."""
+    measures = {c.index: measure_in(c.heading) or Measure(c.heading, "", -1) for c in columns}
+    signals = [c for c in columns if not (m := measures[c.index]).name or SHAPES[m.rank].kind is Kind.SIGNAL]
+    alone = [column for column in columns if not measures[column.index].sample]
+    if 2 * len(alone) <= len(columns) or not any(column.heading and column in signals for column in alone):
+        signals = [column for column in signals if measures[column.index].sample]  # not one sample's file
+        for column in _undecided(alone):
+            if (
+                len(signals) > 1
+                and column.heading
+                and SHAPES[measures[column.index].rank].kind is Kind.SIGNAL
+            ):
+                column.kind = Kind.SUMMARY
+    shared = Counter(measures[column.index].sample for column in signals)
+    kept = {column.index for column in signals}
+    companions = [
+        column
+        for column in _undecided(columns)
+        if column.index not in kept and (_is_companion(column) or measures[column.index].sample in shared)
+    ]
+    for column in companions:
+        column.kind = Kind.COMPANION
+    accompanied = {measures[column.index].sample for column in companions}
+    rivals = [c for c in signals if shared[measures[c.index].sample] > 1 and measures[c.index].name]
+    contested = [c for c in signals if shared[(m := measures[c.index]).sample] > 1 or m.sample in accompanied]
+    if not (rivals or companions) or not contested:
+        return
+    best = measures[min(contested, key=lambda c: (not c.in_sheet, measures[c.index].rank)).index].name
+    beaten = {measures[column.index].name for column in rivals}
+    for column in signals:
+        measure = measures[column.index]
+        if measure.name == best:
+            column.sample = measure.sample if best else None
+        elif column.in_sheet:
+            continue
+        elif measure.name in beaten or (shared[measure.sample] > 1 and column in contested):
+            column.kind = Kind.SIGNAL
+
+
+def _apply_shapes(columns: list[Column], shapes: dict[int, Shape | None], *, genes_in_rows: bool) -> None:
+    def with_strength(strength: str) -> list[tuple[Column, Kind]]:
+        pairs = ((c, shapes[c.index]) for c in _undecided(columns) if c.sample is None)
+        return [(column, shape.kind) for column, shape in pairs if shape and shape.strength == strength]
+
+    for column, kind in with_strength("sure") + ([] if genes_in_rows else with_strength("weak")):
+        column.kind = kind
+    beside, weak = with_strength("beside"), with_strength("weak")
+    samples = [c for c in _open(columns) if c.in_sheet or c.sample is not None or not shapes[c.index]]
+    if len(samples) < 2:
+        # Without samples, what stands beside test results is no sample either.
+        if not samples and any(column.kind is Kind.STATISTIC for column in columns):
+            for column, kind in weak:
+                column.kind = kind
+        return
+    for column, kind in beside:
+        column.kind = kind
+    all_numbered = all(any(map(str.isdecimal, column.heading)) for column in samples)
+    left = {after.index: before for before, after in pairwise(columns)}
+    for column, kind in weak:
+        has_company = len(column.heading) > 2 or any(other.kind is kind for other in columns)
+        follows_its_kind = column.index in left and left[column.index].kind is kind
+        if follows_its_kind or (all_numbered and has_company):
+            column.kind = kind
+
+
+def filled_cells(cells: Sequence[str]) -> list[str]:
+    return [cell for cell in cells if cell.lower() not in NO_NUMBER and not cell.startswith("#")]

@@ -1,0 +1,211 @@
+"""The headings and row names that tools and people use for what is not a sample or a gene.
+
+To teach the reader another tool's spelling, add it to `SHAPES`.
+"""
+
+import re
+from enum import Enum
+from functools import cache
+from typing import Literal, NamedTuple
+
+
+class Kind(Enum):
+    """What a column or a row holds, as a message words it."""
+
+    GENE_NAME = "gene names"
+    SAMPLE_NAME = "sample names"
+    ROW_NUMBER = "row numbers"
+    POSITION = "positions in the genome"
+    ANNOTATION = "annotation"
+    STATISTIC = "test results"
+    SUMMARY = "summaries of the samples"
+    SIGNAL = "another measure of the same samples"
+    COMPANION = "p-values, calls or errors that go with each sample"
+    SAMPLE_FIELD = "fields of the samples"
+    COUNTER = "a counting tool's totals"
+    TOTAL = "totals"
+    TEXT = "text"
+    EMPTY = "empty"
+    NOT_IN_SHEET = "not in the sample sheet"
+    NOT_CHOSEN = "not chosen"
+
+
+class Shape(NamedTuple):
+    """`pattern` matches a whole name, in lower case and with punctuation as spaces. Its own spaces are optional.
+
+    A sample could have some of these names. So "beside" counts only beside other columns of values, and "weak"
+    only among its own kind, or where no sample has a name without a digit.
+    """
+
+    kind: Kind
+    pattern: str
+    strength: Literal["sure", "beside", "weak"] = "sure"
+    whole: bool = False  # it counts only if the values are whole numbers
+    tools: str = ""
+
+
+_SOURCE = r"(ensembl|ens|entrez|ncbi|hgnc|hugo|mgi|refseq|ilmn|affy|external|official|tair|flybase|wormbase)"
+_THING = r"(gene|probe set|probe|feature|transcript|transcript cluster|tx|mirna|protein)"
+_PART = (
+    rf"({_THING}|{_SOURCE}|exon|exonic|intron|cds|utr|coding|peak|region|effective|eff|union|merged|total|mean|"
+    r"median|avg|average|max|longest|genomic|genome|chr|chrom|chromosome|sequence|seq|thick|bp|kb|nt|bases|in|of|"
+    r"hg\d\d|mm\d\d?|grc[hm]\d\d)"
+)
+_PER_CENT = r"(percentage|percent|pct|perc|content|fraction|frac|ratio)"
+
+
+def _about(core: str) -> str:
+    return rf"({_PART} ){{0,3}}({core})( {_PART}){{0,3}}"
+
+
+def _within(words: str) -> str:
+    return rf".*\b({words})\b.*"
+
+
+SHAPES = (
+    Shape(
+        Kind.GENE_NAME,
+        rf"({_SOURCE} ){{0,2}}{_THING}s?|{_SOURCE}|ids?|id ref|u?id|y orf|orf|locus (tag|link)",
+    ),
+    Shape(
+        Kind.GENE_NAME,
+        rf"({_SOURCE} ){{0,2}}({_THING}|target|tracking|test|row|systematic)? (stable|short)? "
+        r"(id|id ref|identifier|name|symbol|accession|accession number)s?( version)?",
+        tools="BioMart, kallisto, Cufflinks, cBioPortal",
+    ),
+    Shape(
+        Kind.GENE_NAME, r"(reporter|composite element|composite sequence) (ref|identifier)", tools="MAGE-TAB"
+    ),
+    Shape(
+        Kind.SAMPLE_NAME, r"(sample|patient|subject|array|gsm|geo) (id|name|accession|barcode)?s?|ids?|names?"
+    ),
+    Shape(Kind.SAMPLE_NAME, r"(hybridization|scan) ref|(cel|file|data file) (name|file)?s?|barcode|run"),
+    Shape(
+        Kind.ROW_NUMBER,
+        r"|x|x 1|v1|1|n|no|nr|num|number|(s|sl|serial) no|row( number| no)?|index|unnamed 0.*",
+    ),
+    Shape(Kind.POSITION, _about(r"chr|chrom|chromosome|seqnames?|strand") + r"( name)?"),
+    Shape(Kind.POSITION, _about(r"(start|end|stop|tss)( (pos|position|site|coord|coordinate))?"), whole=True),
+    Shape(Kind.POSITION, _about(r"position|coordinates?|locus|location|band|cytoband")),
+    Shape(Kind.POSITION, r"pos|bp|from|to", "weak", whole=True),
+    Shape(Kind.ANNOTATION, _about(r"lengths?|len|width|size|span"), tools="featureCounts, RSEM, salmon"),
+    Shape(Kind.ANNOTATION, _about(rf"{_PER_CENT} ({_PART} )?gc|gc {_PER_CENT}|{_THING} gc|mappability")),
+    Shape(
+        Kind.ANNOTATION, _about(r"description|definition|title|annotation|biotype|version|notes?|comments?")
+    ),
+    Shape(Kind.ANNOTATION, r"(n|no|num|number)( of)? (exon|probe|transcript|isoform|peptide)s?|exons|probes"),
+    Shape(Kind.ANNOTATION, r"(exon|probe|transcript|isoform) (count|number)|gi|omim|taxid|entrezgene.*"),
+    Shape(Kind.ANNOTATION, r"g weight|g order|control type|probe uid|feature num|col", tools="PCL, Agilent"),
+    Shape(Kind.ANNOTATION, r".*\bid|array address id", "beside"),
+    Shape(Kind.ANNOTATION, r"gc|score|rank|cluster|module|copies|phase", "weak"),
+    Shape(
+        Kind.STATISTIC,
+        r"base mean.*|lfc se|stat|ave expr|a mean|dispersion|diff score",
+        tools="DESeq2, limma",
+    ),
+    Shape(Kind.STATISTIC, r"(test|wald|lrt|t|f|z|b) (stat|statistic|value|test)s?", tools="Cuffdiff, sleuth"),
+    Shape(
+        Kind.STATISTIC,
+        _within(
+            r"(adj|adjusted|raw)? [pq] val(ue)?s?|p adj(ust|usted)?|adj p|fdr|fwer|bonferroni|lfc se|s value"
+        ),
+    ),
+    Shape(
+        Kind.STATISTIC, r"(abs|unshrunk|shrunken)? (log (2|10)? (fc|fold change|ratio)|l2fc|lfc|fold change)"
+    ),
+    Shape(Kind.STATISTIC, _within(r"log (2|10)? (fc|fold change)|l2fc|lfc|fold change"), "beside"),
+    Shape(Kind.STATISTIC, r".+\b(vs|versus)\b.+|.*\b(base mean|ave expr|stat)\b.*", "beside"),
+    Shape(
+        Kind.STATISTIC,
+        r"t|b|f|z|p|q|lr|fc|se|ratio|log cpm|coef|ci [lr]|z score",
+        "weak",
+        tools="edgeR, limma",
+    ),
+    Shape(Kind.TOTAL, r"(grand )?totals?|sum|mean|average"),
+    Shape(
+        Kind.SUMMARY,
+        r"row (mean|sum|median|var|sd)s?|median|avg|variance|std? dev(iation)?|standard deviation",
+    ),
+    Shape(Kind.SUMMARY, r"total (count|read)s?|" + _within(r"mean|average|avg|median|std? dev"), "beside"),
+    Shape(Kind.SUMMARY, r"(.+\b)?(sd|sem)|std|var|cv|min|max|iqr|mad|range", "weak"),
+    # The measures of one sample, in order of preference. Each stands before or after the sample's name, or alone.
+    Shape(Kind.SIGNAL, r"unstranded", tools="STAR, GDC"),
+    Shape(Kind.SIGNAL, r"(raw|read|raw read|expected|est) counts?|num reads", tools="RSEM, kallisto, salmon"),
+    Shape(Kind.SIGNAL, r"counts?|reads|raw"),
+    Shape(Kind.SIGNAL, r"(avg|average)? signal|intensity|value|expression", tools="GenomeStudio, MAS5"),
+    Shape(Kind.SIGNAL, r"tpm( unstranded)?|scaled estimate|abundance"),
+    Shape(Kind.SIGNAL, r"[fr]pkm( uq)?( unstranded)?|(log 2?)? cpm|rpm|reads per million mirna mapped"),
+    Shape(Kind.SIGNAL, r"(normali[sz]ed|norm) counts?|normali[sz]ed|vst|rlog|(?<![^\W_])norm(?=\.)"),
+    Shape(Kind.SIGNAL, r"stranded (first|second)|forward|reverse", tools="STAR, GDC"),
+    Shape(
+        Kind.COMPANION,
+        r"detection( (p|p val|p value|score|call))?|(abs|present) call|bead (stderr|stdev)|(avg)? n beads|"
+        r"n arrays|array stdev|(min|max) signal|stat pairs( used)?",
+        tools="GenomeStudio, MAS5",
+    ),
+    Shape(
+        Kind.COMPANION, r"(fpkm)? conf (lo|hi)|iso pct|pme (tpm|fpkm)|posterior mean count", tools="Cufflinks"
+    ),
+    Shape(
+        Kind.COMPANION,
+        r"calls?|flags?|status|p|p val(ue)?|sd|std? (dev|err|error)|cov|coverage|(eff|effective)? length",
+        "beside",
+    ),
+    # Rows, or columns when the genes are in columns.
+    Shape(
+        Kind.COUNTER,
+        r"(x|n)? (no feature|ambiguous|too low aqual|not aligned|alignment not unique|unmapped|multimapping)",
+        tools="HTSeq, STAR",
+    ),
+    Shape(Kind.COUNTER, r"(un)?assigned( reads)?|unassigned\b.+|lowaqual|duplicates", tools="featureCounts"),
+    Shape(
+        Kind.COUNTER, r"(total|mapped|unmapped|aligned) (read|count)s|(lib|library) size|(size|norm) factors?"
+    ),
+    Shape(Kind.SAMPLE_FIELD, r"(class )?label|class|group|outcome|status|phenotype|target|age|sex|batch"),
+    Shape(Kind.SAMPLE_FIELD, r"(sample|patient|subject|donor) (id|type|group|class)?|gender|e weight"),
+    Shape(Kind.SAMPLE_FIELD, r"condition|treatment|diagnosis|disease( state| status)?|response|case control"),
+    Shape(Kind.SAMPLE_FIELD, r"tissue|genotype|stage|grade|subtype|cell type|replicate|time point"),
+    Shape(Kind.SAMPLE_FIELD, r"y", "weak"),  # also a gene of the fruit fly
+)
+
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+
+def shape_of(name: str, *kinds: Kind) -> Shape | None:
+    """The first shape of these kinds that fits a heading or a row's name."""
+    match = _any_of(kinds).fullmatch(_PUNCTUATION.sub(" ", name[:200].casefold()).strip())
+    return SHAPES[int(match.lastgroup[1:])] if match and match.lastgroup else None
+
+
+def names_rows(heading: str) -> bool:
+    return shape_of(heading, Kind.GENE_NAME, Kind.SAMPLE_NAME) is not None
+
+
+@cache
+def _any_of(kinds: tuple[Kind, ...]) -> re.Pattern[str]:
+    patterns = (f"(?P<s{rank}>{shape.pattern})" for rank, shape in enumerate(SHAPES) if shape.kind in kinds)
+    return re.compile("|".join(patterns).replace(" ", " ?"))
+
+
+class Measure(NamedTuple):
+    sample: str  # empty if the heading is the measure alone
+    name: str
+    rank: int  # in SHAPES
+
+
+def measure_in(heading: str) -> Measure | None:
+    """Split a heading such as ``K01.AVG_Signal``, ``K01 (TPM)`` or ``FPKM.K01``."""
+    for pattern in _measure_patterns():
+        if len(heading) < 300 and (match := pattern.fullmatch(heading)):
+            rank, name = next((k, v) for k, v in match.groupdict().items() if v and k != "sample")
+            return Measure(
+                match.groupdict().get("sample", ""), _PUNCTUATION.sub("", name.lower()), int(rank[1:])
+            )
+    return None
+
+
+@cache
+def _measure_patterns() -> list[re.Pattern[str]]:
+    measures = _any_of((Kind.SIGNAL, Kind.COMPANION)).pattern.replace(" ?", r"[\W_]?")
+    layouts = ("(?:{})", r"(?P<sample>.+?)[ ._:|(\[-]+(?:{})[)\]]?", r"(?:{})[ ._:|-]+(?P<sample>.+)")
+    return [re.compile(layout.format(measures), re.IGNORECASE) for layout in layouts]
