@@ -9,16 +9,13 @@ from typing import Any
 import pandas as pd
 from anndata import AnnData
 
-from .._formats.geo.deposit import sample_table
 from .._formats.geo.detection import geo_format
-from .._formats.geo.series_matrix import read_fields
-from .._formats.streams import open_bytes
+from .._formats.geo.series_matrix import read_sample_fields
 from .._formats.tables.columns import frame_column, hand_typed_column, plain_heading, storable_name
 from .._formats.tables.grid import Row
 from .._formats.tables.join import Key, find_key, how_joined, rows_by_sample
 from .._formats.tables.sample_names import Names
 from .._formats.tables.sheet import NoNamesError, Sheet, from_frame, read_sheet
-from .._store.layers import writable
 from .._support.errors import Explained, SheetError
 from .._support.levels import level_names
 from .._support.messages import examples, held_warnings, note, warn
@@ -78,6 +75,8 @@ def add_samples(
     >>> list(adata.obs["freezer"][:2])
     ['B', 'A']
     """
+    from .._store.layers import writable  # it loads numba
+
     require_unique_samples(adata.obs_names, "The data")
     try:
         match = _match(adata.obs, sheet, on, encoding)
@@ -171,8 +170,7 @@ def _read(source: SheetLike, names: Names, encoding: str | None) -> Sheet:
     path = existing_file(source)
     if geo_format(path) != "series matrix":
         return read_sheet(path, names, encoding)
-    with open_bytes(path) as stream:
-        return from_frame(sample_table(read_fields(stream, path)[1]).reset_index(drop=True), str(path))
+    return from_frame(read_sample_fields(path).reset_index(drop=True), str(path))
 
 
 def _joined(obs: pd.DataFrame, match: _Match, rows: list[Row | None]) -> pd.DataFrame:

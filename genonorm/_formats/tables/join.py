@@ -138,7 +138,7 @@ def rows_by_sample(sheet: Sheet, key: Key, names: Names) -> tuple[list[Row | Non
             earlier = rows[sample]
             rows[sample] = row if earlier is None else _merged(earlier, row, key, sheet)
     absent = [name for name, row in zip(names.names, rows, strict=True) if row is None]
-    if absent and strangers:
+    if absent and strangers and not (sheet.is_from_repository and 2 * len(absent) < len(rows)):
         raise SheetError(
             f"There is no row for {examples(absent)} in {sheet.name}, and its rows {examples(strangers)} match "
             f"no sample in the column {key.label}.",

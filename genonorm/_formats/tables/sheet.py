@@ -29,6 +29,11 @@ class Sheet:
     def is_sdrf(self) -> bool:
         return not {"sourcename", "protocolref"}.isdisjoint(map(plain_heading, self.headings))
 
+    @property
+    def is_from_repository(self) -> bool:
+        """Then its names are not misspelt, and it may well describe other samples than the table has."""
+        return self.is_sdrf or not {"geo_accession", "PATIENT_ID"}.isdisjoint(self.headings)
+
 
 class NoNamesError(SheetError):
     """No column names the samples."""
