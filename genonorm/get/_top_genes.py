@@ -4,42 +4,87 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._store.gene_tables import read_gene_table
+from .._store.gene_tables import GeneTable, gene_table_keys, read_gene_table
+from .._support.errors import InputError
 from .._support.parameters import require_count, require_number
 
 
 def top_genes(
-    adata: AnnData, key: str = "correlated_probit", *, fdr: float | None = None, n: int | None = None
+    adata: AnnData,
+    key: str = "correlated_probit",
+    *,
+    fdr: float | None = None,
+    n: int | None = None,
+    min_log2fc: float | None = None,
+    step: str | None = None,
 ) -> pd.DataFrame:
-    """The genes associated with the phenotype, best first.
+    """The genes that a test found, best first.
 
     Parameters
     ----------
     adata
-        Data on which :func:`genonorm.tl.correlated_probit` has been run.
+        Data on which :func:`genonorm.tl.correlated_probit` or :func:`genonorm.tl.differential` has been run.
     key
-        The key of that result.
+        The key of that result: ``"differential"`` for the latter.
     fdr
         Keep the genes whose q-value is at most this.
     n
-        Keep at most this many. With neither `fdr` nor `n`, every gene is listed.
+        Keep at most this many. With no option, every gene is listed.
+    min_log2fc
+        Keep the genes whose log2 fold change is at least this, up or down. The q-values are not changed: they
+        test for any difference, not for one this large.
+    step
+        Which of the table's tests sorts and filters it; by default its first. :func:`genonorm.tl.differential`
+        has ``"differs"`` and ``"beyond_factors"``.
 
     Returns
     -------
-    A table indexed by ``var_names``. ``symbol`` comes from var, or else is the gene's name. ``z``, ``pvalue``
-    and ``qvalue`` are the score test with Benjamini-Hochberg; positive z is higher in the cases. ``coef`` is the
-    sparse predictor's weight, ``z_unadjusted`` the score without the kinship, ``confounding`` the largest
-    correlation with its leading eigenvectors, and ``stability`` is NaN until
-    :func:`genonorm.tl.stability_selection` is run. Constant genes are not tested, and come last.
+    A table indexed by ``var_names``. ``symbol`` comes from var, or else is the gene's name. Genes that were not
+    tested come last. :func:`genonorm.tl.differential` describes its own columns.
+
+    For the correlated probit, ``z``, ``pvalue`` and ``qvalue`` are the score test with Benjamini-Hochberg;
+    positive z is higher in the cases. ``coef`` is the sparse predictor's weight, ``z_unadjusted`` the score
+    without the kinship, ``confounding`` the largest correlation with its leading eigenvectors, and
+    ``stability`` is NaN until :func:`genonorm.tl.stability_selection` is run.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.tl.differential(adata, "lineage", positive="T", n_factors=0)
+    >>> gn.get.top_genes(adata, "differential", fdr=0.01, min_log2fc=4, n=1)["symbol"].tolist()
+    ['CD3D']
     """
     if fdr is not None:
         require_number("fdr", fdr, most=1, zero=True)
     if n is not None:
         require_count("n", n, least=0)
-    table = read_gene_table(adata, key).frame.set_axis(adata.var_names)
+    if min_log2fc is not None:
+        require_number("min_log2fc", min_log2fc, zero=True)
+    if key == "correlated_probit" and gene_table_keys(adata) == ["differential"]:
+        key = "differential"
+    stored = read_gene_table(adata, key)
+    table, columns = stored.frame, stored.columns(step)
     symbols = adata.var.get("symbol", adata.var_names)
     table.insert(0, "symbol", pd.Series(symbols.to_numpy(object, na_value=np.nan), table.index, dtype=object))
-    table = table.iloc[np.argsort(-table["z"].abs().to_numpy(), kind="stable")]
+    table = table.iloc[_order(stored, step)]
     if fdr is not None:
-        table = table[table["qvalue"] <= fdr]
+        table = table[table[columns.qvalue] <= fdr]
+    if min_log2fc:
+        if columns.effect is None:
+            raise InputError(
+                f"The test under {key!r} has no fold change.",
+                "Leave out {min_log2fc}, or use tl.differential with two classes or one contrast.",
+                run_remedy="Leave out {min_log2fc}, or give {contrast} two groups to compare.",
+            )
+        table = table[table[columns.effect].abs() >= min_log2fc]
     return table.iloc[:n].copy()
+
+
+def _order(table: GeneTable, step: str | None) -> np.ndarray:
+    """Missing values give genes different degrees of freedom, so a linear model's p-value goes before its t."""
+    columns = table.columns(step)
+    weakness = -table.frame[columns.statistic].abs().to_numpy()
+    if columns.mean is None:
+        return np.argsort(weakness, kind="stable")
+    return np.lexsort((weakness, table.frame[columns.pvalue].to_numpy()))

@@ -1,0 +1,111 @@
+"""False discoveries and power of tl.differential under hidden confounding, beside its peers on the same draws.
+
+GENONORM_DRAWS sets the draws in each cell (48). The peers' p-values are kept in the folder named by
+GENONORM_BENCHMARK_CACHE, if there is one, since sva takes most of the time.
+"""
+
+import hashlib
+import os
+import tempfile
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+
+import genonorm as gn
+from genonorm._store.gene_tables import qvalues
+
+from . import cohorts
+from .measure import rscript
+
+FDR, GENES = 0.1, 4000
+MATRICES = ("leukemia", "berry_rnaseq_101", "berry_array_119", "singh_prostate")
+CELLS = list(product((6, 20, 100), (0.0, 1.5), (0.0, 0.002, 0.05, 0.3)))
+COMPARED = [
+    (6, 0.0, 0.05),
+    (6, 1.5, 0.05),
+    *((20, 1.5, share) for share in (0.002, 0.05, 0.3)),
+    (100, 0.0, 0.3),
+    *((100, 1.5, share) for share in (0.0, 0.002, 0.05, 0.3)),
+]
+R_PEERS = ("limma", "sva", "ten PCs")
+
+# Where sva finds no surrogate variable, or fails, its user is left with limma.
+_PEERS = """
+suppressMessages({library(limma); library(sva)})
+for (file in list.files(commandArgs(TRUE)[1], "[.]in$", full.names = TRUE)) {
+  set.seed(1)
+  raw <- readBin(file, "double", file.size(file) / 8)
+  x <- matrix(raw[-1], ncol = raw[1]); design <- cbind(1, x[1, ]); x <- x[-1, ]
+  test <- function(more) eBayes(lmFit(x, cbind(design, more)))$p.value[, 2]
+  capture.output(found <- tryCatch(sva(x, design, design[, 1, drop = FALSE]), error = function(e) list(n.sv = 0)))
+  axes <- eigen(crossprod(x - rowMeans(x)), TRUE)$vectors[, seq_len(min(10, (ncol(x) - 2) %/% 2))]
+  writeBin(unname(c(test(NULL), test(if (found$n.sv > 0) found$sv), test(axes))), sub("in$", "out", file))
+}
+cat("\\n0\\n")
+"""
+
+
+@cache
+def _matrix(name: str) -> np.ndarray:
+    values = np.asarray(cohorts.load(name).X, float)
+    return values[:, (values > 1).mean(axis=0) > 0.25] if "rnaseq" in name else values
+
+
+def planted(values: np.ndarray, n: int, confounding: float, share: float, seed: int) -> ad.AnnData:
+    """Real samples and genes, a label tied to their main axes, and an effect added to a share of the genes."""
+    rng = np.random.default_rng([n, round(10 * confounding), round(1000 * share), seed])
+    values = values[rng.choice(len(values), n, replace=False)]
+    values = values[:, rng.choice(np.flatnonzero(np.ptp(values, axis=0) > 0), GENES, replace=False)]
+    centred, mix = values - values.mean(axis=0), rng.normal(size=3)
+    axis = np.linalg.eigh(centred @ centred.T)[1][:, -3:]
+    axis = axis * np.sign(axis[0]) @ mix * np.sqrt(n / (mix @ mix))
+    liability = confounding * axis + rng.normal(size=n)
+    label, true = liability > np.median(liability), np.arange(GENES) < share * GENES
+    values += np.outer(label, true * values.std(axis=0) * rng.normal(0, np.sqrt(64 / n), GENES))
+    return ad.AnnData(values, obs={"label": label}, var={"true": true}, uns={"label": "label"})
+
+
+def _cached(name: str, studies: Sequence[ad.AnnData], compute: Callable[..., np.ndarray]) -> np.ndarray:
+    if not (folder := os.environ.get("GENONORM_BENCHMARK_CACHE")):
+        return compute(studies)
+    digest = hashlib.blake2b(b"".join(np.float32(a.X[:, 0]).tobytes() for a in studies), digest_size=8)
+    if not (path := Path(folder, f"{name}-{digest.hexdigest()}.npy")).exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.save(path, compute(studies))
+    return np.load(path)
+
+
+def _in_r(studies: Sequence[ad.AnnData]) -> np.ndarray:
+    with tempfile.TemporaryDirectory() as name:
+        for number, adata in enumerate(studies):
+            table = np.column_stack([adata.obs["label"], adata.X]).astype(float)
+            np.append(adata.n_obs, table).tofile(Path(name, f"{number}.in"))
+        rscript(_PEERS, Path(name))
+        return np.array([np.fromfile(Path(name, f"{i}.out")).reshape(3, -1) for i in range(len(studies))])
+
+
+def _score_tests(studies: Sequence[ad.AnnData]) -> np.ndarray:
+    fitted = (gn.tl.correlated_probit(adata, n_genes=1, copy=True) for adata in studies)
+    return np.array([adata.varm["correlated_probit"]["pvalue"] for adata in fitted])
+
+
+def lists(studies: Sequence[ad.AnnData]) -> dict[str, np.ndarray]:
+    """For each method, which genes it lists in each study."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        pvalues = dict(zip(R_PEERS, _cached("r", studies, _in_r).swapaxes(0, 1), strict=True))
+        pvalues["score test"] = _cached("score", studies, _score_tests)
+        tables = (gn.tl.differential(adata, copy=True).varm["differential"] for adata in studies)
+        pvalues["genonorm"] = np.array([table["pvalue_factors"] for table in tables])
+    return {name: np.array([qvalues(row) <= FDR for row in rows]) for name, rows in pvalues.items()}
+
+
+def draws(cell: tuple[int, float, float]) -> list[ad.AnnData]:
+    seeds = range(int(os.environ.get("GENONORM_DRAWS", "48")))
+    return [planted(_matrix(MATRICES[seed % len(MATRICES)]), *cell, seed) for seed in seeds]

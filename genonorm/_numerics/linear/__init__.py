@@ -1,0 +1,1 @@
+"""The moderated linear model, its hidden factors, and what counts need before it."""

@@ -1,0 +1,108 @@
+"""Some samples and genes of a NumPy or Dask matrix, read a block of genes at a time, gaps and all."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._support.errors import InputError
+from ..._support.parallel import spans, thread_map
+
+_VALUES_PER_BLOCK = 80_000
+_VALUES_PER_CHUNK = 4_000_000
+_LEAST_SUMMED_GENES = 512
+
+Function = Callable[..., np.ndarray]
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """A function gets a float64 block, which it may not change, and that block's part of each `per_gene` array."""
+
+    values: Any
+    rows: np.ndarray
+    genes: np.ndarray  # sorted
+
+    def join(self, function: Function, *per_gene: np.ndarray, room: int = 0) -> np.ndarray:
+        """The results, side by side. `room` is how many numbers the function holds for each gene."""
+        width = max(8, _VALUES_PER_BLOCK // max(len(self.rows), room // 4))
+        return self._reduce(function, per_gene, width, _joined)
+
+    def total(self, function: Function, *per_gene: np.ndarray) -> np.ndarray:
+        width = max(_LEAST_SUMMED_GENES, _VALUES_PER_BLOCK // len(self.rows))
+        return self._reduce(function, per_gene, width, _summed)
+
+    def _reduce(
+        self, function: Function, per_gene: tuple[np.ndarray, ...], width: int, gather: Function
+    ) -> np.ndarray:
+        if isinstance(self.values, np.ndarray):
+            return _in_memory(self.values, self.rows, self.genes, per_gene, function, width, gather)
+        import dask
+
+        values, n = self.values, self.values.shape[0]
+        if values.numblocks[0] > 1 or values.chunksize[1] * n > 4 * _VALUES_PER_CHUNK:
+            values = values.rechunk((-1, max(1, _VALUES_PER_CHUNK // n)))
+        starts = np.cumsum((0, *values.chunks[1]))
+        edges = np.searchsorted(self.genes, starts)
+        job = dask.delayed(partial(_on_chunk, function=function, width=width, gather=gather), traverse=False)
+        tasks = [
+            dask.delayed(_called)(
+                job, chunk, self.rows, self.genes[first:last] - start, *(a[..., first:last] for a in per_gene)
+            )
+            for chunk, start, first, last in zip(
+                values.to_delayed().ravel(), starts, edges, edges[1:], strict=False
+            )
+            if last > first
+        ]
+        while gather is _summed and len(tasks) > 1:
+            tasks = [dask.delayed(_summed)(tasks[part]) for part in spans(len(tasks), 2)]
+        return gather(dask.compute(*tasks))
+
+
+def _called(function: Function, *arguments: Any) -> np.ndarray:
+    return function(*arguments)
+
+
+def _on_chunk(
+    chunk: np.ndarray, rows: np.ndarray, genes: np.ndarray, *per_gene: np.ndarray, **how: Any
+) -> np.ndarray:
+    if np.isinf(chunk).any():
+        raise InputError("The Dask array has infinite values.", "Replace them with NaN.")
+    return _in_memory(chunk, rows, genes, per_gene, **how, threads=1)
+
+
+def _in_memory(
+    values: np.ndarray,
+    rows: np.ndarray,
+    genes: np.ndarray,
+    per_gene: tuple[np.ndarray, ...],
+    function: Function,
+    width: int,
+    gather: Function,
+    threads: int | None = None,
+) -> np.ndarray:
+    every_row = np.array_equal(rows, np.arange(len(values)))
+
+    def on_block(part: slice) -> np.ndarray:
+        columns = genes[part]
+        block = values[:, columns[0] : columns[-1] + 1]
+        if block.shape[1] > len(columns):
+            block = block[:, columns - columns[0]]
+        block = np.ascontiguousarray(block if every_row else block[rows], np.float64)
+        return function(block, *(array[..., part] for array in per_gene))
+
+    return gather(thread_map(on_block, spans(len(genes), width), threads))
+
+
+def _joined(parts: Iterable[np.ndarray]) -> np.ndarray:
+    return np.concatenate(list(parts), axis=-1)
+
+
+def _summed(parts: Iterable[np.ndarray]) -> np.ndarray:
+    parts = iter(parts)
+    total = next(parts).copy()
+    for part in parts:
+        total += part
+    return total

@@ -1,0 +1,58 @@
+"""One correlation between the repeated samples of a patient, pooled over genes (Smyth, Michaud and Scott 2005)."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .blocks import Blocks
+from .least_squares import Equations, Weights, room
+from .model import Clusters, Model
+
+_GRID = 24
+_LIMIT_MARGIN, _TRIM = 0.01, 0.15
+
+
+def pooled_correlation(blocks: Blocks, model: Model, groups: np.ndarray, weights: Weights | None) -> float:
+    """The trimmed mean, on Fisher's scale, of the genes' REML estimates. `model` must have no clusters."""
+    grouped, largest = replace(model, clusters=Clusters(groups, 0.0)), int(np.bincount(groups).max())
+    limits = np.array([min(1 / (1 - largest) + _LIMIT_MARGIN, 0.0), 1 - _LIMIT_MARGIN])
+    # The likelihood is smooth in the logarithm of the ratio of the variances between and within groups.
+    grid = np.linspace(*np.log((1 + (largest - 1) * limits) / (1 - limits)), _GRID)
+    best = blocks.join(partial(_best_ratios, grouped, groups, weights, grid), room=room(grouped))
+    estimates = np.sort(np.arctanh(_correlation(best[~np.isnan(best)], largest)))
+    cut = int(_TRIM * len(estimates))
+    return float(np.tanh(estimates[cut : len(estimates) - cut].mean())) if estimates.size else 0.0
+
+
+def is_identified(model: Model, groups: np.ndarray) -> bool:
+    """Whether what the design leaves varies both within groups and between them."""
+    within = Model(np.hstack([model.nuisance, model.tested]), model.tested[:, :0], Clusters(groups)).df
+    return 0 < within < model.df
+
+
+def _correlation(log_ratio: np.ndarray, largest: int) -> np.ndarray:
+    return np.expm1(log_ratio) / (np.exp(log_ratio) + largest - 1)
+
+
+def _best_ratios(
+    model: Model, groups: np.ndarray, weights: Weights | None, grid: np.ndarray, block: np.ndarray
+) -> np.ndarray:
+    equations = Equations(model, block, None if weights is None else weights(block))
+    correlations = _correlation(grid, int(np.bincount(groups).max()))
+    deviances = np.array([_deviance(equations, Clusters(groups, rho)) for rho in correlations])
+    nearest = np.clip(deviances.argmin(axis=0), 1, len(grid) - 2)
+    before, at, after = np.take_along_axis(deviances, nearest + np.array([[-1], [0], [1]]), axis=0)
+    shift = np.clip((before - after) / np.maximum(2 * (before + after - 2 * at), 1e-12), -1, 1)
+    informative = np.ptp(deviances, axis=0) > 1e-4
+    return np.where(informative, grid[nearest] + shift * (grid[1] - grid[0]), np.nan)
+
+
+def _deviance(equations: Equations, clusters: Clusters) -> np.ndarray:
+    """Minus twice the restricted log likelihood, at each gene's best variance. NaN for a constant gene."""
+    rho, (factor, informative) = clusters.correlation or 0.0, equations.factor(clusters)
+    pivots = np.where(informative, np.einsum("gii->gi", factor)[:, :-1], 1.0)
+    df, squares = equations.present - informative.sum(axis=1), equations.squares(factor)
+    volume = equations.present * np.log1p(-rho) + np.log1p(equations.totals * rho / (1 - rho)).sum(axis=1)
+    squares = np.where((squares > 1e-20) & (df > 1), squares, np.nan)
+    return df * np.log(squares) + volume + 2 * np.log(pivots).sum(axis=1)

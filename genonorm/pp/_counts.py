@@ -1,0 +1,190 @@
+"""The steps that take read counts to log2 values."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._numerics.linear import counts
+from .._numerics.linear.blocks import Blocks
+from .._store.expressed import EXPRESSED, expressed_genes
+from .._store.fingerprints import fingerprint
+from .._store.labels import column
+from .._store.layers import check_key, read_layer, store
+from .._store.log_layers import library_column
+from .._store.records import describe, new_record
+from .._support.errors import DataWarning, Explained, InputError, LabelError
+from .._support.levels import level_names
+from .._support.matrix import Matrix
+from .._support.messages import examples, note, warn
+
+_UNUSUAL_FACTOR = 4
+
+
+def filter_counts(
+    adata: AnnData, label: str | None = None, *, layer: str | None = None, copy: bool = False
+) -> AnnData | None:
+    """Mark the genes with enough reads to be tested, by the rule of edgeR's ``filterByExpr``.
+
+    A gene needs 15 reads in all, and 10 reads at the median depth in as many samples as the smallest class
+    has; past ten samples, 70% of the rest will do. Which samples have the reads is not looked at, so the filter
+    does not bias a test. No gene is removed: later steps leave out those that are not marked.
+
+    Parameters
+    ----------
+    adata
+        Read counts, samples by genes.
+    label
+        The obs column with the classes, of which there may be any number, or a numeric phenotype. `None`
+        reads the one named in ``uns["label"]``; without that, all samples are one class. A sample with a
+        missing label is left out.
+    layer
+        The layer to read; `None` is X.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Writes ``var["expressed"]`` and its record, ``uns["expressed"]``.
+
+    Examples
+    --------
+    >>> import anndata as ad, numpy as np, genonorm as gn
+    >>> reads = np.array([[900, 0, 40], [700, 1, 55], [800, 0, 0], [950, 2, 1]])
+    >>> adata = ad.AnnData(reads, obs={"treated": [True, True, False, False]})
+    >>> gn.pp.filter_counts(adata, "treated")
+    >>> adata.var["expressed"].tolist()
+    [True, False, True]
+    """
+    matrix, libraries = _read_counts(adata, layer, slice(None))
+    check_key(adata, EXPRESSED, slot="var")
+    label = adata.uns.get("label") if label is None else label
+    name = None if label is None else str(column(adata.obs, label).name)
+    rows, smallest = _smallest_class(adata, name)
+    kept = counts.expressed(Blocks(matrix.values, rows, np.arange(adata.n_vars)), libraries[rows], smallest)
+    if not kept.any():
+        raise InputError(
+            f"No gene of {describe(layer)} has ten reads in {np.ceil(smallest):.0f} samples.",
+            "Check that these are read counts of bulk samples.",
+        )
+    note(f"{kept.sum():,} of the {len(kept):,} genes have enough reads to be tested.")
+    record = new_record("pp.filter_counts", layer=layer, label=name, smallest_class=smallest)
+    return store(adata, "var", EXPRESSED, kept, record, copy=copy)
+
+
+def log_cpm(
+    adata: AnnData, *, layer: str | None = None, key_added: str = "log_cpm", copy: bool = False
+) -> AnnData | None:
+    """Take read counts to log2 counts per million: ``log2((count + 0.5) / (library + 1) * 1e6)``.
+
+    A sample's library is its reads in the expressed genes, times its TMM factor, which keeps a few abundant
+    genes from making all others look lower. Run :func:`filter_counts` first. Genes that it did not mark get
+    values too, and later steps leave them out. :func:`genonorm.tl.differential` weights this layer's values by
+    their precision.
+
+    Parameters
+    ----------
+    adata
+        Read counts, samples by genes: whole numbers, none negative or missing. A Dask array gives a lazy layer.
+    layer
+        The layer to read; `None` is X.
+    key_added
+        Where the result goes.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Writes ``layers[key_added]``, the libraries in ``obs[key_added + "_library_size"]``,
+    and ``uns[key_added]``, which holds the ``reads`` and ``tmm_factors`` that they are the product of.
+
+    Examples
+    --------
+    >>> import anndata as ad, numpy as np, genonorm as gn
+    >>> reads = np.array([[100, 200, 300, 400], [200, 400, 600, 800]])
+    >>> adata = ad.AnnData(reads)
+    >>> gn.pp.log_cpm(adata)
+    >>> adata.layers["log_cpm"][:, 0].round(1).tolist()
+    [16.6, 16.6]
+    """
+    kept = expressed_genes(adata) if isinstance(adata, AnnData) else slice(None)
+    matrix, _ = _read_counts(adata, layer, kept)
+    check_key(adata, key_added, source=layer)
+    reads, factors = counts.tmm(matrix.values, np.flatnonzero(kept & np.asarray(matrix.values.max(axis=0) > 0)))
+    if (odd := np.abs(np.log(factors)) > np.log(_UNUSUAL_FACTOR)).any():
+        warn(
+            DataWarning(
+                f"The reads of {examples(adata.obs_names[odd])} are spread over the genes very unlike the other "
+                f"samples': their TMM factors are more than {_UNUSUAL_FACTOR} times from 1.",
+                "Check that they are the same tissue, and that their libraries did not fail.",
+            )
+        )
+    record = new_record(
+        "pp.log_cpm",
+        layer=layer,
+        samples=adata.obs_names,
+        reads=reads,
+        tmm_factors=factors,
+        read=fingerprint(adata, [layer]),
+    )
+    out = store(adata, "layers", key_added, counts.log_cpm(matrix.values, reads * factors), record, copy=copy)
+    (adata if out is None else out).obs[library_column(key_added)] = reads * factors
+    return out
+
+
+def _read_counts(adata: AnnData, layer: str | None, genes: np.ndarray | slice) -> tuple[Matrix, np.ndarray]:
+    """The checked counts, and each sample's reads in these genes."""
+    matrix = read_layer(adata, layer)
+    libraries, least, whole = counts.by_sample(partial(_survey, genes), matrix.values).T
+    for bad, what, remedy in (
+        (np.isnan(least), "missing values", "Set a count to 0 if no read was seen, or drop those genes."),
+        (least < 0, "negative values", "If they are logged already, test them as they are."),
+        (
+            (whole == 0) | np.isinf(libraries),
+            "fractions",
+            "Round counts that Salmon, kallisto or RSEM estimated. TPM, FPKM and intensities need pp.log2.",
+        ),
+    ):
+        if bad.any():
+            raise InputError(
+                f"{describe(layer)} holds {what}, in {examples(adata.obs_names[bad])}, so these are not read counts.",
+                remedy,
+                run_remedy=remedy.replace("pp.log2", "{scale:linear}").replace(
+                    "test them as they are", "pass {scale:log}"
+                ),
+            )
+    if (empty := adata.obs_names[libraries == 0]).size:
+        raise InputError(
+            f"The samples {examples(empty)} have no reads.",
+            "Drop them.",
+            run_remedy="Pass {exclude:{name}}.",
+            name=empty[0],
+        )
+    return matrix, libraries
+
+
+def _survey(genes: np.ndarray | slice, block: np.ndarray) -> np.ndarray:
+    whole = (block == np.rint(block)).all(axis=1)
+    chosen = block if isinstance(genes, slice) else block.compress(genes, axis=1)
+    return np.column_stack([chosen.sum(axis=1, dtype=float), block.min(axis=1), whole])
+
+
+def _smallest_class(adata: AnnData, name: str | None) -> tuple[np.ndarray, float]:
+    if name is None:
+        note(
+            Explained(
+                "No label was given, so a gene must have reads in most samples.",
+                "To keep the genes that only one class expresses, pass {label}.",
+            )
+        )
+        return np.arange(adata.n_obs), adata.n_obs
+    names = level_names(adata.obs[name])
+    if not (rows := np.flatnonzero(names != "")).size:
+        raise LabelError(f"The label {name!r} is missing for every sample.")
+    sizes = np.unique(names[rows], return_counts=True)[1]
+    if sizes.min() == 1 and len(sizes) > 2 and pd.api.types.is_numeric_dtype(adata.obs[name]):
+        centred = adata.obs[name].iloc[rows].to_numpy(float)
+        centred = centred - centred.mean()
+        return rows, 1 / (1 / len(rows) + np.max(centred**2) / np.sum(centred**2))  # as a class's leverage is 1 / size
+    return rows, int(sizes.min())
