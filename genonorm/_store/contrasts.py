@@ -39,7 +39,9 @@ def read_contrast(formula: Formula, contrast: Any) -> Contrast:
     if contrast is None:
         contrast = ":".join(quoted(formula.variables[n].name) for n in formula.terms[-1]) or "Intercept"
         if len(formula.terms) > 2:
-            note(Explained(f"The design's last term, {contrast}, is tested.", "For another, pass {contrast}."))
+            note(
+                Explained(f"The design's last term, {contrast}, is tested.", "For another, pass {contrast}.")
+            )
     if isinstance(contrast, list | tuple) and contrast and isinstance(contrast[0], str):
         contrast = _from_list(formula, contrast)
     if not isinstance(contrast, str):
@@ -111,7 +113,9 @@ def _described(formula: Formula, text: str, rows: list[Row]) -> str:
     (weight, fixed), *others = row = sorted(rows[0], key=lambda item: -item[0])
     if not others and weight == 1 and list(fixed.values()) == [None]:
         return f"the change per unit of {named(fixed)}"
-    signed = (f"{'-' if w < 0 else '+'} {'' if abs(w) == 1 else f'{abs(w):.4g} * '}{named(f)}" for w, f in row)
+    signed = (
+        f"{'-' if w < 0 else '+'} {'' if abs(w) == 1 else f'{abs(w):.4g} * '}{named(f)}" for w, f in row
+    )
     return " ".join(signed).removeprefix("+ ")
 
 
@@ -165,7 +169,9 @@ class _Reader:
         text, place = self.text, 0
         while (place := len(text) - len(text[place:].lstrip())) < len(text):
             found = longest_name(text, place, self._find)
-            if text[place] == "`" and (level := re.match(r"`([^`]*)`(\[.*?\](?=\s*(?:[-+*/:,)]|$)))", text[place:])):
+            if text[place] == "`" and (
+                level := re.match(r"`([^`]*)`(\[.*?\](?=\s*(?:[-+*/:,)]|$)))", text[place:])
+            ):
                 name = self._find(level[1] + level[2])
                 found = (name, place + level.end()) if name else None
             if found and text[found[1] : found[1] + 1] != "[":
@@ -189,7 +195,9 @@ class _Reader:
             case ast.Constant(int(number) | float(number)):
                 return [[(float(number), {})]]
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
-                return self._times([[(-1.0 if isinstance(sign, ast.USub) else 1.0, {})]], self._value(operand))
+                return self._times(
+                    [[(-1.0 if isinstance(sign, ast.USub) else 1.0, {})]], self._value(operand)
+                )
             case ast.BinOp(left, ast.Mult(), right):
                 return self._times(self._value(left), self._value(right))
             case ast.BinOp(left, ast.Div(), ast.Constant(int(number) | float(number))):

@@ -30,5 +30,7 @@ def read_factors(adata: AnnData, key: str) -> StoredFactors:
     if (places < 0).all() and adata.n_obs == len(record["read"]["samples"]):  # they were renamed
         places[record["read"]["rows"]] = np.arange(len(record["samples"]))
     if not (rows := np.flatnonzero(places >= 0)).size:
-        raise StaleResultError(f"None of these samples is one that {key!r} tested.", "Run tl.differential again.")
+        raise StaleResultError(
+            f"None of these samples is one that {key!r} tested.", "Run tl.differential again."
+        )
     return StoredFactors(rows, values[rows], record["tested"][places[rows]], record)

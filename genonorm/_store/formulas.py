@@ -87,7 +87,9 @@ def quoted(name: str) -> str:
 
 def read_formula(obs: pd.DataFrame, text: str) -> Formula:
     if not isinstance(text, str):
-        raise DesignError(f"The design must be a formula, such as '~ group + age', not {type(text).__name__}.")
+        raise DesignError(
+            f"The design must be a formula, such as '~ group + age', not {type(text).__name__}."
+        )
     tokens = list(_tokens(obs, text))
     used = list(dict.fromkeys(token for token in tokens if isinstance(token, tuple)))
     terms = _terms(text, [token if isinstance(token, str) else f"v{used.index(token)}" for token in tokens])
@@ -96,7 +98,9 @@ def read_formula(obs: pd.DataFrame, text: str) -> Formula:
     complete = np.ones(len(obs), bool)
     for name in dict.fromkeys(name for _, name in used):
         if (missing := level_names(column(obs, name)) == "").any():
-            note(f"{missing.sum():,} sample(s) have no {name!r}, and are left out: {examples(obs.index[missing])}.")
+            note(
+                f"{missing.sum():,} sample(s) have no {name!r}, and are left out: {examples(obs.index[missing])}."
+            )
         complete &= ~missing
     if not complete.any():
         raise DesignError(f"No sample has a value for every column of the design {text!r}.")

@@ -50,7 +50,10 @@ def require_untouched(adata: AnnData, layer: str | None) -> None:
     """Refuse a layer that has seen the labels, has been corrected, or holds a rank's value in place of log2."""
     steps = history(adata, layer)
     for key, record in steps.items():
-        source, target = describe(record.get("layer")), record.get("model", {}).get("params", {}).get("target")
+        source, target = (
+            describe(record.get("layer")),
+            record.get("model", {}).get("params", {}).get("target"),
+        )
         where = describe(layer) + ("" if key == layer else f", by way of {key!r},")
         if made_by(record) == "pp.remove_batch":
             raise InputError(
@@ -61,7 +64,9 @@ def require_untouched(adata: AnnData, layer: str | None) -> None:
             )
         if made_by(record) == "pp.suquan":
             cause = "comes from SUQUAN, which has seen the labels and is not on a log2 scale"
-        elif made_by(record) == "pp.quantile_normalize" and isinstance(target, str) and target in FIXED_TARGETS:
+        elif (
+            made_by(record) == "pp.quantile_normalize" and isinstance(target, str) and target in FIXED_TARGETS
+        ):
             cause = f"holds the {target} target's value for each rank, so its differences are not log2 fold changes"
         else:
             continue
@@ -113,7 +118,9 @@ def _is_scaled(values: np.ndarray) -> bool:
 
 
 def _not_logged(adata: AnnData, layer: str | None, whole: bool) -> InputError:
-    cause = f"{describe(layer)} holds {'counts or other ' * whole}linear values, and the test needs log2 values."
+    cause = (
+        f"{describe(layer)} holds {'counts or other ' * whole}linear values, and the test needs log2 values."
+    )
     for name in layer_names(adata):
         record = find_record(adata, name, "layers")
         if record and record.get("layer") == layer and made_by(record) in ("pp.log_cpm", "pp.log2", "pp.rma"):

@@ -39,7 +39,9 @@ def two_classes(
     model = _model(design.unpaired, 1.0 * found.is_positive[:, None], design.pairs, repeats)
     entries = {"label": found.column, "positive": found.positive, "negative": negative}
     entries["contrast"] = f"{found.positive} against {negative}"
-    return Question(found.rows, model, repeats, 1.0, design.columns, entries | {"is_positive": found.is_positive})
+    return Question(
+        found.rows, model, repeats, 1.0, design.columns, entries | {"is_positive": found.is_positive}
+    )
 
 
 def from_formula(

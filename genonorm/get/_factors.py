@@ -88,7 +88,9 @@ def _match(
     basis = orthonormal(known)
     before, df = np.sum((values - basis @ (basis.T @ values)) ** 2, axis=0), len(values) - basis.shape[1]
     with_field = Model(
-        known if numbers is None else np.hstack([known, numbers]), nothing, None if codes is None else Clusters(codes)
+        known if numbers is None else np.hstack([known, numbers]),
+        nothing,
+        None if codes is None else Clusters(codes),
     )
     if not 2 <= with_field.df < df:
         return None

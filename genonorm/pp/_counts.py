@@ -111,7 +111,9 @@ def log_cpm(
     kept = expressed_genes(adata) if isinstance(adata, AnnData) else slice(None)
     matrix, _ = _read_counts(adata, layer, kept)
     check_key(adata, key_added, source=layer)
-    reads, factors = counts.tmm(matrix.values, np.flatnonzero(kept & np.asarray(matrix.values.max(axis=0) > 0)))
+    reads, factors = counts.tmm(
+        matrix.values, np.flatnonzero(kept & np.asarray(matrix.values.max(axis=0) > 0))
+    )
     if (odd := np.abs(np.log(factors)) > np.log(_UNUSUAL_FACTOR)).any():
         warn(
             DataWarning(
@@ -186,5 +188,7 @@ def _smallest_class(adata: AnnData, name: str | None) -> tuple[np.ndarray, float
     if sizes.min() == 1 and len(sizes) > 2 and pd.api.types.is_numeric_dtype(adata.obs[name]):
         centred = adata.obs[name].iloc[rows].to_numpy(float)
         centred = centred - centred.mean()
-        return rows, 1 / (1 / len(rows) + np.max(centred**2) / np.sum(centred**2))  # as a class's leverage is 1 / size
+        return rows, 1 / (
+            1 / len(rows) + np.max(centred**2) / np.sum(centred**2)
+        )  # as a class's leverage is 1 / size
     return rows, int(sizes.min())

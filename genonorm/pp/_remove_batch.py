@@ -82,7 +82,9 @@ def remove_batch(
     check_key(adata, key_added, source=layer)
     names, key = [str(column(adata.obs, name).name) for name in as_names(batch)], _factors_key(factors)
     if not names and key is None:
-        raise DesignError("There is nothing to remove.", "Pass {batch}, or {factors:True} after tl.differential.")
+        raise DesignError(
+            "There is nothing to remove.", "Pass {batch}, or {factors:True} after tl.differential."
+        )
     require_logged(adata, layer, np.arange(adata.n_obs))
     kept, read = _kept(adata, keep)
     removed = np.hstack([np.empty((adata.n_obs, 0)), *(_batch_columns(adata, name) for name in names)])
@@ -149,7 +151,9 @@ def _batch_columns(adata: AnnData, name: str) -> np.ndarray:
     values = covariate_table(adata, [name])[name]
     names = level_names(values)
     if (missing := adata.obs_names[names == ""]).size:
-        raise DesignError(f"The batch {name!r} is missing for {examples(missing)}.", "Fill it in, or drop them.")
+        raise DesignError(
+            f"The batch {name!r} is missing for {examples(missing)}.", "Fill it in, or drop them."
+        )
     levels = np.unique(names)
     if len(levels) > 2 and values.dtype.kind in "iuf":
         numbers = values.to_numpy(float)[:, None]

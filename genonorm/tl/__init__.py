@@ -1,10 +1,19 @@
 """Finding the genes associated with a phenotype, and predicting it."""
 
 from ._correlated_probit import correlated_probit
+from ._differential import differential
 from ._kinship import kinship
 from ._posterior import posterior
 from ._predict import predict
 from ._sample_qc import sample_qc
 from ._stability import stability_selection
 
-__all__ = ["correlated_probit", "kinship", "posterior", "predict", "sample_qc", "stability_selection"]
+__all__ = [
+    "correlated_probit",
+    "differential",
+    "kinship",
+    "posterior",
+    "predict",
+    "sample_qc",
+    "stability_selection",
+]

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._numerics.linear.analysis import Analysis, Test, analyze
+from .._numerics.linear.analysis import Analysis, Outcome, analyze
 from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.moderation import margin
 from .._store.expressed import EXPRESSED
@@ -41,7 +41,7 @@ def differential(
     key_added: str = "differential",
     copy: bool = False,
 ) -> AnnData | None:
-    """Test each gene for a difference, with its log2 fold change; then again, allowing for hidden factors.
+    """Outcome each gene for a difference, with its log2 fold change; then again, allowing for hidden factors.
 
     Each gene is regressed on the design, and the variances are shrunk together: ``s^2`` on ``d`` degrees of
     freedom becomes ``(d0 s0^2 + d s^2) / (d0 + d)``, as in limma. The second test adds factors found in what
@@ -121,7 +121,9 @@ def differential(
     require_logged(adata, layer, rows)
     matrix, libraries = read_prepared(adata, layer), library_sizes(adata, layer)
     if not (genes := np.flatnonzero(testable_genes(adata, layer, rows))).size:
-        raise InputError("No gene is expressed and varies over these samples.", "Check the layer and the samples.")
+        raise InputError(
+            "No gene is expressed and varies over these samples.", "Check the layer and the samples."
+        )
     with serial_blas():
         result = analyze(
             Blocks(matrix.values, rows, genes),
@@ -144,7 +146,9 @@ def differential(
         **_summary(result),
     )
     table = _gene_table(result, question.unit).set_axis(genes).reindex(range(adata.n_vars))
-    out = store_gene_table(adata, key_added, table.set_axis(adata.var_names), record, _steps(result), copy=copy)
+    out = store_gene_table(
+        adata, key_added, table.set_axis(adata.var_names), record, _steps(result), copy=copy
+    )
     _store_factors(adata if out is None else out, f"{key_added}_factors", result, rows)
     return out
 
@@ -174,7 +178,9 @@ def _explain(
                 )
             )
     if result.plain.correlation is not None:
-        note(f"Repeated samples have a correlation of {result.plain.correlation:.2f}, which the tests allow for.")
+        note(
+            f"Repeated samples have a correlation of {result.plain.correlation:.2f}, which the tests allow for."
+        )
     elif question.groups is not None:
         note("The design already accounts for the repeated samples, so they need no correlation.")
     if result.factors is not None and n_factors is None:
@@ -218,7 +224,7 @@ def _gene_table(result: Analysis, unit: float) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _columns(test: Test, unit: float) -> dict[str, np.ndarray]:
+def _columns(test: Outcome, unit: float) -> dict[str, np.ndarray]:
     significance = {"pvalue": test.pvalue, "qvalue": qvalues(test.pvalue)}
     if test.model.n_tested == 1:
         return {"log2fc": unit * test.fit.coefficient, "t": test.statistic} | significance

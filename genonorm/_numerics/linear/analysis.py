@@ -17,7 +17,7 @@ _GENES_FOR_CORRELATION = 2000
 
 
 @dataclass(frozen=True)
-class Test:
+class Outcome:
     model: Model
     fit: Fit
     moderated: Moderated
@@ -33,9 +33,9 @@ class Test:
 @dataclass(frozen=True)
 class Analysis:
     weighted: bool
-    plain: Test
+    plain: Outcome
     factors: Factors | None = None
-    adjusted: Test | None = None
+    adjusted: Outcome | None = None
 
 
 def analyze(
@@ -57,7 +57,7 @@ def analyze(
             "Check the layer and the samples.",
         )
     moderated = moderate(fitted.variance, fitted.df, fitted.mean if trend else None)
-    plain = Test(first, fitted, moderated, *statistics(fitted, moderated))
+    plain = Outcome(first, fitted, moderated, *statistics(fitted, moderated))
     if n_factors == 0:
         return Analysis(weights is not None, plain)
     if n_factors is not None and n_factors > (most := most_factors(first.df, usable)):
@@ -74,7 +74,7 @@ def analyze(
         fitted = fit(blocks, second, weights)
         moderated = moderate(fitted.variance, fitted.df, fitted.mean if trend else None)
     width = inflation(fitted.scores / np.sqrt(moderated.variance), moderated.df)
-    adjusted = Test(second, fitted, moderated, *statistics(fitted, moderated, width), width)
+    adjusted = Outcome(second, fitted, moderated, *statistics(fitted, moderated, width), width)
     return Analysis(weights is not None, plain, factors, adjusted)
 
 

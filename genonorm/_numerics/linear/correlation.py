@@ -9,7 +9,8 @@ from .blocks import Blocks
 from .least_squares import Equations, Weights, room
 from .model import Clusters, Model
 
-_GRID = 24
+_GRID = 20
+_NEAR, _FINE = np.arange(-2, 3), np.linspace(-2, 2, 201)  # a quartic through five points finds the minimum
 _LIMIT_MARGIN, _TRIM = 0.01, 0.15
 
 
@@ -41,11 +42,11 @@ def _best_ratios(
     equations = Equations(model, block, None if weights is None else weights(block))
     correlations = _correlation(grid, int(np.bincount(groups).max()))
     deviances = np.array([_deviance(equations, Clusters(groups, rho)) for rho in correlations])
-    nearest = np.clip(deviances.argmin(axis=0), 1, len(grid) - 2)
-    before, at, after = np.take_along_axis(deviances, nearest + np.array([[-1], [0], [1]]), axis=0)
-    shift = np.clip((before - after) / np.maximum(2 * (before + after - 2 * at), 1e-12), -1, 1)
-    informative = np.ptp(deviances, axis=0) > 1e-4
-    return np.where(informative, grid[nearest] + shift * (grid[1] - grid[0]), np.nan)
+    nearest = np.clip(deviances.argmin(axis=0), 2, len(grid) - 3)
+    around = np.take_along_axis(deviances, nearest + _NEAR[:, None], axis=0)
+    between = np.vander(_FINE, len(_NEAR)) @ np.linalg.inv(np.vander(_NEAR))
+    best = grid[nearest] + _FINE[(around.T @ between.T).argmin(axis=1)] * (grid[1] - grid[0])
+    return np.where(np.ptp(deviances, axis=0) > 1e-4, best, np.nan)
 
 
 def _deviance(equations: Equations, clusters: Clusters) -> np.ndarray:

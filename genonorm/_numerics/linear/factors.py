@@ -130,7 +130,9 @@ def _tie(loadings: np.ndarray, scores: np.ndarray, noise: float) -> np.ndarray:
         sizes = np.abs(scores - slope @ loadings)
         sizes /= max(np.median(sizes) / _NORMAL_MAD, np.finfo(float).eps)
         huber = step < _HUBER_STEPS
-        weights = _HUBER / np.maximum(sizes, _HUBER) if huber else np.maximum(1 - (sizes / _BISQUARE) ** 2, 0) ** 2
+        weights = (
+            _HUBER / np.maximum(sizes, _HUBER) if huber else np.maximum(1 - (sizes / _BISQUARE) ** 2, 0) ** 2
+        )
     strengths, rotation = np.linalg.eigh(covariance)
     return rotation @ (rotation.T @ slope * strengths / np.maximum(strengths - noise, strengths / 2))
 

@@ -25,7 +25,9 @@ class Fit:
     df: np.ndarray
     unscaled: np.ndarray  # the last coefficient's standard error, over the gene's sd
     present: np.ndarray  # the number of values
-    scores: np.ndarray  # a row for each tested direction: under the null, independent with the gene's variance
+    scores: (
+        np.ndarray
+    )  # a row for each tested direction: under the null, independent with the gene's variance
 
     @property
     def coefficient(self) -> np.ndarray:
