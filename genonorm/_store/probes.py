@@ -1,17 +1,14 @@
 """Reading the raw probes that `io.read_cel` leaves in obsm, and matching probe sets to var."""
 
-import logging
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._support.errors import InputError
 from .._support.matrix import Matrix, as_floats
-from .._support.messages import examples
+from .._support.messages import examples, warn
 from ..models import RMA
 from .layers import check_samples
-
-_log = logging.getLogger(__name__)
 
 _DESCRIPTION = ("sizes", "probe_sets", "chip", "layout", "checksum")
 
@@ -20,17 +17,19 @@ def unfitted_rma(adata: AnnData) -> tuple[RMA, Matrix]:
     """The estimator for these arrays' layout, and their probes. It outputs all the chip's probe sets."""
     check_samples(adata)
     if "probes" not in adata.obsm:
-        raise ValueError(
-            "RMA needs raw probes, and these data have no obsm['probes']. Read the CEL files with "
-            "io.read_cel, or load the data set with raw=True."
+        raise InputError(
+            "RMA needs raw probes, and these data have none.",
+            "Read the CEL files with io.read_cel, which fills obsm['probes'], or load the data set with raw=True.",
+            run_remedy="Give the CEL files as the input.",
         )
     if not set(_DESCRIPTION) <= set(adata.uns.get("probes", ())):
-        raise ValueError(
-            "uns['probes'], which maps the probes to probe sets, is missing or incomplete. Read the CEL "
-            "files again. If you joined data with anndata.concat, pass uns_merge='same'."
+        raise InputError(
+            "uns['probes'], which maps the probes to probe sets, is missing or incomplete.",
+            "Read the CEL files again. If you joined data with anndata.concat, pass uns_merge='same'.",
+            run_remedy="Give the CEL files as the input.",
         )
     if "chip" in adata.obs and len(chips := adata.obs["chip"].dropna().unique()) > 1:
-        raise ValueError(f"These arrays are of different chips, {examples(chips)}. Run RMA on each apart.")
+        raise InputError(f"These arrays are of different chips, {examples(chips)}.", "Run RMA on each apart.")
     model = RMA(**{key: adata.uns["probes"][key] for key in _DESCRIPTION})
     return model, Matrix(as_floats(adata.obsm["probes"]), adata.obs_names).finite()
 
@@ -46,5 +45,5 @@ def probe_set_positions(adata: AnnData, model: RMA) -> np.ndarray:
             f"{examples(probe_sets[:3])}. Run RMA before renaming genes."
         )
     if len(unknown):
-        _log.warning("%s are not probe sets of the chip, so their RMA values are NaN.", examples(unknown))
+        warn(f"{examples(unknown)} are not probe sets of the chip, so their RMA values are NaN.")
     return positions

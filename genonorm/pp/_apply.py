@@ -1,13 +1,18 @@
 """Applying a fitted normaliser to other samples."""
 
+import numpy as np
 from anndata import AnnData
 from sklearn.utils.validation import check_is_fitted
 
 from .._store.fingerprints import fingerprint
 from .._store.layers import check_key, check_samples, read_layer, store, take_genes
 from .._store.leakage import merged, seen_by, supervision
+from .._store.probes import unfitted_rma
 from .._store.records import new_record
+from .._support.errors import InputError
+from .._support.matrix import Matrix
 from ..models import RMA, QuantileNormalizer, Suquan
+from ..models import _fitness as fitness
 from ..models._ranking import normalized
 from ._quantile import default_key
 from ._rma import apply_rma
@@ -26,6 +31,9 @@ def apply(
     A sample gets the same values alone or in any batch. Genes are matched by name: missing ones are an
     error, and extra ones are not ranked and come out as NaN. A Dask array gives a lazy layer.
 
+    Normalising makes any sample look sound, so each one in memory is judged alone, and named in a warning if it
+    is mostly missing or failed, or, by a SUQUAN model, scrambled.
+
     Parameters
     ----------
     adata
@@ -41,12 +49,23 @@ def apply(
 
     Returns
     -------
-    `None`, or the copy. Writes ``layers[key_added]`` and ``uns[key_added]``, which holds the model.
+    `None`, or the copy. Writes ``layers[key_added]`` and ``uns[key_added]``, which holds the model and,
+    under ``"unfit"``, the ``samples`` that were named and their ``reasons``.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> old, new = adata[:100].copy(), adata[100:].copy()
+    >>> gn.pp.quantile_normalize(old, target="median")
+    >>> gn.pp.apply(new, gn.get.model(old, "qn_median"))
+    >>> new.layers["qn_median"].shape
+    (28, 12625)
     """
     if not isinstance(model, QuantileNormalizer | Suquan | RMA):
-        raise ValueError(
-            f"pp.apply needs a fitted normaliser, not {type(model).__name__}. Get one with get.model or "
-            "load_model; for a selector, use tl.predict."
+        raise InputError(
+            f"pp.apply needs a fitted normaliser, not {type(model).__name__}.",
+            "Get one with get.model or load_model; for a selector or a signature, use tl.predict.",
         )
     check_is_fitted(model)
     check_samples(adata)
@@ -60,15 +79,29 @@ def apply(
 
     if isinstance(model, RMA):
         if layer is not None:
-            raise ValueError(f"RMA reads the probes, not layer {layer!r}. Leave layer as None.")
+            raise InputError(f"RMA reads the probes, not layer {layer!r}.", "Leave out {layer}.")
         values, seen = apply_rma(adata, model), None
+        unfit = _unfit(adata, unfitted_rma(adata)[1], model)
     else:
-        matrix = model._new_matrix(read_layer(adata, layer))
+        matrix = model.matched(read_layer(adata, layer))
         values, seen = normalized(matrix, model.target_), supervision(adata, layer)
+        unfit = _unfit(adata, Matrix(values), model)
         if matrix.genes is not None and not matrix.genes.equals(adata.var_names):
             values = take_genes(values, matrix.genes.get_indexer(adata.var_names))
         if isinstance(model, Suquan):
             seen = merged(seen, seen_by(model, adata.obs_names[model._has_seen(matrix)]))
     read = fingerprint(adata, [] if isinstance(model, RMA) else [layer])
-    record = new_record("pp.apply", layer=layer, model=model._state(), supervision=seen, read=read)
+    record = new_record("pp.apply", layer=layer, model=model.to_state(), unfit=unfit, supervision=seen, read=read)
     return store(adata, "layers", key_added, values, record, copy=copy)
+
+
+def _unfit(adata: AnnData, matrix: Matrix, model: QuantileNormalizer | Suquan | RMA) -> dict[str, np.ndarray] | None:
+    if matrix.lazy:
+        return None
+    some, reference = fitness.judged_genes(matrix.shape[1]), None
+    if isinstance(model, Suquan):  # its target has variance 1, of which the gene means explain their own
+        reference = fitness.Reference(model._means[some], None, float(model._means.std()))
+    reasons = fitness.judge(matrix.values[:, some], reference)
+    fitness.warn_of_unfit(adata.obs_names, reasons, "Their normalised values cannot be trusted.")
+    named = reasons != ""
+    return {"samples": adata.obs_names[named], "reasons": reasons[named]} if named.any() else None

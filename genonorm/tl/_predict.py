@@ -3,35 +3,45 @@
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from sklearn.utils.validation import check_is_fitted
 
-from .._store.layers import check_key, read_layer, store
+from .._store.layers import check_key, check_samples, store
 from .._store.records import find_record, new_record
-from .._store.selectors import covariate_table, kernel_pairs
-from ..models import CorrelatedProbit, GPClassifier, LMMLasso, SparseProbit
-from ..models._selector import Selector
+from .._store.scoring import score
+from .._support.errors import InputError
+from .._support.messages import examples, note
+from ..models import CorrelatedProbit, GPClassifier, LMMLasso, Signature, SparseProbit
+from ..models._fitness import REASONS
 
 
 def predict(
     adata: AnnData,
-    model: CorrelatedProbit | SparseProbit | GPClassifier | LMMLasso,
+    model: Signature | CorrelatedProbit | SparseProbit | GPClassifier | LMMLasso,
     *,
     layer: str | None = None,
+    align: str | None = None,
     key_added: str = "prediction",
     copy: bool = False,
 ) -> AnnData | None:
-    """Give each sample its probability of being a case, from its genes and its kinship with the training samples.
+    """Give each sample its probability of being a case.
 
-    A training sample is its own closest relative, so its probability says nothing about accuracy.
+    Each sample is first judged alone. One that is mostly missing, failed, off scale or scrambled is named in a
+    warning and gets no probability. A cohort that is shifted from the training one gets a warning too: only its
+    ranking holds. Genotypes that count the other allele are recoded.
 
     Parameters
     ----------
     adata
-        New samples, with the obs columns that the model's covariates and kinships use. Genes are matched by name.
+        New samples. A signature finds its genes by name or else by ``var["symbol"]``, and many may be lacking.
+        A selector needs every gene by name, and the obs columns that its covariates and kinships use.
     model
-        A selector from :func:`genonorm.get.model` or :func:`genonorm.load_model`.
+        A signature or a selector, from :func:`genonorm.get.model` or :func:`genonorm.load_model`.
     layer
-        The layer to read, normalised as the training samples were (:func:`genonorm.pp.apply`); `None` is X.
+        The layer to read. A signature normalises it; for a selector it must be normalised as the training
+        samples were (:func:`genonorm.pp.apply`). `None` is the layer that the model was fitted on if there is one
+        of that name, and otherwise X. ``"X"`` is X.
+    align
+        `None` gives a sample the same value alone or in any batch. ``"cohort"`` corrects a shift by giving each
+        gene the training mean and spread over these samples, which assumes a similar share of cases.
     key_added
         Where the result goes.
     copy
@@ -39,26 +49,37 @@ def predict(
 
     Returns
     -------
-    `None`, or the copy. Writes ``obs[key_added]`` and its record, ``uns[key_added]``.
+    `None`, or the copy. Writes the probability, ``obs[key_added]``; ``obs[key_added + "_reason"]``, which says
+    why a sample has none and is otherwise empty; and ``uns[key_added]``, with ``genes``, ``genes_found``,
+    ``genes_by_symbol``, ``weight_found``, ``shift`` (in standard deviations), ``shifted``, ``aligned``, and the
+    samples that the model was ``trained_on``, whose probabilities say nothing about accuracy.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> old, new = adata[::2].copy(), adata[1::2].copy()
+    >>> gn.tl.signature(old)
+    >>> gn.tl.predict(new, gn.get.model(old, "signature"))
+    >>> bool(new.obs["prediction"].between(0, 1).all()), new.uns["prediction"]["shifted"]
+    (True, False)
     """
-    if not isinstance(model, Selector):
-        raise ValueError(
-            f"tl.predict needs a fitted selector, not {type(model).__name__}. Get one with "
-            "get.model(adata, 'correlated_probit') or load_model; for a normaliser, use pp.apply."
-        )
-    check_is_fitted(model)
-    matrix = model._new_matrix(read_layer(adata, layer))
+    check_samples(adata)
     check_key(adata, key_added, slot="obs")
-    if key_added in adata.obs and not _is_prediction(adata, key_added):
-        raise ValueError(
-            f"obs[{key_added!r}] is a column of yours, not an earlier prediction. Choose another key."
-        )
-    covariates = covariate_table(adata, pd.unique(model._predictor["encoding"]["names"]))
-    probabilities = model.predict_proba(
-        matrix, kernels=kernel_pairs(adata, model, layer), covariates=covariates
-    )
-    record = new_record("tl.predict", layer=layer, params={"estimator": type(model).__name__})
-    return store(adata, "obs", key_added, np.ascontiguousarray(probabilities[:, 1]), record, copy=copy)
+    reason = f"{key_added}_reason"
+    for key, ours in ((key_added, _is_prediction), (reason, _is_reason)):
+        if key in adata.obs and not ours(adata, key):
+            raise InputError(
+                f"obs[{key!r}] is a column of yours, not an earlier prediction.", "Choose another {key_added}."
+            )
+    scores, layer = score(adata, model, layer, align, "tl.predict")
+    if (known := adata.obs_names[scores.trained_on]).size:
+        note(f"The model was fitted on {examples(known)}, so their probabilities say nothing about accuracy.")
+    params = {"estimator": type(model).__name__, "align": align}
+    record = new_record("tl.predict", layer=layer, params=params, trained_on=np.array(known, str), **scores.facts)
+    out = store(adata, "obs", key_added, scores.probabilities, record, copy=copy)
+    (adata if out is None else out).obs[reason] = pd.Categorical(scores.reasons, ["", *REASONS])
+    return out
 
 
 def _is_prediction(adata: AnnData, key: str) -> bool:
@@ -68,3 +89,7 @@ def _is_prediction(adata: AnnData, key: str) -> bool:
         key == "prediction" and values.dtype == np.float64 and values.dropna().between(0, 1).all()
     )
     return looks_like_ours or find_record(adata, key, "obs") is not None
+
+
+def _is_reason(adata: AnnData, key: str) -> bool:
+    return bool(adata.obs[key].dropna().isin(["", *REASONS]).all())

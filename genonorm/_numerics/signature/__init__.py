@@ -1,0 +1,1 @@
+"""A classifier on all genes that is meant for other cohorts: its fit, and its margins on new samples."""

@@ -1,0 +1,160 @@
+"""How a model did on a cohort that it has never seen."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._numerics.auc import Z95
+from ._survival import Survival
+
+
+@dataclass(frozen=True, repr=False)
+class Calibration:
+    """Whether the probabilities mean what they say.
+
+    `brier` is their mean squared error. `intercept` and `slope` are those of a logistic regression of the label
+    on the log odds: 0 and 1 at best, with a slope under 1 for probabilities that are too extreme, and NaN if the
+    classes do not overlap. `table` cuts the samples into bins by probability: ``n``, the mean ``predicted``, and
+    the ``observed`` share of cases.
+    """
+
+    brier: float
+    intercept: float
+    slope: float
+    mean_predicted: float
+    observed: float
+    table: pd.DataFrame
+
+    def __repr__(self) -> str:
+        slope = f"slope {self.slope:.2f}, " if np.isfinite(self.slope) else ""
+        return (
+            f"{slope}Brier score {self.brier:.3f}; mean probability {self.mean_predicted:.2f}, "
+            f"share of cases {self.observed:.2f}"
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Validation:
+    """A model's accuracy on other samples, as :func:`validate` returns it.
+
+    Attributes
+    ----------
+    label, positive, negative : str
+        The column, and its classes.
+    n_cases, n_controls : int
+        The samples that have a label and could be scored.
+    auc : float
+        The chance that a case scores higher than a control.
+    auc_interval, sensitivity_interval, specificity_interval : tuple
+        95% intervals.
+    sensitivity, specificity, balanced_accuracy : float
+        The shares of cases and of controls that are called rightly at a probability of 0.5, and their mean.
+    calibration
+        Has ``brier``, ``intercept``, ``slope``, ``mean_predicted``, ``observed`` and a ``table`` of bins.
+    predictions : pandas.DataFrame
+        For every sample: ``probability``, ``score`` (the log odds), ``predicted``, ``observed``, and the
+        ``reason`` why it has no probability, if it has none.
+    facts : dict
+        ``genes``, ``genes_found``, ``genes_by_symbol``, ``weight_found``, ``shift``, ``shifted`` and ``aligned``.
+    survival
+        `None` without a time and an event. Has ``logrank_statistic``, ``logrank_pvalue``, ``hazard_ratio``,
+        ``hazard_ratio_interval``, ``concordance``, ``n_samples``, ``n_events``, ``groups`` and ``curves``.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> old, new = adata[::2].copy(), adata[1::2].copy()
+    >>> gn.tl.signature(old)
+    >>> validation = gn.evaluate.validate(gn.get.model(old, "signature"), new)
+    >>> list(validation.predictions)
+    ['probability', 'score', 'predicted', 'observed', 'reason']
+    """
+
+    label: str
+    positive: str
+    negative: str
+    n_cases: int
+    n_controls: int
+    auc: float
+    auc_interval: tuple[float, float]
+    sensitivity: float
+    specificity: float
+    calibration: Calibration
+    predictions: pd.DataFrame
+    facts: dict[str, Any]
+    survival: Survival | None
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return (self.sensitivity + self.specificity) / 2
+
+    @property
+    def sensitivity_interval(self) -> tuple[float, float]:
+        return _wilson(self.sensitivity, self.n_cases)
+
+    @property
+    def specificity_interval(self) -> tuple[float, float]:
+        return _wilson(self.specificity, self.n_controls)
+
+    def roc(self) -> pd.DataFrame:
+        """The ``sensitivity`` and ``specificity`` of calling a case at each ``score`` or above."""
+        known = self.predictions.dropna(subset=["score", "observed"])
+        counts = (known["observed"] == self.positive).groupby(known["score"]).agg(["sum", "size"])[::-1].cumsum()
+        return pd.DataFrame(
+            {
+                "score": np.r_[np.inf, counts.index],
+                "sensitivity": np.r_[0, counts["sum"]] / self.n_cases,
+                "specificity": 1 - np.r_[0, counts["size"] - counts["sum"]] / self.n_controls,
+            }
+        )
+
+    def __repr__(self) -> str:
+        def with_interval(value: float, interval: tuple[float, float]) -> str:
+            return f"{value:.3f} (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
+
+        facts, unscored = self.facts, int(self.predictions["probability"].isna().sum())
+        lines = [
+            f"Validation on {self.label}: {self.n_cases:,} cases ({self.positive}) against "
+            f"{self.n_controls:,} controls ({self.negative})",
+            f"  AUC                {with_interval(self.auc, self.auc_interval)}",
+            f"  sensitivity        {with_interval(self.sensitivity, self.sensitivity_interval)}",
+            f"  specificity        {with_interval(self.specificity, self.specificity_interval)}",
+            f"  balanced accuracy  {self.balanced_accuracy:.3f}",
+            f"  calibration        {self.calibration}",
+            f"  genes found        {facts['genes_found']:,} of {facts['genes']:,}, "
+            f"with {facts['weight_found']:.0%} of the weight",
+        ]
+        if unscored:
+            lines.append(f"{unscored:,} sample(s) could not be scored, and are left out.")
+        if facts["aligned"]:
+            lines.append("The cohort was aligned, which assumes about the training cohort's share of cases.")
+        elif facts["shifted"]:
+            lines.append("The cohort is shifted from the training one: the AUC holds, but the calls do not.")
+        return "\n".join(lines + ([] if self.survival is None else [repr(self.survival)]))
+
+
+def _wilson(share: float, n: int) -> tuple[float, float]:
+    middle, margin = share + Z95**2 / (2 * n), Z95 * np.sqrt(share * (1 - share) / n + Z95**2 / (4 * n**2))
+    low, high = np.clip(np.array([middle - margin, middle + margin]) / (1 + Z95**2 / n), 0, 1)
+    return float(low), float(high)
+
+
+def calibration(is_case: np.ndarray, probabilities: np.ndarray, log_odds: np.ndarray) -> Calibration:
+    from sklearn.linear_model import LogisticRegression
+
+    cases, controls, intercept, slope = log_odds[is_case], log_odds[~is_case], np.nan, np.nan
+    if cases.min() < controls.max() and controls.min() < cases.max():
+        middle, spread = log_odds.mean(), log_odds.std()
+        fit = LogisticRegression(C=1e10, tol=1e-8, max_iter=1000).fit((log_odds[:, None] - middle) / spread, is_case)
+        slope = float(fit.coef_[0, 0] / spread)
+        intercept = float(fit.intercept_[0] - slope * middle)
+    bins = np.array_split(np.argsort(log_odds, kind="stable"), np.clip(len(log_odds) // 15, 2, 10))
+    table = pd.DataFrame(
+        [(len(rows), probabilities[rows].mean(), is_case[rows].mean()) for rows in bins],
+        columns=["n", "predicted", "observed"],
+    )
+    brier = float(np.mean((probabilities - is_case) ** 2))
+    return Calibration(brier, intercept, slope, float(probabilities.mean()), float(is_case.mean()), table)

@@ -1,0 +1,56 @@
+"""The Kaplan-Meier curves of a validation."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from .._support.errors import InputError
+from ..evaluate import Validation
+from ._style import BLUE, VERMILION, labelled_axes, legend, short
+
+
+def survival(validation: Validation, *, ax: Axes | None = None) -> Axes:
+    """Draw the share of samples still without the event over time, for those called cases and controls.
+
+    A tick marks a sample whose follow-up ended without the event.
+
+    Parameters
+    ----------
+    validation
+        The result of :func:`genonorm.evaluate.validate` with `time` and `event`.
+    ax
+        Where to draw; `None` makes a new figure.
+
+    Returns
+    -------
+    The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> import numpy as np
+    >>> adata = gn.datasets.leukemia()
+    >>> old, new = adata[::2].copy(), adata[1::2].copy()
+    >>> new.obs["months"], new.obs["died"] = np.random.default_rng(0).exponential(30, new.n_obs), True  # made up
+    >>> gn.tl.signature(old)
+    >>> validation = gn.evaluate.validate(gn.get.model(old, "signature"), new, time="months", event="died")
+    >>> gn.pl.survival(validation).get_xlabel()
+    'months'
+    """
+    if not isinstance(validation, Validation):
+        raise InputError(f"Expected the result of evaluate.validate, not {type(validation).__name__}.")
+    if (result := validation.survival) is None:
+        raise InputError("This validation has no survival times.", "Validate with {time} and {event}.")
+    ax = labelled_axes(ax, short(result.time, 50), f"Share without the event ({short(result.event)})")
+    handles, names = [], []
+    for group, curve in result.curves.groupby("group", sort=False):
+        color = VERMILION if group == result.groups[1] else BLUE
+        times, shares, censored = curve[["time", "survival", "censored"]].to_numpy(float).T
+        handles += ax.step(np.r_[0, times], np.r_[1, shares], where="post", color=color)
+        ax.plot(times[censored > 0], shares[censored > 0], "|", color=color, markersize=5, markeredgewidth=0.7)
+        names.append(f"{short(group)}: {curve['events'].sum():,} events in {curve['at_risk'].iloc[0]:,}")
+    low, high = result.hazard_ratio_interval
+    ratio = f"Hazard ratio {result.hazard_ratio:.2f} ({low:.2f} to {high:.2f}); " if np.isfinite(high) else ""
+    ax.set(xlim=(0, None), ylim=(0, 1.03))
+    title = f"{ratio}log-rank p = {result.logrank_pvalue:.2g}"
+    legend(ax, handles, names, "lower left", title=title, alignment="left", bbox_to_anchor=(0, 1), borderaxespad=0)
+    return ax
