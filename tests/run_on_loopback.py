@@ -21,7 +21,7 @@ import numpy as np
 sys.path.append(str(Path(__file__).parents[1]))
 from tests import affymetrix_files, geo_site
 
-MIRRORS = ("GENONORM_GEO_URL", "GENONORM_CIFAR_URL", "GENONORM_LAYOUT_URL")
+MIRRORS = ("GENONORM_GEO_URL", "GENONORM_GEO_COUNTS_URL", "GENONORM_CIFAR_URL", "GENONORM_LAYOUT_URL")
 
 
 class QuietHandler(SimpleHTTPRequestHandler):
@@ -54,6 +54,7 @@ def run(command):
         with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=site)) as server:
             environment = os.environ | dict.fromkeys(MIRRORS, f"http://127.0.0.1:{server.server_port}/")
             environment["GENONORM_CACHE_DIR"] = str(Path(folder, "cache"))
+            environment["GENONORM_DOWNLOAD_RETRIES"] = "0"
             environment.pop("GENONORM_TEST_DATA", None)
             threading.Thread(target=server.serve_forever, daemon=True).start()
             try:

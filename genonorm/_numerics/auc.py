@@ -10,7 +10,9 @@ Z95 = 1.959963984540054
 def _share_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     """For each value, the share of `others` under it, with ties counting half."""
     others = np.sort(others)
-    return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (2 * len(others))
+    return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (
+        2 * len(others)
+    )
 
 
 def auc(is_case: np.ndarray, scores: np.ndarray) -> float:

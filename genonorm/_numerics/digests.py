@@ -25,7 +25,9 @@ def digest(values: np.ndarray, means: np.ndarray, preferred: np.ndarray | None =
     genes = np.arange(len(means)) if preferred is None or preferred.sum() < 500 else np.flatnonzero(preferred)
     genes, rng = genes[np.argsort(means[genes], kind="stable")], np.random.default_rng(0)
     lower = rng.integers(len(genes) - _NEIGHBOURS, size=8 * _BITS)
-    pairs = np.unique(np.c_[genes[lower], genes[lower + rng.integers(1, _NEIGHBOURS + 1, len(lower))]], axis=0)
+    pairs = np.unique(
+        np.c_[genes[lower], genes[lower + rng.integers(1, _NEIGHBOURS + 1, len(lower))]], axis=0
+    )
     pairs = rng.permutation(pairs)[: 4 * _BITS]
     some = values[:: max(1, len(values) // 200)]
     balance = np.minimum(*((some[:, pairs[:, a]] > some[:, pairs[:, 1 - a]]).mean(axis=0) for a in (0, 1)))

@@ -32,7 +32,10 @@ def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict
     facts = {"layer": layer, "label": record["label"], "positive": record["positive"]}
     genes, rows = (
         names.get_indexer(wanted) if names.is_unique else np.array([-1])
-        for names, wanted in ((adata.var_names, model.feature_names_in_), (adata.obs_names, record["samples"]))
+        for names, wanted in (
+            (adata.var_names, model.feature_names_in_),
+            (adata.obs_names, record["samples"]),
+        )
     )
     if (genes < 0).any():
         return facts
@@ -59,7 +62,11 @@ def score(
     fitted_on, plainly_x = _fitted_layer(model), layer == "X" and "X" not in layer_names(adata)
     if layer is None and fitted_on in layer_names(adata):
         layer = fitted_on
-        note(Explained(f"The layer {layer!r} is read, as it was when the model was fitted.", "For X, pass {layer:X}."))
+        note(
+            Explained(
+                f"The layer {layer!r} is read, as it was when the model was fitted.", "For X, pass {layer:X}."
+            )
+        )
     elif layer is None and fitted_on is not None:
         _say_that_x_is_read(model, fitted_on)
     matrix = read_layer(adata, None) if plainly_x else read_prepared(adata, layer)
@@ -74,7 +81,7 @@ def _say_that_x_is_read(model: Selector | Signature, fitted_on: str) -> None:
     if isinstance(model, Signature) and model.target_.size:
         note(cause)  # it ranks each sample, so a logarithm or a library size changes nothing
     else:
-        remedy = "Make that layer as it was made then, with pp.log2 or pp.apply; if X holds such values, pass {layer:X}."
+        remedy = "Make it as it was made then, with pp.log2 or pp.apply; if X holds such values, pass {layer:X}."
         warn(DataWarning(cause, remedy))
 
 
@@ -135,14 +142,18 @@ def _training_size(model: Selector) -> int:
     return len(model._predictor["dual"])
 
 
-def _decisions(adata: AnnData, model: Selector, matrix: Matrix, layer: str | None, rows: np.ndarray) -> np.ndarray:
+def _decisions(
+    adata: AnnData, model: Selector, matrix: Matrix, layer: str | None, rows: np.ndarray
+) -> np.ndarray:
     """Of these rows. The others are still passed, at the training means, since kinships are read for all."""
     if len(rows) < matrix.shape[0]:
         unfit = ~np.isin(np.arange(matrix.shape[0]), rows)[:, None]
         values = np.where(unfit, _gene_scale(model)[0].astype(matrix.values.dtype), matrix.values)
         matrix = Matrix(values, matrix.samples, matrix.genes)
     covariates = covariate_table(adata, pd.unique(model._predictor["encoding"]["names"]))
-    return model.decision_function(matrix, kernels=kernel_pairs(adata, model, layer), covariates=covariates)[rows]
+    return model.decision_function(matrix, kernels=kernel_pairs(adata, model, layer), covariates=covariates)[
+        rows
+    ]
 
 
 def _digest(model: Selector) -> Digest:
@@ -155,7 +166,9 @@ def _digest(model: Selector) -> Digest:
 def _aligned(matrix: Matrix, fit: np.ndarray, means: np.ndarray, scales: np.ndarray) -> Matrix:
     block, values = matrix.values[fit].astype(np.float64), np.full(matrix.shape, np.nan)
     spread = floored_sd(centre(block)[1])
-    values[fit] = means + block * floored_sd(np.divide(1, scales**2, np.zeros(len(scales)), where=scales > 0)) / spread
+    values[fit] = (
+        means + block * floored_sd(np.divide(1, scales**2, np.zeros(len(scales)), where=scales > 0)) / spread
+    )
     return Matrix(values, matrix.samples, matrix.genes)
 
 
@@ -164,7 +177,13 @@ def _with_values(adata: AnnData, layer: str | None, matrix: Matrix) -> AnnData:
     genes = adata.var_names if matrix.genes is None else matrix.genes
     positions = gene_positions(adata.var_names, genes)
     layers = {name: adata.layers[name][:, positions] for name in layer_names(adata) if name != layer}
-    X = matrix.values if layer is None else None if adata.X is None else read_layer(adata, None).values[:, positions]
+    X = (
+        matrix.values
+        if layer is None
+        else None
+        if adata.X is None
+        else read_layer(adata, None).values[:, positions]
+    )
     return AnnData(
         X,
         obs=adata.obs,
@@ -205,7 +224,9 @@ def _with_the_same_alleles(adata: AnnData, model: Selector, matrix: Matrix) -> t
             "Recode the genotypes before transforming them.",
         )
     note(f"{np.count_nonzero(~same):,} variant(s) count the other allele, and are recoded as in training.")
-    return Matrix(np.where(same, matrix.values, 2 - matrix.values), matrix.samples, matrix.genes), int((~same).sum())
+    return Matrix(np.where(same, matrix.values, 2 - matrix.values), matrix.samples, matrix.genes), int(
+        (~same).sum()
+    )
 
 
 def _warn_of_unknown_alleles(model: Selector, matrix: Matrix) -> None:

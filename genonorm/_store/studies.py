@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from .._support.errors import DataWarning, InputError, MissingGenesError
 from .._support.messages import examples, note, warn
-from .._support.symbols import columns_by_symbol, combined, match_genes, symbol_texts
+from .._support.symbols import columns_by_symbol, combined, match_names, match_symbols, symbol_texts
 from .expressed import expressed_genes
 from .labels import column, find_column
 from .layers import check_samples
@@ -59,7 +59,11 @@ def carried_values(adata: AnnData, layer: str | None) -> np.ndarray:
 
 
 def check_studies(studies: Mapping[str, AnnData]) -> None:
-    if not isinstance(studies, Mapping) or len(studies) < 2 or not all(isinstance(key, str) for key in studies):
+    if (
+        not isinstance(studies, Mapping)
+        or len(studies) < 2
+        or not all(isinstance(key, str) for key in studies)
+    ):
         raise InputError("At least two studies are needed, each with a name.", "Pass {{name: adata, ...}}.")
     for adata in studies.values():
         check_samples(adata)
@@ -89,20 +93,20 @@ def shared_genes(studies: Mapping[str, AnnData]) -> SharedGenes:
     """By name if the studies are of one platform, and otherwise by symbol."""
     first = next(iter(studies.values()))
     names, symbols = list(first.var_names), gene_symbols(first)
-    matches = {
-        study: match_genes(names, symbols, list(adata.var_names), gene_symbols(adata))
-        for study, adata in studies.items()
-    }
-    one_platform = all(2 * matches[key].by_name > min(first.n_vars, adata.n_vars) for key, adata in studies.items())
+    sides = {study: (list(adata.var_names), gene_symbols(adata)) for study, adata in studies.items()}
+    columns = {study: match_names(names, symbols, *side) for study, side in sides.items()}
+    one_platform = all(
+        2 * sum(map(bool, columns[study])) > min(first.n_vars, adata.n_vars) for study, adata in studies.items()
+    )
     if not one_platform:
         names = list(columns_by_symbol(symbol or name for name, symbol in zip(names, symbols, strict=True)))
         symbols = np.array(names, object)
-        columns = {study: _by_symbol(names, adata) for study, adata in studies.items()}
-    else:
-        columns = {study: match.columns for study, match in matches.items()}
+        columns = {study: match_symbols(names, symbols, *side) for study, side in sides.items()}
     kept = [gene for gene in range(len(names)) if all(found[gene] for found in columns.values())]
     if len(kept) < 2:
-        shown = "; ".join(f"{study!r} has {examples(adata.var_names[:2])}" for study, adata in studies.items())
+        shown = "; ".join(
+            f"{study!r} has {examples(adata.var_names[:2])}" for study, adata in studies.items()
+        )
         raise MissingGenesError(
             f"The studies share {len(kept) or 'no'} gene(s): {shown}.",
             "Give each its gene symbols in var['symbol'], with io.add_symbols.",
@@ -114,9 +118,3 @@ def shared_genes(studies: Mapping[str, AnnData]) -> SharedGenes:
         var[SYMBOL] = pd.Categorical([symbols[gene] or None for gene in kept])
     expressed = np.all([any_expressed(studies[study], found) for study, found in columns.items()], axis=0)
     return SharedGenes(var if expressed.all() else var.assign(expressed=expressed), columns)
-
-
-def _by_symbol(genes: Sequence[str], adata: AnnData) -> list[list[int]]:
-    texts = (symbol or name for name, symbol in zip(adata.var_names, gene_symbols(adata), strict=True))
-    columns = columns_by_symbol(text.upper() for text in texts)
-    return [columns.get(gene.upper(), []) for gene in genes]

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ def unversioned(name: str) -> str:
 
 def split_symbols(text: str) -> list[str]:
     """The genes of a cell such as ``"DDR1 /// MIR4640"``."""
-    parts = dict.fromkeys(unversioned(part) for part in _SEVERAL.split(text))
+    parts = dict.fromkeys(map(unversioned, _SEVERAL.split(text)))
     return [part for part in parts if part.upper() not in _PLACEHOLDERS]
 
 
@@ -63,34 +62,24 @@ def combined(values: np.ndarray, columns: Sequence[Sequence[int]], *, mean: bool
     return np.ascontiguousarray(out)
 
 
-@dataclass(frozen=True)
-class GeneMatch:
-    columns: list[list[int]]  # for each wanted gene, the columns that measure it
-    by_name: int
-
-    @property
-    def found(self) -> np.ndarray:
-        return np.array([bool(group) for group in self.columns])
-
-
-def match_genes(
+def match_names(
     wanted: Sequence[str], wanted_symbols: np.ndarray, names: Sequence[str], symbols: np.ndarray
-) -> GeneMatch:
-    """By name, or else by symbol in any letter case. A gene without a symbol may have one for its name."""
+) -> list[list[int]]:
+    """For each wanted gene, the columns of that name, whatever its Ensembl version."""
     by_name: dict[str, list[int]] = defaultdict(list)
     for column, name in enumerate(names):
         by_name[unversioned(name)].append(column)
     columns = [by_name.get(unversioned(name), []) for name in wanted]
-    if _names_collide(columns, wanted_symbols, symbols):
-        columns = [[] for _ in wanted]
-    named = sum(map(bool, columns))
-    if named < len(columns):
-        by_symbol = columns_by_symbol((symbol or name).upper() for name, symbol in zip(names, symbols, strict=True))
-        for gene, (name, symbol) in enumerate(zip(wanted, wanted_symbols, strict=True)):
-            if not columns[gene]:
-                candidates = (by_symbol.get(part) for part in split_symbols((symbol or name).upper()))
-                columns[gene] = next(filter(None, candidates), [])
-    return GeneMatch(columns, named)
+    return [[] for _ in wanted] if _names_collide(columns, wanted_symbols, symbols) else columns
+
+
+def match_symbols(
+    wanted: Sequence[str], wanted_symbols: np.ndarray, names: Sequence[str], symbols: np.ndarray
+) -> list[list[int]]:
+    """For each wanted gene, the columns of that symbol in any letter case. A name stands in for a missing one."""
+    columns = columns_by_symbol((symbol or name).upper() for name, symbol in zip(names, symbols, strict=True))
+    candidates = (split_symbols((own or name).upper()) for name, own in zip(wanted, wanted_symbols, strict=True))
+    return [next((columns[gene] for gene in genes if gene in columns), []) for genes in candidates]
 
 
 def _names_collide(columns: Sequence[Sequence[int]], wanted_symbols: np.ndarray, symbols: np.ndarray) -> bool:

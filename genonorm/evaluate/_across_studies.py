@@ -86,7 +86,10 @@ def across_studies(
     """
     check_studies(studies)
     estimators = _estimators(methods)
-    read = {name: _read(name, adata, label, positive, groups, layer_of(layer, name, studies)) for name, adata in studies.items()}
+    read = {
+        name: _read(name, adata, label, positive, groups, layer_of(layer, name, studies))
+        for name, adata in studies.items()
+    }
     designs = [([train], test) for train, test in permutations(studies, 2)]
     if len(studies) > 2:
         designs += [([name for name in studies if name != test], test) for test in studies]
@@ -101,7 +104,9 @@ def across_studies(
             values = {name: genes.values(name, read[name].labelled)[:, kept] for name in involved}
             rows += _one_design([read[name] for name in names], read[test], values, estimators)
     # Shifts between studies are the very thing measured here, and no genes are listed.
-    worth_saying = (one for one in held if "shift" not in one.facts and not isinstance(one, ConfoundingWarning))
+    worth_saying = (
+        one for one in held if "shift" not in one.facts and not isinstance(one, ConfoundingWarning)
+    )
     for warning in {str(one): one for one in worth_saying}.values():
         warn(warning)
     return pd.DataFrame(rows)
@@ -113,14 +118,18 @@ def _estimators(methods: Any) -> dict[str, Any]:
         methods = {str(name): name for name in names}
     if not methods:
         raise InputError("No method was given.", "Leave out {methods} for the signature.")
-    known = {"signature": Signature(), "selector": CorrelatedProbit()} | {name: Signature(name) for name in NORMALIZATIONS}
+    known = {"signature": Signature(), "selector": CorrelatedProbit()} | {
+        name: Signature(name) for name in NORMALIZATIONS
+    }
     for method in methods.values():
         if not hasattr(method, "predict_proba"):
             require_choice("methods", method, known)
     return {name: known[method] if isinstance(method, str) else method for name, method in methods.items()}
 
 
-def _read(name: str, adata: AnnData, label: str | None, positive: Any, groups: str | None, layer: str | None) -> _Study:
+def _read(
+    name: str, adata: AnnData, label: str | None, positive: Any, groups: str | None, layer: str | None
+) -> _Study:
     try:
         phenotype = read_label(adata, label, positive)
     except LabelError as error:
@@ -134,7 +143,10 @@ def _read(name: str, adata: AnnData, label: str | None, positive: Any, groups: s
 def _one_design(
     training: Sequence[_Study], test: _Study, values: dict[str, np.ndarray], estimators: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
-    X, y = np.vstack([values[one.name] for one in training]), np.concatenate([one.label.is_positive for one in training])
+    X, y = (
+        np.vstack([values[one.name] for one in training]),
+        np.concatenate([one.label.is_positive for one in training]),
+    )
     study = np.repeat(np.arange(len(training)), [len(one.groups) for one in training])
     groups = np.concatenate([one.groups for one in training]) * len(training) + study
     new = Matrix(values[test.name], test.matrix.samples[test.label.rows])  # type: ignore[index]
@@ -176,7 +188,9 @@ def _balanced_accuracy(is_case: np.ndarray, margins: np.ndarray) -> float:
     return float(np.mean(margins[is_case] > 0) + np.mean(margins[~is_case] <= 0)) / 2
 
 
-def _other_margins(model: Any, X: np.ndarray, y: np.ndarray, study: np.ndarray, new: np.ndarray) -> list[np.ndarray]:
+def _other_margins(
+    model: Any, X: np.ndarray, y: np.ndarray, study: np.ndarray, new: np.ndarray
+) -> list[np.ndarray]:
     normalizer = QuantileNormalizer("median").fit(X)
     X, new = (normalizer.transform(values).astype(np.float64) for values in (X, new))
     means, scales = pool(X, study)
@@ -184,6 +198,8 @@ def _other_margins(model: Any, X: np.ndarray, y: np.ndarray, study: np.ndarray, 
     aligned *= scales / floored_sd(centre(aligned)[1])
     model.fit(X, y)
     return [
-        model.decision_function(values) if hasattr(model, "decision_function") else model.predict_proba(values)[:, 1] - 0.5
+        model.decision_function(values)
+        if hasattr(model, "decision_function")
+        else model.predict_proba(values)[:, 1] - 0.5
         for values in (np.nan_to_num(new - means), aligned)
     ]

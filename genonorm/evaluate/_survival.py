@@ -59,7 +59,9 @@ def read_follow_up(adata: AnnData, time: str | None, event: str | None) -> pd.Da
         raise InputError("Survival needs both a time and an event.", "Pass {time} and {event}.")
     given, happened = column(adata.obs, time), column(adata.obs, event)
     if given.name == happened.name:
-        raise InputError(f"The time and the event are both the column {time!r}.", "Correct {time} or {event}.")
+        raise InputError(
+            f"The time and the event are both the column {time!r}.", "Correct {time} or {event}."
+        )
     texts = pd.Series(level_names(given), adata.obs_names)
     times = pd.to_numeric(texts, errors="coerce").astype(float)
     if (unread := texts[~np.isfinite(times) & ~texts.str.lower().isin(_NO_VALUE)]).size:
@@ -102,10 +104,17 @@ def survival(follow_up: pd.DataFrame, scores: np.ndarray, classes: tuple[str, st
         except np.linalg.LinAlgError:  # at no event were both groups at risk
             statistic, pvalue = np.nan, np.nan
     ratio, *interval = _hazard_ratio(times, events, high)
-    curves = [_curve(times[high == side], events[high == side], groups[side]) for side in np.unique(high).tolist()]
+    curves = [
+        _curve(times[high == side], events[high == side], groups[side]) for side in np.unique(high).tolist()
+    ]
     return Survival(
         *(time, event, len(times), int(events.sum()), groups, float(statistic), float(pvalue)),
-        *(ratio, (interval[0], interval[1]), concordance(times, events, scores), pd.concat(curves, ignore_index=True)),
+        *(
+            ratio,
+            (interval[0], interval[1]),
+            concordance(times, events, scores),
+            pd.concat(curves, ignore_index=True),
+        ),
     )
 
 
@@ -115,7 +124,9 @@ def _hazard_ratio(times: np.ndarray, events: np.ndarray, high: np.ndarray) -> li
     # The likelihood has a maximum only if each group has an event while the other is still at risk.
     for own in (high, ~high):
         if own.all() or not (times[own & (events > 0)] <= times[~own].max()).any():
-            warn("One group has no event while the other is followed, so the hazard ratio cannot be estimated.")
+            warn(
+                "One group has no event while the other is followed, so the hazard ratio cannot be estimated."
+            )
             return [np.nan] * 3
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)

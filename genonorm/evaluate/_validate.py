@@ -138,7 +138,9 @@ def _refuse_leaks(adata: AnnData, layer: str | None, scores: Scores, used: np.nd
         )
 
 
-def _predictions(adata: AnnData, scores: Scores, observed: np.ndarray, classes: tuple[str, str]) -> pd.DataFrame:
+def _predictions(
+    adata: AnnData, scores: Scores, observed: np.ndarray, classes: tuple[str, str]
+) -> pd.DataFrame:
     calls = np.where(scores.reasons == "", scores.margins > 0, -1)
     columns = {
         "probability": scores.probabilities,

@@ -102,7 +102,9 @@ class Validation:
     def roc(self) -> pd.DataFrame:
         """The ``sensitivity`` and ``specificity`` of calling a case at each ``score`` or above."""
         known = self.predictions.dropna(subset=["score", "observed"])
-        counts = (known["observed"] == self.positive).groupby(known["score"]).agg(["sum", "size"])[::-1].cumsum()
+        counts = (
+            (known["observed"] == self.positive).groupby(known["score"]).agg(["sum", "size"])[::-1].cumsum()
+        )
         return pd.DataFrame(
             {
                 "score": np.r_[np.inf, counts.index],
@@ -148,7 +150,9 @@ def calibration(is_case: np.ndarray, probabilities: np.ndarray, log_odds: np.nda
     cases, controls, intercept, slope = log_odds[is_case], log_odds[~is_case], np.nan, np.nan
     if cases.min() < controls.max() and controls.min() < cases.max():
         middle, spread = log_odds.mean(), log_odds.std()
-        fit = LogisticRegression(C=1e10, tol=1e-8, max_iter=1000).fit((log_odds[:, None] - middle) / spread, is_case)
+        fit = LogisticRegression(C=1e10, tol=1e-8, max_iter=1000).fit(
+            (log_odds[:, None] - middle) / spread, is_case
+        )
         slope = float(fit.coef_[0, 0] / spread)
         intercept = float(fit.intercept_[0] - slope * middle)
     bins = np.array_split(np.argsort(log_odds, kind="stable"), np.clip(len(log_odds) // 15, 2, 10))

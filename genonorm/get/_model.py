@@ -11,7 +11,14 @@ from .._store.selectors import attach_training
 from ..models._base import restore
 from ..models._selector import Selector
 
-_FITTING_STEPS = ("pp.quantile_normalize", "pp.suquan", "pp.rma", "pp.apply", "tl.correlated_probit", "tl.signature")
+_FITTING_STEPS = (
+    "pp.quantile_normalize",
+    "pp.suquan",
+    "pp.rma",
+    "pp.apply",
+    "tl.correlated_probit",
+    "tl.signature",
+)
 
 
 def model(adata: AnnData, key: str) -> Any:

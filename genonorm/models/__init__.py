@@ -3,6 +3,7 @@
 from ._probit import CorrelatedProbit, GPClassifier, LMMLasso, SparseProbit
 from ._quantile import QuantileNormalizer
 from ._rma import RMA
+from ._signature import Signature
 from ._suquan import Suquan
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "GPClassifier",
     "LMMLasso",
     "QuantileNormalizer",
+    "Signature",
     "SparseProbit",
     "Suquan",
 ]

@@ -12,7 +12,10 @@ MISSING, FAILED, OFF_SCALE, SCRAMBLED = REASONS = ("mostly missing", "failed", "
 
 _FINDINGS = {
     MISSING: ("lack over half of their values", "Measure them again, or check how the table was read."),
-    FAILED: ("have one value for nearly every gene, as a failed array or library does", "Measure them again."),
+    FAILED: (
+        "have one value for nearly every gene, as a failed array or library does",
+        "Measure them again.",
+    ),
     OFF_SCALE: (
         "typically lie over 3 standard deviations from the training samples' gene means",
         "Normalise them as those were, with pp.apply, and name that layer.",
@@ -75,7 +78,10 @@ def _reason(sample: np.ndarray, reference: Reference | None, most_tied: float) -
     if reference is None:
         return ""
     means = reference.means[present]
-    if reference.sds is not None and np.median(np.abs(values - means) / reference.sds[present]) > _MOST_DISTANCE:
+    if (
+        reference.sds is not None
+        and np.median(np.abs(values - means) / reference.sds[present]) > _MOST_DISTANCE
+    ):
         return OFF_SCALE
     # Only a pattern that is strong, and stands well clear of chance, can be missed.
     telling = reference.correlation >= max(0.5, 6 / np.sqrt(len(values))) and np.ptp(means) > 0
@@ -118,7 +124,9 @@ def check_shift(z: np.ndarray, samples: Sequence[str], n_training: int) -> tuple
                 shift=shift,
             )
         )
-    elif far := [name for name, row in zip(samples, z, strict=True) if cohort_shift(row[None], n_training)[1]]:
+    elif far := [
+        name for name, row in zip(samples, z, strict=True) if cohort_shift(row[None], n_training)[1]
+    ]:
         warn(
             DataWarning(
                 f"The samples {examples(far, 10)} are shifted from the training cohort, and the others are not. "

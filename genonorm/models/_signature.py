@@ -172,7 +172,9 @@ class Signature(BinaryClassifier, Model):
             warn("The signature has not converged, so its weights may be off. Try a larger alpha.")
 
         rule, unshared = fit.rule, ~pd.Index(texts).duplicated(keep=False) & (texts != "")
-        self._training = describe_training(training, rule) | {"digest": digest(matrix.values, rule.means, unshared)}
+        self._training = describe_training(training, rule) | {
+            "digest": digest(matrix.values, rule.means, unshared)
+        }
         self.classes_, self.symbols_, self.alpha_, self.converged_ = classes, texts, fit.alpha, fit.converged
         self.target_, self.coef_, self.intercept_ = rule.target, rule.coef, rule.intercept
         self.means_, self.scales_ = rule.means, rule.scales
@@ -235,7 +237,9 @@ class Signature(BinaryClassifier, Model):
         margins = self.decision_function(X, align=align, symbols=symbols)
         return np.column_stack([expit(-margins), expit(margins)])
 
-    def predict(self, X: ArrayLike, *, align: str | None = None, symbols: ArrayLike | None = None) -> np.ndarray:
+    def predict(
+        self, X: ArrayLike, *, align: str | None = None, symbols: ArrayLike | None = None
+    ) -> np.ndarray:
         """The more probable class, or an error if a sample cannot be scored. Takes what `predict_proba` takes."""
         margins = self.decision_function(X, align=align, symbols=symbols)
         if np.isnan(margins).any():
@@ -264,7 +268,9 @@ def _ordered_classes(y: Any, n: int, positive: Any) -> tuple[np.ndarray, np.ndar
 
 def _names(option: str, values: ArrayLike, n: int) -> np.ndarray:
     if np.shape(values) != (n,):
-        raise ValueError(f"{option} has shape {np.shape(values)}, but needs one value for each of {n:,} samples.")
+        raise ValueError(
+            f"{option} has shape {np.shape(values)}, but needs one value for each of {n:,} samples."
+        )
     return level_names(pd.Series(np.asarray(values, object)))
 
 
@@ -294,7 +300,9 @@ def _folds(training: Training, seed: int) -> list[Fold]:
                 "Some groups have samples in several studies, so leaving a study out would not leave them out.",
                 "Keep each group in one study. If the studies merely reuse names, make those distinct.",
             )
-        return [(np.flatnonzero(studies != own), np.flatnonzero(studies == own)) for own in np.unique(studies)]
+        return [
+            (np.flatnonzero(studies != own), np.flatnonzero(studies == own)) for own in np.unique(studies)
+        ]
     if (fewest := smallest_class(training.y, groups)) < FEWEST_TO_HOLD_OUT:
         note(
             f"The signature has no cross-validated AUC: that takes {FEWEST_TO_HOLD_OUT} "

@@ -13,7 +13,7 @@ from .._support.errors import DataWarning, MissingGenesError
 from .._support.matrix import Matrix
 from .._support.messages import examples, note, warn
 from .._support.parallel import serial_blas
-from .._support.symbols import combined, match_genes
+from .._support.symbols import combined, match_names, match_symbols
 from . import _fitness as fitness
 
 _LEAST_WEIGHT = 0.1
@@ -28,7 +28,9 @@ def describe_training(training: Training, rule: Rule) -> dict[str, Any]:
     correlation = fitness.typical_correlation(rule.means, rule.scales**2)
     return {
         "n_samples": len(training.y),
-        "case_share": float(np.mean([np.mean(training.y[training.studies == s] > 0) for s in set(training.studies)])),
+        "case_share": float(
+            np.mean([np.mean(training.y[training.studies == s] > 0) for s in set(training.studies)])
+        ),
         "spread": rule.spread,
         "ratios": ratios,
         # What pattern log ratios have comes from their reference sample, which another cohort need not share.
@@ -42,8 +44,11 @@ def matched_values(
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The new values in the signature's order, a mask of the genes that were found, and how many by name."""
     names = [] if new.genes is None else [str(name) for name in new.genes]
-    match = match_genes(genes, symbols, names, new_symbols)
-    found = match.found
+    columns = match_names(genes, symbols, names, new_symbols)
+    if (by_name := sum(map(bool, columns))) < len(columns):
+        others = match_symbols(genes, symbols, names, new_symbols)
+        columns = [own or other for own, other in zip(columns, others, strict=True)]
+    found = np.array([bool(group) for group in columns])
     weight, summary = rule.weights[found].sum(), f"{found.sum():,} of the signature's {len(found):,} genes"
     if weight < _LEAST_WEIGHT or found.sum() < min(_FEWEST_GENES, len(found) / 2):
         sides = (("The signature", symbols), ("The new data", new_symbols))
@@ -60,16 +65,16 @@ def matched_values(
             "For a small panel, fit a signature on the panel's genes.",
             run_remedy="On another platform genes are matched by symbol: give both sides theirs with {annotate}.",
         )
-    if match.by_name < len(found):
+    if by_name < len(found):
         told = (
-            f"Found {summary} ({match.by_name:,} by name and {found.sum() - match.by_name:,} by symbol), which "
+            f"Found {summary} ({by_name:,} by name and {found.sum() - by_name:,} by symbol), which "
             f"hold {weight:.0%} of its weight."
         )
         if weight < _AMPLE_WEIGHT:
             warn(DataWarning(f"{told} It may do worse than a signature fitted on the genes that both share."))
         else:
             note(told)
-    return combined(new.values, match.columns), found, match.by_name
+    return combined(new.values, columns), found, by_name
 
 
 def score_samples(
@@ -77,7 +82,10 @@ def score_samples(
 ) -> fitness.Scores:
     fitness.check_align(align)
     samples = np.array(new.sample_names(range(new.shape[0])), object)
-    normalized, some = rule.normalized(new.values), np.flatnonzero(found)[fitness.judged_genes(int(found.sum()))]
+    normalized, some = (
+        rule.normalized(new.values),
+        np.flatnonzero(found)[fitness.judged_genes(int(found.sum()))],
+    )
     reasons = _judged(rule, training, new.values, normalized, some, scaled=align is not None)
     fit, margins, shift, shifted = reasons == "", np.full(len(samples), np.nan), 0.0, False
     if align is not None:
@@ -104,7 +112,12 @@ def score_samples(
 
 
 def _judged(
-    rule: Rule, training: dict[str, Any], values: np.ndarray, normalized: np.ndarray, some: np.ndarray, scaled: bool
+    rule: Rule,
+    training: dict[str, Any],
+    values: np.ndarray,
+    normalized: np.ndarray,
+    some: np.ndarray,
+    scaled: bool,
 ) -> np.ndarray:
     sds = None if rule.target.size or scaled else rule.scales[some]
     reference = fitness.Reference(rule.means[some], sds, training["correlation"])

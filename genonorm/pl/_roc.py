@@ -38,7 +38,9 @@ def roc(validation: Validation | Mapping[str, Validation], *, ax: Axes | None = 
     """
     several = validation if isinstance(validation, Mapping) else {"": validation}
     if not several or not all(isinstance(one, Validation) for one in several.values()):
-        raise InputError(f"Expected the result of evaluate.validate, or a dict of them, not {type(validation).__name__}.")
+        raise InputError(
+            f"Expected the result of evaluate.validate, or a dict of them, not {type(validation).__name__}."
+        )
     ax = labelled_axes(ax, "False positive rate (1 - specificity)", "Sensitivity", (4.8, 4.6))
     ax.plot([0, 1], [0, 1], **GUIDE)
     handles, names = [], []

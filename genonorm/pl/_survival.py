@@ -46,11 +46,22 @@ def survival(validation: Validation, *, ax: Axes | None = None) -> Axes:
         color = VERMILION if group == result.groups[1] else BLUE
         times, shares, censored = curve[["time", "survival", "censored"]].to_numpy(float).T
         handles += ax.step(np.r_[0, times], np.r_[1, shares], where="post", color=color)
-        ax.plot(times[censored > 0], shares[censored > 0], "|", color=color, markersize=5, markeredgewidth=0.7)
+        ax.plot(
+            times[censored > 0], shares[censored > 0], "|", color=color, markersize=5, markeredgewidth=0.7
+        )
         names.append(f"{short(group)}: {curve['events'].sum():,} events in {curve['at_risk'].iloc[0]:,}")
     low, high = result.hazard_ratio_interval
     ratio = f"Hazard ratio {result.hazard_ratio:.2f} ({low:.2f} to {high:.2f}); " if np.isfinite(high) else ""
     ax.set(xlim=(0, None), ylim=(0, 1.03))
     title = f"{ratio}log-rank p = {result.logrank_pvalue:.2g}"
-    legend(ax, handles, names, "lower left", title=title, alignment="left", bbox_to_anchor=(0, 1), borderaxespad=0)
+    legend(
+        ax,
+        handles,
+        names,
+        "lower left",
+        title=title,
+        alignment="left",
+        bbox_to_anchor=(0, 1),
+        borderaxespad=0,
+    )
     return ax

@@ -91,11 +91,15 @@ def apply(
         if isinstance(model, Suquan):
             seen = merged(seen, seen_by(model, adata.obs_names[model._has_seen(matrix)]))
     read = fingerprint(adata, [] if isinstance(model, RMA) else [layer])
-    record = new_record("pp.apply", layer=layer, model=model.to_state(), unfit=unfit, supervision=seen, read=read)
+    record = new_record(
+        "pp.apply", layer=layer, model=model.to_state(), unfit=unfit, supervision=seen, read=read
+    )
     return store(adata, "layers", key_added, values, record, copy=copy)
 
 
-def _unfit(adata: AnnData, matrix: Matrix, model: QuantileNormalizer | Suquan | RMA) -> dict[str, np.ndarray] | None:
+def _unfit(
+    adata: AnnData, matrix: Matrix, model: QuantileNormalizer | Suquan | RMA
+) -> dict[str, np.ndarray] | None:
     if matrix.lazy:
         return None
     some, reference = fitness.judged_genes(matrix.shape[1]), None

@@ -63,5 +63,7 @@ def collapse(adata: AnnData, *, by: str = SYMBOL, method: str = "mean", layer: s
         f"{used:,} probes give {len(genes):,} genes, each the {method} of its probes. {adata.n_vars - used:,} are "
         "left out: they have no symbol, or name several genes that have probes of their own."
     )
-    uns = {key: deepcopy(entry) for key, entry in adata.uns.items() if not is_record(entry) and key != "probes"}
+    uns = {
+        key: deepcopy(entry) for key, entry in adata.uns.items() if not is_record(entry) and key != "probes"
+    }
     return AnnData(combined(values, probes, mean=method == "mean"), obs=adata.obs.copy(), var=var, uns=uns)

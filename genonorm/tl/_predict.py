@@ -70,13 +70,16 @@ def predict(
     for key, ours in ((key_added, _is_prediction), (reason, _is_reason)):
         if key in adata.obs and not ours(adata, key):
             raise InputError(
-                f"obs[{key!r}] is a column of yours, not an earlier prediction.", "Choose another {key_added}."
+                f"obs[{key!r}] is a column of yours, not an earlier prediction.",
+                "Choose another {key_added}.",
             )
     scores, layer = score(adata, model, layer, align, "tl.predict")
     if (known := adata.obs_names[scores.trained_on]).size:
         note(f"The model was fitted on {examples(known)}, so their probabilities say nothing about accuracy.")
     params = {"estimator": type(model).__name__, "align": align}
-    record = new_record("tl.predict", layer=layer, params=params, trained_on=np.array(known, str), **scores.facts)
+    record = new_record(
+        "tl.predict", layer=layer, params=params, trained_on=np.array(known, str), **scores.facts
+    )
     out = store(adata, "obs", key_added, scores.probabilities, record, copy=copy)
     (adata if out is None else out).obs[reason] = pd.Categorical(scores.reasons, ["", *REASONS])
     return out

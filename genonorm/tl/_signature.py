@@ -85,7 +85,9 @@ def signature(
     matrix = read_prepared(adata, layer)
     check_key(adata, key_added, slot="obsm")
     if key_added in adata.obsm and key_added not in adata.uns:
-        raise InputError(f"obsm[{key_added!r}] is yours, not an earlier signature.", "Choose another {key_added}.")
+        raise InputError(
+            f"obsm[{key_added!r}] is yours, not an earlier signature.", "Choose another {key_added}."
+        )
     phenotype = read_label(adata, label, positive, train)
     rows = phenotype.rows
     if (seen := supervision(adata, layer)) and adata.obs_names[rows].isin(seen["samples"]).any():
@@ -107,7 +109,11 @@ def signature(
         study=None if study is None else column(adata.obs, study).iloc[rows],
         symbols=gene_symbols(adata)[genes],
     )
-    model.provenance = {"layer": layer, "label": users_column(adata, phenotype.column), "positive": phenotype.positive}
+    model.provenance = {
+        "layer": layer,
+        "label": users_column(adata, phenotype.column),
+        "positive": phenotype.positive,
+    }
     study, grouping = find_column(adata.obs, study), find_column(adata.obs, groups)
     record = new_record(
         "tl.signature",

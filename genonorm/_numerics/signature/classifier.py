@@ -44,7 +44,9 @@ class Classifier:
         solution, losses = None, []
         for alpha in _RELATIVE_ALPHAS * unit:
             solution, _ = self.problem.solve(fitted, alpha, solution, tolerance=1e-3)
-            losses.append(np.sum(held_out * np.logaddexp(0, -self.y[:, None] * self.problem.margins(solution))))
+            losses.append(
+                np.sum(held_out * np.logaddexp(0, -self.y[:, None] * self.problem.margins(solution)))
+            )
             if len(losses) - np.argmin(losses) > 2:
                 break
         return float(_RELATIVE_ALPHAS[np.argmin(losses)] * unit)
@@ -56,4 +58,8 @@ class Classifier:
         if not self.wide:
             return self.axes @ theta, float(intercept), converged
         dual = self.axes @ (theta / np.sqrt(self.variances))
-        return (dual.astype(self.centred.dtype) @ self.centred).astype(np.float64), float(intercept), converged
+        return (
+            (dual.astype(self.centred.dtype) @ self.centred).astype(np.float64),
+            float(intercept),
+            converged,
+        )
