@@ -7,8 +7,10 @@ from ._fold_changes import ma, volcano
 from ._gene_tests import confounding, qq
 from ._kinship import kinship
 from ._pca import pca
+from ._roc import roc
 from ._signals import signals
 from ._sparse_fit import path, stability
+from ._survival import survival
 from ._target import target
 
 __all__ = [
@@ -23,8 +25,10 @@ __all__ = [
     "pca",
     "qq",
     "rle",
+    "roc",
     "signals",
     "stability",
+    "survival",
     "target",
     "volcano",
 ]

@@ -6,6 +6,7 @@ from ._kinship import kinship
 from ._posterior import posterior
 from ._predict import predict
 from ._sample_qc import sample_qc
+from ._signature import signature
 from ._stability import stability_selection
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "posterior",
     "predict",
     "sample_qc",
+    "signature",
     "stability_selection",
 ]
