@@ -16,6 +16,7 @@ def shared_data():
 @pytest.fixture(autouse=True)
 def _own_cache_and_no_live_sites(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("GENONORM_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setattr("genonorm._support.downloads.sleep", lambda seconds: None)
     for mirror in (
         "GENONORM_GEO_URL",
         "GENONORM_GEO_COUNTS_URL",

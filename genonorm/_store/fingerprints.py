@@ -71,12 +71,15 @@ def warn_if_stale(adata: AnnData, key: str | None) -> None:
         warn(StaleResultWarning(found[0], _REMEDY, **found[1]))
 
 
-def require_current(adata: AnnData, key: str | None) -> None:
-    if found := _first_change(adata, key):
+def require_current(adata: AnnData, key: str | None, *, values_only: bool = False) -> None:
+    """A model needs `values_only`: it stays whole when labels are edited or samples dropped after its fit."""
+    if found := _first_change(adata, key, values_only):
         raise StaleResultError(found[0], _REMEDY, **found[1])
 
 
-def _first_change(adata: AnnData, key: str | None) -> tuple[str, dict[str, str]] | None:
+def _first_change(
+    adata: AnnData, key: str | None, values_only: bool = False
+) -> tuple[str, dict[str, str]] | None:
     """Of the result itself, or else of the layers that it was made from, however many steps ago."""
     queue, seen = [key], set()
     for name in queue:
@@ -84,22 +87,22 @@ def _first_change(adata: AnnData, key: str | None) -> tuple[str, dict[str, str]]
         seen.add(name)
         if record is None or "read" not in record:
             continue
-        if change := next(_changes(adata, record), None):
+        if change := next(_changes(adata, record, values_only), None):
             facts = {"key": str(name), "step": record[STEP]}
             return f"{change} since {record[STEP]} made {name!r}, so that result is out of date.", facts
         queue += [entry.get("name") for entry in record["read"]["layers"].values()]
     return None
 
 
-def _changes(adata: AnnData, record: Mapping[str, Any]) -> Iterator[str]:
+def _changes(adata: AnnData, record: Mapping[str, Any], values_only: bool) -> Iterator[str]:
     read = record["read"]
     samples, genes = _places(adata.obs_names, read["samples"]), _places(adata.var_names, read["genes"])
     rows = samples[read["rows"]]
-    if record["slot"] == "varm" and (rows < 0).any():
+    if record["slot"] == "varm" and (rows < 0).any() and not values_only:
         yield f"{np.count_nonzero(rows < 0):,} of the samples that were tested have been dropped"
     here = samples >= 0
     for entry in read["columns"].values():
-        if entry["name"] in adata.obs:
+        if entry["name"] in adata.obs and not values_only:
             now = _hashed(level_names(adata.obs[entry["name"]]))[samples[here]]
             if (changed := adata.obs_names[samples[here][now != entry["values"][here]]]).size:
                 yield f"The column {entry['name']!r} has changed for {examples(changed, 3)}"
