@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .._support.compilation import compiled
 from .._support.parallel import spans, thread_map
+from .lapack import add_gram, mirrored
 
 _VALUES_PER_BLOCK = 120_000
 _VALUES_PER_LAZY_BLOCK = 4_000_000
+_MOST_MAGNIFIED = 1000  # how many times the rounding of the blocks a product with the raw values may have
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Genes:
         rows = np.arange(n) if rows is None else rows
         if isinstance(values, np.ndarray):
             values = np.ascontiguousarray(values)
-            parts = thread_map(lambda part: _moments(values, rows, part.start, part.stop), spans(p, 2048))
+            parts = thread_map(lambda part: _moments(values[rows, part]), _blocks(len(rows), p))
             return cls(values, rows, *np.hstack(list(parts)))
         if values.numblocks[0] > 1 or values.chunksize[1] * n > 4 * _VALUES_PER_LAZY_BLOCK:
             values = values.rechunk((-1, max(1, _VALUES_PER_LAZY_BLOCK // n)))
@@ -65,21 +66,58 @@ class Genes:
 
     def columns(self, genes: np.ndarray) -> np.ndarray:
         """The genes with these sorted numbers, in memory."""
+        if not len(genes):
+            return np.empty((len(self.rows), 0))
         if self.lazy:
-            raw, columns = (
-                self.values[:, genes].compute() if len(genes) else np.empty((0, 0)),
-                np.arange(len(genes)),
-            )
+            raw = self.values[:, genes].compute()[self.rows]
+        elif 2 * len(self.rows) >= len(self.values):
+            raw = self.values.take(genes, axis=1)[self.rows]
         else:
-            raw, columns = self.values, genes
-        return _pick(np.ascontiguousarray(raw), self.rows, columns, self.means[genes], self.scales[genes])
+            raw = self.values[np.ix_(self.rows, genes)]
+        return _standardized(raw, self.means[genes], self.scales[genes], np.float64)
 
     def dot(self, vectors: np.ndarray) -> np.ndarray:
         """`vectors @ X`, for vectors in rows."""
-        return self.per_gene(np.matmul, vectors.astype(self.dtype))
+        rounded = vectors.astype(self.dtype)
+        if not self._can_multiply_raw:
+            return self.per_gene(np.matmul, rounded)
+        padded = np.zeros((*vectors.shape[:-1], len(self.values)), self.values.dtype)
+        np.add.at(padded.T, self.rows, vectors.T)
+        totals = vectors.sum(axis=-1)[..., None]
+
+        def on_span(part: slice) -> np.ndarray:
+            with np.errstate(invalid="ignore"):
+                products = (padded @ self.values[:, part] - totals * self.means[part]) * self.scales[part]
+            return products if np.isfinite(products).all() else rounded @ self._block(part)
+
+        return np.concatenate(list(thread_map(on_span, spans(len(self.means), 2048))), axis=-1, dtype=float)
+
+    @cached_property
+    def _can_multiply_raw(self) -> bool:
+        """Whether to standardise the product, which is small, in place of the values."""
+        if self.lazy or self.values.dtype not in (np.float32, np.float64):
+            return False
+        rounding = np.abs(self.means * self.scales).max(initial=1) * np.finfo(self.values.dtype).eps
+        return bool(
+            3 * len(self.rows) >= len(self.values)
+            and rounding <= _MOST_MAGNIFIED * np.finfo(self.dtype).eps
+            and not np.isnan(self.values[:: max(1, len(self.values) // 8)]).any()
+        )
 
     def gram(self) -> np.ndarray:
-        return self._reduce(_gram, None, [self], total=True)
+        if self.lazy:
+            return self._reduce(_gram, None, [self], total=True)
+        n, blocks = len(self.rows), _blocks(len(self.rows), len(self.means))
+
+        def of_share(share: slice) -> np.ndarray:
+            total = np.zeros((n, n), self.dtype)
+            for part in blocks[share]:
+                add_gram(total, self._block(part))
+            return total
+
+        # The shares do not depend on the number of threads, so neither does the rounding.
+        edges = np.unique(np.linspace(0, len(blocks), 1 + 4 * (1 + len(blocks) // 32)).astype(int))
+        return mirrored(_sum(thread_map(of_share, list(map(slice, edges[:-1], edges[1:])))))
 
     def cross(self, other: "Genes") -> tuple[np.ndarray, np.ndarray]:
         """Another's samples times these, and their own squared norms."""
@@ -97,13 +135,17 @@ class Genes:
             return _reduce_lazily(function, argument, sets, total)
 
         def on_block(part: slice) -> np.ndarray:
-            means, scales = self.means[part], self.scales[part]
-            return function(
-                argument, *(_block(g.values, g.rows, part.start, means, scales, g.dtype) for g in sets)
-            )
+            return function(argument, *(genes._block(part) for genes in sets))
 
-        results = thread_map(on_block, spans(len(self.means), max(512, _VALUES_PER_BLOCK // len(self.rows))))
+        results = thread_map(on_block, _blocks(len(self.rows), len(self.means)))
         return _sum(results) if total else np.concatenate(list(results), axis=-1, dtype=np.float64)
+
+    def _block(self, part: slice) -> np.ndarray:
+        return _standardized(self.values[self.rows, part], self.means[part], self.scales[part], self.dtype)
+
+
+def _blocks(n: int, p: int) -> list[slice]:
+    return spans(p, max(512, _VALUES_PER_BLOCK // max(1, n)))
 
 
 def _reduce_lazily(
@@ -127,16 +169,14 @@ def _on_chunks(
     shared: tuple[Any, ...], means: np.ndarray, scales: np.ndarray, *chunks: np.ndarray
 ) -> np.ndarray:
     function, argument, rows, dtype = shared
-    blocks = (
-        _block(np.ascontiguousarray(c), r, 0, means, scales, dtype) for c, r in zip(chunks, rows, strict=True)
-    )
+    blocks = (_standardized(chunk[some], means, scales, dtype) for chunk, some in zip(chunks, rows, strict=True))
     return function(argument, *blocks)
 
 
 def _chunk_moments(chunk: np.ndarray, rows: np.ndarray) -> np.ndarray:
     if np.isinf(chunk).any():
         raise ValueError("The Dask array has infinite values. Replace them with NaN.")
-    return _moments(np.ascontiguousarray(chunk), rows, 0, chunk.shape[1])
+    return _moments(chunk[rows])
 
 
 def _sum(arrays: Any) -> np.ndarray:
@@ -155,54 +195,28 @@ def _cross(_: None, new: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.column_stack([new @ known.T, np.einsum("ij,ij->i", new, new)])
 
 
-@compiled
-def _moments(values: np.ndarray, rows: np.ndarray, first: int, last: int) -> np.ndarray:
-    """The means and 1 / sd of a run of columns, with a missing value at the mean."""
-    width = last - first
-    means, counts, squares = np.zeros(width), np.zeros(width), np.zeros(width)
-    for row in rows:
-        line = values[row, first:last]
-        for j in range(width):
-            present = line[j] == line[j]
-            means[j] += line[j] if present else 0.0
-            counts[j] += 1.0 if present else 0.0
-    for j in range(width):
-        means[j] /= max(counts[j], 1.0)
-    for row in rows:
-        line = values[row, first:last]
-        for j in range(width):
-            squares[j] += (line[j] - means[j]) ** 2 if line[j] == line[j] else 0.0
-    out = np.empty((2, width))
-    for j in range(width):
-        sd = np.sqrt(squares[j] / len(rows))
-        out[0, j], out[1, j] = means[j], 1 / sd if sd > 1e-12 * abs(means[j]) else 0.0
-    return out
+def _moments(raw: np.ndarray) -> np.ndarray:
+    """The columns' means and 1 / sd, with a missing value at the mean. `raw` may be overwritten."""
+    block = np.ascontiguousarray(raw, np.float64)
+    with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
+        means = block.sum(axis=0) / len(block)
+        if np.isnan(means).any():
+            missing = np.isnan(block)
+            block[missing] = 0
+            means = block.sum(axis=0) / np.maximum(len(block) - missing.sum(axis=0), 1)
+            np.copyto(block, means, where=missing)
+        block -= means
+        sds = np.sqrt(np.einsum("ij,ij->j", block, block) / len(block))
+        return np.array([means, np.where(sds > 1e-12 * np.abs(means), 1 / sds, 0.0)])
 
 
-def _block(
-    values: np.ndarray, rows: np.ndarray, first: int, means: np.ndarray, scales: np.ndarray, dtype: type
-) -> np.ndarray:
-    return _fill(values, rows, first, means, scales, np.empty((len(rows), len(means)), dtype))
-
-
-@compiled
-def _fill(
-    values: np.ndarray, rows: np.ndarray, first: int, means: np.ndarray, scales: np.ndarray, out: np.ndarray
-) -> np.ndarray:
-    for i in range(len(rows)):
-        line, result = values[rows[i], first:], out[i]
-        for j in range(len(means)):
-            result[j] = (line[j] - means[j]) * scales[j] if line[j] == line[j] else 0.0
-    return out
-
-
-@compiled
-def _pick(
-    values: np.ndarray, rows: np.ndarray, genes: np.ndarray, means: np.ndarray, scales: np.ndarray
-) -> np.ndarray:
-    out = np.empty((len(rows), len(genes)))
-    for i in range(len(rows)):
-        for j in range(len(genes)):
-            value = values[rows[i], genes[j]]
-            out[i, j] = (value - means[j]) * scales[j] if value == value else 0.0
+def _standardized(raw: np.ndarray, means: np.ndarray, scales: np.ndarray, dtype: type) -> np.ndarray:
+    """`raw` may be overwritten."""
+    block = np.ascontiguousarray(raw, np.float64)
+    with np.errstate(invalid="ignore", over="ignore"):
+        block -= means
+        block *= scales
+        out: np.ndarray = block.astype(dtype, copy=False)
+    if (missing := np.isnan(out)).any():
+        out[missing] = 0
     return out

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..._support.compilation import compiled, compiled_sums
-from ..lapack import cholesky
+from ..._support.compilation import compiled
+from ..lapack import cholesky, cholesky_solve
 
 _SWEEPS_PER_ROUND = 6
 _MAX_ROUNDS = 200
@@ -36,69 +36,29 @@ def _solve_on_signs(gram: np.ndarray, pull: np.ndarray, weights: np.ndarray, pen
         weights[active] = values
 
 
-@compiled
 def _step_on_signs(lower: np.ndarray, pull: np.ndarray, weights: np.ndarray) -> None:
     """Take Newton's step. Where a weight would change sign, stop at 0, hold it there, and go on.
 
-    The step is H^-1 pull, kept orthogonal to the held weights in the coordinates that L whitens.
+    Holding a weight takes one rank from H^-1, so the rest of the step needs no new factorisation.
     """
     size = len(weights)
-    remaining = _forward(lower, pull)
-    held, n_held = np.empty((size, size)), 0
-    while n_held < size:
-        step = _backward(lower, remaining)
-        share, blocker = 1.0, -1
-        for j in range(size):
-            if weights[j] * step[j] < 0 and -weights[j] / step[j] < share:
-                share, blocker = -weights[j] / step[j], j
-        for j in range(size):
-            if weights[j] != 0:
-                weights[j] += share * step[j]
-        if blocker < 0:
+    step, removed = cholesky_solve(lower, pull), np.empty((size, size))
+    for n_held in range(size):
+        crossing = np.flatnonzero((weights * step < 0) & (np.abs(step) > np.abs(weights)))
+        if not crossing.size:
+            weights += step
             return
+        shares = -weights[crossing] / step[crossing]
+        blocker, share = crossing[shares.argmin()], shares.min()
+        weights += share * step
         weights[blocker] = 0.0
-        unit = np.zeros(size)
-        unit[blocker] = 1.0
-        normal = _forward(lower, unit)
-        for k in range(n_held):
-            _remove(normal, held[k])
-        _remove(remaining, normal)
-        for j in range(size):
-            remaining[j] *= 1 - share
-            held[n_held, j] = normal[j]
-        n_held += 1
-
-
-@compiled_sums
-def _forward(lower: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    out = np.empty(len(vector))
-    for i in range(len(vector)):
-        total = 0.0
-        for j in range(i):
-            total += lower[i, j] * out[j]
-        out[i] = (vector[i] - total) / lower[i, i]
-    return out
-
-
-@compiled_sums
-def _backward(lower: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    out = vector.copy()
-    for i in range(len(out) - 1, -1, -1):
-        value = out[i] = out[i] / lower[i, i]
-        row = lower[i]
-        for j in range(i):
-            out[j] -= row[j] * value
-    return out
-
-
-@compiled_sums
-def _remove(vector: np.ndarray, direction: np.ndarray) -> None:
-    along, squared = 0.0, 0.0
-    for j in range(len(vector)):
-        along += vector[j] * direction[j]
-        squared += direction[j] ** 2
-    for j in range(len(vector)):
-        vector[j] -= along / squared * direction[j]
+        column = cholesky_solve(lower, np.arange(size) == blocker)
+        column -= removed[:n_held, blocker] @ removed[:n_held]
+        if column[blocker] <= 0:  # lost to rounding
+            return
+        removed[n_held] = column / np.sqrt(column[blocker])
+        step = (1 - share) * (step - column * step[blocker] / column[blocker])
+        step[weights == 0] = 0.0
 
 
 @compiled
@@ -112,16 +72,20 @@ def _descend(gram: np.ndarray, pull: np.ndarray, weights: np.ndarray, penalty: f
             free = pull[j] + gram[j, j] * weights[j]
             # The margin keeps rounding from letting in the twin of an active gene.
             excess = abs(free) - penalty
-            new = np.sign(free) * excess / gram[j, j] if excess > 1e-12 * penalty else 0.0
+            new = (excess if free > 0 else -excess) / gram[j, j] if excess > 1e-12 * penalty else 0.0
             if new != weights[j]:
-                change, row = new - weights[j], gram[j]
+                change = new - weights[j]
                 for k in range(size):
-                    pull[k] -= change * row[k]
+                    pull[k] -= change * gram[j, k]
                 weights[j] = new
         breach = 0.0
         for j in range(size):
-            off = abs(pull[j] - penalty * np.sign(weights[j])) if weights[j] else abs(pull[j]) - penalty
-            breach = max(breach, off)
+            if weights[j] == 0:
+                off = abs(pull[j]) - penalty
+            else:
+                off = abs(pull[j] - (penalty if weights[j] > 0 else -penalty))
+            if off > breach:
+                breach = off
         if breach <= enough:
             break
     return breach
