@@ -169,7 +169,9 @@ def _on_chunks(
     shared: tuple[Any, ...], means: np.ndarray, scales: np.ndarray, *chunks: np.ndarray
 ) -> np.ndarray:
     function, argument, rows, dtype = shared
-    blocks = (_standardized(chunk[some], means, scales, dtype) for chunk, some in zip(chunks, rows, strict=True))
+    blocks = (
+        _standardized(chunk[some], means, scales, dtype) for chunk, some in zip(chunks, rows, strict=True)
+    )
     return function(argument, *blocks)
 
 

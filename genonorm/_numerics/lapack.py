@@ -99,13 +99,13 @@ def symmetric_times(lower: np.ndarray, vector: np.ndarray) -> np.ndarray:
     return out
 
 
-def add_gram(total: np.ndarray, factor: np.ndarray) -> None:
-    """Add factor @ factor.T to the lower triangle of a C-ordered `total`."""
+def add_gram(total: np.ndarray, factor: np.ndarray, weight: float = 1.0) -> None:
+    """Add weight * factor @ factor.T to the lower triangle of a C-ordered `total`."""
     factor, (n, rank) = np.ascontiguousarray(factor, total.dtype), factor.shape
     if total.shape != (n, n) or not total.flags.c_contiguous:
         raise ValueError(f"Cannot add the Gram matrix of {n} rows to the shape {total.shape}.")
     if rank:
-        _call("blas", "syrk", total, b"U", b"T", n, rank, 1.0, factor, rank, 1.0, total, n)
+        _call("blas", "syrk", total, b"U", b"T", n, rank, float(weight), factor, rank, 1.0, total, n)
 
 
 def mirrored(lower: np.ndarray) -> np.ndarray:

@@ -5,14 +5,15 @@ With T = diag(tau), B = I + T^.5 K T^.5 and P = T^.5 B^-1 T^.5, a whitening is a
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import psutil
 
-from ..lapack import cholesky, invert_lower, lower_times
+from ..lapack import Spectrum, add_gram, cholesky, invert_lower, lower_times, mirrored
+from .once import once
 
 _DENSE_COPIES = 16  # the kinship, its eigenvectors, and what EP and two folds at a time hold beside them
+LARGE = 500  # from this many samples, factorisations are worth sparing
 
 
 def require_dense_fits(n: int) -> None:
@@ -38,7 +39,8 @@ class DenseWhitening:
         return lower_times(self.root, matrix)
 
     def adjoint(self, vector: np.ndarray) -> np.ndarray:
-        return vector @ self.root
+        """R' times a vector, or times each of several in rows."""
+        return lower_times(self.root, vector.T, transposed=True).T
 
 
 @dataclass(frozen=True)
@@ -49,17 +51,16 @@ class LowRankWhitening:
     basis: np.ndarray  # E
 
     def whiten(self, matrix: np.ndarray) -> np.ndarray:
-        scaled = self.sqrt_tau[:, None] * matrix
+        scaled = (self.sqrt_tau[:, None] * matrix).astype(self.basis.dtype, copy=False)
         if self.basis.size:
             scaled -= self.basis @ (self.basis.T @ scaled)
         return scaled
 
     def adjoint(self, vector: np.ndarray) -> np.ndarray:
-        return self.sqrt_tau * (vector - self.basis @ (vector @ self.basis))
+        return self.sqrt_tau * (vector - (vector @ self.basis) @ self.basis.T)
 
 
 Whitening = DenseWhitening | LowRankWhitening
-Factorisation = tuple[Whitening, np.ndarray, float]  # with the cavity variances and log det B / 2
 
 
 @dataclass(frozen=True)
@@ -84,23 +85,34 @@ class Dense:
         by_column = self.matrix - self.matrix.mean(axis=0)
         return Dense(by_column - by_column.mean(axis=1, keepdims=True))
 
-    @cached_property
-    def eigen(self) -> tuple[np.ndarray, np.ndarray]:
-        """Eigenvalues, largest first, and their vectors in columns."""
-        values, vectors = np.linalg.eigh(self.matrix)
-        return values[::-1], vectors[:, ::-1]
+    @once
+    def _spectrum(self) -> Spectrum:
+        return Spectrum(self.matrix)
 
-    def factorize(self, tau: np.ndarray) -> Factorisation:
-        sqrt_tau = np.sqrt(tau)
-        b = self.matrix * sqrt_tau
-        b *= sqrt_tau[:, None]
-        b.flat[:: len(b) + 1] += 1
-        lower = cholesky(b)
-        half_log_det = float(np.log(np.diag(lower)).sum())
+    @property
+    def eigenvalues(self) -> np.ndarray:
+        """Largest first."""
+        return self._spectrum.values
+
+    def eigenvectors(self, count: int) -> np.ndarray:
+        """The first `count`, in columns."""
+        return self._spectrum.vectors(count)
+
+    def factorize(
+        self, tau: np.ndarray, dtype: type = np.float64
+    ) -> tuple[DenseWhitening, np.ndarray, float]:
+        """The whitening, the cavity variances and log det B / 2. K + T^-1 has the factor T^-.5 L."""
+        system = np.array(self.matrix, dtype, order="C")
+        system.flat[:: len(system) + 1] += 1 / tau
+        lower = cholesky(system)
+        half_log_det = float(np.log(np.diag(lower) * np.sqrt(tau)).sum())
         root = invert_lower(lower)
-        variances = (1 / np.einsum("ij,ij->j", root, root) - 1) / tau
-        root *= sqrt_tau
-        return DenseWhitening(root), np.maximum(variances, 0), half_log_det
+        # The diagonal is added last, so that the many small squares are not lost beside it.
+        diagonal = np.diag(root).astype(float)
+        np.fill_diagonal(root, 0)
+        squares = np.einsum("ij,ij->j", root, root) + diagonal**2
+        np.fill_diagonal(root, diagonal)
+        return DenseWhitening(root), np.maximum(1 / squares - 1 / tau, 0), half_log_det
 
 
 @dataclass(frozen=True)
@@ -121,7 +133,7 @@ class LowRank:
 
     @property
     def mean_variance(self) -> float:
-        return float(np.sum(self.factor**2) / len(self.factor))
+        return float(np.vdot(self.factor, self.factor) / len(self.factor))
 
     def subset(self, rows: np.ndarray) -> "LowRank":
         return LowRank(self.factor[rows])
@@ -129,19 +141,38 @@ class LowRank:
     def centred(self) -> "LowRank":
         return LowRank(self.factor - self.factor.mean(axis=0))
 
-    @cached_property
-    def eigen(self) -> tuple[np.ndarray, np.ndarray]:
-        vectors, singular, _ = np.linalg.svd(self.factor, full_matrices=False)
-        return singular**2, vectors
+    @once
+    def _inner(self) -> tuple[np.ndarray, np.ndarray]:
+        values, vectors = np.linalg.eigh(self.factor.T @ self.factor)
+        return np.maximum(values[::-1], 0), vectors[:, ::-1]
 
-    def factorize(self, tau: np.ndarray) -> Factorisation:
-        sqrt_tau = np.sqrt(tau)
-        scaled = sqrt_tau[:, None] * self.factor
+    @property
+    def eigenvalues(self) -> np.ndarray:
+        return self._inner[0]
+
+    def eigenvectors(self, count: int) -> np.ndarray:
+        values, vectors = self._inner
+        return self.factor @ (vectors[:, :count] / np.sqrt(values[:count]))
+
+    def axes(self, tau: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """F turned so that I + F'TF is diagonal, and that diagonal."""
+        scaled = np.sqrt(tau)[:, None] * self.factor
         values, rotation = np.linalg.eigh(scaled.T @ scaled)
-        rotated, growth = scaled @ rotation, 1 + np.maximum(values, 0)
-        explained = rotated**2 @ (1 / growth)  # 1 - diag(B^-1)
-        whitening = LowRankWhitening(sqrt_tau, rotated / np.sqrt(growth + np.sqrt(growth)))
-        return whitening, explained / (1 - explained) / tau, float(np.log(growth).sum() / 2)
+        return np.matmul(self.factor, rotation, out=scaled), 1 + np.maximum(values, 0)
+
+    def factorize(self, tau: np.ndarray) -> tuple[LowRankWhitening, np.ndarray, float]:
+        return self.factorize_on(tau, *self.axes(tau))
+
+    @staticmethod
+    def factorize_on(
+        tau: np.ndarray, axes: np.ndarray, growth: np.ndarray
+    ) -> tuple[LowRankWhitening, np.ndarray, float]:
+        basis = np.square(axes)
+        marginal = basis @ (1 / growth)  # the posterior variances
+        np.divide(axes, np.sqrt(growth + np.sqrt(growth)), out=basis)
+        basis *= np.sqrt(tau)[:, None]
+        whitening = LowRankWhitening(np.sqrt(tau), basis)
+        return whitening, marginal / (1 - tau * marginal), float(np.log(growth).sum() / 2)
 
 
 Covariance = Dense | LowRank
@@ -152,4 +183,11 @@ def weighted_sum(terms: Sequence[tuple[float, Covariance]], n: int) -> Covarianc
     factors = [np.sqrt(weight) * term.factor for weight, term in terms if isinstance(term, LowRank)]
     if len(factors) == len(terms) and is_low_rank(sum(factor.shape[1] for factor in factors), n):
         return LowRank(np.hstack([np.empty((n, 0)), *factors]))
-    return Dense(np.asarray(sum(weight * term.matrix for weight, term in terms)))
+    if factors:
+        require_dense_fits(n)
+    matrices = [float(weight) * term.matrix for weight, term in terms if isinstance(term, Dense)]
+    total = np.ascontiguousarray(sum(matrices[1:], matrices[0])) if matrices else np.zeros((n, n))
+    if factors:
+        add_gram(total, np.hstack(factors))
+        mirrored(total)
+    return Dense(total)

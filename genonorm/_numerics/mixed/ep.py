@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .covariance import Covariance, Whitening
+from .covariance import LARGE, Covariance, DenseWhitening, Whitening
+from .once import once
 from .sites import Sites, gaussian_sites, probit_normalizers, probit_sites
 
 TOLERANCE = 1e-8
@@ -26,6 +27,13 @@ class Problem:
     def sites(self, cavity: np.ndarray) -> Sites:
         return (gaussian_sites if self.gaussian else probit_sites)(self.y, cavity[0], cavity[1])
 
+    @property
+    def is_large(self) -> bool:
+        return len(self.y) >= LARGE
+
+    def first_cavity(self) -> np.ndarray:
+        return np.array([[0.0], [self.covariance.mean_variance / 10]]).repeat(len(self.y), axis=1)
+
 
 @dataclass(frozen=True)
 class Projection:
@@ -33,6 +41,18 @@ class Projection:
 
     whitening: Whitening
     basis: np.ndarray
+    coefficients: np.ndarray  # each row is the b that gives one column of Q
+
+    @classmethod
+    def of(cls, whitening: Whitening, design: np.ndarray) -> "Projection":
+        whitened = whitening.whiten(design)
+        if design.shape[1] == 1:
+            size = np.linalg.norm(whitened)
+            return cls(whitening, whitened / size, np.array([[1 / size]], float))
+        basis, sizes, rotation = np.linalg.svd(whitened, full_matrices=False)
+        least = max(1e-10, 10 * np.finfo(whitened.dtype).eps)  # a fold can lose a covariate's level
+        kept = sizes > least * sizes[0]
+        return cls(whitening, basis[:, kept], rotation[kept] / sizes[kept, None])
 
     def residuals(self, matrix: np.ndarray) -> np.ndarray:
         whitened = self.whitening.whiten(matrix)
@@ -41,10 +61,17 @@ class Projection:
 
     def variances(self, genes: np.ndarray) -> np.ndarray:
         """x' Pz x for each column. NaN for one that is constant, or that the covariates explain."""
-        whitened = self.whitening.whiten(genes)
+        whitened = self._for_variances.whiten(genes).astype(float, copy=False)
         whole = np.einsum("ij,ij->j", whitened, whitened)
         left = whole - np.sum((self.basis.T @ whitened) ** 2, axis=0)
         return np.where(left > 1e-9 * whole, left, np.nan)
+
+    @once
+    def _for_variances(self) -> Whitening:
+        """In a sum of many squares the rounding of float32 averages out, to about 1e-8, at half the cost."""
+        if isinstance(self.whitening, DenseWhitening) and len(self.basis) >= LARGE:
+            return DenseWhitening(self.whitening.root.astype(np.float32))
+        return self.whitening
 
 
 @dataclass(frozen=True)
@@ -75,7 +102,7 @@ def propagate(
     """Sweep until the sites stop moving. Without a `step`, w is 0."""
     step = step or fixed_margins(0.0)
     if cavity is None:
-        cavity = np.array([[0.0], [problem.covariance.mean_variance / 10]]).repeat(len(problem.y), axis=1)
+        cavity = problem.first_cavity()
     least, stalled, mixer = np.inf, 0, None
     for _ in range(MAX_SWEEPS):
         posterior, error = sweep(problem, step, cavity, tolerance)
@@ -93,24 +120,23 @@ def propagate(
 def sweep(problem: Problem, step: GeneStep, cavity: np.ndarray, tolerance: float) -> tuple[Posterior, float]:
     sites = problem.sites(cavity)
     whitening, variances, half_log_det = problem.covariance.factorize(sites.precision)
-    basis, sizes, rotation = np.linalg.svd(whitening.whiten(problem.design), full_matrices=False)
-    kept = sizes > 1e-10 * sizes[0]  # a fold can lose a covariate's level
-    projection = Projection(whitening, basis[:, kept])
+    projection = Projection.of(whitening, problem.design)
 
     margins, breach = step(projection, sites.response)
     residual = whitening.whiten((sites.response - margins)[:, None])[:, 0]
     explained = residual @ projection.basis
     residual -= projection.basis @ explained
-    fixed, dual = (explained / sizes[kept]) @ rotation[kept], whitening.adjoint(residual)
+    fixed, dual = explained @ projection.coefficients, whitening.adjoint(residual)
     means = margins + problem.design @ fixed + problem.covariance.times(dual) - variances * dual
 
     updated = np.array([means, variances])
     moved = problem.sites(updated)
-    error = max(breach, _relative(moved.slope, dual), _relative(moved.precision, sites.precision))
+    error = max(breach, relative_change(moved.slope, dual), relative_change(moved.precision, sites.precision))
     if problem.gaussian:  # the restricted likelihood, with the noise variance profiled out
-        freedom = max(1, len(dual) - int(kept.sum()))
+        freedom = max(1, len(dual) - len(explained))
         noise = max(residual @ residual / freedom, 1e-12)
-        evidence = -freedom * (np.log(2 * np.pi * noise) + 1) / 2 - half_log_det - np.log(sizes[kept]).sum()
+        log_volume = np.log(np.linalg.norm(projection.coefficients, axis=1)).sum()
+        evidence = -freedom * (np.log(2 * np.pi * noise) + 1) / 2 - half_log_det + log_volume
     else:
         noise = 1.0
         evidence = (
@@ -123,7 +149,7 @@ def sweep(problem: Problem, step: GeneStep, cavity: np.ndarray, tolerance: float
     ), error
 
 
-def _relative(new: np.ndarray, old: np.ndarray) -> float:
+def relative_change(new: np.ndarray, old: np.ndarray) -> float:
     return float(np.abs(new - old).max() / max(np.abs(old).max(), 1e-4))
 
 

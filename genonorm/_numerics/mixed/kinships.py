@@ -6,17 +6,16 @@ data, gives their kinship with its samples, and with themselves.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ..._support.levels import group_codes
 from ..genes import Genes
 from .covariance import Covariance, Dense, LowRank, is_low_rank, require_dense_fits
-
-Cross = tuple[np.ndarray, np.ndarray]  # new x known, and the new samples' diagonal
+from .cross import Cross as Cross
+from .cross import Factored
+from .once import once
 
 
 @dataclass(frozen=True)
@@ -29,13 +28,15 @@ class LinearKinship:
     def n_genes(self) -> int:
         return max(1, len(self.genes.varying))
 
-    @cached_property
+    @once
     def covariance(self) -> Covariance:
         n = len(self.genes.rows)
         if is_low_rank(self.n_genes, n):
             return LowRank(self.genes.columns(self.genes.varying) / np.sqrt(self.n_genes))
         require_dense_fits(n)
-        return Dense(self.genes.gram() / self.n_genes)
+        gram = self.genes.gram()
+        gram /= self.n_genes
+        return Dense(gram)
 
     def subset(self, rows: np.ndarray) -> "LinearKinship":
         return LinearKinship(self.genes.subset(rows))
@@ -44,7 +45,12 @@ class LinearKinship:
         return self.genes.values, self.genes.rows[rows]
 
     def cross(self, data: tuple[Any, np.ndarray | None]) -> Cross:
-        products, norms = self.genes.cross(self.genes.like(*data))
+        new, varying = self.genes.like(*data), self.genes.varying
+        if is_low_rank(self.n_genes, len(self.genes.rows)):
+            columns = new.columns(varying)
+            norms = np.einsum("ij,ij->i", columns, columns)
+            return Factored(columns / self.n_genes, self.genes.columns(varying)), norms / self.n_genes
+        products, norms = self.genes.cross(new)
         return products / self.n_genes, norms / self.n_genes
 
 
@@ -54,12 +60,14 @@ class RbfKinship:
 
     features: np.ndarray
 
-    @cached_property
+    @once
     def covariance(self) -> Covariance:
         require_dense_fits(len(self.features))
         return Dense(self.between(self.features, self.features))
 
     def between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        from scipy.spatial.distance import cdist
+
         scale = Genes.standardize(self.features)
         first, second = (scale.like(features).columns(scale.varying) for features in (first, second))
         return np.exp(-cdist(first, second, "sqeuclidean") / (2 * max(1, len(scale.varying))))
@@ -80,7 +88,7 @@ class GroupKinship:
 
     names: np.ndarray  # the empty string is a group of one
 
-    @cached_property
+    @once
     def covariance(self) -> Covariance:
         codes = group_codes(self.names)
         if is_low_rank(codes.max() + 1, len(codes)):
@@ -96,7 +104,12 @@ class GroupKinship:
 
     def cross(self, data: np.ndarray) -> Cross:
         codes = group_codes(np.concatenate([data, self.names]))
-        return (codes[: len(data), None] == codes[len(data) :]).astype(float), np.ones(len(data))
+        new, known = codes[: len(data), None], codes[len(data) :, None]
+        if is_low_rank(len(groups := np.unique(known)), len(known)):
+            return Factored((new == groups).astype(float), (known == groups).astype(float)), np.ones(
+                len(data)
+            )
+        return (new == known.T).astype(float), np.ones(len(data))
 
 
 @dataclass(frozen=True)
@@ -118,7 +131,7 @@ class GivenKinship:
             )
         if np.abs(matrix - matrix.T).max() > 1e-6 * np.abs(matrix).max():
             raise ValueError(f"{name} is not symmetric. If that is only rounding, use (K + K.T) / 2.")
-        values, vectors = Dense((matrix + matrix.T) / 2).eigen
+        values, vectors = (part[..., ::-1] for part in np.linalg.eigh((matrix + matrix.T) / 2))
         if values[0] <= 0 or values[-1] < -1e-6 * values[0]:
             raise ValueError(
                 f"{name} is {'not positive semi-definite' if values[-1] else 'all zero'}: its eigenvalues run from "
@@ -128,7 +141,7 @@ class GivenKinship:
         factor = LowRank(vectors[:, kept] * np.sqrt(values[kept]))
         return cls(factor if is_low_rank(int(kept.sum()), n) else Dense(factor.matrix), np.arange(n))
 
-    @cached_property
+    @once
     def covariance(self) -> Covariance:
         return self.whole.subset(self.rows)
 
@@ -139,6 +152,9 @@ class GivenKinship:
         return self.rows[rows]
 
     def cross(self, data: np.ndarray) -> Cross:
+        if isinstance(self.whole, LowRank):
+            new = self.whole.factor[data]
+            return Factored(new, self.whole.factor[self.rows]), np.einsum("ij,ij->i", new, new)
         matrix = self.whole.matrix
         return matrix[np.ix_(data, self.rows)], matrix[data, data]
 

@@ -6,13 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._support.parallel import thread_map
-from .covariance import Covariance, LowRank, weighted_sum
-from .ep import Posterior, Problem, propagate
-from .kinships import Cross, Kinship, LinearKinship
+from .anchored import AnchoredSolver
+from .covariance import Covariance, Dense, LowRank, weighted_sum
+from .cross import Cross, Factored, weighted_between
+from .ep import TOLERANCE, Problem, propagate
+from .kinships import Kinship, LinearKinship
 
 WEIGHTS = (0.0, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 LINEAR_WEIGHTS = (0.0, 1.0, 10.0)
 _SEARCH_TOLERANCE = 1e-3  # the evidence is stationary in the sites, so its error is about the square of this
+_CLOSE = 0.5  # an anchored estimate of the log evidence is off by far less than this
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,14 @@ class Term:
 
     def cross(self, kinship: Cross) -> Cross:
         """New samples' share of K, with Kr extended to them by projection on its axes."""
-        between, own = kinship
-        if self.structure == 0:
-            return self.weight * self.scale * between, self.weight * self.scale * own
-        along, strength = between @ self.vectors, (1 + self.weight) * self.structure
-        return (
-            self.weight * self.scale * between + strength * along @ self.vectors.T,
-            self.weight * self.scale * own + strength * np.sum(along**2 / self.values, axis=1),
-        )
+        (between, diagonal), weight = kinship, self.weight * self.scale
+        parts = [(weight, between)] if weight or not self.structure else []
+        diagonal = weight * diagonal
+        if self.structure:
+            along, strength = between @ self.vectors, (1 + self.weight) * self.structure
+            parts.append((strength, Factored(along, self.vectors)))
+            diagonal += strength * np.sum(along**2 / self.values, axis=1)
+        return weighted_between(parts), diagonal
 
 
 def make_term(kinship: Kinship, weight: float, structure: float | None) -> Term:
@@ -52,9 +55,9 @@ def make_term(kinship: Kinship, weight: float, structure: float | None) -> Term:
     if structure is None or not isinstance(kinship, LinearKinship):
         scale = 1.0 if isinstance(kinship, LinearKinship) else 1 / (kinship.covariance.mean_variance or 1.0)
         return Term(weight, 0.0, scale, np.empty(0), np.empty((0, 0)))
-    values, vectors = kinship.covariance.eigen
-    count = _count_leading(values, len(vectors), kinship.n_genes)
-    return Term(weight, structure, 1.0, values[:count].copy(), vectors[:, :count].copy())
+    covariance = kinship.covariance
+    count = _count_leading(covariance.eigenvalues, covariance.size, kinship.n_genes)
+    return Term(weight, structure, 1.0, covariance.eigenvalues[:count].copy(), covariance.eigenvectors(count))
 
 
 def _count_leading(values: np.ndarray, n: int, p: int) -> int:
@@ -74,13 +77,22 @@ def total(terms: Sequence[Term], kinships: Sequence[Kinship], n: int) -> Covaria
     )
 
 
+@dataclass(frozen=True)
+class RoughFit:
+    """A fit at w = 0 that is good for comparing weights, and as a start for `propagate`."""
+
+    cavity: np.ndarray
+    log_evidence: float
+    anchored: bool = False
+
+
 def estimate_terms(
     problem: Problem,
     kinships: Sequence[Kinship],
     given: Sequence[float | None],
     structure: bool,
     linear_weights: Sequence[float],
-) -> tuple[list[Term], Posterior]:
+) -> tuple[list[Term], RoughFit]:
     """Search one weight at a time: the other kinships first, then each linear one's Kr and G.
 
     Return the terms, and a rough fit at w = 0 under them.
@@ -91,16 +103,34 @@ def estimate_terms(
         for kinship, weight in zip(kinships, given, strict=True)
     ]
 
-    def fit(trial: list[Term]) -> Posterior:
-        covariance = total(trial, kinships, len(problem.y))
-        return propagate(replace(problem, covariance=covariance), tolerance=_SEARCH_TOLERANCE)
+    def under(trial: list[Term]) -> Problem:
+        return replace(problem, covariance=total(trial, kinships, len(problem.y)))
 
-    def search(index: int, options: list[Term]) -> Posterior:
-        trials = [[*terms[:index], option, *terms[index + 1 :]] for option in options]
-        winner = best
-        for option, posterior in zip(options, thread_map(fit, trials), strict=True):
-            if posterior.log_evidence > winner.log_evidence + 1e-4:
-                terms[index], winner = option, posterior
+    def fit(trial: list[Term]) -> RoughFit:
+        task = under(trial)
+        if _is_costly(task):
+            solver = AnchoredSolver(task, _SEARCH_TOLERANCE)
+            if (estimate := solver.solve(starting_cavity(task, trial))).converged:
+                return RoughFit(estimate.cavity, solver.log_evidence(estimate), anchored=True)
+        return _swept(task, None)
+
+    def search(index: int, options: list[Term]) -> RoughFit:
+        trials = [list(terms), *([*terms[:index], option, *terms[index + 1 :]] for option in options)]
+        _ = options and kinships[index].covariance  # built once, before the threads need it
+        fits = [best, *thread_map(fit, trials[1:])]
+        top = max(rough.log_evidence for rough in fits)
+        if len(close := [k for k, rough in enumerate(fits) if rough.log_evidence > top - _CLOSE]) > 1:
+            doubtful = [k for k in close if fits[k].anchored]
+            for k, rough in zip(
+                doubtful,
+                thread_map(lambda k: _swept(under(trials[k]), fits[k].cavity), doubtful),
+                strict=True,
+            ):
+                fits[k] = rough
+        winner = fits[0]
+        for option, rough in zip(options, fits[1:], strict=True):
+            if rough.log_evidence > winner.log_evidence + 1e-4:
+                terms[index], winner = option, rough
         return winner
 
     best = fit(terms)
@@ -110,7 +140,34 @@ def estimate_terms(
         if given[index] is None:
             grid = linear_weights if linear[index] else WEIGHTS
             best = search(index, [replace(terms[index], weight=s) for s in grid[1:]])
+    if best.anchored:  # one factorisation here saves `propagate` several
+        best = replace(best, cavity=AnchoredSolver(under(terms), TOLERANCE / 10).solve(best.cavity).cavity)
     return terms, best
+
+
+def _is_costly(problem: Problem) -> bool:
+    return problem.is_large and isinstance(problem.covariance, Dense) and not problem.gaussian
+
+
+def _swept(problem: Problem, cavity: np.ndarray | None) -> RoughFit:
+    posterior = propagate(problem, cavity=cavity, tolerance=_SEARCH_TOLERANCE)
+    return RoughFit(posterior.cavity, posterior.log_evidence)
+
+
+def starting_cavity(problem: Problem, terms: Sequence[Term]) -> np.ndarray:
+    """The cavity if each kinship were its leading components and independent noise, which is quick to fit."""
+    if not all(term.values.size or term.unused for term in terms):
+        return problem.first_cavity()
+    n, used = len(problem.y), [term for term in terms if not term.unused]
+    factors = [
+        term.vectors * np.sqrt((term.weight + (1 + term.weight) * term.structure) * term.values)
+        for term in used
+    ]
+    leading = LowRank(np.hstack([np.empty((n, 0)), *factors]))
+    noise = 1 + max(problem.covariance.mean_variance - leading.mean_variance, 0)
+    simpler = replace(problem, covariance=LowRank(leading.factor / np.sqrt(noise)))
+    means, variances = propagate(simpler, tolerance=0.02).cavity
+    return np.array([means * np.sqrt(noise), (1 + variances) * noise - 1])
 
 
 def leading_axes(terms: Sequence[Term], kinships: Sequence[Kinship], n: int) -> np.ndarray:
@@ -123,8 +180,10 @@ def leading_axes(terms: Sequence[Term], kinships: Sequence[Kinship], n: int) -> 
 
 def _first_axes(kinship: Kinship) -> np.ndarray:
     covariance = kinship.covariance
-    values, vectors = (covariance if isinstance(kinship, LinearKinship) else covariance.centred()).eigen
-    tied = vectors[:, values > max((1 - 1e-8) * values.max(initial=0), 1e-10 * covariance.mean_variance)]
+    centred = covariance if isinstance(kinship, LinearKinship) else covariance.centred()
+    values = centred.eigenvalues
+    least = max((1 - 1e-8) * values.max(initial=0), 1e-10 * covariance.mean_variance)
+    tied = centred.eigenvectors(int(np.sum(values > least)))
     if tied.shape[1] < 2:
         return tied
     # Equal batches tie, and any mixture of them would be a first eigenvector. The direction of each sample

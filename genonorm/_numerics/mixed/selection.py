@@ -10,7 +10,7 @@ from ..._support.messages import progress
 from ..._support.parallel import thread_map
 from ..folds import Fold
 from .admm import solve_admm
-from .cohort import CV_ALPHAS, PATH_TOLERANCE, Cohort, held_out_losses
+from .cohort import CV_ALPHAS, PATH_TOLERANCE, Cohort, held_out_losses, stacked_weights
 from .ep import Posterior
 from .path import PenaltyPath, Solution
 
@@ -79,9 +79,6 @@ def by_admm(path: PenaltyPath, alpha: float, earlier: Choice | None) -> Choice:
 
 def path_table(choice: Choice, unit: float) -> dict[str, np.ndarray]:
     """The visited "alphas", the "genes" that ever had a weight, their "coefs" at each, and "cv_loss"."""
-    genes = np.unique(np.concatenate([solution.genes for solution in choice.visited]))
-    coefs = np.zeros((len(choice.visited), len(genes)))
-    for row, solution in zip(coefs, choice.visited, strict=True):
-        row[np.searchsorted(genes, solution.genes)] = unit * solution.weights
+    genes, coefs = stacked_weights(choice.visited)
     alphas = np.array([solution.alpha for solution in choice.visited])
-    return {"alphas": alphas, "genes": genes, "coefs": coefs, "cv_loss": choice.cv_loss}
+    return {"alphas": alphas, "genes": genes, "coefs": unit * coefs, "cv_loss": choice.cv_loss}
