@@ -1,4 +1,7 @@
-"""Telling whether what a step read or wrote is still what the AnnData holds."""
+"""What a fingerprint cannot guard: a model that has left its AnnData, a Dask array, a result of the first release.
+
+A kinship's signature tells the matrix that `tl.kinship` wrote from one that the user wrote over it.
+"""
 
 from typing import Any
 
@@ -7,6 +10,7 @@ import pandas as pd
 
 from .._numerics.genes import Genes
 from .._numerics.mixed.kinships import Kinship, LinearKinship
+from .._support.errors import StaleResultError
 
 _OFFSETS = np.array([0, 1, 2, 3, 4, 5, 7, 11, 17, 29, 47, 79, 131, 223, 379, 641])
 
@@ -30,7 +34,7 @@ def of_kinship(kinship: Kinship) -> np.ndarray:
 
 def require_unchanged(now: np.ndarray, then: np.ndarray, what: str) -> None:
     if now.shape != then.shape or not np.allclose(now, then, rtol=1e-5, atol=1e-5):
-        raise ValueError(f"{what} has changed since the selector was fitted on it. Fit it again.")
+        raise StaleResultError(f"{what} has changed since the selector was fitted on it.", "Fit it again.")
 
 
 def signature(matrix: np.ndarray, samples: pd.Index) -> dict[str, Any]:

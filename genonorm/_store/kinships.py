@@ -1,5 +1,6 @@
 """A kinship's recipe, and how it is rebuilt from an AnnData on whichever samples a fit uses."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,16 @@ from anndata import AnnData
 
 from .._numerics.genes import Genes
 from .._numerics.mixed.kinships import GivenKinship, GroupKinship, Kinship, LinearKinship, RbfKinship
+from .._support.errors import InputError, NotFoundError
 from .._support.levels import level_names
-from .._support.matrix import Matrix
+from .._support.matrix import Matrix, gene_positions
 from .._support.messages import examples
 from ..models._kernels import given_kinship
+from ..models._training import without
 from .checksums import has_signature
 from .labels import column
 from .layers import read_layer
+from .lineage import testable_genes
 from .records import describe, find_record
 
 # "key" and "kind"; for a linear kinship "layer" and "genes" unless they are X and all; otherwise "obs".
@@ -32,7 +36,7 @@ def selector_recipes(adata: AnnData, keys: list[str], layer: str | None) -> list
     ]
     for recipe in recipes:
         if recipe["key"] == DEFAULT_KEY and recipe["kind"] == "linear" and recipe.get("layer") != layer:
-            raise ValueError(
+            raise InputError(
                 f"obsp['kinship'] was built from {describe(recipe.get('layer'))}, but the selector reads "
                 f"{describe(layer)}. Run tl.kinship(adata, layer={layer!r}); or, to mix them on purpose, build the "
                 "kinship under another key and pass that as kinship=."
@@ -43,7 +47,7 @@ def selector_recipes(adata: AnnData, keys: list[str], layer: str | None) -> list
 def _stored(adata: AnnData, key: str) -> Any:
     if key not in adata.obsp:
         choices = f" obsp has {examples(list(adata.obsp), 20)}." if len(adata.obsp) else ""
-        raise KeyError(
+        raise NotFoundError(
             f"There is no kinship {key!r} in obsp. Make it with tl.kinship(key_added={key!r}).{choices}"
         )
     return adata.obsp[key]
@@ -68,14 +72,14 @@ def obs_data(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
     """The groups' names, or the numeric columns, of these samples."""
     if recipe["kind"] == "group":
         return level_names(column(adata.obs, recipe["obs"][0]))[rows]
-    for name in recipe["obs"]:
-        values = column(adata.obs, name)
+    columns = {values.name: values for values in (column(adata.obs, name) for name in recipe["obs"])}
+    for name, values in columns.items():
         if not pd.api.types.is_numeric_dtype(values) and values.notna().any():
-            raise ValueError(f"kind='rbf' needs numbers, and obs[{name!r}] is not numeric. Try kind='group'.")
-    table = adata.obs[list(dict.fromkeys(recipe["obs"]))].iloc[rows]
+            raise InputError(f"kind='rbf' needs numbers, and obs[{name!r}] is not numeric. Try kind='group'.")
+    table = adata.obs[list(columns)].iloc[rows]
     features = table.astype("Float64").to_numpy(float, na_value=np.nan)
     if (infinite := np.isinf(features).any(axis=1)).any():
-        raise ValueError(
+        raise InputError(
             f"obs {examples(recipe['obs'])} is infinite for samples {examples(table.index[infinite])}."
         )
     return features
@@ -85,10 +89,23 @@ def users_kinship(adata: AnnData, key: str) -> GivenKinship:
     return given_kinship(_stored(adata, key), adata.n_obs, f"obsp[{key!r}]")
 
 
-def build(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> Kinship:
+def sources_read(recipes: Sequence[Recipe]) -> tuple[list[str | None], list[str], list[str]]:
+    """The layers, obs columns and obsp keys that these kinships are built from, for a fingerprint."""
+    return (
+        [recipe.get("layer") for recipe in recipes if recipe["kind"] == "linear"],
+        [name for recipe in recipes for name in recipe.get("obs", ())],
+        [recipe["key"] for recipe in recipes if recipe["kind"] == "given"],
+    )
+
+
+def build(adata: AnnData, recipe: Recipe, rows: np.ndarray, left_out: np.ndarray | None = None) -> Kinship:
+    """A linear kinship leaves out the genes of these numbers, by default those that cannot be tested."""
     if recipe["kind"] == "linear":
         matrix = linear_data(read_layer(adata, recipe.get("layer")), recipe)
-        return LinearKinship(Genes.standardize(matrix.values, rows))
+        if left_out is None:
+            chosen = gene_positions(adata.var_names, pd.Index(recipe.get("genes", adata.var_names)))
+            left_out = np.flatnonzero(~testable_genes(adata, recipe.get("layer"), rows)[chosen])
+        return LinearKinship(without(Genes.standardize(matrix.values, rows), left_out))
     if recipe["kind"] == "given":
         return users_kinship(adata, recipe["key"]).subset(rows)
     data = obs_data(adata, recipe, rows)
@@ -101,11 +118,11 @@ def full_matrix(adata: AnnData, recipe: Recipe, training: np.ndarray) -> np.ndar
     kinship = build(adata, recipe, everyone if recipe["kind"] == "group" else training)
     if isinstance(kinship, LinearKinship):
         if not kinship.genes.varying.size:
-            raise ValueError("Every gene is constant or missing in these samples, so they have no kinship.")
+            raise InputError("Every gene is constant or missing in these samples, so they have no kinship.")
         return kinship.genes.like(kinship.genes.values).gram() / kinship.n_genes
     if isinstance(kinship, RbfKinship):
         if not Genes.standardize(kinship.features).varying.size:
-            raise ValueError(f"obs {examples(recipe['obs'])} is constant or missing, so it gives no kinship.")
+            raise InputError(f"obs {examples(recipe['obs'])} is constant or missing, so it gives no kinship.")
         features = obs_data(adata, recipe, everyone)
         return kinship.between(features, features)
     return kinship.covariance.matrix

@@ -1,22 +1,30 @@
 """Which model predicts the phenotype best?"""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 
+from .._numerics.folds import CV
 from .._numerics.mixed.kinships import is_built_from, rebuilt_on
+from .._store.design import read_design
 from .._store.kinships import DEFAULT_KEY, selector_recipes
-from .._store.labels import read_groups, read_label
-from .._store.layers import read_layer
-from .._store.selectors import Inputs, read_inputs
+from .._store.lineage import read_prepared
+from .._store.selectors import read_training
+from .._support.errors import InputError
+from .._support.parallel import serial_blas
 from .._support.parameters import Seed, as_names, as_seed
 from ..models import CorrelatedProbit, GPClassifier, LMMLasso, SparseProbit
-from ..models._selector import Selector
+from ..models._design import Design
+from ..models._null import fit_null
+from ..models._predictor import fit_sparse
+from ..models._selector import Selector, settings_of
+from ..models._training import Training
 from ._comparison import Comparison
 from ._run import named_methods, refuse_leak, run_comparison
 from ._splits import Split, make_splits
@@ -29,13 +37,6 @@ _KNOWN = {
 }
 
 
-@dataclass(frozen=True)
-class _Cohort:
-    inputs: Inputs
-    y: np.ndarray
-    groups: np.ndarray | None
-
-
 def compare_selectors(
     adata: AnnData,
     label: str | None = None,
@@ -44,7 +45,7 @@ def compare_selectors(
     methods: Sequence[str] | Mapping[str, Any] | None = None,
     train_size: float | Sequence[float] | None = None,
     kinship: str | Sequence[str] | None = DEFAULT_KEY,
-    cv: int = 3,
+    cv: CV = 3,
     n_repeats: int = 5,
     groups: str | ArrayLike | None = None,
     layer: str | None = None,
@@ -73,40 +74,52 @@ def compare_selectors(
     Returns
     -------
     The scores of each split, with a :meth:`~Comparison.summary`.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(60, 200, rng=0)
+    >>> result = gn.evaluate.compare_selectors(adata, methods=["sparse-probit", "gp"], n_repeats=1, n_jobs=1)
+    >>> result.scores["method"].unique().tolist()
+    ['sparse-probit', 'gp']
     """
-    matrix, phenotype = read_layer(adata, layer), read_label(adata, label, positive)
-    refuse_leak(adata, layer, phenotype)
+    matrix, design = read_prepared(adata, layer), read_design(adata, label, positive, groups=groups)
+    refuse_leak(adata, layer, design.label)
     recipes = selector_recipes(adata, as_names(kinship), layer)
     for recipe in recipes:
         if recipe["kind"] == "linear":
-            refuse_leak(adata, recipe.get("layer"), phenotype)
+            refuse_leak(adata, recipe.get("layer"), design.label)
     chosen = named_methods(list(_KNOWN) if methods is None else methods, _KNOWN)
     models = {
         name: _KNOWN[method]() if isinstance(method, str) else method for name, method in chosen.items()
     }
     for name, model in models.items():
         if not isinstance(model, Selector):
-            raise ValueError(f"The method {name!r} is not one of the selectors in genonorm.models.")
-        model._settings()
+            raise InputError(f"The method {name!r} is not one of the selectors in genonorm.models.")
+        settings_of(model)
 
-    y, codes = np.where(phenotype.is_positive, 1.0, -1.0), read_groups(adata, groups, phenotype.rows)
-    splits = make_splits(y, codes, cv, n_repeats, as_seed(rng), train_size)
-    cohort = _Cohort(read_inputs(adata, matrix, layer, phenotype.rows, recipes, ()), y, codes)
-    return run_comparison(_margins, cohort, y, models, splits, n_jobs=n_jobs, lazy=matrix.lazy)
+    splits = make_splits(design.signs, design.groups, cv, n_repeats, as_seed(rng), train_size)
+    training = read_training(adata, matrix, layer, design.rows, recipes, design).checked(matrix)
+    return run_comparison(_margins, training, design.signs, models, splits, n_jobs=n_jobs, lazy=matrix.lazy)
 
 
-def _margins(cohort: _Cohort, task: tuple[Selector, Split]) -> np.ndarray:
-    model, split = clone(task[0]), task[1]
-    whole, genes = cohort.inputs, cohort.inputs.genes.subset(split.train)
-    if "rng" in model.get_params():
-        model.set_params(rng=split.seed)
+def _margins(whole: Training, task: tuple[Selector, Split]) -> np.ndarray:
+    """The predictor alone is fitted: no gene test has a say in it."""
+    model, split = task
+    settings, genes = replace(settings_of(model), rng=split.seed), whole.genes.subset(split.train)
     used = [] if isinstance(model, SparseProbit) else whole.kinships
-    if not model._settings().linear_kinship:
+    if not settings.linear_kinship:
         used = [kinship for kinship in used if not is_built_from(kinship, whole.genes)]
-    kinships = rebuilt_on(used, split.train, whole.genes, genes)
-    groups = None if cohort.groups is None else cohort.groups[split.train]
-    model._fit(
-        whole.matrix, genes, cohort.y[split.train], kinships, [{"own": False} for _ in used], None, groups
+    kinships, groups = rebuilt_on(used, split.train, whole.genes, genes), whole.design.groups
+    design = Design(
+        whole.design.is_positive[split.train], groups=None if groups is None else groups[split.train]
     )
-    pairs = [rebuilt.cross(kinship.data(split.test)) for rebuilt, kinship in zip(kinships, used, strict=True)]
-    return model.decision_function(whole.matrix.take(whole.genes.rows[split.test]), kernels=pairs)
+    cohort = Training(genes, design, kinships, (), settings.gaussian).for_prediction()
+    fit = fit_sparse(fit_null(cohort, settings), design, settings)
+    with serial_blas():
+        crosses = [
+            None if term.unused else rebuilt.cross(kinship.data(split.test))
+            for term, rebuilt, kinship in zip(fit.predictor.terms, kinships, used, strict=True)
+        ]
+        new = replace(genes, rows=whole.genes.rows[split.test])
+        return fit.predictor.scores(new, fit.coef, np.ones((len(split.test), 1)), crosses)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from .._support.errors import DesignError
 from .._support.levels import level_names
-from .._support.messages import examples, warn
+from .._support.messages import examples
+from ._base import unmasked
 
 _MOST_NUMBERED_CATEGORIES = 5  # as in the stages 0 to 4, beside 3a
 _AS_KINSHIP = "as a kinship (kind='group' or 'rbf')"
@@ -20,7 +21,7 @@ def as_table(covariates: Any, n_samples: int) -> pd.DataFrame:
     if isinstance(covariates, pd.DataFrame | pd.Series):
         table = pd.DataFrame(covariates).rename(columns=str)
     else:
-        table = pd.DataFrame(np.asarray(covariates)).infer_objects().add_prefix("covariate ")
+        table = pd.DataFrame(np.asarray(unmasked(covariates))).infer_objects().add_prefix("covariate ")
     if len(table) != n_samples:
         raise DesignError(f"covariates has {len(table):,} rows for {n_samples:,} samples.")
     if not table.columns.is_unique:
@@ -72,21 +73,21 @@ class Encoding:
             raise DesignError("The model was fitted without covariates, so it cannot use any.")
         columns = [np.ones((len(table), 1))]
         for name in needed:
-            values, own = table[name], self.names == name
+            values, marked = table[name], self.names == name
             _require_complete(name, values)
-            if self.levels[own][0] == "":
+            if self.levels[marked][0] == "":
                 if not _is_numeric(values):
                     raise DesignError(f"The covariate {name!r} was numeric when fitted, and is not here.")
-                columns.append((values.to_numpy(float)[:, None] - self.means[own]) / self.sds[own])
+                columns.append((values.to_numpy(float)[:, None] - self.means[marked]) / self.sds[marked])
                 continue
             levels = level_names(values)
-            if unknown := sorted(set(levels) - {*self.levels[own], *self.baselines[own]}):
+            if unknown := sorted(set(levels) - {*self.levels[marked], *self.baselines[marked]}):
                 raise DesignError(
                     f"The covariate {name!r} has the levels {examples(unknown)}, which no training sample has.",
                     "A kinship with kind='group' can predict for a new batch; a covariate cannot.",
                     run_remedy="A run with {batch} can predict for a new batch; a covariate cannot.",
                 )
-            columns.append(levels[:, None] == self.levels[own])
+            columns.append(levels[:, None] == self.levels[marked])
         return np.hstack(columns, dtype=float)
 
 
@@ -128,45 +129,3 @@ def _require_complete(name: str, values: pd.Series) -> None:
             f"The covariate {name!r} is missing or infinite for {bad.sum():,} sample(s): "
             f"{examples(values.index[bad])}. Fill those in, or leave the samples out."
         )
-
-
-def check_design(design: np.ndarray, encoding: Encoding, y: np.ndarray) -> None:
-    """Refuse covariates that cannot be estimated: collinear ones, and those that separate the classes."""
-    if not encoding.names.size:
-        return
-    names = np.array(["", *encoding.names], dtype=object)
-    _, sizes, rotation = np.linalg.svd(design, full_matrices=len(design) < len(names))
-    if (null := rotation[np.sum(sizes > 1e-7 * sizes[0]) :]).size:
-        involved = pd.unique(encoding.names[np.abs(null[:, 1:]).max(axis=0) > 1e-6])
-        raise DesignError(f"The covariates {examples(involved)} are collinear. Drop one of them.")
-
-    signed, everyone = y[:, None] * design, list(pd.unique(encoding.names))
-    if not (decided := _separated(signed)).any():
-        return
-    for name in list(everyone):  # keep only those that it takes
-        if _separated(signed[:, np.isin(names, ["", *everyone]) & (names != name)]).sum() == decided.sum():
-            everyone.remove(name)
-    remedy = "Drop it, or model it as a kinship (kind='group' or 'rbf')."
-    if decided.all():
-        raise DesignError(
-            f"The covariate {examples(everyone)} separates the classes, which leaves nothing for genes to explain. "
-            + remedy
-        )
-    warn(
-        f"The covariate {examples(everyone)} separates the classes in part: it alone decides the class of "
-        f"{decided.sum():,} samples, so they add nothing to the gene tests. To use them: {remedy.lower()}"
-    )
-
-
-def _separated(signed: np.ndarray) -> np.ndarray:
-    """The samples that some direction of the covariates gets right while it gets none wrong."""
-    from scipy.optimize import linprog
-
-    decided = np.zeros(len(signed), bool)
-    while not decided.all():
-        gain = signed[~decided].sum(axis=0)
-        best = linprog(-gain, A_ub=-signed, b_ub=np.zeros(len(signed)), bounds=(-1, 1))
-        if not (found := (signed @ best.x > 1e-6) & ~decided).any():
-            break
-        decided |= found
-    return decided

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from .._numerics.mixed.pairs import within
 from .._support.errors import DesignError
+from .._support.levels import group_codes, level_names
 from .._support.messages import examples
+from ._base import unmasked
 from ._covariates import Encoding
 
 _NEGLIGIBLE = 1e-7
@@ -67,14 +71,13 @@ class Design:
     def _beyond_pairs(self) -> np.ndarray:
         if self.pairs is None:
             return np.ones(len(self.encoding.names), bool)
-        within, kept = self._within(self.unpaired[:, 1:]), np.zeros(len(self.encoding.names), bool)
-        for number, values in enumerate(within.T):
-            kept[number] = not _spans(within[:, kept], values)
+        columns, kept = self._within(self.unpaired[:, 1:]), np.zeros(len(self.encoding.names), bool)
+        for number, values in enumerate(columns.T):
+            kept[number] = not _spans(columns[:, kept], values)
         return kept
 
     def _within(self, values: np.ndarray) -> np.ndarray:
-        strata = np.zeros(len(values), int) if self.pairs is None else self.pairs
-        return values - pd.DataFrame(values).groupby(strata).transform("mean").to_numpy(float)
+        return within(np.zeros(len(values), int) if self.pairs is None else self.pairs, values)
 
     def check(self) -> None:
         """Refuse a design in which no test could tell the phenotype from the other terms."""
@@ -91,21 +94,29 @@ class Design:
                 f"take {q + 1:,} degrees of freedom, and there are {n:,} samples, so none is left to measure noise.",
                 "Use fewer covariates, or merge their rare levels.",
             )
-        names, columns = self.encoding.names, self.unpaired[:, 1:]
+        names = self.encoding.names
         if not names.size:
             return
         _, sizes, rotation = np.linalg.svd(self.unpaired, full_matrices=n <= len(names))
         if self.pairs is None and (null := rotation[np.sum(sizes > _NEGLIGIBLE * sizes[0]) :]).size:
             involved = pd.unique(names[np.abs(null[:, 1:]).max(axis=0) > 1e-6])
             raise DesignError(f"The covariates {examples(involved)} are collinear.", "Drop one of them.")
-        within, label = self._within(columns), self._within(self.signs[:, None])[:, 0]
-        if _spans(within, label):
-            alone = [name for name in pd.unique(names) if _spans(within[:, names == name], label)]
+        columns, label = self._within(self.unpaired[:, 1:]), self._within(self.signs)
+        if _spans(columns, label):
+            alone = [name for name in pd.unique(names) if _spans(columns[:, names == name], label)]
             raise DesignError(
                 f"The covariate {examples(alone or pd.unique(names))} separates the classes: it tells the same as "
                 "the phenotype, which leaves nothing for genes to explain.",
                 "Drop it. If it is a batch, no method can tell its effect from the phenotype's.",
             )
+
+
+def as_codes(name: str, values: Any, n_samples: int) -> np.ndarray | None:
+    if values is None:
+        return None
+    if np.shape(values) != (n_samples,):
+        raise DesignError(f"{name} has shape {np.shape(values)}, but needs {n_samples:,} values.")
+    return group_codes(level_names(pd.Series(unmasked(values))))
 
 
 def holds_both(codes: np.ndarray, is_positive: np.ndarray) -> np.ndarray:

@@ -7,9 +7,10 @@ from scipy import sparse
 
 from .._numerics.mixed.covariance import require_dense_fits
 from .._numerics.mixed.kinships import Cross, GivenKinship
+from ._base import unmasked
 
 
-def listed(kernels: Any) -> list[Any]:
+def kernel_list(kernels: Any) -> list[Any]:
     if sparse.issparse(kernels) or getattr(kernels, "ndim", None) == 2:
         raise ValueError("kernels is a list of matrices. For one, pass kernels=[K].")
     return list(kernels)
@@ -18,12 +19,12 @@ def listed(kernels: Any) -> list[Any]:
 def given_kinship(kernel: Any, n: int, name: str) -> GivenKinship:
     require_dense_fits(n)
     return GivenKinship.checked(
-        np.asarray(kernel.toarray() if sparse.issparse(kernel) else kernel, float), n, name
+        np.asarray(kernel.toarray() if sparse.issparse(kernel) else unmasked(kernel), float), n, name
     )
 
 
-def checked_pairs(kernels: Any, expected: int, n_new: int, n_training: int) -> list[Cross]:
-    pairs = listed(kernels)
+def checked_crosses(kernels: Any, expected: int, n_new: int, n_training: int) -> list[Cross]:
+    pairs = kernel_list(kernels)
     if len(pairs) != expected:
         raise ValueError(
             f"The model was fitted with {expected} kernel(s) beside X, and {len(pairs)} came here. Pass a pair for "
@@ -32,10 +33,10 @@ def checked_pairs(kernels: Any, expected: int, n_new: int, n_training: int) -> l
     for number, pair in enumerate(pairs):
         shapes = [np.shape(part) for part in pair]
         if shapes != [(n_new, n_training), (n_new,)] or not all(
-            np.isfinite(part).all(axis=None) for part in pair
+            np.isfinite(unmasked(part)).all(axis=None) for part in pair
         ):
             raise ValueError(
                 f"kernels[{number}] must be a pair of finite arrays: new by training samples, {(n_new, n_training)}, "
                 f"and the new samples' diagonal, {(n_new,)}."
             )
-    return [(np.asarray(between, float), np.asarray(own, float)) for between, own in pairs]
+    return [(np.asarray(between, float), np.asarray(diagonal, float)) for between, diagonal in pairs]

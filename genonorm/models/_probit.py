@@ -1,7 +1,10 @@
 """The correlated probit model and the three baselines that its authors set beside it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
+from .._numerics.folds import CV
 from .._numerics.mixed.noise import WEIGHTS
 from .._support.parameters import Seed
 from ._selector import Selector
@@ -23,6 +26,7 @@ class CorrelatedProbit(Selector):
         The variance of the independent noise. It only sets the scale of `coef_`.
     lambda1
         The weight of G, or one weight for G and each kernel. What is `None` or not given is estimated.
+        ``lambda1=0`` still corrects, for G's leading eigencomponents, unless `structure` is `False` too.
     structure
         Give G's leading eigencomponents a weight of their own. `False` is the authors' model, which
         under-corrects for strong structure.
@@ -30,17 +34,22 @@ class CorrelatedProbit(Selector):
         Whether to use G. `False` leaves only the kernels given to `fit`.
     alpha
         The L1 penalty as a share of the least one that keeps every gene out. `None` cross-validates.
+        It changes `coef_` and the predictions, and never `z_`. It is no significance level, and not on the
+        scale of :class:`Suquan`'s `alpha`, which is a ridge penalty.
     n_genes
         In place of `alpha`: how many genes get a weight.
     solver
         ``"newton"``, or ``"admm"``, the authors' much slower algorithm, for the final fit.
     rng
         Seed for the folds that choose `alpha`.
+    cv
+        Those folds: their number, any scikit-learn splitter, or a list of (training, test) rows. A model file
+        keeps only a number.
 
     Attributes
     ----------
     z_ : numpy.ndarray
-        Each gene's score statistic, which is what to list genes by. NaN for a constant gene.
+        Each gene's score statistic, which is what to list genes by. NaN for a gene that was not tested.
     z_unadjusted_ : numpy.ndarray
         The same without any kinship.
     confounding_ : numpy.ndarray
@@ -59,6 +68,14 @@ class CorrelatedProbit(Selector):
         The two classes; the second is the positive one.
     converged_ : bool
         Whether every fit reached its tolerance.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(120, 300, confounding=1.0, rng=0)
+    >>> model = gn.models.CorrelatedProbit(n_genes=5).fit(adata.to_df(), adata.obs["label"])
+    >>> model.transform(adata.to_df()).shape
+    (120, 5)
     """
 
     def __init__(
@@ -72,6 +89,7 @@ class CorrelatedProbit(Selector):
         n_genes: int | None = None,
         solver: str = "newton",
         rng: Seed = 0,
+        cv: CV = 5,
     ) -> None:
         self.lambda0 = lambda0
         self.lambda1 = lambda1
@@ -81,27 +99,45 @@ class CorrelatedProbit(Selector):
         self.n_genes = n_genes
         self.solver = solver
         self.rng = rng
+        self.cv = cv
 
 
 class SparseProbit(Selector):
     """The probit lasso: :class:`CorrelatedProbit` without the linear kinship, and so without its correction.
 
-    It takes `alpha`, `n_genes` and `rng`, and has the same attributes.
+    It takes `alpha`, `n_genes`, `rng` and `cv`, and has the same attributes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(120, 300, rng=0)
+    >>> len(gn.models.SparseProbit(n_genes=3).fit(adata.X, adata.obs["label"]).get_support(indices=True))
+    3
     """
 
-    def __init__(self, *, alpha: float | None = None, n_genes: int | None = None, rng: Seed = 0) -> None:
+    def __init__(
+        self, *, alpha: float | None = None, n_genes: int | None = None, rng: Seed = 0, cv: CV = 5
+    ) -> None:
         self.alpha = alpha
         self.n_genes = n_genes
         self.rng = rng
+        self.cv = cv
 
     def _settings(self) -> Settings:
-        return Settings(linear_kinship=False, **self.get_params())
+        return Settings(linear_kinship=False, **self.get_params(deep=False))
 
 
 class GPClassifier(Selector):
     """Gaussian process classification: :class:`CorrelatedProbit` with no gene given a weight of its own.
 
     It takes `lambda1` and `structure`, and has the same attributes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(120, 300, rng=0)
+    >>> gn.models.GPClassifier().fit(adata.X[:100], adata.obs["label"][:100]).predict_proba(adata.X[100:]).shape
+    (20, 2)
     """
 
     def __init__(self, *, lambda1: KernelWeights = None, structure: bool = False) -> None:
@@ -109,14 +145,23 @@ class GPClassifier(Selector):
         self.structure = structure
 
     def _settings(self) -> Settings:
-        return Settings(alpha=1.0, linear_weights=WEIGHTS, warns_of_confounding=False, **self.get_params())
+        return Settings(
+            alpha=1.0, linear_weights=WEIGHTS, warns_of_confounding=False, **self.get_params(deep=False)
+        )
 
 
 class LMMLasso(Selector):
     """The lasso in a linear mixed model: :class:`CorrelatedProbit` with the labels taken as Gaussian.
 
-    It takes `lambda1`, `structure`, `alpha`, `n_genes` and `rng`, and has the same attributes.
+    It takes `lambda1`, `structure`, `alpha`, `n_genes`, `rng` and `cv`, and has the same attributes.
     `log_evidence_` is the restricted log likelihood.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(120, 300, confounding=1.0, rng=0)
+    >>> gn.models.LMMLasso(alpha=0.5).fit(adata.X, adata.obs["label"]).z_.shape
+    (300,)
     """
 
     def __init__(
@@ -127,12 +172,14 @@ class LMMLasso(Selector):
         alpha: float | None = None,
         n_genes: int | None = None,
         rng: Seed = 0,
+        cv: CV = 5,
     ) -> None:
         self.lambda1 = lambda1
         self.structure = structure
         self.alpha = alpha
         self.n_genes = n_genes
         self.rng = rng
+        self.cv = cv
 
     def _settings(self) -> Settings:
-        return Settings(gaussian=True, linear_weights=WEIGHTS, **self.get_params())
+        return Settings(gaussian=True, linear_weights=WEIGHTS, **self.get_params(deep=False))

@@ -1,53 +1,60 @@
-"""The fit and the prediction that the correlated probit model shares with its baselines."""
+"""The estimator that the correlated probit model shares with its baselines.
+
+A fit has three steps, each in its own module: the null model, the gene test, and the sparse predictor.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from .._numerics.folds import stratified_folds
+from .._numerics.folds import CV
 from .._numerics.genes import Genes
-from .._numerics.mixed import selection
-from .._numerics.mixed.cohort import Cohort, noise_cross, predicted_noise
-from .._numerics.mixed.covariance import DenseWhitening, LowRankWhitening
-from .._numerics.mixed.ep import Posterior, propagate
 from .._numerics.mixed.kinships import Cross, Kinship, LinearKinship
-from .._numerics.mixed.noise import Term, estimate_terms, leading_axes
-from .._numerics.mixed.path import PenaltyPath
-from .._numerics.mixed.scores import gene_scores
+from .._numerics.mixed.selection import path_table
+from .._support.errors import LabelError
+from .._support.levels import level_names
 from .._support.matrix import Matrix
-from .._support.messages import warn
+from .._support.messages import examples, warn
 from .._support.parallel import serial_blas
-from .._support.parameters import as_seed
-from ._base import BinaryClassifier, Model, two_classes
-from ._checks import note_if_few_genes, require_values, warn_if_confounded, warn_if_linear, warn_if_off_scale
-from ._covariates import Encoding, as_table, check_design
-from ._kernels import checked_pairs, given_kinship, listed
+from .._support.parameters import require_number
+from ._base import BinaryClassifier, Model, two_classes, unmasked
+from ._checks import require_values, warn_if_off_scale
+from ._covariates import as_table
+from ._design import Design, as_codes
+from ._gene_test import GeneTest, listed, score_genes
+from ._kernels import checked_crosses, given_kinship, kernel_list
+from ._null import fit_null
+from ._predictor import Predictor, fit_sparse
 from ._settings import Settings
 from ._state import State
+from ._training import SOURCE, KinshipSource, Training
 
 
-class Selector(BinaryClassifier, Model):
+class Selector(BinaryClassifier, TransformerMixin, Model):
     _stored = (
         *("classes_", "coef_", "intercept_", "alpha_", "lambda_max_", "lambda1_", "structure_weight_"),
-        *(
-            "log_evidence_",
-            "converged_",
-            "z_",
-            "z_unadjusted_",
-            "confounding_",
-            "_path",
-            "_predictor",
-            "_kinships",
-        ),
+        *("log_evidence_", "converged_", "z_", "z_unadjusted_", "confounding_"),
+        *("_path", "_predictor", "_kinships"),
     )
-    # For each kinship, by its number: "own" if it is built from X, its "training" data, and tl's "recipe".
-    _kinships: dict[str, dict[str, Any]]
+    cv: CV = 5  # for a pickle that has none
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
 
     def _settings(self) -> Settings:
-        return Settings(**self.get_params())
+        return Settings(**self.get_params(deep=False))
 
     def _state(self) -> State:
         state = super()._state()
@@ -62,116 +69,110 @@ class Selector(BinaryClassifier, Model):
         *,
         kernels: Sequence[ArrayLike] = (),
         covariates: ArrayLike | None = None,
+        paired: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Fit on the samples in the rows of `X`.
 
         Parameters
         ----------
         X
-            Samples by genes. A missing value counts as its gene's mean.
+            Samples by genes. A missing or masked value counts as its gene's mean.
         y
             Two classes, of which the later in sorted order is the positive one.
         kernels
             Further kinships, each training by training samples.
         covariates
             Unpenalised terms: an array, or a DataFrame whose columns may be categorical.
+        paired
+            Each sample's pair. `z_` then compares the classes within pairs, and a pair stays in one fold.
+        groups
+            Each sample's group, which stays in one fold.
         """
         settings, matrix = self._settings(), self._training_matrix(X)
-        two_classes(y, matrix.shape[0])
+        n = matrix.shape[0]
+        classes, signs = two_classes(y, n)
+        design = Design(
+            signs > 0, as_table(covariates, n), as_codes("paired", paired, n), as_codes("groups", groups, n)
+        )
+        design.check()
         genes = Genes.standardize(matrix.values if matrix.lazy else np.array(matrix.values, order="C"))
         kinships: list[Kinship] = [LinearKinship(genes)] if settings.linear_kinship else []
-        stored: list[dict[str, Any]] = [{"own": True, "training": genes.values} for _ in kinships]
-        for number, kernel in enumerate(listed(kernels)):
-            kinships.append(given_kinship(kernel, matrix.shape[0], f"kernels[{number}]"))
-            stored.append({"own": False})
-        self._fit(matrix, genes, y, kinships, stored, covariates)
+        sources = [KinshipSource(from_x=True, training=genes.values) for _ in kinships]
+        for number, kernel in enumerate(kernel_list(kernels)):
+            kinships.append(given_kinship(kernel, n, f"kernels[{number}]"))
+            sources.append(KinshipSource())
+        training = Training(genes, design, kinships, sources, settings.gaussian).checked(matrix)
+        fit_tested(self, training, score_genes(training, settings), matrix, classes)
         return self
 
-    def _fit(
-        self,
-        matrix: Matrix,
-        genes: Genes,
-        y: Any,
-        kinships: Sequence[Kinship],
-        stored: Sequence[dict[str, Any]],
-        covariates: Any,
-        groups: np.ndarray | None = None,
-    ) -> None:
-        settings = self._settings()
-        given = settings.given_weights(len(kinships))
-        classes, signs = two_classes(y, len(genes.rows))
-        table = as_table(covariates, len(signs))
-        encoding = Encoding.learn(table)
-        cohort = Cohort(genes, signs, encoding.design(table), kinships, settings.gaussian)
-        check_design(cohort.design, encoding, signs)
-        _check_genes(genes, settings.n_genes)
-        require_values(matrix, genes.rows)
-        warn_if_linear(genes)
+    @property
+    def path_(self) -> dict[str, np.ndarray]:
+        """The penalties tried, ``alphas``; the ``genes`` that ever had a weight; their ``coefs``; ``cv_loss``."""
+        return dict(self._path)
 
-        with serial_blas():
-            independent = cohort.problem(None)
-            terms, rough = estimate_terms(
-                independent, kinships, given, settings.structure, settings.linear_weights
-            )
-            problem = cohort.problem(terms)
-            null = propagate(problem, cavity=rough.cavity)
-            axes = leading_axes(terms, kinships, len(signs))
-            if settings.warns_of_confounding:
-                warn_if_confounded(signs, axes, terms, null)
-                note_if_few_genes(genes, terms, kinships)
-            scores = gene_scores(genes, null, propagate(independent), axes)
-            path = PenaltyPath(problem, genes, null)
-            choice = _sparse_fit(settings, path, cohort, terms, groups)
-        if not (converged := choice.converged and null.converged):
-            warn(f"{type(self).__name__} has not converged, so its results may be off. Try a larger alpha.")
+    def gene_scale(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each gene's training mean, and 1 over its standard deviation, or 0 for a gene that was left out."""
+        predictor = predictor_of(self)
+        return predictor.means, predictor.scales
 
-        unit = np.sqrt(settings.lambda0)
-        self.classes_, self.converged_, self.log_evidence_ = classes, converged, choice.posterior.log_evidence
-        self.coef_ = np.zeros(len(genes.means))
-        self.coef_[choice.solution.genes] = unit * choice.solution.weights
-        self.intercept_ = float(unit * choice.posterior.fixed[0])
-        self.alpha_, self.lambda_max_ = choice.solution.alpha, float(path.lambda_max / unit)
-        self.lambda1_ = settings.lambda0 * np.array([term.weight for term in terms])
-        self.structure_weight_ = np.array([term.structure for term in terms])
-        self.z_, self.z_unadjusted_, self.confounding_ = scores
-        self._path = selection.path_table(choice, unit)
-        self._predictor = _predictor(genes, encoding, terms, choice.posterior, unit)
-        self._kinships = {str(number): entry for number, entry in enumerate(stored)}
-        self._remember_genes(matrix)
+    def covariate_names(self) -> list[str]:
+        """The covariates that a prediction needs."""
+        return list(pd.unique(predictor_of(self).encoding.names))
+
+    def get_support(self, indices: bool = False, *, fdr: float | None = None) -> np.ndarray:
+        """A mask of the genes that the sparse fit gave a weight, which are those that `transform` keeps.
+
+        Parameters
+        ----------
+        indices
+            Give the genes' numbers in place of a mask.
+        fdr
+            Give instead the genes that the score test lists at this false discovery rate.
+        """
+        check_is_fitted(self)
+        if fdr is not None:
+            require_number("fdr", fdr, most=1)
+        support = self.coef_ != 0 if fdr is None else listed(self.z_, fdr)
+        return np.flatnonzero(support) if indices else support
+
+    def transform(self, X: ArrayLike) -> np.ndarray:
+        """The values of the genes in `get_support`, as they came. A DataFrame's genes are matched by name."""
+        values, support = self._new_matrix(X).values, self.get_support(indices=True)
+        if not support.size:
+            warn("No gene has a weight, so none is kept. Fit with a smaller alpha, or with n_genes.")
+        return np.asarray(values[:, support])
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """The names of the genes that `transform` keeps."""
+        support, names = self.get_support(), getattr(self, "feature_names_in_", None)
+        if input_features is not None:
+            given = np.asarray(input_features, object)
+            if given.shape != support.shape or (names is not None and (given != names).any()):
+                raise ValueError("input_features is not equal to feature_names_in_, the fitted genes.")
+            names = given
+        numbered = np.array([f"x{number}" for number in np.flatnonzero(support)], object)
+        return numbered if names is None else names[support]
 
     def decision_function(
         self, X: ArrayLike, *, kernels: Sequence[Any] = (), covariates: ArrayLike | None = None
     ) -> np.ndarray:
         """The z for which the probability of ``classes_[1]`` is Phi(z). Takes what `predict_proba` takes."""
-        matrix, state = self._new_matrix(X), self._predictor
-        n, n_training = matrix.shape[0], len(state["dual"])
-        design = Encoding(**state["encoding"]).design(as_table(covariates, n))
-        terms = [Term(**state["terms"][str(number)]) for number in range(len(self._kinships))]
-        pairs = checked_pairs(
-            kernels, sum(not entry["own"] for entry in self._kinships.values()), n, n_training
-        )
-        new = Genes(matrix.values, np.arange(n), state["means"], state["scales"])
+        matrix, predictor, sources = self._new_matrix(X), predictor_of(self), sources_of(self)
+        n = matrix.shape[0]
+        design = predictor.encoding.design(as_table(covariates, n))
+        given = checked_crosses(kernels, sum(not source.from_x for source in sources), n, len(predictor.dual))
+        new = Genes(matrix.values, np.arange(n), predictor.means, predictor.scales)
         require_values(matrix, new.rows)
         warn_if_off_scale(new)
-
         with serial_blas():
             crosses: list[Cross | None] = []
-            for number, term in enumerate(terms):
-                if not (entry := self._kinships[str(number)])["own"]:
-                    crosses.append(pairs.pop(0))
-                elif term.unused:
-                    crosses.append(None)
+            for term, source in zip(predictor.terms, sources, strict=True):
+                if source.from_x:
+                    crosses.append(None if term.unused else source.linear().cross((matrix.values, None)))
                 else:
-                    crosses.append(
-                        LinearKinship(Genes.standardize(entry["training"])).cross((matrix.values, None))
-                    )
-            whitening = (DenseWhitening if "root" in state["whitening"] else LowRankWhitening)(
-                **state["whitening"]
-            )
-            shift, spread = predicted_noise(noise_cross(terms, crosses), state["dual"], whitening)
-            chosen = np.flatnonzero(self.coef_)
-            margins = design @ state["fixed"] + new.columns(chosen) @ self.coef_[chosen] / state["unit"]
-        return (margins + shift) / (spread * np.sqrt(state["noise"]))
+                    crosses.append(given.pop(0))
+            return predictor.scores(new, self.coef_, design, crosses)
 
     def predict_proba(
         self, X: ArrayLike, *, kernels: Sequence[Any] = (), covariates: ArrayLike | None = None
@@ -197,44 +198,79 @@ class Selector(BinaryClassifier, Model):
         positive = self.decision_function(X, kernels=kernels, covariates=covariates) > 0
         return self.classes_[positive.astype(int)]
 
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of samples whose class is predicted rightly.
 
-def _check_genes(genes: Genes, n_genes: int | None) -> None:
-    if not genes.varying.size:
-        raise ValueError("Every gene is constant or missing in the training samples. Check the layer.")
-    if n_genes is not None and n_genes > (most := min(len(genes.varying), len(genes.rows) - 1)):
-        raise ValueError(
-            f"n_genes={n_genes} is more than the {most:,} that these samples and genes can support."
-        )
-
-
-def _sparse_fit(
-    settings: Settings, path: PenaltyPath, cohort: Cohort, terms: Sequence[Term], groups: np.ndarray | None
-) -> selection.Choice:
-    if settings.n_genes is not None:
-        choice = selection.by_count(path, settings.n_genes)
-        if (found := len(choice.solution.genes)) != settings.n_genes:
-            warn(f"No penalty gives exactly n_genes={settings.n_genes}, so the fit has {found}.")
-    elif settings.alpha is None:
-        weights = np.array([(term.weight, term.structure) for term in terms])
-        choice = selection.by_cross_validation(
-            path, cohort, weights, stratified_folds(cohort.y, 5, as_seed(settings.rng), groups)
-        )
-    elif settings.solver == "newton":
-        choice = selection.by_alpha(path, settings.alpha)
-    else:
-        return selection.by_admm(path, settings.alpha, None)
-    return choice if settings.solver == "newton" else selection.by_admm(path, choice.solution.alpha, choice)
+        A model from :func:`genonorm.get.model` predicts `True` for a case. It takes as `y` either that, or the
+        classes as the label's column names them.
+        """
+        check_is_fitted(self)
+        if names := self._predictor.get("class_names"):
+            y = _is_case(y, names)
+        return float(super().score(X, y, sample_weight))
 
 
-def _predictor(genes: Genes, encoding: Encoding, terms: Sequence[Term], fit: Posterior, unit: float) -> State:
-    return {
-        "means": genes.means,
-        "scales": genes.scales,
-        "encoding": vars(encoding),
-        "terms": {str(number): vars(term) for number, term in enumerate(terms)},
-        "whitening": vars(fit.projection.whitening),
-        "dual": fit.dual,
-        "fixed": fit.fixed,
-        "noise": fit.noise,
-        "unit": unit,
-    }
+def _is_case(y: Any, names: dict[str, str]) -> np.ndarray:
+    levels = level_names(pd.Series(np.ravel(unmasked(y))))
+    found = set(levels)
+    others = found - set(names.values())
+    if not others:
+        return np.asarray(levels == names["positive"])
+    if found <= {"True", "False"}:
+        return np.asarray(levels == "True")
+    if "negative" not in names and len(others) == 1 and "" not in others:
+        return np.asarray(levels == names["positive"])
+    if found <= {"0", "1"}:
+        return np.asarray(levels == "1")
+    raise LabelError(
+        f"y has {examples(sorted(level or 'missing' for level in others))}, and the model's classes are "
+        f"{examples(names.values())}.",
+        "Score the samples of those classes only.",
+    )
+
+
+# The rest is how the package itself fits and reads a selector.
+
+
+def settings_of(model: Selector) -> Settings:
+    return model._settings()
+
+
+def predictor_of(model: Selector) -> Predictor:
+    check_is_fitted(model)
+    return Predictor.from_state(model._predictor)
+
+
+def sources_of(model: Selector) -> list[KinshipSource]:
+    return SOURCE.load_each(model._kinships)
+
+
+def set_training_data(model: Selector, number: int, values: Any) -> None:
+    sources = sources_of(model)
+    sources[number] = replace(sources[number], training=values)
+    model._kinships = SOURCE.dump_each(sources)
+
+
+def name_classes(model: Selector, positive: str, negative: str | None) -> None:
+    names = {"positive": positive} | ({} if negative is None else {"negative": negative})
+    model._predictor = model._predictor | {"class_names": names}
+
+
+def fit_tested(
+    model: Selector, training: Training, test: GeneTest, matrix: Matrix, classes: np.ndarray
+) -> None:
+    """Add the sparse predictor to a gene test, and make `model` hold both."""
+    settings = model._settings()
+    null = test.null if training.design.pairs is None else fit_null(training.for_prediction(), settings)
+    fit = fit_sparse(null, training.design, settings)
+    choice, scale = fit.choice, fit.predictor.coef_scale
+
+    model.classes_, model.log_evidence_ = classes, choice.posterior.log_evidence
+    model.converged_ = bool(choice.converged and null.posterior.converged and test.null.posterior.converged)
+    model.coef_, model.intercept_ = fit.coef, float(scale * choice.posterior.fixed[0])
+    model.alpha_, model.lambda_max_ = choice.solution.alpha, fit.lambda_max
+    model.lambda1_, model.structure_weight_ = settings.lambda0 * null.weights[:, 0], null.weights[:, 1].copy()
+    model.z_, model.z_unadjusted_, model.confounding_ = test.z, test.z_unadjusted, test.confounding
+    model._path, model._predictor = path_table(choice, scale), fit.predictor.to_state()
+    model._kinships = SOURCE.dump_each(training.sources)
+    model._remember_genes(matrix)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._numerics.folds import CV, require_cv
 from .._numerics.mixed.noise import LINEAR_WEIGHTS
 from .._support.messages import require_choice
 from .._support.parameters import Seed, require_count, require_number
@@ -22,6 +23,7 @@ class Settings:
     n_genes: int | None = None
     solver: str = "newton"
     rng: Seed = 0
+    cv: CV = 5
     linear_kinship: bool = True
     linear_weights: Sequence[float] = LINEAR_WEIGHTS
     gaussian: bool = False
@@ -29,6 +31,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         require_number("lambda0", self.lambda0)
+        require_cv(self.cv)
         require_choice("solver", self.solver, ("newton", "admm"))
         if self.alpha is not None and self.n_genes is not None:
             raise ValueError("alpha and n_genes both set the penalty. Give only one of them.")

@@ -7,18 +7,43 @@ each array is replaced by a one-item list that names the member holding it.
 import json
 import os
 import zipfile
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from pandas.api.types import infer_dtype
 
 from .._support.atomic import replacing
+from .._support.errors import InputError
 from .._support.limits import DECOMPRESSED_BYTES, FILE_BYTES
 
 FORMAT_VERSION = 1
 
 State = dict[str, Any]
+T = TypeVar("T")
+
+
+class Schema(Generic[T]):
+    """How one class is saved. Each keyword is a stored key, which never changes, and its value a field's name.
+
+    A key that a file lacks leaves its field at the default, so a field with a default can be added.
+    """
+
+    def __init__(self, kind: Callable[..., T], /, **fields: str) -> None:
+        self._kind, self._fields = kind, fields
+
+    def dump(self, item: T) -> State:
+        return {key: getattr(item, name) for key, name in self._fields.items()}
+
+    def load(self, state: State) -> T:
+        return self._kind(**{name: state[key] for key, name in self._fields.items() if key in state})
+
+    def dump_each(self, items: Iterable[T]) -> State:
+        return {str(number): self.dump(item) for number, item in enumerate(items)}
+
+    def load_each(self, states: State) -> list[T]:
+        return [self.load(states[str(number)]) for number in range(len(states))]
 
 
 def plain(value: Any) -> Any:
@@ -39,7 +64,7 @@ def plain(value: Any) -> Any:
 
 def check_format(state: State, source: str) -> None:
     if state["format_version"] > FORMAT_VERSION:
-        raise ValueError(
+        raise InputError(
             f"{source} has format version {state['format_version']}, from genonorm {state.get('version')}, "
             f"and this release reads up to version {FORMAT_VERSION}. Upgrade genonorm to open it."
         )
@@ -66,7 +91,7 @@ def read_state(path: str | os.PathLike[str]) -> State:
             size = sum(member.file_size for member in archive.infolist())
             state = _read_tree(archive) if size <= DECOMPRESSED_BYTES.value else {}
         except Exception as error:  # damage surfaces as a dozen types, from zipfile, zlib, NumPy and json
-            raise ValueError(
+            raise InputError(
                 f"{path} is not a genonorm model file, or is damaged ({error}). Write it again with model.save()."
             ) from error
     DECOMPRESSED_BYTES.check(size, path)

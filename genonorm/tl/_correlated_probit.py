@@ -1,5 +1,7 @@
 """The step that finds the genes associated with the phenotype."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,20 +9,37 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
+from .._numerics.folds import CV
+from .._numerics.mixed.covariance import is_low_rank
+from .._store.checksums import of_genes
+from .._store.design import ObsDesign, read_design
 from .._store.fingerprints import fingerprint
 from .._store.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store_gene_table
-from .._store.kinships import DEFAULT_KEY, selector_recipes
-from .._store.labels import Label, read_groups, read_label, training_rows
-from .._store.layers import check_key, read_layer, store
-from .._store.leakage import supervision
-from .._store.records import describe, new_record
-from .._store.selectors import input_checksums, read_inputs
-from .._support.messages import examples, warn
+from .._store.kinships import DEFAULT_KEY, selector_recipes, sources_read
+from .._store.labels import training_rows
+from .._store.layers import check_key, store
+from .._store.lineage import read_prepared
+from .._store.records import Record, new_record
+from .._store.selectors import STEP, read_training
+from .._support.errors import InputError
+from .._support.levels import level_name
+from .._support.messages import examples, note
 from .._support.parameters import Seed, as_names, as_seed
 from ..models import CorrelatedProbit
+from ..models._confounding import FDR
+from ..models._gene_test import GeneTest, pvalues, score_genes
+from ..models._selector import fit_tested, settings_of
+from ..models._training import SOURCE, Training
 from ._kinship import compute
+from ._selector_advice import (
+    describe_correction,
+    point_to_pairs,
+    warn_if_labels_reused,
+    warn_if_too_few_samples,
+)
+
+_MANY_SAMPLES = 4000
 
 
 def correlated_probit(
@@ -33,9 +52,12 @@ def correlated_probit(
     lambda1: float | Sequence[float | None] | None = None,
     structure: bool = True,
     covariates: str | Sequence[str] = (),
+    paired: str | None = None,
+    predictor: bool = True,
     alpha: float | None = None,
     n_genes: int | None = None,
     solver: str = "newton",
+    cv: CV = 5,
     groups: str | ArrayLike | None = None,
     train: str | ArrayLike | None = None,
     layer: str | None = None,
@@ -60,14 +82,23 @@ def correlated_probit(
     kinship
         A key of obsp, several, or `None` for plain sparse probit. A missing ``"kinship"`` is computed first.
     lambda1
-        One weight per kinship; `None` estimates it.
-    lambda0, structure, alpha, n_genes, solver, rng
-        See :class:`~genonorm.models.CorrelatedProbit`.
+        One weight per kinship; `None` estimates it. A linear kinship with a weight of 0 still corrects, for
+        its leading axes, unless `structure` is `False`. For no correction, pass ``kinship=None``.
+    lambda0, structure, alpha, n_genes, solver, cv, rng
+        See :class:`~genonorm.models.CorrelatedProbit`. `alpha` is the predictor's penalty, and no significance
+        level: it changes no test.
     covariates
-        Numeric or categorical obs columns, fitted without a penalty.
+        Numeric or categorical obs columns, fitted without a penalty. Numbers are quantities, so make batch
+        codes categories first, with ``astype("category")``.
+    paired
+        An obs column, such as the patient, within whose groups cases are compared with controls. A group may
+        hold any number of samples. It stays in one fold, and the predictor does not need it for a new sample.
+    predictor
+        `False` gives the gene tests alone, which is several times faster. ``coef`` is then NaN, and there is no
+        model to predict with or to run stability selection on.
     groups
         An obs column, such as the patient, whose samples stay in one fold. It does not change the tests:
-        for that, add a kinship with ``kind="group"``.
+        for that, pass `paired`, or add a kinship with ``kind="group"`` if each group is of one class.
     train
         A boolean obs column or a mask: fit on these samples only.
     layer
@@ -80,82 +111,137 @@ def correlated_probit(
     Returns
     -------
     `None`, or the copy. Writes the gene table, ``varm[key_added]``, and ``uns[key_added]``, which holds the
-    fitted model; also ``obsp["kinship"]`` and ``uns["kinship"]`` if they were computed here.
+    fitted ``model``, the ``weights`` that the tests gave each kinship, and how many genes are ``listed`` with and
+    without them; also ``obsp["kinship"]`` and ``uns["kinship"]`` if they were computed here. A gene that is not
+    expressed, or was constant before normalisation, is not tested.
 
     Warns
     -----
     ConfoundingWarning
         When the phenotype cannot be told from a main axis of the kinship.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.tl.correlated_probit(adata, "bcr_abl", predictor=False)
+    >>> gn.get.top_genes(adata, fdr=0.1)["symbol"].tolist()
+    ['ABL1', 'ABL1', 'ABL1']
     """
-    matrix = read_layer(adata, layer)
+    matrix = read_prepared(adata, layer)
     check_key(adata, key_added, slot="varm")
-    phenotype, keys, names = (
-        read_label(adata, label, positive, train),
+    design, keys = (
+        read_design(adata, label, positive, covariates, paired, groups, train=train),
         as_names(kinship),
-        as_names(covariates),
     )
-    if len(set(keys)) < len(keys) or key_added in keys:
-        raise ValueError(f"The kinships {examples(keys)} and key_added={key_added!r} must all differ.")
-    if lambda1 is not None and len(keys) > 1 and np.isscalar(lambda1):
-        raise ValueError(
-            f"lambda1 has 1 weight for {len(keys)} kinships. Give one for each; None estimates it."
-        )
-    rows, codes = phenotype.rows, read_groups(adata, groups, phenotype.rows)
+    _check_kinships(keys, key_added, lambda1)
     model = CorrelatedProbit(
-        lambda0=lambda0, lambda1=lambda1, structure=structure, alpha=alpha, n_genes=n_genes, solver=solver
+        lambda0=lambda0,
+        lambda1=lambda1,
+        structure=structure,
+        alpha=alpha,
+        n_genes=n_genes,
+        solver=solver,
+        cv=cv,
     ).set_params(rng=as_seed(rng))
-    model._settings()
-
-    recipes = selector_recipes(adata, keys, layer)
-    computed = None
-    if DEFAULT_KEY in keys and DEFAULT_KEY not in adata.obsp:
+    settings, recipes = settings_of(model), selector_recipes(adata, keys, layer)
+    if makes_default := DEFAULT_KEY in keys and DEFAULT_KEY not in adata.obsp:
         check_key(adata, DEFAULT_KEY, slot="obsp")
-        computed = compute(adata, recipes[keys.index(DEFAULT_KEY)], training_rows(adata, train))
-    inputs = read_inputs(adata, matrix, layer, rows, recipes, names)
-    _warn_if_labels_reused(adata, layer, phenotype)
-    model.set_params(linear_kinship=any(entry["own"] for entry in inputs.stored))
-    model._fit(
-        matrix, inputs.genes, phenotype.is_positive, inputs.kinships, inputs.stored, inputs.covariates, codes
-    )
+    training = read_training(adata, matrix, layer, design.rows, recipes, design).checked(matrix)
+    warn_if_labels_reused(adata, layer, design)
+    point_to_pairs(design, training.sources)
 
-    record = new_record(
-        "tl.correlated_probit",
-        layer=layer,
-        label=phenotype.column,
-        positive=phenotype.positive,
-        samples=adata.obs_names[rows],
-        is_positive=phenotype.is_positive,
-        groups=codes,
-        params={"kinship": np.array(keys, str), "covariates": np.array(names, str), "groups": _name(groups)},
-        checksums=input_checksums(inputs, model),
-        read=fingerprint(adata, [layer], [phenotype.column, *names], rows=rows),
-        model=model._state(),
-    )
+    test = score_genes(training, settings)
+    describe_correction(test, training.sources)
+    warn_if_too_few_samples(test, design)
+    if predictor:
+        model.set_params(linear_kinship=any(source.from_x for source in training.sources))
+        fit_tested(model, training, test, matrix, np.array([False, True]))
+        fitted = {"model": model.to_state()}
+    else:
+        fitted = {"genes": adata.var_names, "kinships": SOURCE.dump_each(training.sources)}
+
+    record = _record(adata, layer, design, training, test, lambda0, fitted)
+    table = _gene_table(test, model.coef_ if predictor else np.nan, adata.var_names)
+    default = _default_kinship(adata, training, keys.index(DEFAULT_KEY), train) if makes_default else None
     steps = {BEYOND_KINSHIP: Columns("z", unadjusted="z_unadjusted")}
-    out = store_gene_table(adata, key_added, _gene_table(model, adata.var_names), record, steps, copy=copy)
-    if computed is not None:
-        store(adata if out is None else out, "obsp", DEFAULT_KEY, *computed, copy=False)
+    out = store_gene_table(adata, key_added, table, record, steps, copy=copy)
+    if default is not None:
+        store(adata if out is None else out, "obsp", DEFAULT_KEY, *default, copy=False)
     return out
 
 
-def _name(groups: object) -> str | None:
-    return groups if isinstance(groups, str) else None
-
-
-def _warn_if_labels_reused(adata: AnnData, layer: str | None, phenotype: Label) -> None:
-    seen = supervision(adata, layer)
-    if seen is None or not adata.obs_names[phenotype.rows].isin(seen["samples"]).any():
-        return
-    if seen["method"] == "svd":
-        warn(
-            f"{describe(layer)} comes from SUQUAN's {seen['method']!r} method, fitted on these samples' labels. "
-            "With permuted labels, p-values from such a layer are not calibrated, so do not trust this list. "
-            "Use method='anchored' with one pass, or pp.quantile_normalize."
+def _check_kinships(keys: list[str], key_added: str, lambda1: object) -> None:
+    if len(set(keys)) < len(keys) or key_added in keys:
+        raise InputError(f"The kinships {examples(keys)} and key_added={key_added!r} must all differ.")
+    if lambda1 is not None and len(keys) > 1 and np.isscalar(lambda1):
+        raise InputError(
+            f"lambda1 has 1 weight for {len(keys)} kinships.", "Give one for each; None estimates it."
         )
 
 
-def _gene_table(model: CorrelatedProbit, genes: pd.Index) -> pd.DataFrame:
-    pvalues = 2 * ndtr(-np.abs(model.z_))
-    columns = {"z": model.z_, "pvalue": pvalues, "qvalue": qvalues(pvalues), "coef": model.coef_}
-    columns |= {"z_unadjusted": model.z_unadjusted_, "confounding": model.confounding_}
-    return pd.DataFrame(columns, index=genes).assign(stability=np.nan)
+def _default_kinship(
+    adata: AnnData, training: Training, number: int, train: Any
+) -> tuple[np.ndarray, Record] | None:
+    genes = training.genes
+    if adata.n_obs > _MANY_SAMPLES and is_low_rank(len(genes.varying), len(genes.rows)):
+        note(
+            f"The kinship of {adata.n_obs:,} samples was used without forming it. tl.kinship stores it in obsp."
+        )
+        return None
+    built = training.kinships[number] if len(genes.rows) == adata.n_obs else None
+    return compute(adata, training.sources[number].recipe, training_rows(adata, train), built)
+
+
+def _record(
+    adata: AnnData,
+    layer: str | None,
+    design: ObsDesign,
+    training: Training,
+    test: GeneTest,
+    lambda0: float,
+    fitted: dict[str, Any],
+) -> Record:
+    recipes, phenotype, weights = (
+        [source.recipe for source in training.sources],
+        design.label,
+        test.null.weights,
+    )
+    keys, (layers, columns, obsp) = (
+        np.array([recipe["key"] for recipe in recipes], str),
+        sources_read(recipes),
+    )
+    return new_record(
+        STEP,
+        layer=layer,
+        label=phenotype.column,
+        positive=phenotype.positive,
+        negative=level_name(adata.obs[phenotype.column].iloc[design.rows[~design.is_positive][0]]),
+        samples=adata.obs_names[design.rows],
+        is_positive=design.is_positive,
+        pairs=design.pairs,
+        groups=design.groups,
+        left_out=np.flatnonzero(training.genes.scales == 0),
+        gaussian=training.gaussian,
+        params={
+            "kinship": keys,
+            "covariates": np.array(design.covariates.columns, str),
+            "paired": design.paired_column,
+            "groups": design.groups_column,
+            "lambda0": lambda0,
+        },
+        weights={"kinship": keys, "weight": weights[:, 0], "structure": weights[:, 1]},
+        listed={"fdr": FDR, "corrected": test.counts.corrected, "uncorrected": test.counts.uncorrected},
+        confounded=test.confounded,
+        converged=bool(test.null.posterior.converged),
+        checksums={"layer": of_genes(training.genes)},
+        read=fingerprint(adata, [layer, *layers], [*design.columns, *columns], rows=design.rows, obsp=obsp),
+        **fitted,
+    )
+
+
+def _gene_table(test: GeneTest, coef: np.ndarray | float, genes: pd.Index) -> pd.DataFrame:
+    chances = pvalues(test.z)
+    columns = {"z": test.z, "pvalue": chances, "qvalue": qvalues(chances), "coef": coef}
+    columns |= {"z_unadjusted": test.z_unadjusted, "confounding": test.confounding, "stability": np.nan}
+    return pd.DataFrame(columns, index=genes)

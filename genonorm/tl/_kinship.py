@@ -1,5 +1,7 @@
 """The kinship step."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,11 +9,15 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._numerics.mixed.covariance import require_dense_fits
+from .._numerics.mixed.kinships import Kinship
 from .._store.checksums import signature
-from .._store.kinships import Recipe, full_matrix
-from .._store.labels import mask, training_rows
+from .._store.fingerprints import fingerprint
+from .._store.kinships import Recipe, full_matrix, sources_read
+from .._store.labels import column, mask, training_rows
 from .._store.layers import check_key, check_samples, store
+from .._store.lineage import read_prepared
 from .._store.records import Record, new_record
+from .._support.errors import InputError
 from .._support.messages import require_choice
 from .._support.parallel import serial_blas
 from .._support.parameters import as_names
@@ -38,7 +44,8 @@ def kinship(
     adata
         Samples by genes.
     kind
-        ``"linear"``: ``X X' / p`` over standardised genes, for structure that nobody recorded.
+        ``"linear"``: ``X X' / p`` over standardised genes, for structure that nobody recorded; genes
+        that are not expressed, or were constant before normalisation, are left out.
         ``"group"``: 1 for samples of the same batch, site or patient, and 0 otherwise; a sample with a missing
         value is a group of its own. ``"rbf"``: ``exp(-d^2 / 2)``, with ``d^2`` the mean squared difference over
         standardised numeric columns, such as age; a missing value counts as the mean.
@@ -58,22 +65,38 @@ def kinship(
     Returns
     -------
     `None`, or the copy. Writes ``obsp[key_added]`` and its recipe, ``uns[key_added]``.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(40, 200, rng=0)
+    >>> gn.tl.kinship(adata, kind="group", obs="group", key_added="by_group")
+    >>> adata.obsp["by_group"].shape
+    (40, 40)
     """
     check_samples(adata)
     check_key(adata, key_added, slot="obsp")
-    matrix, record = compute(
-        adata, _recipe(adata, kind, as_names(obs), mask_var, layer), training_rows(adata, train)
-    )
+    recipe = _recipe(adata, kind, as_names(obs), mask_var, layer)
+    if kind == "linear" and layer is None:
+        read_prepared(adata, layer)
+    matrix, record = compute(adata, recipe, training_rows(adata, train))
     return store(adata, "obsp", key_added, matrix, record, copy=copy)
 
 
-def compute(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> tuple[np.ndarray, Record]:
+def compute(
+    adata: AnnData, recipe: Recipe, rows: np.ndarray, built: Kinship | None = None
+) -> tuple[np.ndarray, Record]:
+    """The matrix and its record. `built` is the kinship of all samples, where a fit has made it already."""
     require_dense_fits(adata.n_obs)
     with serial_blas():
-        matrix = full_matrix(adata, recipe, rows)
-    samples = adata.obs_names[rows]
+        matrix = full_matrix(adata, recipe, rows) if built is None else built.covariance.matrix
+    layers, columns, _ = sources_read([recipe])
     return matrix, new_record(
-        "tl.kinship", recipe=recipe, samples=samples, signature=signature(matrix, adata.obs_names)
+        "tl.kinship",
+        recipe=recipe,
+        samples=adata.obs_names[rows],
+        signature=signature(matrix, adata.obs_names),
+        read=fingerprint(adata, layers, columns),
     )
 
 
@@ -81,7 +104,7 @@ def _recipe(adata: AnnData, kind: str, obs: list[str], mask_var: object, layer: 
     require_choice("kind", kind, ("linear", "group", "rbf"))
     if kind == "linear":
         if obs:
-            raise ValueError(
+            raise InputError(
                 "A linear kinship is built from genes. For obs=, pass kind='group' or kind='rbf'."
             )
         recipe: Recipe = {"kind": kind} if layer is None else {"kind": kind, "layer": layer}
@@ -89,8 +112,8 @@ def _recipe(adata: AnnData, kind: str, obs: list[str], mask_var: object, layer: 
             recipe["genes"] = adata.var_names[mask(adata.var, mask_var, "mask_var", "var")]
         return recipe
     if mask_var is not None:
-        raise ValueError(f"mask_var picks genes for a linear kinship, and kind={kind!r} reads obs.")
+        raise InputError(f"mask_var picks genes for a linear kinship, and kind={kind!r} reads obs.")
     if not obs or (kind == "group" and len(obs) > 1):
         wanted = "one column; make a kinship for each" if kind == "group" else "numeric columns"
-        raise ValueError(f"kind={kind!r} needs obs= to name {wanted}.")
-    return {"kind": kind, "obs": obs}
+        raise InputError(f"kind={kind!r} needs obs= to name {wanted}.")
+    return {"kind": kind, "obs": [column(adata.obs, name).name for name in obs]}

@@ -1,7 +1,10 @@
 """The stability selection step."""
 
+from __future__ import annotations
+
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
@@ -10,13 +13,10 @@ from .._numerics.mixed.cohort import Cohort, first_to_enter
 from .._store.gene_tables import read_gene_table
 from .._store.labels import read_groups
 from .._store.layers import store
-from .._store.records import read_record
-from .._store.selectors import fitted_inputs
-from .._support.matrix import gene_positions
+from .._store.selectors import predictor_weights, stored_predictor, stored_training
 from .._support.messages import warn
 from .._support.parallel import run_jobs
 from .._support.parameters import Seed, as_seed, require_count
-from ..models._base import restore
 
 
 def stability_selection(
@@ -38,13 +38,14 @@ def stability_selection(
     Parameters
     ----------
     adata
-        Data on which :func:`correlated_probit` has been run.
+        Data on which :func:`correlated_probit` has been run, with its predictor.
     key
         The key of that result.
     n_pairs
         How many pairs of halves.
     groups
         An obs column whose samples stay in one half. `None` takes the groups of the fit, if it had any.
+        The pairs of a paired fit always stay together.
     n_jobs
         How many halves to fit at once; `None` is every core, or what ``joblib.parallel_config`` sets.
     rng
@@ -56,33 +57,38 @@ def stability_selection(
     -------
     `None`, or the copy. Fills the ``stability`` column of ``varm[key]`` with the share of halves, and records
     the settings in ``uns[key]["stability"]``.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.simulate_confounded(120, 300, confounding=1.0, rng=0)
+    >>> gn.tl.correlated_probit(adata, alpha=0.5)
+    >>> gn.tl.stability_selection(adata, n_pairs=3, n_jobs=1)
+    >>> bool(gn.get.top_genes(adata)["stability"].between(0, 1).all())
+    True
     """
     require_count("n_pairs", n_pairs)
-    record = read_record(adata, key, "tl.correlated_probit")
-    table, model = (
-        read_gene_table(adata, key, refuse_stale=True).frame,
-        restore(record["model"], f"uns[{key!r}]"),
-    )
-    cohort, rows = fitted_inputs(adata, model, record, key)
-    y, genes = cohort.y, pd.Index(model.feature_names_in_)
-
-    codes, seed = read_groups(adata, groups, rows), as_seed(rng)
-    codes = record.get("groups") if codes is None else codes
+    stored = stored_training(adata, key)
+    record, table = stored.record, read_gene_table(adata, key, refuse_stale=True).frame
+    weights = predictor_weights(stored_predictor(record, key))
+    cohort, design, seed = stored.training.for_prediction(), stored.training.design, as_seed(rng)
+    if groups is not None:
+        design = replace(design, groups=read_groups(adata, groups, stored.rows))
+    y, codes = cohort.y, design.fold_groups
     seeds = np.random.default_rng(seed).integers(2**32, size=n_pairs)
     halves = [half for pair in seeds for half in stratified_folds(y, 2, int(pair), codes)[0]]
     count = max(1, int(min(np.sqrt(0.2 * len(cohort.genes.varying)), len(y) / 4)))
-    weights = np.column_stack([model.lambda1_ / model.lambda0, model.structure_weight_])
     results = run_jobs(
         _half, (cohort, weights, count), halves, "Stability selection", n_jobs=n_jobs, lazy=cohort.genes.lazy
     )
     if not (converged := all(done for _, done in results)):
         warn("Some halves have not converged, so the stability column may be off.")
 
-    shares = np.bincount(np.concatenate([entered for entered, _ in results]), minlength=len(genes)) / len(
-        halves
+    entries = np.bincount(
+        np.concatenate([entered for entered, _ in results]), minlength=len(stored.positions)
     )
     stability = np.full(adata.n_vars, np.nan)
-    stability[gene_positions(adata.var_names, genes)] = shares
+    stability[stored.positions] = entries / len(halves)
     settings = {"n_pairs": int(n_pairs), "n_genes": count, "rng": seed, "converged": converged}
     return store(
         adata, "varm", key, table.assign(stability=stability), record | {"stability": settings}, copy=copy

@@ -1,0 +1,107 @@
+"""What the selector says about a study's design and its kinships, beside its result."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from anndata import AnnData
+
+from .._numerics.mixed.kinships import is_built_from
+from .._store.design import ObsDesign
+from .._store.leakage import supervision
+from .._store.records import describe
+from .._support.errors import DataWarning, Explained
+from .._support.levels import group_codes, level_names
+from .._support.messages import note, warn
+from ..models._confounding import FDR
+from ..models._design import holds_both
+from ..models._gene_test import GeneTest, pvalues
+from ..models._training import KinshipSource
+
+_FEWEST_GENES = 100
+_LARGEST_PAIR = 4  # larger groups are batches
+_LEAST_SHARE = 0.02
+
+
+def warn_if_labels_reused(adata: AnnData, layer: str | None, design: ObsDesign) -> None:
+    seen = supervision(adata, layer)
+    if seen and seen["method"] == "svd" and adata.obs_names[design.rows].isin(seen["samples"]).any():
+        warn(
+            DataWarning(
+                f"{describe(layer)} comes from SUQUAN's 'svd' method, fitted on these samples' labels. With "
+                "permuted labels, p-values from such a layer are not calibrated, so do not trust this list.",
+                "Use method='anchored' with one pass, or pp.quantile_normalize.",
+                run_remedy="Choose another {normalization}.",
+            )
+        )
+
+
+def point_to_pairs(design: ObsDesign, sources: Sequence[KinshipSource]) -> None:
+    """Where every group holds both classes, neither a kinship nor whole folds take the groups out of the genes."""
+    if design.pairs is not None:
+        return
+    columns = {design.groups_column: design.groups} if design.groups_column else {}
+    for source in sources:
+        if source.recipe["kind"] == "group":
+            columns[source.recipe["obs"][0]] = group_codes(source.training)
+    for name, codes in columns.items():
+        if codes is None or name in design.covariates or not (size := _matched_size(codes, design)):
+            continue
+        cause = (
+            f"Every group of {name!r} holds both cases and controls, but the classes are not compared within "
+            "groups, so differences between the groups stay in the genes as noise and can hide true ones."
+        )
+        if size <= _LARGEST_PAIR:
+            warn(DataWarning(cause, "Pass {paired:{column}}.", column=name))
+        else:
+            note(Explained(cause, "To compare within them, pass {paired:{column}}.", column=name))
+    for name in dict.fromkeys(design.encoding.names[design.encoding.levels != ""]):
+        if 0 < _matched_size(group_codes(level_names(design.covariates[name])), design) <= _LARGEST_PAIR:
+            note(
+                Explained(
+                    f"The covariate {name!r} marks matched samples, so the model cannot predict for a new one.",
+                    "Pass {paired:{column}} instead.",
+                    column=name,
+                )
+            )
+
+
+def _matched_size(codes: np.ndarray, design: ObsDesign) -> float:
+    """The groups' mean size if all hold both classes, and else 0. Some samples may have lost their partner."""
+    sizes, both = np.bincount(codes), holds_both(codes, design.is_positive)
+    matched = both.sum() > 1 and both[sizes > 1].all() and 2 * sizes[both].sum() > len(codes)
+    return float(sizes[both].mean()) if matched else 0.0
+
+
+def describe_correction(test: GeneTest, sources: Sequence[KinshipSource]) -> None:
+    genes = test.null.cohort.genes
+    for term, kinship, source in zip(test.null.terms, test.null.cohort.kinships, sources, strict=True):
+        if term.unused:
+            note(f"The kinship {source.recipe['key']!r} has a weight of 0, so it changes no test.")
+        elif is_built_from(kinship, genes) and len(genes.varying) < _FEWEST_GENES:
+            warn(
+                DataWarning(
+                    f"The kinship is built from only {len(genes.varying)} genes, so each is tested against a "
+                    "kinship that holds much of its own signal, and true genes can be lost.",
+                    "Build the kinship from known confounders (tl.kinship with kind='group' or 'rbf') or from "
+                    "control genes (mask_var).",
+                    run_remedy="Name the known confounders with {batch} or {covariates} and add "
+                    "{known_confounders_only:True}.",
+                )
+            )
+    if test.null.corrects and not test.confounded:
+        note(str(test.counts))
+
+
+def warn_if_too_few_samples(test: GeneTest, design: ObsDesign) -> None:
+    """A score is at most about the root of the degrees of freedom, however large the gene's difference."""
+    n, q = design.matrix.shape
+    least = float(pvalues(np.sqrt(n - q + (q == 1))))
+    if least / FDR >= _LEAST_SHARE and len(test.null.cohort.genes.varying) >= _FEWEST_GENES:
+        warn(
+            DataWarning(
+                f"With {n} samples in this design the score test can hardly give a p-value below {least:.2g}, "
+                "however large a gene's difference, so an empty list beyond the kinship says nothing.",
+                "Use tl.differential, which is made for small studies.",
+                run_remedy="Read the genes that differ, whose test is made for small studies.",
+            )
+        )
