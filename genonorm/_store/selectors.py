@@ -236,3 +236,8 @@ def _with_genes(recipe: Recipe, genes: np.ndarray) -> Recipe:
 
 def _linear_matrix(adata: AnnData, source: KinshipSource, genes: np.ndarray, layer: str | None) -> Matrix:
     return linear_data(read_layer(adata, layer), _with_genes(source.recipe, genes))
+
+
+def fitted_inputs(adata: AnnData, model: Selector, record: Record, key: str) -> tuple[Cohort, np.ndarray]:
+    stored = stored_training(adata, key)
+    return stored.training.for_prediction(), stored.rows

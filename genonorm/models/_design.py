@@ -104,8 +104,9 @@ class Design:
         columns, label = self._within(self.unpaired[:, 1:]), self._within(self.signs)
         if _spans(columns, label):
             alone = [name for name in pd.unique(names) if _spans(columns[:, names == name], label)]
+            alone += [name for name, values in zip(names, columns.T, strict=True) if _parts(values, label)]
             raise DesignError(
-                f"The covariate {examples(alone or pd.unique(names))} separates the classes: it tells the same as "
+                f"The covariate {examples(dict.fromkeys(alone or names))} separates the classes: it tells the same as "
                 "the phenotype, which leaves nothing for genes to explain.",
                 "Drop it. If it is a batch, no method can tell its effect from the phenotype's.",
             )
@@ -123,6 +124,11 @@ def holds_both(codes: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
     """For each group, whether it has a case and a control."""
     cases = np.bincount(codes, is_positive)
     return (cases > 0) & (cases < np.bincount(codes))
+
+
+def _parts(values: np.ndarray, label: np.ndarray) -> bool:
+    cases, controls = values[label > 0], values[label < 0]
+    return bool(cases.min() > controls.max() or cases.max() < controls.min())
 
 
 def _spans(columns: np.ndarray, values: np.ndarray) -> bool:

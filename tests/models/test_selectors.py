@@ -19,6 +19,7 @@ def arrays(n=60, p=40):
     return adata.X, adata.obs["label"].to_numpy()
 
 
+@pytest.mark.slow
 def test_a_dense_fit_needs_no_more_memory_than_its_refusal_allows_for(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     model, (X, y) = models.CorrelatedProbit(lambda1=1.0, structure=False), arrays(400, 150)
@@ -105,7 +106,7 @@ def test_cross_validation_scores_what_a_refit_would_predict():
     from genonorm._numerics.folds import stratified_folds
 
     X, y = arrays(70, 100)
-    path = models.CorrelatedProbit(lambda1=1.0, structure=False).fit(X, y)._path
+    path = models.CorrelatedProbit(lambda1=1.0, structure=False).fit(X, y).path_
     for step in (0, 12, 29):
         model, loss = models.CorrelatedProbit(lambda1=1.0, structure=False, alpha=path["alphas"][step]), 0
         for train, test in stratified_folds(y, 5, 0):
@@ -115,6 +116,7 @@ def test_cross_validation_scores_what_a_refit_would_predict():
         assert path["cv_loss"][step] == pytest.approx(loss / 70, rel=2e-3)
 
 
+@pytest.mark.slow
 def test_pipeline_under_cross_val_score():
     adata = expression(60)
     pipeline = make_pipeline(models.Suquan(), models.CorrelatedProbit(alpha=0.4))

@@ -1,3 +1,5 @@
+import re
+
 import anndata as ad
 import numpy as np
 import pandas as pd
@@ -226,14 +228,17 @@ def test_bad_recipes(options, message):
         gn.tl.kinship(adata, **options)
 
 
+@pytest.mark.slow
 def test_a_dense_kinship_beyond_memory_is_refused_and_a_low_rank_one_is_fitted():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(200_000, 4))
     adata = ad.AnnData(values, obs={"label": values[:, 0] + 3 * rng.normal(size=200_000) > 0})
-    with refused(adata, r"200,000 samples takes 320.0 GB.*kinship=None"):
-        gn.tl.correlated_probit(adata, "label")
+    with refused(adata, r"200,000 samples takes 320.0 GB"):
+        gn.tl.kinship(adata)
+    gn.tl.correlated_probit(adata, "label", lambda1=0, structure=False, predictor=False)
+    assert "kinship" not in adata.obsp
     model = gn.models.CorrelatedProbit(lambda1=1, structure=False, alpha=1).fit(values, adata.obs["label"])
-    assert np.argmax(model.z_) == 0
+    assert np.argmax(model.z_) == np.argmax(adata.varm["correlated_probit"]["z"]) == 0
 
 
 def test_a_solver_that_stops_early_says_so(monkeypatch):
@@ -268,6 +273,7 @@ def test_a_batch_equal_to_the_outcome_warns_with_both_readings():
     assert caught[0].filename == __file__
 
 
+@pytest.mark.slow
 def test_stability_picks_the_causal_genes_whatever_n_jobs(tmp_path):
     adata = confounded(160, 300, effect=1.5)
     adata.obs["patient"] = np.arange(160) // 2
@@ -325,7 +331,7 @@ def test_a_recipe_survives_reordering_and_renaming():
     pd.testing.assert_series_equal(table(adata)["z"], expected)
 
 
-@pytest.mark.parametrize("changed", ["X", "The column 'age'", "The kinship 'mine'", "The kinship 'batch'"])
+@pytest.mark.parametrize("changed", ["X", "The column 'age'", "obsp['mine']", "The column 'group'"])
 def test_stability_refuses_inputs_that_changed_after_the_fit(changed):
     adata = confounded()
     gn.tl.kinship(adata, kind="group", obs="group", key_added="batch")
@@ -335,13 +341,15 @@ def test_stability_refuses_inputs_that_changed_after_the_fit(changed):
         adata.X[:, 1] = 0
     adata.obs["age"] += changed == "The column 'age'"
     adata.obsp["mine"] *= 1 + ("mine" in changed)
-    if "batch" in changed:
+    if "group" in changed:
         adata.obs["group"] = np.arange(90) % 3
-    with refused(adata, f"^{changed} has changed"):
+    with refused(adata, f"^{re.escape(changed)} has changed"):
         gn.tl.stability_selection(adata)
 
 
 @pytest.mark.filterwarnings("ignore::genonorm.ConfoundingWarning")
-def test_a_small_panel_is_told_that_it_corrects_for_itself(caplog):
-    table(expression(200, 10), lambda1=1)
-    assert "only 10 genes" in caplog.text
+def test_a_small_panel_is_told_that_it_corrects_for_itself():
+    adata = expression(200, 10)
+    with pytest.warns(UserWarning, match="only 10 genes"):
+        table(adata, lambda1=1)
+    gn.models.CorrelatedProbit(lambda1=1, alpha=0.5).fit(adata.X, adata.obs["case"])  # silent in a pipeline
