@@ -1,13 +1,13 @@
 """The linear kinship as a comparison within pairs sees it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from .covariance import Covariance, Dense, LowRank
 from .kinships import LinearKinship
+from .once import once
 
 
 def within(pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -24,7 +24,7 @@ class KinshipWithinPairs(LinearKinship):
     whole: LinearKinship
     pairs: np.ndarray
 
-    @cached_property
+    @once
     def covariance(self) -> Covariance:
         whole = self.whole.covariance
         if isinstance(whole, LowRank):

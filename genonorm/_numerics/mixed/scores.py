@@ -42,7 +42,7 @@ def left_out_margins(problem: Problem, null: Posterior) -> np.ndarray:
 def _diagonal(problem: Problem, null: Posterior) -> np.ndarray:
     """Of Pz. That of P follows from the cavity variances."""
     precision, projection = problem.sites(null.cavity).precision, null.projection
-    explained = sum(projection.whitening.adjoint(axis) ** 2 for axis in projection.basis.T)
+    explained = np.sum(projection.whitening.adjoint(projection.basis.T) ** 2, axis=0)
     return np.maximum(precision / (1 + precision * null.cavity[1]) - explained, 0)
 
 
