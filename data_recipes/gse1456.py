@@ -7,6 +7,7 @@ checks that each file is whole, and warns if the counts below differ.
 Label: `relapse_6y` is true for an event at six years or less, false for a time beyond six years, even
 with a later event, and otherwise missing. The time is `SURV_RELAPSE`, in years, and the event
 `RELAPSE`. That labels 141 samples, 37 of them positive.
+Values: they appear to be deposited as natural logs. The loader tells that from the values, and X is in log2.
 
 Usage: python data_recipes/gse1456.py OUT.h5ad
 """

@@ -8,6 +8,7 @@ Label: `relapse_6y` is true for an event at six years or less, false for a time 
 with a later event, and otherwise missing. The time is `DFS TIME (yrs)` and the event the field that
 starts `DFS EVENT (0=censored; 1=event`. Only the 249 Uppsala samples have them. That labels 225 samples,
 73 of them positive.
+Values: they appear to be deposited as natural logs. The loader tells that from the values, and X is in log2.
 
 Usage: python data_recipes/gse4922.py OUT.h5ad
 """

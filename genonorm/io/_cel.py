@@ -15,11 +15,19 @@ from .._support.messages import examples, note, progress
 from .._support.parallel import thread_map
 from ._cel_files import CelFile, cel_files, sample_names
 from ._layout import describe_chip, layout_for, plain_name
+from ._sample_sheet import SheetLike
+from ._with_sheet import sheet_joiner
 
 PathLike = str | os.PathLike[str]
 
 
-def read_cel(source: PathLike | Iterable[PathLike], *, layout: PathLike | None = None) -> AnnData:
+def read_cel(
+    source: PathLike | Iterable[PathLike],
+    *,
+    layout: PathLike | None = None,
+    samples: SheetLike | None = None,
+    on: str | None = None,
+) -> AnnData:
     """Read Affymetrix CEL files of one chip, ready for :func:`genonorm.pp.rma`.
 
     Text (version 3), binary (version 4) and Command Console files can be mixed, gzipped or not.
@@ -32,6 +40,10 @@ def read_cel(source: PathLike | Iterable[PathLike], *, layout: PathLike | None =
     layout
         A text or binary CDF file, a Bioconductor or Brainarray cdf package, or the ``.rda`` file inside
         one. By default Bioconductor's package for the chip is downloaded, once.
+    samples
+        A sample sheet to join, as for :func:`add_samples`.
+    on
+        The sheet's column that names the samples.
 
     Returns
     -------
@@ -51,12 +63,32 @@ def read_cel(source: PathLike | Iterable[PathLike], *, layout: PathLike | None =
         ``uns["probes"]``
             The ``"chip"``, the ``"layout"`` and its ``"checksum"``, and the ``"probe_sets"`` and their
             ``"sizes"`` in the order of the probes. It stays valid when genes are subset or reordered.
+
+    Examples
+    --------
+    A chip of two cells, which are the probes of one probe set:
+
+    >>> import genonorm as gn
+    >>> from pathlib import Path
+    >>> _ = Path("GSM1.CEL").write_text(
+    ...     "[CEL]\\nCols=2\\nRows=1\\nDatHeader= Tiny.1sq\\n[INTENSITY]\\nNumberCells=2\\n"
+    ...     "CellHeader=X Y MEAN STDV NPIXELS\\n0 0 64 1 9\\n1 0 256 1 9\\n"
+    ... )
+    >>> _ = Path("Tiny.CDF").write_text(
+    ...     "[CDF]\\n[Chip]\\nName=Tiny\\nCols=2\\nRows=1\\nNumberOfUnits=1\\n"
+    ...     "[Unit1]\\nNumberBlocks=1\\n[Unit1_Block1]\\nName=a_at\\nNumCells=2\\n"
+    ...     "CellHeader=X\\tY\\tATOM\\tPBASE\\tTBASE\\nCell1=0\\t0\\t0\\tA\\tT\\nCell2=1\\t0\\t1\\tC\\tG\\n"
+    ... )
+    >>> gn.io.read_cel("GSM1.CEL", layout="Tiny.CDF").to_df()
+          a_at
+    GSM1   7.0
     """
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     if not sources:
         raise InputError("The list of CEL files is empty. Check the folder or pattern that it came from.")
+    with_sheet = sheet_joiner(samples, on)
     with cel_files([Path(path).expanduser() for path in sources]) as files:
-        return _read(files, layout)
+        return with_sheet(_read(files, layout))
 
 
 def read_cel_archive(

@@ -19,7 +19,7 @@ from .._support.messages import examples, warn
 from . import _geo_site
 from ._assemble import assemble, existing_file
 from ._geo_values import is_array, no_values, values_from_elsewhere
-from ._symbols import Symbols, gene_ids, set_symbols, symbols_from_file, texts
+from ._symbols import Symbols, gene_ids, looked_up, set_symbols, symbols_from_file, texts
 
 _ACCESSION = re.compile(r"(GSE|GDS|GSM|GPL)[0-9]+", re.IGNORECASE)
 _PART = re.compile(r"_series_matrix-\d+\.")
@@ -46,7 +46,9 @@ def read_geo(
     supplementary: PathLike | None = None,
     on: str | None = None,
     gene_column: str | None = None,
-    sample_columns: Any = None,
+    sample_columns: str | Sequence[str] | None = None,
+    keep_rows: str | Sequence[str] | None = None,
+    genes_in: str | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -74,7 +76,7 @@ def read_geo(
     on
         The sample field, such as ``"description"``, that holds the column names of a supplementary table.
         By default the accession, the title and the description are tried.
-    gene_column, sample_columns, sep, decimal, encoding, sheet
+    gene_column, sample_columns, keep_rows, genes_in, sep, decimal, encoding, sheet
         How to read a supplementary table, as in :func:`read_table`.
 
     Returns
@@ -113,7 +115,13 @@ def read_geo(
     platform = _platform_name(platform)
     annotation = existing_file(annotate) if isinstance(annotate, str | os.PathLike) else None
     given = {"on": on, "gene_column": gene_column, "sample_columns": sample_columns, "sheet": sheet}
-    given |= {"sep": sep, "decimal": decimal, "encoding": encoding}
+    given |= {
+        "keep_rows": keep_rows,
+        "genes_in": genes_in,
+        "sep": sep,
+        "decimal": decimal,
+        "encoding": encoding,
+    }
     options = {option: value for option, value in given.items() if value is not None}
 
     name, files, accession = _locate(source, platform)
@@ -251,28 +259,23 @@ def _describe(adata: AnnData, deposit: Deposit, origin: dict[str, str]) -> None:
 
 def _download_symbols(adata: AnnData, deposit: Deposit, series: str, name: str) -> None:
     """The values are worth having without symbols, so a failure is a warning."""
-    geo = adata.uns["geo"]
+    is_table = "values" in adata.uns["geo"] and "table_column" in adata.obs
+    if is_table and "symbol" in adata.var:
+        return
+    cause, advice = f"No gene symbols for {deposit.platform or name} could be had from GEO.", "Give"
     symbols: Symbols = {}
-    cause = f"No gene symbols for {deposit.platform or name} could be had from GEO."
     try:
-        if "values" not in geo or is_array(deposit):
+        if "values" not in adata.uns["geo"] or is_array(deposit):
             if _geo_site.PLATFORM.fullmatch(platform := deposit.platform or ""):
                 symbols = _geo_site.platform_symbols(platform, series or None)
-        elif "table_column" not in adata.obs:  # NCBI's counts, by Entrez id
+        elif not is_table or adata.var_names.str.match(r"ENSG\d").any():
             symbols = _geo_site.human_symbols()
-        elif "symbol" in adata.var or not adata.var_names.str.startswith("ENS").any():
-            return  # a depositor's table names its genes itself
-        elif adata.var_names.str.match(r"ENSG\d").any():
-            symbols = _geo_site.human_symbols()
+        elif not adata.var_names.str.match(r"ENS[A-Z]+\d|\d+$").all():
+            return  # the depositor has named the genes
     except (DownloadError, InputError) as error:
-        cause = f"The genes have no symbols. {error.cause}"
-    if any(gene.partition(".")[0] in symbols or gene in symbols for gene in gene_ids(adata)):
+        cause, advice = f"The genes have no symbols. {error.cause}", "Try again later, or give"
+    if any(looked_up(symbols, gene_ids(adata))):
         set_symbols(adata, symbols)
     elif "symbol" not in adata.var:
-        warn(
-            DataWarning(
-                cause,
-                "Try again later, pass {annotate} a table of ids and symbols, or pass {annotate:False}.",
-                run_remedy="Try again later, or give a table of ids and symbols as {annotate}.",
-            )
-        )
+        remedy = f"{advice} a table of ids and symbols as {{annotate}}."
+        warn(DataWarning(cause, f"{remedy} To do without, pass {{annotate:False}}.", run_remedy=remedy))

@@ -14,20 +14,23 @@ from ._symbols import texts
 from ._table import read_table
 
 # Only these name a sample. A characteristic such as "replicate: 1" would match numbered columns by chance.
-_NAMING_FIELDS = r"^(?:geo_accession|title|description|supplementary_file)"
-_ROW = "row in the series"
+_NAMING_FIELDS = r"(?i)^(?:title|description|supplementary_file|(?:sample|library)[ _]?(?:id|name)$)"
+_SAMPLE = "sample of the series"
 
 
 def read_supplementary(path: Path, samples: pd.DataFrame, options: dict[str, Any]) -> AnnData:
     """The samples that the table has, under their accessions and in the order of the series."""
     on = options.get("on")
-    fields = samples.filter(regex=_NAMING_FIELDS) if on is None else column(samples, on).to_frame()
+    if on is not None:
+        options = options | {"on": (on := column(samples, on).name)}
+    fields = samples.filter(regex=_NAMING_FIELDS) if on is None else samples[[on]]
     names = pd.DataFrame({name: texts(cells) for name, cells in fields.items()})
     names = names.replace(r"(?i)^library name:\s*", "", regex=True)  # as GEO's form for RNA-seq writes it
-    rows = pd.Index([f"row {row} of the series" for row in range(len(samples))])
-    names[_ROW] = rows
+    if on is None and "title" in names:  # as in "Tumour, replicate 1 [T1]"
+        names["end of title"] = names["title"].str.extract(r"[\[(]([^\[(]+)[\])]$", expand=False).fillna("")
+    names["geo_accession"] = names[_SAMPLE] = list(samples.index)  # the column that joins is not copied
     try:
-        adata = read_table(path, samples=names, **options | {"on": None if on is None else fields.columns[0]})
+        adata = read_table(path, samples=names, **options)
     except SheetError as error:
         raise SheetError(
             f"The columns of {path.name} cannot be joined to the samples of the series. {error.cause}",
@@ -35,7 +38,7 @@ def read_supplementary(path: Path, samples: pd.DataFrame, options: dict[str, Any
             "with a sample sheet of your own.",
             path=path,
         ) from None
-    found = rows.get_indexer(adata.obs[_ROW].astype(object))
+    found = samples.index.get_indexer(adata.obs[_SAMPLE].astype(object))
     if others := list(adata.obs_names[found < 0]):
         note(
             f"In {path.name}, the columns {examples(others)} are of no sample of the series, and are left out."

@@ -59,11 +59,12 @@ def no_values(deposit: Deposit, name: str, about_counts: str = "") -> InputError
     )
     if cels := _cel_files(deposit):
         is_public = _geo_site.SERIES.fullmatch(series)
+        sheet = " and {samples:{matrix}}" if deposit.matrix else ""
         return InputError(
             f"{cause}, but it has {len(cels):,} CEL files. {listed}",
-            "Download {archive}, read it with genonorm.io.read_cel, and join the series matrix to it with "
-            "genonorm.io.add_samples.",
-            run_remedy="Download {archive} and give it as the input, with the series matrix as {samples}.",
+            f"Download {{archive}}, and use genonorm.io.read_cel with that path{sheet}.",
+            run_remedy=f"Download {{archive}}, and run with that as the input{sheet}.",
+            matrix=str(deposit.matrix),
             archive=_geo_site.supplementary_url(series, f"{series}_RAW.tar") if is_public else "them",
         )
     tables = _tables(deposit)

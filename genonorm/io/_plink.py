@@ -12,6 +12,8 @@ from anndata import AnnData
 
 from .._support.errors import InputError
 from ._assemble import existing_file, require_unique_samples, unique_genes
+from ._sample_sheet import SheetLike
+from ._with_sheet import sheet_joiner
 
 _VALUES_PER_CHUNK = 4_000_000
 _FAM = ["family", "id", "father", "mother", "sex", "phenotype"]
@@ -20,7 +22,9 @@ _SEXES = {"1": "male", "2": "female"}  # any other code is unknown
 _MAGIC = b"\x6c\x1b\x01"
 
 
-def read_plink(path: str | os.PathLike[str]) -> AnnData:
+def read_plink(
+    path: str | os.PathLike[str], *, samples: SheetLike | None = None, on: str | None = None
+) -> AnnData:
     """Open a PLINK .bed file, with its .bim and .fam, without loading the genotypes.
 
     It needs the ``plink`` extra.
@@ -29,6 +33,10 @@ def read_plink(path: str | os.PathLike[str]) -> AnnData:
     ----------
     path
         The .bed file, or the three files' common stem.
+    samples
+        A sample sheet to join, as for :func:`add_samples`.
+    on
+        The sheet's column that names the samples.
 
     Returns
     -------
@@ -55,6 +63,7 @@ def read_plink(path: str | os.PathLike[str]) -> AnnData:
         raise ImportError(
             f'read_plink needs {error.name}. In the genonorm checkout, run: pip install ".[plink]"'
         ) from error
+    with_sheet = sheet_joiner(samples, on)
     stem = str(path)[:-4] if str(path).endswith((".bed", ".bim", ".fam")) else str(path)
     bed, bim, fam = (existing_file(stem + suffix).absolute() for suffix in (".bed", ".bim", ".fam"))
     with bed.open("rb") as file:
@@ -75,7 +84,7 @@ def read_plink(path: str | os.PathLike[str]) -> AnnData:
         _read_chunk, str(bed), bed.stat().st_mtime_ns, chunks=chunks, meta=np.empty((0, 0), np.float32)
     )
     uns = {"label": "phenotype"} if obs["phenotype"].dtype == "boolean" else {}
-    return AnnData(values, obs=obs, var=var, uns=uns)
+    return with_sheet(AnnData(values, obs=obs, var=var, uns=uns))
 
 
 def _read_chunk(path: str, modified: int, block_info: Any = None) -> np.ndarray:

@@ -96,7 +96,7 @@ def gene_ids(adata: AnnData) -> list[str]:
 
 
 def set_symbols(adata: AnnData, symbols: Symbols) -> None:
-    adata.var["symbol"] = text_column(_looked_up(symbols, gene_ids(adata)))
+    adata.var["symbol"] = text_column(looked_up(symbols, gene_ids(adata)))
 
 
 def symbols_from_file(path: Path, ids: Sequence[str], platform: str | None) -> Symbols:
@@ -117,7 +117,7 @@ def _unversioned(gene: str) -> str:
     return found[1] if gene.startswith("ENS") and (found := _ENSEMBL_VERSION.fullmatch(gene)) else gene
 
 
-def _looked_up(symbols: Symbols, ids: Sequence[str]) -> list[str]:
+def looked_up(symbols: Symbols, ids: Sequence[str]) -> list[str]:
     known = {_unversioned(gene): symbol for gene, symbol in symbols.items()}
     return [symbols.get(gene) or known.get(_unversioned(gene), "") for gene in ids]
 
@@ -130,7 +130,7 @@ def _checked(
             f"There are no gene symbols in {name}.",
             "Give a table with probe ids and a column named 'symbol'.",
         )
-    matched = sum(map(bool, _looked_up(symbols, ids)))
+    matched = sum(map(bool, looked_up(symbols, ids)))
     is_other = bool(described and platform and described != platform)
     if not matched or (is_other and 2 * matched < len(ids)):
         ours = f"the study is on {platform} with probes" if platform else "the data have ids"
@@ -154,7 +154,7 @@ def _from_columns(headings: Sequence[str], columns: Sequence[list[str]], ids: Se
 
 
 def _from_frame(table: pd.DataFrame | pd.Series | Mapping[str, str], ids: Sequence[str]) -> Symbols:
-    frame = table if isinstance(table, pd.DataFrame) else pd.Series(table, dtype=object).to_frame("symbol")
+    frame: pd.DataFrame = table if isinstance(table, pd.DataFrame) else pd.Series(table, dtype=object).to_frame("symbol")
     columns = [column for _, column in frame.items()]
     if not (
         frame is table and isinstance(frame.index, pd.RangeIndex)

@@ -164,6 +164,14 @@ def test_a_layout_under_another_name_warns(tmp_path, cel, writer):
         assert gn.io.read_cel(cel, layout=path).n_vars == 4
 
 
+def test_a_sheet_is_joined_to_the_scans(tmp_path, cel):
+    layout, sheet = files.write(tmp_path / "a.CDF", files.text_cdf(CHIP)), tmp_path / "sheet.csv"
+    with pytest.raises(FileNotFoundError, match=r"sheet\.csv"):
+        gn.io.read_cel(cel, samples=sheet)  # before any download
+    sheet.write_text(f"scan,status\n{cel.name},case\n")
+    assert list(gn.io.read_cel(cel, layout=layout, samples=sheet, on="scan").obs["status"]) == ["case"]
+
+
 def test_a_binary_cdf_has_only_its_file_name_to_go_by(tmp_path, cel):
     gn.io.read_cel(cel, layout=files.write(tmp_path / "HG-Tiny_2.CDF", files.binary_cdf(CHIP)))
     with pytest.warns(UserWarning, match="only its size was checked"):

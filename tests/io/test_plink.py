@@ -1,6 +1,7 @@
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import genonorm as gn
@@ -47,6 +48,14 @@ def test_any_spacing_and_sex_code(tmp_path, gap, unknown):
     adata = gn.io.read_plink(write(tmp_path, fam + "\n", bim))
     assert (adata.obs.equals(expected.obs), adata.var.equals(expected.var)) == (True, True)
     assert adata.obs["sex"].dropna().to_dict() == {"a": "male", "b": "female", "d": "male", "e": "female"}
+
+
+def test_a_sheet_is_joined(tmp_path):
+    sheet = pd.DataFrame({"tube": list("edcba"), "twin": list("abcde"), "age": range(5)})
+    adata = gn.io.read_plink(write(tmp_path), samples=sheet, on="tube")
+    assert list(adata.obs["age"]) == [4, 3, 2, 1, 0]
+    with pytest.raises(ValueError, match="no sample sheet"):
+        gn.io.read_plink(write(tmp_path), on="tube")
 
 
 def test_repeated_names_are_told_apart(tmp_path):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,7 @@ class Deposit:
     series: Fields
     platform: str | None
     symbols: dict[str, str] = field(default_factory=dict)
+    matrix: Path | None = None  # the series matrix, if that one file has all the samples
 
 
 def first(fields: Fields, name: str) -> str:
@@ -72,7 +74,7 @@ def sample_table(samples: Mapping[str, Fields]) -> pd.DataFrame:
     table: dict[str, object] = {}
     for column in sorted(columns, key=lambda column: column[0]):
         _, key, repeat = column
-        table[storable_name(f"{key}.{repeat}" if repeat else key, table)] = typed_column(columns[column])
+        table[storable_name(f"{key}.{repeat}" if repeat else key, table)] = typed_column(columns[column], key)
     return pd.DataFrame(table, index=pd.Index(list(samples)))
 
 

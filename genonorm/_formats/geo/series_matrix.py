@@ -47,7 +47,8 @@ def read_series_matrix(paths: Sequence[Path], platform: str | None = None) -> De
     platform = choose_platform(offered, platform, paths[0])
     kept = np.isin(offered, [platform or "", ""])
     chosen = dict(compress(samples.items(), kept))
-    return Deposit(values if kept.all() else values[kept], sample_table(chosen), probes, series, platform)
+    values = values if kept.all() else values[kept]
+    return Deposit(values, sample_table(chosen), probes, series, platform, matrix=paths[0])
 
 
 def _join_parts(parts: Sequence[_Part], paths: Sequence[Path], platform: str | None) -> Deposit:
