@@ -1,5 +1,7 @@
 """Quantile normalisation as an estimator."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +11,12 @@ from sklearn.utils import Tags
 
 from .._numerics.ranks.ranking import Ranks
 from .._numerics.ranks.targets import DATA_TARGETS, TARGETS, fixed_target
+from .._support.errors import InputError
 from .._support.matrix import Matrix
 from .._support.messages import require_choice
-from ._base import Model
-from ._ranking import lazy_statistic, normalized, rank_samples
+from ._base import Model, unmasked
+from ._ranking import lazy_statistic, normalized, normalized_with, rank_samples
+from ._rma import RMA
 
 
 def resolve_target(name: str, target: str | ArrayLike, length: int) -> str | np.ndarray:
@@ -20,15 +24,15 @@ def resolve_target(name: str, target: str | ArrayLike, length: int) -> str | np.
     if isinstance(target, str):
         require_choice(name, target, TARGETS)
         return target if target in DATA_TARGETS else fixed_target(target, length)
-    values = np.array(target, dtype=np.float64)
+    values = np.array(unmasked(target), dtype=np.float64)
     if values.shape != (length,):
-        raise ValueError(
+        raise InputError(
             f"{name} has shape {values.shape}, but it needs one value for each of {length:,} genes."
         )
     if not np.isfinite(values).all():
-        raise ValueError(f"{name} has missing or infinite values. Give a finite value for each rank.")
+        raise InputError(f"{name} has missing or infinite values. Give a finite value for each rank.")
     if (np.diff(values) < 0).any():
-        raise ValueError(f"{name} is indexed by rank, so it must not decrease. Sort it with np.sort.")
+        raise InputError(f"{name} is indexed by rank, so it must not decrease. Sort it with np.sort.")
     return values
 
 
@@ -59,19 +63,30 @@ class RankNormalizer(OneToOneFeatureMixin, TransformerMixin, Model):
         """Fit and transform, ranking the samples only once."""
         return self._fit_on_some(self._training_matrix(X), y, None)
 
-    def _fit_on_some(self, matrix: Matrix, y: ArrayLike | None, rows: np.ndarray | None) -> np.ndarray:
-        """Fit on the numbered rows, whose labels are `y`, and transform every row."""
+    def _fit_on_some(
+        self, matrix: Matrix, y: ArrayLike | None, rows: np.ndarray | None, groups: np.ndarray | None = None
+    ) -> np.ndarray:
         if rows is not None and len(rows) == matrix.shape[0]:
             rows = None
-        ranks = self._fit(matrix, y, rows)
-        if ranks is not None and rows is None and not matrix.lazy:
-            return ranks.gather(self.target_, matrix.values.dtype)
-        del ranks
-        return normalized(matrix, self.target_)
+        ranks = self._fit(matrix, y, rows, groups)
+        if ranks is None or matrix.lazy:
+            return normalized(matrix, self.target_)
+        return normalized_with(matrix, self.target_, ranks, rows)
 
-    def _fit(self, matrix: Matrix, y: Any, rows: np.ndarray | None) -> Ranks | None:
+    def _fit(
+        self, matrix: Matrix, y: Any, rows: np.ndarray | None, groups: np.ndarray | None = None
+    ) -> Ranks | None:
         """Set `target_`, and return the fitted samples' ranks if they were needed."""
         raise NotImplementedError
+
+
+def fit_on_some(
+    model: RankNormalizer | RMA, matrix: Matrix, y: Any, rows: np.ndarray | None, groups: np.ndarray | None = None
+) -> np.ndarray:
+    """Fit on the numbered rows, to which `y` and `groups` belong, and transform every row."""
+    if isinstance(model, RankNormalizer):
+        return model._fit_on_some(matrix, y, rows, groups)
+    return model._fit_on_some(matrix, None, rows)
 
 
 class QuantileNormalizer(RankNormalizer):
@@ -91,6 +106,13 @@ class QuantileNormalizer(RankNormalizer):
     ----------
     target_ : numpy.ndarray
         The value of each rank, lowest first.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> gn.models.QuantileNormalizer().fit_transform([[1.0, 2.0, 6.0], [5.0, 3.0, 4.0]])
+    array([[2. , 3. , 5.5],
+           [5.5, 2. , 3. ]])
     """
 
     _stored = ("target_",)
@@ -98,7 +120,9 @@ class QuantileNormalizer(RankNormalizer):
     def __init__(self, target: str | ArrayLike = "mean") -> None:
         self.target = target
 
-    def _fit(self, matrix: Matrix, y: Any, rows: np.ndarray | None) -> Ranks | None:
+    def _fit(
+        self, matrix: Matrix, y: Any, rows: np.ndarray | None, groups: np.ndarray | None = None
+    ) -> Ranks | None:
         target, ranks = resolve_target("target", self.target, matrix.shape[1]), None
         if isinstance(target, str) and matrix.lazy:
             target = lazy_statistic(matrix if rows is None else matrix.take(rows), target)

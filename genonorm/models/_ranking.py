@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from .._numerics.ranks.lazy_median import lazy_medians
-from .._numerics.ranks.ranking import Ranks, order_statistics, rank
+from .._numerics.ranks.ranking import Ranks, order_statistics, rank, row_spans
+from .._support.errors import InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples
-from .._support.parallel import one_thread
+from .._support.parallel import one_thread, thread_each
 
 _CHUNK_BYTES = 32 * 2**20
 
@@ -26,11 +27,14 @@ def rank_samples(
 
 def _require_two_values(matrix: Matrix, counts: np.ndarray, rows: np.ndarray | None = None) -> None:
     if matrix.shape[1] < 2:
-        raise ValueError("The data have one gene, and ranking needs at least two.")
+        raise InputError("The data have one gene, and ranking needs at least two.")
     if (empty := np.flatnonzero(counts < 2)).size:
         names = matrix.sample_names(empty if rows is None else rows[empty])
-        raise ValueError(
-            f"Samples {examples(names)} have fewer than two values, so they cannot be ranked. Drop them."
+        raise InputError(
+            f"Samples {examples(names)} have fewer than two values, so they cannot be ranked.",
+            "Drop them.",
+            run_remedy="Leave them out, as with {exclude:{name}}.",
+            name=str(names[0]),
         )
 
 
@@ -38,6 +42,20 @@ def normalized(matrix: Matrix, target: np.ndarray) -> Any:
     if matrix.lazy:
         return _map_samples(matrix, normalized, target)
     return rank_samples(matrix)[0].gather(target, matrix.values.dtype)
+
+
+def normalized_with(matrix: Matrix, target: np.ndarray, ranks: Ranks, rows: np.ndarray | None) -> np.ndarray:
+    """`normalized`, given the ranks of the numbered rows, or of all."""
+    if rows is None:
+        return ranks.gather(target, matrix.values.dtype)
+    out, others = np.empty(matrix.shape, matrix.values.dtype), np.setdiff1d(np.arange(matrix.shape[0]), rows)
+    for places, known in ((rows, ranks), (others, rank_samples(matrix, None, others)[0])):
+        thread_each(partial(_fill, out, places, known, target), row_spans(known.shape))
+    return out
+
+
+def _fill(out: np.ndarray, places: np.ndarray, ranks: Ranks, target: np.ndarray, some: slice) -> None:
+    out[places[some]] = ranks[some].gather(target)  # float64, as in the fit, whose kernel is compiled already
 
 
 def lazy_statistic(matrix: Matrix, statistic: str) -> np.ndarray:

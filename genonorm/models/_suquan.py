@@ -1,19 +1,27 @@
 """Supervised quantile normalisation as an estimator."""
 
+from __future__ import annotations
+
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from .._numerics.folds import CV, require_cv
 from .._numerics.ranks.ranking import Ranks, with_half_ranks
-from .._numerics.ranks.targets import is_flat, looks_linear, standardized
+from .._numerics.ranks.targets import is_flat, standardized
+from .._numerics.scales import looks_linear
 from .._numerics.suquan.bounded import bounded_step
 from .._numerics.suquan.losses import LOSSES
 from .._numerics.suquan.margins import RankOperator
 from .._numerics.suquan.ridge import Ridge, fit_ridge, linear_margins
 from .._numerics.suquan.target_steps import anchored_step, smooth_step, svd_step
+from .._support.errors import DataWarning, InputError
+from .._support.levels import group_codes, level_names
 from .._support.matrix import Matrix
 from .._support.messages import progress, require_choice, warn
 from .._support.parallel import serial_blas
@@ -40,8 +48,8 @@ class Suquan(BinaryClassifier, RankNormalizer):
     start
         The first target: any `target` of :class:`QuantileNormalizer`.
     alpha
-        The ridge penalty. `None` takes the least five-fold held-out loss: at the start for ``"anchored"``,
-        and afresh for each target otherwise.
+        The ridge penalty. `None` takes the least held-out loss over the folds of `cv`: at the start for
+        ``"anchored"``, and afresh for each target otherwise.
     gamma
         The penalty on the target: 0.03 for ``"anchored"`` and 1e-4 for ``"spav"`` unless given.
     n_iter
@@ -50,6 +58,9 @@ class Suquan(BinaryClassifier, RankNormalizer):
         ``"logistic"`` or ``"squared"``.
     rng
         Seed for the folds that choose `alpha`.
+    cv
+        Those folds: how many, any scikit-learn splitter, or a list of (training, test) rows. A splitter or a
+        list is not saved with the model.
 
     Attributes
     ----------
@@ -67,6 +78,14 @@ class Suquan(BinaryClassifier, RankNormalizer):
         The two classes; the second is the positive one.
     converged_ : bool
         Whether every step reached its tolerance.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> model = gn.models.Suquan().fit(adata.X[::2], adata.obs["lineage"][::2])
+    >>> model.score(adata.X[1::2], adata.obs["lineage"][1::2]) > 0.95
+    True
     """
 
     _stored = (
@@ -91,6 +110,7 @@ class Suquan(BinaryClassifier, RankNormalizer):
         n_iter: int = 1,
         loss: str = "logistic",
         rng: Seed = 0,
+        cv: CV = 5,
     ) -> None:
         self.method = method
         self.start = start
@@ -99,11 +119,25 @@ class Suquan(BinaryClassifier, RankNormalizer):
         self.n_iter = n_iter
         self.loss = loss
         self.rng = rng
+        self.cv = cv
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # the checks' two features leave one bit of rank
         return tags
+
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
+        """Learn the target and the classifier. Samples of one of the `groups` stay in one fold of `cv`."""
+        matrix = self._training_matrix(X)
+        self._fit(matrix, y, None, _codes(groups, matrix.shape[0]))
+        return self
+
+    def fit_transform(
+        self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> np.ndarray:
+        """Fit and transform, ranking the samples only once."""
+        matrix = self._training_matrix(X)
+        return self._fit_on_some(matrix, y, None, _codes(groups, matrix.shape[0]))
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The classifier's margin for samples that are not yet normalised; positive for ``classes_[1]``."""
@@ -120,6 +154,7 @@ class Suquan(BinaryClassifier, RankNormalizer):
         require_choice("method", self.method, METHODS)
         require_choice("loss", self.loss, LOSSES)
         require_count("n_iter", self.n_iter)
+        require_cv(self.cv)
         for name in ("alpha", "gamma"):
             if getattr(self, name) is not None:
                 require_number(name, getattr(self, name))
@@ -136,9 +171,8 @@ class Suquan(BinaryClassifier, RankNormalizer):
         with serial_blas():
             target, ridge, converged = self._alternate(ranks, signs, start, matrix.values.dtype, groups)
         if not converged:
-            warn(
-                "SUQUAN has not converged, so its target may be off the optimum. Try a larger alpha or gamma."
-            )
+            cause = "SUQUAN has not converged, so its target may be off the optimum."
+            warn(DataWarning(cause, "Try a larger alpha or gamma.", run_remedy=""))
 
         self.target_, self.start_, self.classes_, self.converged_ = target, start, classes, converged
         self.coef_, self.intercept_, self.alpha_, self._means = (
@@ -156,13 +190,19 @@ class Suquan(BinaryClassifier, RankNormalizer):
         ranks, from_data = rank_samples(matrix, start if isinstance(start, str) else None, rows)
         values = from_data if isinstance(start, str) else start
         if is_flat(values):
-            raise ValueError(
-                "The start target is constant. Use start='gaussian', or check that the genes differ."
+            raise InputError(
+                "The start target is constant.",
+                "Use {start:gaussian}, or check that the genes differ.",
+                run_remedy="Check that the genes differ.",
             )
         if self.method != "svd" and looks_linear(values):
             warn(
-                "These values look linear, not logged, so a few top ranks would hold most of the start target's "
-                "variance. Run pp.log2 first and pass layer='log2', or use start='gaussian'."
+                DataWarning(
+                    "These values look linear, not logged, so a few top ranks would hold most of the start "
+                    "target's variance.",
+                    "Run pp.log2 first and pass {layer:log2}, or use {start:gaussian}.",
+                    run_remedy="If they are, run again with {scale:linear}.",
+                )
             )
         return ranks, standardized(values)
 
@@ -172,10 +212,11 @@ class Suquan(BinaryClassifier, RankNormalizer):
         operator, loss, seed = RankOperator(ranks), LOSSES[self.loss], as_seed(self.rng)
         gamma = self.gamma or _DEFAULT_GAMMA.get(self.method, 0.0)
         target, alpha, converged = start, self.alpha, True
+        cv = list(self.cv) if isinstance(self.cv, Iterator) else self.cv  # each target needs the folds again
 
         def classifier() -> Ridge:
             columns = partial(ranks.gather_genes, with_half_ranks(target))
-            return fit_ridge(columns, len(target), y, loss, alpha, seed, groups)
+            return fit_ridge(columns, len(target), y, loss, alpha, seed, groups, cv)
 
         for _ in progress(range(1 if self.method == "svd" else self.n_iter), "SUQUAN"):
             if self.method == "svd":
@@ -206,6 +247,20 @@ class Suquan(BinaryClassifier, RankNormalizer):
         if matrix.lazy:
             return np.ones(matrix.shape[0], bool)
         return np.isin(fingerprints(matrix.values), self._seen)
+
+
+def has_seen(model: Suquan, matrix: Matrix) -> np.ndarray:
+    return model._has_seen(matrix)
+
+
+def _codes(groups: Any, n_samples: int) -> np.ndarray | None:
+    if groups is None:
+        return None
+    if np.shape(groups) != (n_samples,):
+        raise InputError(
+            f"groups has shape {np.shape(groups)}, but it needs one value for each of {n_samples:,} samples."
+        )
+    return group_codes(level_names(pd.Series(groups)))
 
 
 def fingerprints(values: np.ndarray) -> np.ndarray:

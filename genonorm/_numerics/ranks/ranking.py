@@ -9,9 +9,10 @@ import numpy as np
 
 from ..._support.compilation import compiled
 from ..._support.parallel import spans, thread_each, thread_map
-from .sorting import sort_row, workspace
+from .sorting import sort_rows
 
 _VALUES_PER_TASK = 400_000
+_VALUES_PER_SORT = 100_000  # its buffers stay in the cache
 
 
 def row_spans(shape: tuple[int, ...]) -> list[slice]:
@@ -43,16 +44,17 @@ class Ranks:
             raise ValueError(f"The target has {target.size:,} values for {self.shape[1]:,} genes.")
         table = with_half_ranks(target)
         out = np.empty(self.shape, dtype)
-        thread_each(
-            lambda rows: _gather(self.doubled[rows], self.counts[rows], table, out[rows], 0),
-            row_spans(self.shape),
-        )
+        thread_each(lambda rows: self[rows].gather_into(out[rows], table), row_spans(self.shape))
         return out
 
     def gather_genes(self, table: np.ndarray, genes: slice) -> np.ndarray:
         """Some columns of the normalised matrix, from `with_half_ranks(target)`."""
-        out = np.empty((self.shape[0], genes.stop - genes.start))
-        _gather(self.doubled, self.counts, table, out, genes.start)
+        return self.gather_into(np.empty((self.shape[0], genes.stop - genes.start)), table, genes.start)
+
+    def gather_into(self, out: np.ndarray, table: np.ndarray, first_gene: int = 0) -> np.ndarray:
+        _gather(self.doubled, self.counts, table, out, np.uint32(first_gene))
+        if not self.complete:  # a kernel of its own, so that complete data never wait for it to compile
+            _gather_stretched(self.doubled, self.counts, table, out, first_gene)
         return out
 
 
@@ -75,11 +77,20 @@ def rank(
     n, p = len(matrix if samples is None else samples), matrix.shape[1]
     ranks = Ranks(np.empty((n, p), np.uint16 if p <= 1 << 15 else np.uint32), np.empty(n, np.int64))
     ordered = np.empty((n if statistic == "median" else 0, p), matrix.dtype)
+    step = max(1, _VALUES_PER_SORT // p)
 
     def rank_rows(rows: slice) -> np.ndarray:
-        total = np.zeros(p if statistic == "mean" else 0)
-        block = np.ascontiguousarray(matrix[rows if samples is None else samples[rows]])
-        _rank_rows(block, ranks.doubled[rows], ranks.counts[rows], total, ordered[rows])
+        total, firsts = np.zeros(p if statistic == "mean" else 0), np.empty(p, np.uint32)
+        for start in range(rows.start, rows.stop, step):
+            some = slice(start, min(start + step, rows.stop))
+            block = np.ascontiguousarray(matrix[some if samples is None else samples[some]])
+            order, values, ranks.counts[some] = sort_rows(block)
+            _write_ranks(order, values, ranks.counts[some], firsts, ranks.doubled[some])
+            if statistic == "mean":
+                for row in _stretched(values, ranks.counts[some]):
+                    total += row
+            elif statistic == "median":
+                ordered[some] = _stretched(values, ranks.counts[some])
         return total
 
     total = np.asarray(sum(thread_map(rank_rows, row_spans((n, p)))))
@@ -88,10 +99,17 @@ def rank(
 
 def order_statistics(matrix: np.ndarray) -> np.ndarray:
     """Each row sorted, and stretched to full length if it has missing values."""
-    block = np.ascontiguousarray(matrix)
-    ordered = np.empty_like(block)
-    doubled = np.empty(block.shape, np.uint32)
-    _rank_rows(block, doubled, np.empty(len(block), np.int64), np.zeros(0), ordered)
+    ordered = np.empty(matrix.shape, matrix.dtype)
+    for rows in spans(len(matrix), max(1, _VALUES_PER_SORT // matrix.shape[1])):
+        ordered[rows] = _stretched(*sort_rows(np.ascontiguousarray(matrix[rows]))[1:])
+    return ordered
+
+
+def _stretched(ordered: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    p = ordered.shape[1]
+    for row in np.flatnonzero((counts > 1) & (counts < p)):
+        m = counts[row]
+        ordered[row] = np.interp(np.arange(p) * (m - 1) / (p - 1), np.arange(m), ordered[row, :m])
     return ordered
 
 
@@ -108,55 +126,30 @@ def _column_medians(matrix: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def _rank_rows(
-    block: np.ndarray, doubled: np.ndarray, counts: np.ndarray, total: np.ndarray, kept: np.ndarray
+def _write_ranks(
+    order: np.ndarray, ordered: np.ndarray, counts: np.ndarray, firsts: np.ndarray, out: np.ndarray
 ) -> None:
-    """Rank the rows; add their order statistics to `total`, and copy them to `kept`, unless those are empty."""
-    p = block.shape[1]
-    buffers = workspace(p)
-    order, ordered, firsts = np.empty(p, np.uint32), np.empty(p, block.dtype), np.empty(p, np.uint32)
-    for i in range(len(block)):
-        m = counts[i] = sort_row(block[i], order, ordered, buffers)
-        out = doubled[i]
-        if m < p:
-            out[:] = 2 * p - 1
-        _write_ranks(order[:m], ordered[:m], firsts, out)
-
-        if m == p:
-            for k in range(len(total)):
-                total[k] += ordered[k]
-            if len(kept):
-                for k in range(p):
-                    kept[i, k] = ordered[k]
-        elif m > 1:
-            for k in range(p):
-                below, share = between(k * (m - 1) / (p - 1), m)
-                value = (1 - share) * ordered[below] + share * ordered[below + 1]
-                if len(total):
-                    total[k] += value
-                if len(kept):
-                    kept[i, k] = value
-
-
-@compiled
-def _write_ranks(order: np.ndarray, ordered: np.ndarray, firsts: np.ndarray, out: np.ndarray) -> None:
-    m, ties, following = len(order), 0, ordered[1:]
-    for k in range(m - 1):
-        ties += ordered[k] == following[k]
-    if ties == 0:
-        for k in range(m):
-            out[order[k]] = 2 * k
-        return
-    # Two sweeps without branches find each run of ties: real data tie too often to predict.
-    first, previous = 0, ordered[0]
-    for k in range(m):
-        first = max(first, k * (ordered[k] != previous))
-        firsts[k], previous = first, ordered[k]
-    last = m - 1
-    for step in range(m):
-        at = np.uint32(m - 1 - step)
-        out[order[at]] = firsts[at] + last
-        last = min(last, at - 1 + (firsts[at] != at) * m)
+    p = order.shape[1]
+    for i in range(order.shape[0]):
+        m, tied, previous = counts[i], False, np.nan
+        for k in range(p):
+            tied, previous = tied | (ordered[i, k] == previous), ordered[i, k]
+            out[i, order[i, k]] = 2 * k if k < m else 2 * p - 1
+            if tied:
+                break
+        if not tied:
+            continue
+        # Two sweeps without branches find each run of ties: real data tie too often to predict.
+        first, last = 0, m - 1
+        for k in range(p):
+            start = k * (ordered[i, k] != previous)
+            first = start if start > first else first
+            firsts[k], previous = first, ordered[i, k]
+        for step in range(p):
+            at = np.uint32(p - 1 - step)
+            out[i, order[i, at]] = firsts[at] + last if at < m else 2 * p - 1
+            end = at - 1 + (firsts[at] != at) * p
+            last = end if end < last else last
 
 
 @compiled
@@ -168,16 +161,23 @@ def between(position: float, length: int) -> tuple[int, float]:
 
 @compiled
 def _gather(
+    doubled: np.ndarray, counts: np.ndarray, table: np.ndarray, out: np.ndarray, first_gene: np.uint32
+) -> None:
+    for i in range(out.shape[0]):
+        if counts[i] == doubled.shape[1]:
+            for j in range(out.shape[1]):
+                out[i, j] = table[doubled[i, first_gene + np.uint64(j)]]
+
+
+@compiled
+def _gather_stretched(
     doubled: np.ndarray, counts: np.ndarray, table: np.ndarray, out: np.ndarray, first_gene: int
 ) -> None:
+    """The samples that `_gather` leaves: those with missing values."""
     p = doubled.shape[1]
     for i in range(len(out)):
         ranks, values = doubled[i, first_gene:], out[i]
-        if counts[i] == p:
-            for j in range(len(values)):
-                values[j] = table[ranks[j]]
-            continue
-        for j in range(len(values)):
+        for j in range(len(values) if counts[i] < p else 0):
             if ranks[j] == 2 * p - 1:
                 values[j] = np.nan
             else:

@@ -1,4 +1,7 @@
-"""A radix argsort of one row, whose speed does not depend on NumPy's choice of vector instructions."""
+"""A radix argsort of rows, whose speed does not depend on NumPy's choice of vector instructions.
+
+The kernels allocate nothing, call nothing and use no builtins: each of those would multiply their compile time.
+"""
 
 import numpy as np
 
@@ -7,133 +10,91 @@ from ..._support.compilation import compiled
 _BITS = 11
 _BUCKETS = 1 << _BITS
 _MASK = np.uint32(_BUCKETS - 1)
-_SHORT_RUN = 24
 _LONG_ROW = 1 << 16
+_MOVES_PER_VALUE = 4
 
 
-@compiled
-def workspace(length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The buffers that `sort_row` needs, to be shared by the rows of one thread."""
-    return np.empty(length, np.float32), np.empty(length, np.uint32), np.empty((3, _BUCKETS), np.uint32)
+def sort_rows(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's places in rising order and its values in that order, NaN last; and how many are not NaN."""
+    n, p = block.shape
+    # Only the leading bits of each row's range are sorted on: two passes leave few collisions in a short row.
+    passes = 2 if p < _LONG_ROW else 3
+    with np.errstate(over="ignore"):
+        keys = block.astype(np.float32).view(np.int32)
+    counts = np.empty(n, np.int64)
+    _make_keys(keys, counts, min(1 << (passes * _BITS), 1 << 31) - 1)
 
-
-@compiled
-def sort_row(
-    row: np.ndarray,
-    order: np.ndarray,
-    ordered: np.ndarray,
-    buffers: tuple[np.ndarray, np.ndarray, np.ndarray],
-) -> int:
-    """Put the row's m values that are not NaN in `ordered[:m]` and their places in `order[:m]`; return m."""
-    rounded, spare, starts = buffers
-    length = len(row)
-    for j in range(length):
-        rounded[j] = row[j] + np.float32(0.0)  # adding zero turns -0.0 into 0.0
-    keys = rounded.view(np.uint32)
-    missing, lowest, highest = 0, np.uint32(0xFFFFFFFF), np.uint32(0)
-    for j in range(length):
-        bits = keys[j]
-        absent = np.uint32(bits & np.uint32(0x7FFFFFFF)) > np.uint32(0x7F800000)
-        missing += int(absent)
-        key = np.uint32(bits ^ (np.uint32(np.int32(bits) >> 31) | np.uint32(0x80000000)))
-        keys[j] = key
-        lowest = min(lowest, np.uint32(0xFFFFFFFF) if absent else key)
-        highest = max(highest, np.uint32(0) if absent else key)
-
-    # Only the leading bits of the keys' range are sorted on: two passes leave few collisions in a short row.
-    # NaN takes the highest key, which leaves the one below it as the last for a value.
-    passes = 2 if length < _LONG_ROW else 3
-    top, dropped = np.uint32(min(1 << (passes * _BITS), 1 << 32) - 1), np.uint32(0)
-    while np.uint32(highest - lowest) >> dropped >= top:
-        dropped = np.uint32(dropped + 1)
-    for j in range(length):
-        keys[j] = np.uint32(keys[j] - lowest) >> dropped if row[j] == row[j] else top
-
-    _count_digits(keys, starts, passes)
-    first, second = (spare, order) if passes == 2 else (order, spare)
-    for j in range(length):
-        digit = keys[j] & _MASK
-        place = starts[0, digit]
-        first[place], starts[0, digit] = j, place + np.uint32(1)
-    _distribute(keys, first, second, starts[1], np.uint32(_BITS))
-    if passes == 3:
-        _distribute(keys, second, first, starts[2], np.uint32(2 * _BITS))
-
-    count = length - missing
-    for k in range(count):
-        ordered[k] = row[order[k]]
-    _repair(keys, order[:count], ordered)
-    return count
-
-
-@compiled
-def _count_digits(keys: np.ndarray, starts: np.ndarray, passes: int) -> None:
-    """Where each digit's bucket starts, for each pass."""
-    starts[:] = 0
-    for j in range(len(keys)):
-        starts[0, keys[j] & _MASK] += np.uint32(1)
-        starts[1, (keys[j] >> np.uint32(_BITS)) & _MASK] += np.uint32(1)
-    for j in range(len(keys) if passes == 3 else 0):
-        starts[2, keys[j] >> np.uint32(2 * _BITS)] += np.uint32(1)
+    order, starts = np.arange(p, dtype=np.uint32)[None], np.empty(_BUCKETS, np.uint32)
     for digit in range(passes):
-        total = np.uint32(0)
-        for bucket in range(_BUCKETS):
-            starts[digit, bucket], total = total, np.uint32(total + starts[digit, bucket])
+        before, order = order, np.empty((n, p), np.uint32)
+        _distribute(keys.view(np.uint32), before, order, starts, np.uint32(digit * _BITS))
+    del keys, before
+
+    ordered, settled = np.empty_like(block), np.empty(n, np.bool_)
+    _settle(block, order, ordered, settled)
+    for row in np.flatnonzero(~settled):  # its keys collide so often that insertion would take O(p^2)
+        order[row] = np.argsort(block[row])
+        ordered[row] = block[row, order[row]]
+    return order, ordered, counts
+
+
+@compiled
+def _make_keys(keys: np.ndarray, counts: np.ndarray, top: int) -> None:
+    """Turn the bits of floats into keys that rise with them and stay below `top`, which NaN takes."""
+    most, infinity = np.int32(0x7FFFFFFF), np.int32(0x7F800000)
+    for i in range(keys.shape[0]):
+        missing, lowest, highest = np.int32(0), most, np.int32(-0x7FFFFFFF)
+        for j in range(keys.shape[1]):
+            bits = keys[i, j]
+            absent = np.int32(bits & most) > infinity
+            key = np.int32(bits ^ (np.int32(bits >> 31) & most))
+            low, high = (most, np.int32(-0x7FFFFFFF)) if absent else (key, key)
+            keys[i, j], missing = low, np.int32(missing + absent)
+            lowest = low if low < lowest else lowest
+            highest = high if high > highest else highest
+        counts[i], dropped = keys.shape[1] - missing, np.uint32(0)
+        while np.uint32(highest - lowest) >> dropped >= top:
+            dropped = np.uint32(dropped + 1)
+        for j in range(keys.shape[1]):
+            key = keys[i, j]
+            keys[i, j] = np.int32(top) if key == most else np.int32(np.uint32(key - lowest) >> dropped)
 
 
 @compiled
 def _distribute(
     keys: np.ndarray, places: np.ndarray, out: np.ndarray, starts: np.ndarray, shift: np.uint32
 ) -> None:
-    for k in range(len(places)):
-        j = places[k]
-        digit = (keys[j] >> shift) & _MASK
-        place = starts[digit]
-        out[place], starts[digit] = j, place + np.uint32(1)
+    """Reorder the places, stably, by one digit of their keys. A single row of places serves every row."""
+    for i in range(keys.shape[0]):
+        for bucket in range(_BUCKETS):
+            starts[bucket] = 0
+        for j in range(keys.shape[1]):
+            starts[(keys[i, j] >> shift) & _MASK] += np.uint32(1)
+        total = np.uint32(0)
+        for bucket in range(_BUCKETS):
+            starts[bucket], total = total, np.uint32(total + starts[bucket])
+        source = np.uint32(i % places.shape[0])
+        for k in range(keys.shape[1]):
+            place = places[source, k]
+            digit = (keys[i, place] >> shift) & _MASK
+            at = starts[digit]
+            out[i, at], starts[digit] = place, at + np.uint32(1)
 
 
 @compiled
-def _repair(keys: np.ndarray, order: np.ndarray, ordered: np.ndarray) -> None:
-    """Sort by value each run of equal keys that is out of order."""
-    k, count = 1, len(order)
-    while k < count:
-        if ordered[np.uint32(k - 1)] <= ordered[np.uint32(k)]:
-            k += 1
-            continue
-        key, first = keys[order[k]], k - 1
-        while first > 0 and keys[order[first - 1]] == key:
-            first -= 1
-        while k < count and keys[order[k]] == key:
-            k += 1
-        if k - first > _SHORT_RUN:
-            _heap_sort(ordered[first:k], order[first:k])
-            continue
-        for last in range(first + 1, k):
-            at = last
-            while at > first and ordered[at - 1] > ordered[at]:
-                ordered[at - 1], ordered[at] = ordered[at], ordered[at - 1]
-                order[at - 1], order[at] = order[at], order[at - 1]
-                at -= 1
-
-
-@compiled
-def _heap_sort(values: np.ndarray, places: np.ndarray) -> None:
-    """O(m log m) even for a row that collides entirely, and far quicker to compile than numba's argsort."""
-    unbuilt, size = len(values) // 2, len(values)
-    while size > 1:
-        if unbuilt:
-            unbuilt -= 1
-        else:
-            size -= 1
-            values[0], values[size] = values[size], values[0]
-            places[0], places[size] = places[size], places[0]
-        parent = unbuilt
-        while 2 * parent + 1 < size:
-            child = 2 * parent + 1
-            if child + 1 < size and values[child + 1] > values[child]:
-                child += 1
-            if values[child] <= values[parent]:
-                break
-            values[parent], values[child] = values[child], values[parent]
-            places[parent], places[child] = places[child], places[parent]
-            parent = child
+def _settle(block: np.ndarray, order: np.ndarray, ordered: np.ndarray, settled: np.ndarray) -> None:
+    """Read the values in an order that is nearly right, and mend it by insertion while the budget lasts."""
+    for i in range(block.shape[0]):
+        budget, largest = _MOVES_PER_VALUE * block.shape[1], block[i, order[i, 0]]
+        for k in range(block.shape[1]):
+            place = order[i, k]
+            value = block[i, place]
+            if not value < largest:
+                ordered[i, k] = largest = value
+                continue
+            at = k
+            while at > 0 and budget > 0 and ordered[i, at - 1] > value:
+                ordered[i, at], order[i, at] = ordered[i, at - 1], order[i, at - 1]
+                at, budget = at - 1, budget - 1
+            ordered[i, at], order[i, at] = value, place
+        settled[i] = budget > 0

@@ -34,6 +34,10 @@ class RankOperator:
         margins = np.empty(len(counts))
         thread_each(lambda rows: _dot(doubled[rows], counts[rows], table, coef, margins[rows]), self.tasks)
         if self.incomplete:
+            thread_each(
+                lambda rows: _dot_stretched(doubled[rows], counts[rows], table, coef, margins[rows]),
+                self.tasks,
+            )
             filled = coef * self.over_samples(target, np.full(len(counts), 1 / len(counts)))
             margins[self.incomplete] += [filled[self._missing(sample)].sum() for sample in self.incomplete]
         return margins
@@ -66,7 +70,7 @@ class RankOperator:
         """Z_i, indexed by rank."""
         doubled, counts, p = self.ranks.doubled, self.ranks.counts, len(coef)
         own = slice(sample, sample + 1)
-        total = _spread(doubled[own], counts[own], np.ones(1), coef, np.zeros(p), p)
+        total = _spread(doubled[own], counts[own], np.zeros(1), coef, coef, p)
         if counts[sample] < p:
             genes = np.flatnonzero(self._missing(sample))
             shares = coef[genes] / self.observed[genes]
@@ -82,39 +86,76 @@ def _without_half_ranks(table: np.ndarray) -> np.ndarray:
     return total
 
 
-@compiled_sums
-def _dot(
-    doubled: np.ndarray, counts: np.ndarray, table: np.ndarray, coef: np.ndarray, out: np.ndarray
-) -> None:
-    p = len(coef)
-    for i in range(len(out)):
-        ranks, total = doubled[i], 0.0
-        if counts[i] == p:
-            for j in range(p):
-                total += coef[j] * table[ranks[j]]
-        else:
-            for j in range(p):
-                if ranks[j] != 2 * p - 1:
-                    below, share = between(ranks[j] / 2 * (p - 1) / (counts[i] - 1), p)
-                    total += coef[j] * ((1 - share) * table[2 * below] + share * table[2 * below + 2])
-        out[i] = total
-
-
-@compiled
 def _spread(
     doubled: np.ndarray, counts: np.ndarray, weights: np.ndarray, coef: np.ndarray, extra: np.ndarray, p: int
 ) -> np.ndarray:
     """Add weights[i] * coef[j] + extra[j] at the doubled rank of each value that is present."""
     table = np.zeros(2 * p)
-    for i in range(len(doubled)):
-        ranks, weight = doubled[i], weights[i]
-        if counts[i] == p:
-            for j in range(len(coef)):
-                table[ranks[j]] += weight * coef[j] + extra[j]
-        else:
-            for j in range(len(coef)):
+    _spread_whole(doubled, counts, weights, coef, extra, table, p)
+    if (counts < p).any():
+        _spread_stretched(doubled, counts, weights, coef, extra, table, p)
+    return table
+
+
+# Samples with missing values have kernels of their own, which complete data never wait to compile.
+@compiled_sums
+def _dot(
+    doubled: np.ndarray, counts: np.ndarray, table: np.ndarray, coef: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(doubled.shape[0]):
+        if counts[i] == doubled.shape[1]:
+            total = 0.0
+            for j in range(doubled.shape[1]):
+                total += coef[j] * table[doubled[i, j]]
+            out[i] = total
+
+
+@compiled_sums
+def _dot_stretched(
+    doubled: np.ndarray, counts: np.ndarray, table: np.ndarray, coef: np.ndarray, out: np.ndarray
+) -> None:
+    p = len(coef)
+    for i in range(len(out)):
+        if counts[i] < p:
+            ranks, total = doubled[i], 0.0
+            for j in range(p):
                 if ranks[j] != 2 * p - 1:
                     below, share = between(ranks[j] / 2 * (p - 1) / (counts[i] - 1), p)
-                    table[2 * below] += (1 - share) * (weight * coef[j] + extra[j])
-                    table[2 * below + 2] += share * (weight * coef[j] + extra[j])
-    return table
+                    total += coef[j] * ((1 - share) * table[2 * below] + share * table[2 * below + 2])
+            out[i] = total
+
+
+@compiled
+def _spread_whole(
+    doubled: np.ndarray,
+    counts: np.ndarray,
+    weights: np.ndarray,
+    coef: np.ndarray,
+    extra: np.ndarray,
+    table: np.ndarray,
+    p: int,
+) -> None:
+    for i in range(doubled.shape[0]):
+        if counts[i] == p:
+            weight = weights[i]
+            for j in range(doubled.shape[1]):
+                table[doubled[i, j]] += weight * coef[j] + extra[j]
+
+
+@compiled
+def _spread_stretched(
+    doubled: np.ndarray,
+    counts: np.ndarray,
+    weights: np.ndarray,
+    coef: np.ndarray,
+    extra: np.ndarray,
+    table: np.ndarray,
+    p: int,
+) -> None:
+    for i in range(len(doubled)):
+        ranks, weight = doubled[i], weights[i]
+        for j in range(len(coef) if counts[i] < p else 0):
+            if ranks[j] != 2 * p - 1:
+                below, share = between(ranks[j] / 2 * (p - 1) / (counts[i] - 1), p)
+                table[2 * below] += (1 - share) * (weight * coef[j] + extra[j])
+                table[2 * below + 2] += share * (weight * coef[j] + extra[j])

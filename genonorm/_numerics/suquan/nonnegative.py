@@ -13,10 +13,12 @@ from scipy.optimize import brentq
 from ..._support.compilation import compiled_sums
 from ..._support.parallel import spans, thread_map
 from ..ranks.ranking import row_spans
+from .grams import column_spans, sum_of_grams
 from .losses import Loss, backtrack
 
 _MAX_MODELS = 100
 _MAX_ACTIVE_SETS = 100
+_MANY_SAMPLES = 500
 
 Solve = Callable[[np.ndarray], np.ndarray]
 
@@ -25,7 +27,7 @@ def nonnegative_ridge(
     design: np.ndarray, y: np.ndarray, loss: Loss, gamma: float, anchor: np.ndarray
 ) -> tuple[np.ndarray, bool]:
     n = len(y)
-    system = _System(design)
+    system = _System(design, gamma)
     solution, margins, dual = anchor, system.times(anchor), np.zeros(n)
 
     def objective(solution: np.ndarray, margins: np.ndarray) -> float:
@@ -47,17 +49,27 @@ def nonnegative_ridge(
 class _System:
     """Products with C, and solves with D + C_A C_A' for the active columns A, on the smaller side."""
 
-    def __init__(self, design: np.ndarray) -> None:
+    def __init__(self, design: np.ndarray, gamma: float) -> None:
         self.design, self.tasks = design, row_spans(design.shape)
         self.wide = design.shape[0] <= design.shape[1]
         self.active = np.zeros(design.shape[1], bool)
         self.gram = np.zeros((min(design.shape),) * 2)
+        # The Gram matrix only steers Newton's steps. Each gains four digits from a float32 one, so long as
+        # D, which is at least gamma n, is not lost in its rounding.
+        large = self.wide and len(design) >= _MANY_SAMPLES
+        rough = large and np.vdot(design, design) < 1e3 * gamma * len(design)
+        self.gram_type = np.float32 if rough else np.float64
 
     def times(self, vector: np.ndarray) -> np.ndarray:
-        return np.concatenate(list(thread_map(lambda rows: _times(self.design[rows], vector), self.tasks)))
+        times = np.matmul if self.design.dtype == np.float64 else _times
+        return np.concatenate(list(thread_map(lambda rows: times(self.design[rows], vector), self.tasks)))
 
     def adjoint(self, vector: np.ndarray) -> np.ndarray:
-        return np.asarray(sum(thread_map(lambda rows: _adjoint(self.design[rows], vector[rows]), self.tasks)))
+        def part(rows: slice) -> np.ndarray:
+            block = self.design[rows]
+            return vector[rows] @ block if block.dtype == np.float64 else _adjoint(block, vector[rows])
+
+        return np.asarray(sum(thread_map(part, self.tasks)))
 
     def solve(
         self, diagonal: np.ndarray, response: np.ndarray, anchor: np.ndarray, dual: np.ndarray
@@ -65,7 +77,7 @@ class _System:
         """Minimise a'Da / 2 - a'z + |(d0 + C'a)+|^2 / 2 over a that sum to 0. Return a, d, margins and success."""
         if not self.wide:
             root = np.sqrt(diagonal)[:, None]
-            self.gram = _sum_of_grams(lambda rows: (self.design[rows] / root[rows]).T, spans(len(root), 1024))
+            self.gram = sum_of_grams(lambda rows: (self.design[rows] / root[rows]).T, spans(len(root), 1024))
         unclipped = anchor + self.adjoint(dual)
         for _ in range(_MAX_ACTIVE_SETS):
             active = unclipped > 0
@@ -89,10 +101,16 @@ class _System:
 
     def _inverse(self, diagonal: np.ndarray, active: np.ndarray) -> Solve:
         if self.wide:
-            self.gram += self._columns_gram(active & ~self.active) - self._columns_gram(self.active & ~active)
+            for update, changed in ((np.add, active & ~self.active), (np.subtract, self.active & ~active)):
+                if changed.any():
+                    update(self.gram, self._columns_gram(changed), out=self.gram)
             self.active = active
-            factor = cho_factor(self.gram + np.diag(diagonal), overwrite_a=True, check_finite=False)
-            return lambda vector: cho_solve(factor, vector, check_finite=False)
+            matrix = self.gram.astype(self.gram_type)
+            matrix.flat[:: len(matrix) + 1] += diagonal
+            factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+            return lambda vector: cho_solve(factor, vector.astype(matrix.dtype), check_finite=False).astype(
+                float
+            )
         inner = cho_factor(self.gram[np.ix_(active, active)] + np.eye(active.sum()), check_finite=False)
 
         def woodbury(vector: np.ndarray) -> np.ndarray:
@@ -104,15 +122,10 @@ class _System:
 
     def _columns_gram(self, chosen: np.ndarray) -> np.ndarray:
         columns = np.flatnonzero(chosen)
-        return _sum_of_grams(lambda part: self.design.take(columns[part], axis=1), spans(len(columns), 512))
-
-
-def _sum_of_grams(block: Callable[[slice], np.ndarray], parts: list[slice]) -> np.ndarray:
-    def gram(part: slice) -> np.ndarray:
-        values = block(part).astype(np.float64, copy=False)
-        return values @ values.T
-
-    return np.asarray(sum(thread_map(gram, parts)))
+        return sum_of_grams(
+            lambda part: self.design.take(columns[part], axis=1).astype(self.gram_type, copy=False),
+            column_spans(len(self.design), len(columns)),
+        )
 
 
 def _line_minimum(unclipped: np.ndarray, change: np.ndarray, linear: float, quadratic: float) -> float:

@@ -1,24 +1,26 @@
 """Ridge classification: minimise mean loss(y, X w + b) + alpha |w|^2.
 
-Everything happens on the samples' principal component scores, min(n, p) numbers each. One Gram matrix
-gives them, and they serve every alpha and every inner fold.
+Everything happens on scores, about min(n, p) numbers for each sample, that have the samples' inner products
+and are nearly orthogonal. One Gram matrix gives them, and they serve every alpha and every inner fold.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
-from ..._support.compilation import compiled
 from ..._support.parallel import serial_blas, spans, thread_each, thread_map
-from ..folds import stratified_folds
+from ..folds import CV, folds_for
+from .grams import column_spans, square_root, sum_of_grams
 from .losses import Loss, backtrack
 
 Columns = Callable[[slice], np.ndarray]  # a new float64 array of some genes, NaN where missing
 
 _RELATIVE_ALPHAS = np.geomspace(1, 1e-5, 11)
-_MAX_STEPS = 100
+_MAX_STEPS, _MAX_PRODUCTS = 100, 500
+_VALUES_PER_TASK = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -46,71 +48,69 @@ def fit_ridge(
     alpha: float | None,
     seed: int,
     groups: np.ndarray | None = None,
+    cv: CV = 5,
 ) -> Ridge:
-    """With `alpha=None`, take the least five-fold held-out loss."""
+    """With `alpha=None`, take the least held-out loss over the folds of `cv`."""
     n = len(y)
-    blocks = spans(n_genes, max(256, 150_000 // n))
-    means = np.zeros(n_genes)
+    means, gaps, varies = np.zeros(n_genes), np.zeros(n_genes, bool), np.zeros(n_genes, bool)
 
     def centred(genes: slice) -> np.ndarray:
-        block = np.ascontiguousarray(columns(genes))
-        means[genes] = _centre(block)
+        block = columns(genes)
+        means[genes], gaps[genes] = _centre(block)
+        varies[genes] = _varying(block)
         return block
 
-    def block_gram(genes: slice) -> np.ndarray:
-        block = centred(genes)
-        return block @ block.T
+    def weights(genes: slice) -> np.ndarray:
+        return dual @ (centred(genes) if gaps[genes].any() else columns(genes))
 
+    blocks = spans(n_genes, max(256, 150_000 // n))
     with serial_blas():
         if n > n_genes:
             scores = np.empty((n, n_genes))
             thread_each(lambda genes: np.copyto(scores[:, genes], centred(genes)), blocks)
-            variances, axes = np.linalg.eigh(scores.T @ scores)
+            axes = np.linalg.eigh(scores.T @ scores)[1]
             thread_each(lambda rows: np.copyto(scores[rows], scores[rows] @ axes), spans(n, 256))
         else:
-            variances, axes = np.linalg.eigh(sum(thread_map(block_gram, blocks)))
-            kept = variances > 1e-13 * variances[-1]
-            variances, axes = variances[kept], axes[:, kept]
-            scores = axes * np.sqrt(variances)
+            scores, to_dual = square_root(sum_of_grams(centred, column_spans(n, n_genes)))
 
-        problem = _Scores(scores, np.maximum(variances, 0), y, loss)
+        problem = _Scores(scores, np.einsum("ij,ij->j", scores, scores), y, loss)
         if alpha is None:
-            alpha = problem.best_alpha(seed, groups)
+            alpha = problem.best_alpha(seed, groups, cv)
         solution, converged = problem.solve(np.ones((n, 1)), alpha, None, tolerance=1e-16)
         theta, offset = solution[1:, 0], solution[0, 0]
 
         if n > n_genes:
             coef = axes @ theta
         else:
-            dual = axes @ (theta / np.sqrt(variances))
-            coef = np.concatenate(list(thread_map(lambda genes: dual @ centred(genes), blocks)))
+            dual = to_dual(theta)
+            dual -= dual.mean()  # so that genes need no centring
+            coef = np.concatenate(list(thread_map(weights, blocks))) * varies
         return Ridge(coef, float(offset - means @ coef), means, float(alpha), converged)
 
 
-@compiled
-def _centre(block: np.ndarray) -> np.ndarray:
-    """Centre the columns in place, with missing values at the mean. Return the means."""
-    width = block.shape[1]
-    origin, means, counts = np.zeros(width), np.zeros(width), np.zeros(width)
-    for j in range(width):  # measured from here, a constant gene is exactly 0
-        origin[j] = block[0, j] if block[0, j] == block[0, j] else 0.0
-    for i in range(len(block)):
-        row = block[i]
-        for j in range(width):
-            means[j] += row[j] - origin[j] if row[j] == row[j] else 0.0
-            counts[j] += 1.0 if row[j] == row[j] else 0.0
-    for j in range(width):
-        means[j] = origin[j] + means[j] / max(counts[j], 1.0)
-    for i in range(len(block)):
-        row = block[i]
-        for j in range(width):
-            row[j] = row[j] - means[j] if row[j] == row[j] else 0.0
-    return means
+def _centre(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centre the columns in place, with missing values at the mean. Return the means, and which had any."""
+    origin = np.nan_to_num(block[0])  # measured from here, a constant gene is exactly 0
+    block -= origin
+    shifts = np.ones(len(block)) @ block / len(block)
+    if (gaps := np.isnan(shifts)).any():
+        missing = np.isnan(block)
+        block[missing] = 0
+        shifts = block.sum(axis=0) / np.maximum(len(block) - missing.sum(axis=0), 1)
+        block += missing * shifts
+    block -= shifts
+    return origin + shifts, gaps
+
+
+def _varying(centred: np.ndarray) -> np.ndarray:
+    varies = centred[0] != 0
+    varies[~varies] = centred[:, ~varies].any(axis=0)
+    return varies
 
 
 @dataclass(frozen=True)
 class _Scores:
-    """The problem in orthogonal coordinates. A solution has the intercept in row 0 and a column per fit."""
+    """The problem in nearly orthogonal coordinates. A solution has the intercept in row 0 and a column per fit."""
 
     scores: np.ndarray
     variances: np.ndarray  # each column's sum of squares
@@ -123,20 +123,45 @@ class _Scores:
     def adjoint(self, values: np.ndarray) -> np.ndarray:
         return np.vstack([values.sum(axis=0), (values.T @ self.scores).T])
 
-    def best_alpha(self, seed: int, groups: np.ndarray | None) -> float:
+    @cached_property
+    def _rough(self) -> list[tuple[slice, np.ndarray]]:
+        """The scores in runs of rows, for products that only steer a step: float32 halves a large one's cost."""
+        dtype = (
+            np.float32
+            if self.scores.size > _VALUES_PER_TASK and self.scores.shape[1] > len(self.y) / 2
+            else None
+        )
+        parts = spans(len(self.y), max(1, _VALUES_PER_TASK // max(1, self.scores.shape[1])))
+        return [(rows, np.asarray(self.scores[rows], dtype)) for rows in parts]
+
+    def curved(self, curvature: np.ndarray, direction: np.ndarray) -> np.ndarray:
+        """The loss's Hessian times `direction`."""
+
+        def part(task: tuple[slice, np.ndarray]) -> np.ndarray:
+            rows, scores = task
+            bent = curvature[rows] * (scores @ direction[1:].astype(scores.dtype) + direction[0])
+            return np.concatenate([bent.sum(axis=0)[None], (bent.T.astype(scores.dtype) @ scores).T])
+
+        return np.asarray(sum(thread_map(part, self._rough)))
+
+    def best_alpha(self, seed: int, groups: np.ndarray | None, cv: CV = 5) -> float:
         n = len(self.y)
-        # Dealt in an order that the data fix, so that the order of the samples changes nothing.
-        order = np.argsort(np.einsum("ij,ij->i", self.scores, self.scores), kind="stable")
-        folds = stratified_folds(self.y[order], 5, seed, None if groups is None else groups[order])
-        training = np.zeros((n, len(folds)))
-        for column, (rows, _) in enumerate(folds):
-            training[order[rows], column] = 1
+        order = np.arange(n)
+        if isinstance(
+            cv, Integral
+        ):  # dealt in an order that the data fix, so the samples' own changes nothing
+            order = np.argsort(np.einsum("ij,ij->i", self.scores, self.scores), kind="stable")
+        folds = folds_for(cv, self.y[order], seed, None if groups is None else groups[order])
+        training, held_out = (
+            np.column_stack([np.bincount(order[rows], minlength=n) for rows in side])
+            for side in zip(*folds, strict=True)
+        )
 
         alphas = _RELATIVE_ALPHAS * (self.variances.sum() / n or 1.0)
         solution, losses = None, []
         for alpha in alphas:
             solution, _ = self.solve(training, alpha, solution, tolerance=1e-8)
-            losses.append(np.sum(self.loss.value(self.y[:, None], self.margins(solution)) * (1 - training)))
+            losses.append(np.sum(self.loss.value(self.y[:, None], self.margins(solution)) * held_out))
         return float(alphas[np.argmin(losses)])
 
     def solve(
@@ -157,7 +182,7 @@ class _Scores:
             gradient = self.adjoint(shares * first) + penalty * solution
             curvature = shares * second
             step = _conjugate_gradient(
-                lambda v, w=curvature: self.adjoint(w * self.margins(v)) + penalty * v,
+                lambda v, w=curvature: self.curved(w, v) + penalty * v,
                 -gradient,
                 curvature.mean(axis=0) * sizes + penalty,
             )
@@ -173,10 +198,19 @@ class _Scores:
 def _conjugate_gradient(
     hessian: Callable[..., np.ndarray], target: np.ndarray, diagonal: np.ndarray
 ) -> np.ndarray:
-    scale = 1 / np.sqrt(diagonal)
-    operator = LinearOperator(
-        (target.size, target.size),
-        matvec=lambda v: (scale * hessian(scale * v.reshape(target.shape))).ravel(),
-        dtype=np.float64,
-    )
-    return scale * cg(operator, (scale * target).ravel(), rtol=0.02, maxiter=500)[0].reshape(target.shape)
+    """Solve for each column of `target`, to 2%. Unlike SciPy's, it gives each column its own step lengths."""
+    solution, residual = np.zeros_like(target), target.copy()
+    direction = residual / diagonal
+    size = np.einsum("ij,ij->j", residual, direction)
+    enough = 0.02**2 * size.sum()
+    for _ in range(_MAX_PRODUCTS):
+        if size.sum() <= enough:
+            break
+        product = hessian(direction)
+        length = size / np.maximum(np.einsum("ij,ij->j", direction, product), 1e-300)
+        solution += length * direction
+        residual -= length * product
+        scaled, before = residual / diagonal, size
+        size = np.einsum("ij,ij->j", residual, scaled)
+        direction = scaled + size / np.maximum(before, 1e-300) * direction
+    return solution

@@ -8,6 +8,8 @@ from .losses import Loss
 from .margins import RankOperator
 from .nonnegative import nonnegative_ridge
 
+_SMALL = 2_000_000  # values: float32 would save little memory, and its products need kernels compiled
+
 
 def svd_step(operator: RankOperator, y: np.ndarray) -> tuple[np.ndarray, bool]:
     """The first right singular vector of M = sum c_i Pi_i."""
@@ -73,7 +75,7 @@ def _increment_design(
     """C, the reverse cumulative sums of Z centred over samples, with its columns scaled."""
     n, p = operator.ranks.shape
     mean = operator.over_both(coef, np.full(n, 1 / n))
-    design = np.empty((n, p - 1), dtype)
+    design = np.empty((n, p - 1), dtype if n * p > _SMALL else np.float64)
 
     def fill(rows: slice) -> None:
         for sample in range(rows.start, rows.stop):

@@ -1,0 +1,66 @@
+"""A Gram matrix summed over blocks, and a square root of it whose columns are nearly orthogonal."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from ..._support.parallel import spans, thread_map
+
+_LEAST_TO_FACTOR = 500  # samples; with fewer, all the eigenvectors cost little
+_LEADING = 48
+
+ToDual = Callable[[np.ndarray], np.ndarray]
+
+
+def column_spans(n: int, p: int) -> list[slice]:
+    """Blocks that fit the cache if rows are few, and else are wide enough to dwarf the adding of their Grams."""
+    return spans(p, max(256, 150_000 // n, min(n, 2048)))
+
+
+def sum_of_grams(block: Callable[[slice], np.ndarray], parts: list[slice]) -> np.ndarray:
+    def gram(part: slice) -> np.ndarray:
+        values = block(part)
+        return values @ values.T
+
+    grams = thread_map(gram, parts)
+    total = next(grams).astype(np.float64, copy=False)
+    for more in grams:
+        total += more
+    return total
+
+
+def square_root(gram: np.ndarray) -> tuple[np.ndarray, ToDual]:
+    """S with S S' = `gram`, which is overwritten, and the map from theta to an `a` with gram a = S theta."""
+    if len(gram) >= _LEAST_TO_FACTOR:
+        return _factored_root(gram)
+    variances, axes = np.linalg.eigh(gram)
+    kept = variances > 1e-13 * variances[-1]
+    variances, scores = variances[kept], axes[:, kept] * np.sqrt(variances[kept])
+    return scores, lambda theta: scores @ (theta / variances)
+
+
+def _factored_root(gram: np.ndarray) -> tuple[np.ndarray, ToDual]:
+    """A pivoted Cholesky factor, with its leading principal components split off as columns of their own.
+
+    It costs a tenth of the eigenvectors, and preconditions as well: past the first few, the spectrum is flat.
+    """
+    n = len(gram)
+    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=1e-11 * gram.diagonal().max(), overwrite_a=True)
+    lower, pivots = np.tril(factor.T[:, :rank]), pivots - 1
+    axes = np.random.default_rng(0).standard_normal((rank, min(_LEADING, rank)))
+    for _ in range(3):
+        axes = np.linalg.qr(lower.T @ (lower @ axes))[0]
+    leading = lower @ axes
+    rotation = np.linalg.eigh(leading.T @ leading)[1]
+    axes, leading, count = axes @ rotation, leading @ rotation, len(rotation)
+    scores = np.empty((n, count + rank))
+    for rows in spans(n, 256):
+        scores[pivots[rows]] = np.hstack([leading[rows], lower[rows] - leading[rows] @ axes.T])
+
+    def to_dual(theta: np.ndarray) -> np.ndarray:
+        whole, dual = theta[count:] + axes @ (theta[:count] - theta[count:] @ axes), np.zeros(n)
+        dual[pivots[:rank]] = solve_triangular(lower[:rank].T, whole, check_finite=False)
+        return dual
+
+    return scores, to_dual
