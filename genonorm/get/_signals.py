@@ -34,7 +34,7 @@ def signals(adata: AnnData, key: str = "correlated_probit") -> pd.DataFrame:
     --------
     >>> import genonorm as gn
     >>> adata = gn.datasets.leukemia()
-    >>> gn.tl.correlated_probit(adata, alpha=1)
+    >>> gn.tl.correlated_probit(adata, predictor=False)
     >>> gn.tl.posterior(adata)
     >>> gn.get.signals(adata).loc[1, "name"]
     'ABL1 (3 probes)'

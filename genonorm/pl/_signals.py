@@ -37,7 +37,7 @@ def signals(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None =
     --------
     >>> import genonorm as gn
     >>> adata = gn.datasets.leukemia()
-    >>> gn.tl.correlated_probit(adata, alpha=1)
+    >>> gn.tl.correlated_probit(adata, predictor=False)
     >>> gn.tl.posterior(adata)
     >>> ax = gn.pl.signals(adata)
     """

@@ -1,22 +1,17 @@
 """The step that asks which of the associated genes carry the signal."""
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
-from .._numerics.mixed.noise import make_term
 from .._numerics.mixed.posterior import own_effects
 from .._store.gene_tables import read_gene_table
 from .._store.layers import store
-from .._store.records import read_record
-from .._store.selectors import fitted_inputs
+from .._store.selectors import stored_null
 from .._store.signals import POSTERIOR, signal_entries
 from .._support.errors import DataWarning
-from .._support.matrix import gene_positions
 from .._support.messages import warn
 from .._support.parallel import serial_blas
 from .._support.parameters import require_count
-from ..models._base import restore
 from ..models._state import plain
 
 
@@ -50,23 +45,18 @@ def posterior(
     --------
     >>> import genonorm as gn
     >>> adata = gn.datasets.leukemia()
-    >>> gn.tl.correlated_probit(adata, alpha=1)
+    >>> gn.tl.correlated_probit(adata, predictor=False)
     >>> gn.tl.posterior(adata)
     >>> gn.get.top_genes(adata).query("signal == 1")["symbol"].tolist()
     ['ABL1', 'ABL1', 'ABL1']
     """
     require_count("max_signals", max_signals)
-    record = read_record(adata, key, "tl.correlated_probit")
-    table = read_gene_table(adata, key, refuse_stale=True).frame
-    model = restore(record["model"], f"uns[{key!r}]")
-    cohort, _ = fitted_inputs(adata, model, record, key)
-    names = pd.Index(model.feature_names_in_)
-    positions = gene_positions(adata.var_names, names)
+    fitted = stored_null(adata, key)
+    table, positions = read_gene_table(adata, key).frame, fitted.positions
     with serial_blas():
-        weights = zip(cohort.kinships, model.lambda1_ / model.lambda0, model.structure_weight_, strict=True)
-        null = cohort.problem([make_term(kinship, s, u or None) for kinship, s, u in weights])
-        n, q = cohort.design.shape
-        found = own_effects(null, cohort.genes, model.z_, max_signals, (n - q) / (n - 1))
+        found = own_effects(
+            fitted.problem, fitted.cohort.genes, table["z"].to_numpy()[positions], max_signals
+        )
     if not found.converged:
         warn(DataWarning("The posterior has not converged, so its probabilities may be off."))
     if found.crowded:
@@ -83,8 +73,13 @@ def posterior(
     pip[positions] = found.pip
     for number, signal in reversed(list(enumerate(found.signals, 1))):
         numbers[positions[signal.genes]] = number
-    signals = signal_entries(found.signals, names, np.sqrt(model.lambda0))
+    signals = signal_entries(found.signals, adata.var_names[positions], fitted.coef_scale)
     entry = plain({"max_signals": max_signals, "converged": found.converged, "signals": signals})
     return store(
-        adata, "varm", key, table.assign(pip=pip, signal=numbers), record | {POSTERIOR: entry}, copy=copy
+        adata,
+        "varm",
+        key,
+        table.assign(pip=pip, signal=numbers),
+        fitted.record | {POSTERIOR: entry},
+        copy=copy,
     )

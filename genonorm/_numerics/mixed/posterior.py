@@ -32,10 +32,12 @@ class Inclusion:
     crowded: bool  # the data support more effects than were allowed
 
 
-def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int, trust: float) -> Inclusion:
-    """`z` is the score of each gene, NaN if untested. `trust` is the power that the likelihood is raised to."""
+def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int) -> Inclusion:
+    """`z` is each gene's score, NaN if it was not tested."""
     tested = np.flatnonzero(~np.isnan(z))
-    search = _Search(null, genes, len(tested), max_signals, trust)
+    if not tested.size:
+        return Inclusion(np.full(len(z), np.nan), [], converged=True, crowded=False)
+    search = _Search(null, genes, len(tested), max_signals)
     search.hold(tested[contenders(z[tested] ** 2 / 2, len(tested), _POOL)])
     settled = search.run()
     for _ in range(_MAX_PASSES):
@@ -76,9 +78,12 @@ def _mixed(by_variance: np.ndarray) -> np.ndarray:
 class _Search:
     """Add, swap and drop leads until no move helps. Log odds are variances x the genes of the pool."""
 
-    def __init__(self, null: Problem, genes: Genes, n_tested: int, max_signals: int, trust: float) -> None:
+    def __init__(self, null: Problem, genes: Genes, n_tested: int, max_signals: int) -> None:
         self.null, self.genes, self.n_tested = null, genes, n_tested
-        self.max_signals, self.trust = max_signals, trust
+        self.max_signals = max_signals
+        # Fitted covariates take up noise, which inflates a probit's log likelihood ratios by about n / (n - q).
+        n, q = null.design.shape
+        self.trust = 1.0 if null.gaussian else (n - q) / (n - 1)
         self.leads: Leads = ()
         self.pool, self.columns = np.empty(0, int), np.empty((len(null.y), 0))
         self.visited: set[Leads] = {()}
