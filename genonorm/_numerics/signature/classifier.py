@@ -9,7 +9,7 @@ from ..suquan.ridge import _Scores
 FEWEST_TO_HOLD_OUT = 5  # samples, or groups, of each class
 
 # Penalties are in units of the centred samples' mean squared norm.
-_RELATIVE_ALPHAS = np.geomspace(1, 1e-5, 11)
+_POWERS = 6  # 1, 0.1, ... 1e-5
 _UNTUNED_ALPHA = 0.03  # firm enough that a handful of samples never gives a probability near 0 or 1
 
 
@@ -33,7 +33,7 @@ class Classifier:
         self.problem = _Scores(scores, self.variances, y, LOSSES["logistic"])
 
     def best_alpha(self, seed: int, groups: np.ndarray | None) -> float:
-        """The penalty of least held-out loss, going down from the firmest until two in a row do worse."""
+        """The penalty of least held-out loss, going down by powers of ten until one does worse."""
         unit = self.variances.sum() / len(self.y) or 1.0
         if smallest_class(self.y, groups) < FEWEST_TO_HOLD_OUT - 1:  # an outer fold has taken one
             return float(_UNTUNED_ALPHA * unit)
@@ -42,18 +42,16 @@ class Classifier:
             training = np.c_[training, np.isin(np.arange(len(self.y)), rows)]
         fitted, held_out = self.weights[:, None] * training, self.weights[:, None] * (1 - training)
         solution, losses = None, []
-        for alpha in _RELATIVE_ALPHAS * unit:
-            solution, _ = self.problem.solve(fitted, alpha, solution, tolerance=1e-3)
-            losses.append(
-                np.sum(held_out * np.logaddexp(0, -self.y[:, None] * self.problem.margins(solution)))
-            )
-            if len(losses) - np.argmin(losses) > 2:
-                break
-        return float(_RELATIVE_ALPHAS[np.argmin(losses)] * unit)
+        for power in range(_POWERS):
+            solution, _ = self.problem.solve(fitted, unit / 10**power, solution, tolerance=1e-2)
+            losses.append(np.sum(held_out * np.logaddexp(0, -self.y[:, None] * self.problem.margins(solution))))
+            if power and losses[-1] >= losses[-2]:
+                return float(unit / 10 ** (power - 1 + (_vertex(*losses[-3:]) if power > 1 else 0)))
+        return float(unit / 10 ** (_POWERS - 1))
 
     def solve(self, alpha: float) -> tuple[np.ndarray, float, bool]:
         """The genes' weights, the intercept, and whether they converged."""
-        solution, converged = self.problem.solve(self.weights[:, None], alpha, None, tolerance=1e-10)
+        solution, converged = self.problem.solve(self.weights[:, None], alpha, None, tolerance=1e-6)
         intercept, theta = solution[0, 0], solution[1:, 0]
         if not self.wide:
             return self.axes @ theta, float(intercept), converged
@@ -63,3 +61,8 @@ class Classifier:
             float(intercept),
             converged,
         )
+
+
+def _vertex(before: float, least: float, after: float) -> float:
+    """Where the parabola through three values, one step apart, is lowest, counted from the middle one."""
+    return (before - after) / (2 * (before - 2 * least + after))
