@@ -23,7 +23,9 @@ from .measure import best_of, rscript
 
 TASKS = {
     "tuberculosis": ("cohorts/berry_rnaseq_101", *(f"validation/tb_gse{n}" for n in (101705, 34608, 42825))),
-    "ER status": tuple(f"validation/breast_{name}" for name in ("gse96058_scanb", "sotiriou2003", "vantveer2002")),
+    "ER status": tuple(
+        f"validation/breast_{name}" for name in ("gse96058_scanb", "sotiriou2003", "vantveer2002")
+    ),
 }
 Row = dict[str, Any]
 
@@ -84,7 +86,12 @@ def _summary(table: pd.DataFrame) -> list[Row]:
         for name in ("balanced_accuracy", "aligned_auc", "aligned_balanced_accuracy", "weight_found")
         if name in table
     }
-    return table.groupby(["task", "design", "method"], sort=False).agg(**columns).reset_index().to_dict("records")
+    return (
+        table.groupby(["task", "design", "method"], sort=False)
+        .agg(**columns)
+        .reset_index()
+        .to_dict("records")
+    )
 
 
 def _across(methods: list[str]) -> list[Row]:
@@ -108,7 +115,9 @@ def as_saved() -> list[Row]:
         for name, train in studies(task).items():
             model = gn.get.model(gn.tl.signature(train, copy=True), "signature")
             for test in (adata for other, adata in studies(task).items() if other != name):
-                alone, aligned = (gn.evaluate.validate(model, test, align=align) for align in (None, "cohort"))
+                alone, aligned = (
+                    gn.evaluate.validate(model, test, align=align) for align in (None, "cohort")
+                )
                 rows.append(
                     {"task": task, "design": "pair", "method": "signature, as saved", "auc": alone.auc}
                     | {"balanced_accuracy": alone.balanced_accuracy, "aligned_auc": aligned.auc}
@@ -121,7 +130,9 @@ def as_saved() -> list[Row]:
 
 def _z_scores(values: np.ndarray, study: np.ndarray) -> np.ndarray:
     groups = pd.DataFrame(values, dtype=float).groupby(study)
-    return np.nan_to_num(((values - groups.transform("mean")) / groups.transform("std")).to_numpy(), posinf=0, neginf=0)
+    return np.nan_to_num(
+        ((values - groups.transform("mean")) / groups.transform("std")).to_numpy(), posinf=0, neginf=0
+    )
 
 
 def _weights(train: ad.AnnData) -> np.ndarray:
@@ -129,7 +140,10 @@ def _weights(train: ad.AnnData) -> np.ndarray:
 
 
 def _aligned_row(task: str, design: str, method: str, y: Any, margins: np.ndarray) -> Row:
-    scores = {"auc": roc_auc_score(y, margins), "aligned_balanced_accuracy": balanced_accuracy_score(y, margins > 0)}
+    scores = {
+        "auc": roc_auc_score(y, margins),
+        "aligned_balanced_accuracy": balanced_accuracy_score(y, margins > 0),
+    }
     return {"task": task, "design": design, "method": method} | scores
 
 
@@ -154,7 +168,9 @@ def glmnet() -> list[Row]:
 
 
 def _fit(adata: ad.AnnData, **options: Any) -> gn.models.Signature:
-    return gn.models.Signature(cv=False, **options).fit(adata.to_df(), adata.obs["case"], study=adata.obs["study"])
+    return gn.models.Signature(cv=False, **options).fit(
+        adata.to_df(), adata.obs["case"], study=adata.obs["study"]
+    )
 
 
 def dropped_genes() -> list[Row]:
@@ -164,11 +180,15 @@ def dropped_genes() -> list[Row]:
         for _, names, name in (design for design in _designs(task) if design[0] == "pair"):
             train, test = _split(task, names, name)
             model, y = _fit(train), test.obs["case"]
-            orders = {"random": rng.permutation(train.n_vars), "least expressed": np.argsort(train.to_df().mean().to_numpy())}
+            orders = {
+                "random": rng.permutation(train.n_vars),
+                "least expressed": np.argsort(train.to_df().mean().to_numpy()),
+            }
             for dropped, order in orders.items():
                 kept = np.sort(order[round(0.4 * len(order)) :])
                 saved, refitted = (
-                    roc_auc_score(y, one.decision_function(test[:, kept].to_df())) for one in (model, _fit(train[:, kept]))
+                    roc_auc_score(y, one.decision_function(test[:, kept].to_df()))
+                    for one in (model, _fit(train[:, kept]))
                 )
                 rows.append({"task": task, "dropped": dropped, "saved": saved, "refitted": refitted})
     table = pd.DataFrame(rows).eval("cost = refitted - saved").groupby(["task", "dropped"], sort=False)
@@ -205,13 +225,17 @@ def learned_for_transfer() -> list[Row]:
             }
             models = {"SUQUAN (the default)": targets["suquan"], "median target": targets["median"]}
             models["target that transfers best"] = max(targets.values(), key=lambda model: model.cv_auc_)
-            margins = {key: model.decision_function(test.to_df(), align="cohort") for key, model in models.items()}
+            margins = {
+                key: model.decision_function(test.to_df(), align="cohort") for key, model in models.items()
+            }
 
             normalizer = gn.models.QuantileNormalizer(targets["suquan"].target_).fit(train.X)
             old, new = normalizer.transform(train.X), normalizer.transform(test.X)
             for key, weights in _gene_weights(old, y, study).items():
                 kept = weights > 0
-                old_kept, new_kept = (((part - np.nanmean(part, axis=0)) * weights)[:, kept] for part in (old, new))
+                old_kept, new_kept = (
+                    ((part - np.nanmean(part, axis=0)) * weights)[:, kept] for part in (old, new)
+                )
                 model = gn.models.Signature("none", cv=False).fit(old_kept, y, study=study)
                 margins[f"gene weights: {key}"] = model.decision_function(new_kept, align="cohort")
             rows += [
@@ -221,7 +245,12 @@ def learned_for_transfer() -> list[Row]:
     table = pd.DataFrame(rows)
     gain = table["auc"] - table.groupby("test")["auc"].transform("first")
     outcomes = table.assign(wins=gain > 0, losses=gain < 0).groupby(["task", "method"], sort=False)
-    return [row | counts for row, counts in zip(_summary(table), outcomes[["wins", "losses"]].sum().to_dict("records"), strict=True)]
+    return [
+        row | counts
+        for row, counts in zip(
+            _summary(table), outcomes[["wins", "losses"]].sum().to_dict("records"), strict=True
+        )
+    ]
 
 
 def speed() -> Iterator[Row]:
@@ -238,4 +267,10 @@ def speed() -> Iterator[Row]:
             cat(min(replicate(2, system.time(fit())[["elapsed"]])), "\\n")""",
             Path(folder),
         )
-    yield {"job": "signature with nested folds", "peer": "cv.glmnet", "ours (s)": ours, "peer (s)": peer, "times faster": peer / ours}
+    yield {
+        "job": "signature with nested folds",
+        "peer": "cv.glmnet",
+        "ours (s)": ours,
+        "peer (s)": peer,
+        "times faster": peer / ours,
+    }

@@ -34,13 +34,11 @@ def digest(values: np.ndarray, means: np.ndarray, preferred: np.ndarray | None =
     pairs = pairs[balance >= 0.15]
     quartets = pairs[: min(len(pairs) // 2, _BITS) * 2].reshape(-1, 4)
     signs = _signs(values, quartets)
-    hashes = _hashes(values)
     return {
         "quartets": quartets,
         "bits": np.packbits(signs > 0, axis=1),
         "chance": _agreement_of_neighbours(signs),
-        # Where training samples repeat each other by chance, as on a few variants, so would new ones.
-        "hashes": np.unique(hashes) if len(np.unique(hashes)) > 0.9 * len(hashes) else hashes[:0],
+        "hashes": np.unique(_hashes(values[_distinctive(values)])),
     }
 
 
@@ -70,6 +68,13 @@ def _agreement_of_neighbours(signs: np.ndarray) -> float:
     agreement /= np.maximum(np.abs(signs).sum(axis=1, keepdims=True), 1)
     np.fill_diagonal(agreement, 0)
     return float(0.5 + max(0, np.quantile(agreement.max(axis=1), 0.75)) / 2)
+
+
+def _distinctive(values: np.ndarray) -> np.ndarray:
+    """Two people may well have the same genotypes at a few variants."""
+    if values.shape[1] >= 500:
+        return np.ones(len(values), bool)
+    return np.array([len(np.unique(row)) >= _FEWEST_GENES for row in values])
 
 
 def _hashes(values: np.ndarray) -> np.ndarray:

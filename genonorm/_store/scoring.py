@@ -12,18 +12,16 @@ from .._numerics.digests import Digest, digest, recognised
 from .._numerics.signature.scoring import centre, floored_sd
 from .._support.errors import DataWarning, Explained, InputError
 from .._support.matrix import Matrix, gene_positions, is_lazy
-from .._support.messages import examples, note, warn
+from .._support.messages import note, warn
 from ..models import Signature
 from ..models import _fitness as fitness
-from ..models._selector import Selector
+from ..models._selector import Selector, predictor_of, sources_of
+from .alleles import ALLELES, is_genotypes, with_the_same_alleles
 from .layers import check_samples, layer_names, read_layer, stored_values
 from .lineage import read_prepared
 from .records import Record
 from .selectors import covariate_table, kernel_pairs
 from .studies import gene_symbols
-
-ALLELES = ["allele_1", "allele_2"]  # the columns of var by which genotypes are known
-_UNSEEN_ALLELE = "0"  # PLINK's mark for an allele that no sample in the file carries
 
 
 def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict[str, Any]:
@@ -39,11 +37,11 @@ def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict
     )
     if (genes < 0).any():
         return facts
-    if _is_genotypes(adata):
+    if is_genotypes(adata):
         facts["alleles"] = adata.var[ALLELES].to_numpy(str)[genes]
     present = layer in layer_names(adata) if layer else adata.X is not None
     if present and (rows >= 0).all() and not is_lazy(stored_values(adata, layer)):
-        facts["digest"] = digest(read_layer(adata, layer).values[np.ix_(rows, genes)], _gene_scale(model)[0])
+        facts["digest"] = digest(read_layer(adata, layer).values[np.ix_(rows, genes)], model.gene_scale()[0])
     return facts
 
 
@@ -81,34 +79,26 @@ def _say_that_x_is_read(model: Selector | Signature, fitted_on: str) -> None:
     if isinstance(model, Signature) and model.target_.size:
         note(cause)  # it ranks each sample, so a logarithm or a library size changes nothing
     else:
-        remedy = "Make it as it was made then, with pp.log2 or pp.apply; if X holds such values, pass {layer:X}."
+        remedy = (
+            "Make it as it was made then, with pp.log2 or pp.apply; if X holds such values, pass {layer:X}."
+        )
         warn(DataWarning(cause, remedy))
-
-
-def _own_kinship(model: Selector) -> dict[str, Any]:
-    return next((entry for entry in model._kinships.values() if entry["own"]), {})
 
 
 def _fitted_layer(model: Selector | Signature) -> str | None:
     """A selector saved without its provenance tells its layer only by the recipe of its own kinship."""
     if isinstance(model, Signature) or "label" in model.provenance:
         return model.provenance.get("layer")
-    return _own_kinship(model).get("recipe", {}).get("layer")
-
-
-def _gene_scale(model: Selector) -> tuple[np.ndarray, np.ndarray]:
-    if hasattr(model, "gene_scale"):
-        return model.gene_scale()
-    return model._predictor["means"], model._predictor["scales"]
+    return next((source.recipe.get("layer") for source in sources_of(model) if source.from_x), None)
 
 
 def _selector_scores(
     adata: AnnData, model: Selector, matrix: Matrix, layer: str | None, align: str | None
 ) -> fitness.Scores:
     given = matrix = model.matched(matrix)
-    matrix, recoded = _with_the_same_alleles(adata, model, matrix)
+    matrix, recoded = with_the_same_alleles(adata, model, matrix)
     trained_on = np.zeros(adata.n_obs, bool) if matrix.lazy else recognised(matrix.values, _digest(model))
-    means, scales = _gene_scale(model)
+    means, scales = model.gene_scale()
     varying = np.flatnonzero(scales)
     some = varying[fitness.judged_genes(len(varying))]
     values, sds = np.asarray(matrix.values[:, some]), 1 / scales[some]
@@ -126,7 +116,7 @@ def _selector_scores(
 
     z = np.full(adata.n_obs, np.nan)
     if fit.any():
-        distances, n_training = (values[fit] - means[some]) / sds, _training_size(model)
+        distances, n_training = (values[fit] - means[some]) / sds, len(predictor_of(model).dual)
         if align:
             shift, shifted = fitness.cohort_shift(distances, n_training)
         else:
@@ -138,19 +128,15 @@ def _selector_scores(
     return fitness.Scores(log_ndtr(z) - log_ndtr(-z), ndtr(z), reasons, trained_on, facts)
 
 
-def _training_size(model: Selector) -> int:
-    return len(model._predictor["dual"])
-
-
 def _decisions(
     adata: AnnData, model: Selector, matrix: Matrix, layer: str | None, rows: np.ndarray
 ) -> np.ndarray:
     """Of these rows. The others are still passed, at the training means, since kinships are read for all."""
     if len(rows) < matrix.shape[0]:
         unfit = ~np.isin(np.arange(matrix.shape[0]), rows)[:, None]
-        values = np.where(unfit, _gene_scale(model)[0].astype(matrix.values.dtype), matrix.values)
+        values = np.where(unfit, model.gene_scale()[0].astype(matrix.values.dtype), matrix.values)
         matrix = Matrix(values, matrix.samples, matrix.genes)
-    covariates = covariate_table(adata, pd.unique(model._predictor["encoding"]["names"]))
+    covariates = covariate_table(adata, names := model.covariate_names()).set_axis(names, axis=1)
     return model.decision_function(matrix, kernels=kernel_pairs(adata, model, layer), covariates=covariates)[
         rows
     ]
@@ -159,8 +145,8 @@ def _decisions(
 def _digest(model: Selector) -> Digest:
     if "digest" in model.provenance:
         return dict(model.provenance["digest"])
-    training = _own_kinship(model).get("training")
-    return {} if training is None or is_lazy(training) else digest(training, _gene_scale(model)[0])
+    training = next((source.training for source in sources_of(model) if source.from_x), None)
+    return {} if training is None or is_lazy(training) else digest(training, model.gene_scale()[0])
 
 
 def _aligned(matrix: Matrix, fit: np.ndarray, means: np.ndarray, scales: np.ndarray) -> Matrix:
@@ -190,51 +176,4 @@ def _with_values(adata: AnnData, layer: str | None, matrix: Matrix) -> AnnData:
         var=pd.DataFrame(index=genes),
         layers=layers | ({} if layer is None else {layer: matrix.values}),
         obsp=dict(adata.obsp),
-    )
-
-
-def _is_genotypes(adata: AnnData) -> bool:
-    return all(name in adata.var for name in ALLELES)
-
-
-def _with_the_same_alleles(adata: AnnData, model: Selector, matrix: Matrix) -> tuple[Matrix, int]:
-    """PLINK counts the allele that is rarer in each file, so two files often count opposite ones."""
-    fitted = model.provenance.get("alleles")
-    if fitted is None or matrix.genes is None or not _is_genotypes(adata):
-        if fitted is not None or _is_genotypes(adata):
-            _warn_of_unknown_alleles(model, matrix)
-        return matrix, 0
-    given = adata.var[ALLELES].to_numpy(str)[gene_positions(adata.var_names, matrix.genes)]
-    fitted = np.asarray(fitted, str)
-    same, swapped = (
-        ((fitted == alleles) | (fitted == _UNSEEN_ALLELE) | (alleles == _UNSEEN_ALLELE)).all(axis=1)
-        for alleles in (given, given[:, ::-1])
-    )
-    if (others := matrix.genes[~same & ~swapped]).size:
-        raise InputError(
-            f"The variants {examples(others)} have other alleles than the model was fitted on.",
-            "Put the new genotypes on the training samples' strand and genome build.",
-        )
-    if same.all():
-        return matrix, 0
-    if not matrix.lazy and ((matrix.values < 0) | (matrix.values > 2)).any():
-        raise InputError(
-            f"The variants {examples(matrix.genes[~same])} count the other allele, and these values are not "
-            "counts from 0 to 2, so they cannot be recoded.",
-            "Recode the genotypes before transforming them.",
-        )
-    note(f"{np.count_nonzero(~same):,} variant(s) count the other allele, and are recoded as in training.")
-    return Matrix(np.where(same, matrix.values, 2 - matrix.values), matrix.samples, matrix.genes), int(
-        (~same).sum()
-    )
-
-
-def _warn_of_unknown_alleles(model: Selector, matrix: Matrix) -> None:
-    side = "The new samples do" if "alleles" in model.provenance else "The model does"
-    warn(
-        DataWarning(
-            f"{side} not say which allele each of the {matrix.shape[1]:,} variants counts, so a swapped one cannot "
-            "be recoded, and would reverse its effect.",
-            "Read genotypes with io.read_plink, and take the model with get.model from the data it was fitted on.",
-        )
     )

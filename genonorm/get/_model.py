@@ -5,11 +5,10 @@ from typing import Any
 from anndata import AnnData
 
 from .._store.fingerprints import require_current, warn_if_stale
-from .._store.records import read_record
+from .._store.records import STEP, read_record
 from .._store.scoring import selector_provenance
-from .._store.selectors import attach_training
+from .._store.selectors import stored_selector
 from ..models._base import restore
-from ..models._selector import Selector
 
 _FITTING_STEPS = (
     "pp.quantile_normalize",
@@ -49,11 +48,10 @@ def model(adata: AnnData, key: str) -> Any:
     QuantileNormalizer(target='median')
     """
     record = read_record(adata, key, *_FITTING_STEPS)
-    estimator = restore(record["model"], f"uns[{key!r}]")
-    if not isinstance(estimator, Selector):
+    if record[STEP] != "tl.correlated_probit":
         warn_if_stale(adata, key)
-        return estimator
-    attach_training(adata, estimator, record, key)
-    require_current(adata, key)
-    estimator.provenance |= selector_provenance(adata, estimator, record)
-    return estimator
+        return restore(record["model"], f"uns[{key!r}]")
+    selector = stored_selector(adata, record, key)
+    require_current(adata, key, values_only=True)
+    selector.provenance |= selector_provenance(adata, selector, record)
+    return selector

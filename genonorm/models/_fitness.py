@@ -57,8 +57,8 @@ def typical_correlation(means: np.ndarray, variances: np.ndarray) -> float:
 
 def looks_like_ratios(sample: np.ndarray) -> bool:
     """Log ratios and z-scores lie closely around 0, and say nothing of which genes are high."""
-    low, middle, high = np.nanquantile(sample, [0.25, 0.5, 0.75])
-    return bool(high - low < 3 and abs(middle) < (high - low) / 2)
+    lowest, low, middle, high = np.nanquantile(sample, [0.01, 0.25, 0.5, 0.75])
+    return bool(lowest < 0 and abs(middle) < 1 and high - low < 3)
 
 
 def judge(values: np.ndarray, reference: Reference | None = None, *, most_tied: float = 0.95) -> np.ndarray:
@@ -73,19 +73,21 @@ def _reason(sample: np.ndarray, reference: Reference | None, most_tied: float) -
         return MISSING
     if len(values) < _FEWEST_GENES:
         return ""
-    if tied_share(values) >= most_tied:
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    if counts.max() >= most_tied * len(values):
         return FAILED
     if reference is None:
         return ""
-    means = reference.means[present]
-    if (
-        reference.sds is not None
-        and np.median(np.abs(values - means) / reference.sds[present]) > _MOST_DISTANCE
-    ):
-        return OFF_SCALE
+    means, ranks = reference.means[present], (np.cumsum(counts) - counts / 2)[level]
     # Only a pattern that is strong, and stands well clear of chance, can be missed.
     telling = reference.correlation >= max(0.5, 6 / np.sqrt(len(values))) and np.ptp(means) > 0
-    return SCRAMBLED if telling and np.corrcoef(values, means)[0, 1] < reference.correlation / 4 else ""
+    if telling and np.corrcoef(ranks, means)[0, 1] < reference.correlation / 4:
+        return SCRAMBLED
+    far = (
+        reference.sds is not None
+        and np.median(np.abs(values - means) / reference.sds[present]) > _MOST_DISTANCE
+    )
+    return OFF_SCALE if far else ""
 
 
 def tied_share(values: np.ndarray) -> float:

@@ -27,15 +27,17 @@ def model():
 
 def followed(n=60, **options):
     new, rng = cohort(n, 1, **options), np.random.default_rng(0)
-    new.obs["months"] = rng.exponential(np.where(new.obs["state"] == "ill", 10, 40))
-    new.obs["died"] = rng.random(n) < 0.7
+    months = rng.exponential(np.where(new.obs["state"] == "ill", 10, 40))
+    new.obs["months"], new.obs["died"] = np.minimum(months, 36), months < 36
     return new
 
 
 def test_survival_equals_r():
     """survdiff, coxph, concordance and survfit of the survival package."""
     result = survival(pd.DataFrame({"time": TIME, "event": EVENT}, dtype=float), SCORE, ("low", "high"))
-    assert (result.logrank_statistic, result.logrank_pvalue) == pytest.approx((1.982599988918, 0.159116771109))
+    assert (result.logrank_statistic, result.logrank_pvalue) == pytest.approx(
+        (1.982599988918, 0.159116771109)
+    )
     ratios = result.hazard_ratio, *result.hazard_ratio_interval
     assert ratios == pytest.approx((2.324328071406, 0.703760797293, 7.676615412942))
     assert result.concordance == pytest.approx(0.773381294964)
@@ -57,7 +59,11 @@ def test_survival_where_the_usual_answer_cannot_be_had():
     assert survival(follow_up, SCORE + 10, ("low", "high")).groups == ("lower half", "upper half")
     with pytest.warns(DataWarning, match="cannot be estimated"):
         result = survival(follow_up.assign(event=EVENT * (SCORE > 0)), SCORE, ("low", "high"))
-    assert np.isnan(result.hazard_ratio) and result.logrank_pvalue < 0.01 and "cannot be estimated" in repr(result)
+    assert (
+        np.isnan(result.hazard_ratio)
+        and result.logrank_pvalue < 0.01
+        and "cannot be estimated" in repr(result)
+    )
 
 
 @pytest.mark.parametrize(("n_cases", "distance"), [(40, 1.0), (8, 2.5)])
@@ -132,7 +138,9 @@ def test_the_figures_draw_the_result(model):
     assert np.trapezoid(curve.get_ydata(), curve.get_xdata()) == pytest.approx(result.auc)
     assert calls.get_xydata().tolist() == [[1 - result.specificity, result.sensitivity]]
     steps = gn.pl.survival(result, ax=Figure().subplots()).lines[::2]
-    assert np.concatenate([line.get_ydata()[1:] for line in steps]).tolist() == list(result.survival.curves["survival"])
+    assert np.concatenate([line.get_ydata()[1:] for line in steps]).tolist() == list(
+        result.survival.curves["survival"]
+    )
     assert result.survival.hazard_ratio_interval[0] > 1
     with pytest.raises(InputError, match="no survival times"):
         gn.pl.survival(gn.evaluate.validate(model, new))
@@ -141,18 +149,28 @@ def test_the_figures_draw_the_result(model):
 def test_across_studies_equals_fitting_and_validating_by_hand():
     studies = {name: cohort(30, seed, probes=name, shift=0.6 * seed) for seed, name in enumerate("abc")}
     methods = {"signature": "signature", "mine": LogisticRegression()}
-    table = gn.evaluate.across_studies(studies, methods=methods).set_index(["method", "train", "test"])
+    table = (
+        gn.evaluate.across_studies(studies, methods=methods)
+        .set_index(["method", "train", "test"])
+        .sort_index()
+    )
     assert table["design"].value_counts().to_dict() == {"pair": 12, "left out": 6}
     assert table.loc["mine", "aligned_auc"].mean() > 0.8
     pooled = gn.pp.merge_studies({name: studies[name] for name in "ab"})
     for train, model in (("a", signature_of(studies["a"])), ("a + b", signature_of(pooled, study="study"))):
-        result, row = gn.evaluate.validate(model, studies["c"], align="cohort"), table.loc["signature", train, "c"]
-        assert (row["aligned_auc"], row["aligned_balanced_accuracy"]) == (result.auc, result.balanced_accuracy)
+        result, row = (
+            gn.evaluate.validate(model, studies["c"], align="cohort"),
+            table.loc["signature", train, "c"],
+        )
+        assert (row["aligned_auc"], row["aligned_balanced_accuracy"]) == (
+            result.auc,
+            result.balanced_accuracy,
+        )
 
 
 def test_across_studies_refuses_shared_samples_and_one_class():
     a, b = cohort(20), cohort(20, 1)
-    with pytest.raises(LabelError, match="In the study 'b'.* has 1"):
+    with pytest.raises(LabelError, match=r"In the study 'b'.* has 1"):
         gn.evaluate.across_studies({"a": a, "b": b[b.obs["state"] == "ill"]})
     b.X[4] = a.X[0]
     with pytest.raises(InputError, match="'S4' of 'b' are also in 'a'"):

@@ -18,7 +18,9 @@ def arrays(*args, **options):
     return adata.X, (adata.obs["state"] == "ill").to_numpy()
 
 
-@pytest.mark.parametrize(("normalization", "genes"), [("median", 60), ("suquan", 60), ("none", 60), ("none", 12)])
+@pytest.mark.parametrize(
+    ("normalization", "genes"), [("median", 60), ("suquan", 60), ("none", 60), ("none", 12)]
+)
 def test_the_weights_minimise_the_stated_objective(normalization, genes):
     X, y = arrays(30, cases=0.3, effect=2)
     X = X[:, :genes]
@@ -27,7 +29,9 @@ def test_the_weights_minimise_the_stated_objective(normalization, genes):
     signs, shares = 2 * y - 1, np.where(y, 0.5 / y.sum(), 0.5 / (~y).sum())
 
     def objective(theta):
-        return shares @ np.logaddexp(0, -signs * (values @ theta[1:] + theta[0])) + 0.05 * theta[1:] @ theta[1:]
+        return (
+            shares @ np.logaddexp(0, -signs * (values @ theta[1:] + theta[0])) + 0.05 * theta[1:] @ theta[1:]
+        )
 
     values = values - values.mean(axis=0)
     best = minimize(objective, np.zeros(genes + 1), tol=1e-9).x
@@ -68,20 +72,18 @@ def test_the_cross_validated_auc_is_chance_on_noise_and_groups_keep_it_so():
 
 
 def test_pooling_is_not_fooled_by_a_study_that_holds_most_of_the_cases():
-    parts = [arrays(40, 1, cases=0.85, shift=1), arrays(40, 2, cases=0.15)]
-    X, y = np.vstack([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
-    new, truth = arrays(200, 3)
-    pooled, naive = (
-        roc_auc_score(truth, Signature(cv=False).fit(X, y, study=study).decision_function(new, align="cohort"))
-        for study in (np.arange(80) // 40, None)
-    )
-    assert pooled > naive + 0.05
+    parts = [arrays(60, 1, cases=0.85, effect=0), arrays(60, 2, cases=0.15, effect=0)]
+    X, y = np.vstack([parts[0][0] + np.cos(np.arange(400)), parts[1][0]]), np.r_[parts[0][1], parts[1][1]]
+    assert Signature().fit(X, y).cv_auc_ > 0.75
+    assert Signature().fit(X, y, study=np.arange(120) // 60).cv_auc_ == pytest.approx(0.5, abs=0.15)
 
 
 def test_aligning_the_training_cohort_changes_nothing():
     X, y = arrays(40, cases=0.3)
     model = Signature(cv=False).fit(X, y)
-    np.testing.assert_allclose(model.decision_function(X, align="cohort"), model.decision_function(X), atol=1e-4)
+    np.testing.assert_allclose(
+        model.decision_function(X, align="cohort"), model.decision_function(X), atol=1e-4
+    )
 
 
 def test_either_class_can_be_the_positive_one():
@@ -112,7 +114,13 @@ def test_what_it_refuses():
 def test_a_digest_knows_its_samples_through_small_changes_and_no_others():
     rng, X = np.random.default_rng(0), gn.datasets.leukemia().X
     stored = digest(X[:64], X[:64].mean(axis=0))
-    for changed in (X, 2**X, X.round(2), rankdata(X, axis=1), np.where(rng.random(X.shape[1]) < 0.4, np.nan, X)):
+    for changed in (
+        X,
+        2**X,
+        X.round(2),
+        rankdata(X, axis=1),
+        np.where(rng.random(X.shape[1]) < 0.4, np.nan, X),
+    ):
         assert recognised(changed, stored).tolist() == [True] * 64 + [False] * 64
 
 
@@ -122,7 +130,9 @@ def test_a_digest_takes_no_stranger_for_a_training_sample(n_genes):
     clusters = rng.normal(size=(2, n_genes))[np.arange(600) % 2] + rng.normal(0, 0.05, (600, n_genes))
     for X in (rng.normal(size=(600, n_genes)), clusters):
         for n in (6, 200):
-            assert recognised(X, digest(X[:n], X[:n].mean(axis=0))).tolist() == [True] * n + [False] * (600 - n)
+            assert recognised(X, digest(X[:n], X[:n].mean(axis=0))).tolist() == [True] * n + [False] * (
+                600 - n
+            )
     genotypes = rng.binomial(2, rng.uniform(0.05, 0.5, n_genes), (600, n_genes)).astype(float)
     assert not recognised(genotypes[200:], digest(genotypes[:200], genotypes[:200].mean(axis=0))).any()
 

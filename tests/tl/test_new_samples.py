@@ -28,7 +28,11 @@ DAMAGE = {
 @pytest.fixture(scope="module")
 def models():
     old = cohort(60)
-    return {"signature": signature_of(old), "selector": selector_of(old), "plain": signature_of(old, normalization="none")}
+    return {
+        "signature": signature_of(old),
+        "selector": selector_of(old),
+        "plain": signature_of(old, normalization="none"),
+    }
 
 
 @pytest.mark.parametrize("kind", ["signature", "selector"])
@@ -47,7 +51,7 @@ def test_an_unfit_sample_is_named_alone_or_in_a_batch_and_gets_no_call(models, k
 @pytest.mark.parametrize("kind", ["selector", "plain"])
 def test_a_sample_on_another_scale_is_named_where_nothing_corrects_it(models, kind):
     new = cohort(8, 1)
-    new.X[2], new.X[5] = 2 ** new.X[2], new.X[5] * np.log(2)
+    new.X[2], new.X[5] = 2 ** new.X[2], new.X[5] * np.log10(2)
     with pytest.warns(DataWarning, match=r"'S2', 'S5' .*\(off scale\)"):
         assert np.flatnonzero(np.isnan(predicted(new, models[kind]))).tolist() == [2, 5]
 
@@ -109,7 +113,7 @@ def test_swapped_alleles_are_recoded(kinship, tmp_path):
     new.var.loc[swap] = ["G", "A"]
     gn.tl.predict(new, model)
     np.testing.assert_allclose(new.obs["prediction"], expected, atol=1e-10)
-    assert new.uns["prediction"]["alleles_recoded"] == 80 and (new.X == swapped).all()
+    assert new.uns["prediction"]["alleles_recoded"] == 80 and (swapped == new.X).all()
     new.var.loc["rs7", "allele_1"] = "T"
     with refused(new, "'rs7' have other alleles"):
         gn.tl.predict(new, model)

@@ -55,7 +55,9 @@ def test_unexpressed_and_constant_genes_are_left_out_and_missing_values_are_born
 
 def test_sparse_float32_and_views_give_the_same_signature():
     adata = cohort(20)
-    other = ad.AnnData(sparse.csr_array(adata.X.astype(np.float32)), obs=adata.obs, var=adata.var, uns=adata.uns)
+    other = ad.AnnData(
+        sparse.csr_array(adata.X.astype(np.float32)), obs=adata.obs, var=adata.var, uns=adata.uns
+    )
     np.testing.assert_allclose(signature_of(other[:]).coef_, signature_of(adata).coef_, atol=1e-4)
 
 
@@ -112,7 +114,7 @@ def test_ensembl_versions_are_ignored():
 
 
 def test_a_panel_of_high_genes_is_not_mistaken_for_a_shift_and_keeps_its_calls(model):
-    new, kept = cohort(200, 1, probes="old"), LEVELS > np.quantile(LEVELS, 0.4)
+    new, kept = cohort(200, 1, probes="old"), np.quantile(LEVELS, 0.4) < LEVELS
     panel = gn.tl.predict(new[:, kept], model, copy=True)
     facts, ill = panel.uns["prediction"], new.obs["state"] == "ill"
     assert facts["genes_found"] == 240 and not facts["shifted"]
@@ -126,7 +128,9 @@ def test_too_few_genes(model):
     new = cohort(10, 1, probes="new")
     with pytest.warns(DataWarning, match=r"Found 100 of the signature's 400 genes .* \d\d% of its weight"):
         predicted(new[:, :100], model)
-    with pytest.raises(MissingGenesError, match=r"only 20 of the signature's 400 genes, with \d+% of its weight"):
+    with pytest.raises(
+        MissingGenesError, match=r"only 20 of the signature's 400 genes, with \d+% of its weight"
+    ):
         predicted(new[:, :20], model)
     del new.var["symbol"]
     with refused(new, "share no genes.*new data came without gene symbols", MissingGenesError):
