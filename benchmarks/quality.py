@@ -38,7 +38,7 @@ def checked(name: str, adata: ad.AnnData) -> ad.AnnData:
     """A copy after the check, on the layer that a run would give it."""
     adata, layer = adata.copy(), None
     with warnings.catch_warnings(action="ignore"):
-        if name in COUNTS and hasattr(gn.pp, "log_cpm"):
+        if name in COUNTS:
             gn.pp.filter_counts(adata)
             gn.pp.log_cpm(adata)
             layer = "log_cpm"
@@ -100,6 +100,20 @@ def _faults(name: str, sex: str | None, rng: np.random.Generator) -> dict[str, t
     if name in COUNTS:
         faults["5% of reads"] = "shallow", row(lambda own, _: rng.binomial(own.astype(int), 0.05))
     return faults | ({"sex": ("wrong sex", swap_sex)} if sex else {})
+
+
+def small_studies() -> Iterator[dict]:
+    """Samples that pass in their cohort, drawn in small studies: how many are then flagged, and how many faults."""
+    rng = np.random.default_rng(0)
+    passed = [(name, adata[~checked(name, adata).obs["qc_flag"]]) for name, adata in cohorts() if adata.n_obs > 20]
+    for size in (4, 6, 10):
+        flagged, named = [], []
+        for name, adata in passed * 3:
+            study = adata[rng.choice(adata.n_obs, size, replace=False)].copy()
+            flagged += list(checked(name, study).obs["qc_flag"])
+            study.X[0] = rng.permutation(study.X[0])
+            named.append("scrambled" in checked(name, study).obs["qc_reason"].iloc[0])
+        yield {"samples": size, "studies": len(named), "flagged": np.mean(flagged), "shuffled named": np.mean(named)}
 
 
 def speed() -> Iterator[dict]:

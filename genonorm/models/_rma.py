@@ -1,5 +1,7 @@
 """RMA as an estimator."""
 
+from __future__ import annotations
+
 from typing import Self
 
 import numpy as np
@@ -9,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._numerics.rma.probe_level import fit_rma, frozen_rma
+from .._support.errors import InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples
 from ._base import Model
@@ -40,6 +43,16 @@ class RMA(TransformerMixin, Model):
         The mean background-corrected intensity of each rank, lowest first.
     probe_effects_ : numpy.ndarray
         Each probe's log2 effect. The median within a probe set is 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import genonorm as gn
+    >>> rng = np.random.default_rng(0)
+    >>> probes = rng.normal(100, 10, (4, 1100)) + rng.exponential(300, 1100)
+    >>> model = gn.models.RMA(sizes=[11] * 100).fit(probes[:3])
+    >>> model.transform(probes[3:]).shape
+    (1, 100)
     """
 
     _stored = ("target_", "probe_effects_")
@@ -121,8 +134,11 @@ class RMA(TransformerMixin, Model):
 def _complete(matrix: Matrix) -> Matrix:
     matrix = matrix.in_memory("Fit RMA on fewer arrays, and apply it to the others in batches.")
     if (gaps := np.flatnonzero(np.isnan(matrix.values.max(axis=1)))).size:
-        raise ValueError(
-            f"The arrays {examples(matrix.sample_names(gaps))} have missing (NaN) probes, and RMA needs "
-            "them all. Leave those arrays out."
+        names = matrix.sample_names(gaps)
+        raise InputError(
+            f"The arrays {examples(names)} have missing (NaN) probes, and RMA needs them all.",
+            "Leave those arrays out.",
+            run_remedy="Leave each out, as with {exclude:{array}}.",
+            array=names[0],
         )
     return matrix

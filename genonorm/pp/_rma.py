@@ -1,5 +1,7 @@
 """The RMA step."""
 
+from __future__ import annotations
+
 import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
@@ -8,6 +10,7 @@ from .._store.labels import training_rows
 from .._store.layers import check_key, store, take_genes
 from .._store.probes import probe_set_positions, unfitted_rma
 from .._store.records import new_record
+from .._support.errors import InputError
 from ..models._rma import RMA
 
 
@@ -40,13 +43,29 @@ def rma(
     -------
     `None`, or the copy. Writes ``layers[key_added]``, in log2, and ``uns[key_added]``, which holds the
     fitted :class:`~genonorm.models.RMA`.
+
+    Examples
+    --------
+    Real arrays come from ``gn.io.read_cel(folder)``. These three are simulated, with 11 probes to a set.
+
+    >>> import anndata as ad
+    >>> import numpy as np
+    >>> import genonorm as gn
+    >>> rng = np.random.default_rng(0)
+    >>> probes = rng.normal(100, 10, (3, 1100)) + rng.exponential(300, 1100)
+    >>> adata = ad.AnnData(np.zeros((3, 100)), obsm={"probes": probes})
+    >>> chip = {"chip": "Tiny", "layout": "simulated", "checksum": ""}
+    >>> adata.uns["probes"] = chip | {"sizes": np.full(100, 11), "probe_sets": adata.var_names.to_numpy()}
+    >>> gn.pp.rma(adata)
+    >>> adata.layers["rma"].shape
+    (3, 100)
     """
     model, probes = unfitted_rma(adata)
     positions = probe_set_positions(adata, model)
     check_key(adata, key_added)
     rows = training_rows(adata, train)
     values = take_genes(model._fit_on_some(probes, None, rows), positions)
-    record = new_record("pp.rma", samples=adata.obs_names[rows], model=model._state())
+    record = new_record("pp.rma", samples=adata.obs_names[rows], model=model.to_state())
     return store(adata, "layers", key_added, values, record, copy=copy)
 
 
@@ -61,9 +80,10 @@ def apply_rma(adata: AnnData, model: RMA) -> np.ndarray:
         not np.array_equal(np.asarray(model.sizes), np.asarray(own.sizes)),
     )
     if any(differences):
-        raise ValueError(
-            f"The RMA model was fitted on {_describe(model)}, but these arrays are {_describe(own)}. "
-            "Read arrays of the model's chip with the model's layout, or fit again."
+        raise InputError(
+            f"The RMA model was fitted on {_describe(model)}, but these arrays are {_describe(own)}.",
+            "Read arrays of the model's chip with the model's layout, or fit again.",
+            run_remedy="Use arrays of the run's chip, and give the run's layout with {layout}.",
         )
     positions = probe_set_positions(adata, own)
     return take_genes(np.asarray(model.transform(probes)), positions)

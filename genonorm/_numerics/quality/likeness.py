@@ -8,8 +8,9 @@ from ..._support.parallel import serial_blas, spans, thread_map
 from .robust import column_medians, row_quantiles, stands_out, typical
 
 _NEIGHBOURS = 8  # kept for each sample, so that some remain once its copies are set aside
-_EXACT = 1e-3  # a distance that rounding alone explains
+_EXACT = 3e-3  # a distance that rounding alone explains
 _COPY = 1 / 3  # of the usual distance to the nearest sample
+_FEW, _COPY_AMONG_FEW = 10, 0.1  # a few samples tell little of how close true replicates come
 _FAR = 1.5  # times the usual distance
 _UNRELATED = 0.25  # of the usual correlation
 _FEWEST_FOR_EXACT = 10
@@ -58,7 +59,7 @@ class Likeness:
         if not self.judged:
             return exact
         usual = typical(np.where(exact, np.nan, self.distances)[np.arange(len(exact)), exact.argmin(axis=1)])
-        return exact | (self.distances < _COPY * usual)
+        return exact | (self.distances < (_COPY if len(exact) >= _FEW else _COPY_AMONG_FEW) * usual)
 
     def scrambled(self) -> np.ndarray:
         """Unrelated to the usual profile or, as log ratios have hardly any, to every other sample."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._support.errors import InputError
 from ..._support.messages import progress
 from ..._support.parallel import one_thread, thread_map
 from ..ranks.ranking import rank, with_half_ranks
@@ -24,9 +25,12 @@ def fit_rma(
         try:
             return correct_background(ordered)
         except ValueError as error:
-            raise ValueError(
+            raise InputError(
                 f"The background of array {names[k]!r} cannot be estimated: it has {error}. "
-                "RMA needs the raw intensities of a whole scan. Leave the array out."
+                "RMA needs the raw intensities of a whole scan.",
+                "Leave the array out.",
+                run_remedy="Leave it out with {exclude:{array}}.",
+                array=names[k],
             ) from None
 
     target = np.zeros(probes.shape[1])
