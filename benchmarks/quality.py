@@ -105,7 +105,9 @@ def _faults(name: str, sex: str | None, rng: np.random.Generator) -> dict[str, t
 def small_studies() -> Iterator[dict]:
     """Samples that pass in their cohort, drawn in small studies: how many are then flagged, and how many faults."""
     rng = np.random.default_rng(0)
-    passed = [(name, adata[~checked(name, adata).obs["qc_flag"]]) for name, adata in cohorts() if adata.n_obs > 20]
+    passed = [
+        (name, adata[~checked(name, adata).obs["qc_flag"]]) for name, adata in cohorts() if adata.n_obs > 20
+    ]
     for size in (4, 6, 10):
         flagged, named = [], []
         for name, adata in passed * 3:
@@ -113,7 +115,12 @@ def small_studies() -> Iterator[dict]:
             flagged += list(checked(name, study).obs["qc_flag"])
             study.X[0] = rng.permutation(study.X[0])
             named.append("scrambled" in checked(name, study).obs["qc_reason"].iloc[0])
-        yield {"samples": size, "studies": len(named), "flagged": np.mean(flagged), "shuffled named": np.mean(named)}
+        yield {
+            "samples": size,
+            "studies": len(named),
+            "flagged": np.mean(flagged),
+            "shuffled named": np.mean(named),
+        }
 
 
 def speed() -> Iterator[dict]:

@@ -185,10 +185,12 @@ def heatmap(
         scores.T, "RdBu_r", aspect="auto", vmin=-_COLOR_LIMIT, vmax=_COLOR_LIMIT, interpolation="nearest"
     )
     image.set_cmap(image.get_cmap().with_extremes(bad=GREY))
-    ax.figure.colorbar(image, ax=ax, label="SD from the gene's mean", extend="both", shrink=0.8, aspect=30)
+    ax.figure.colorbar(
+        image, ax=ax, label="SD from the gene's mean", ticks=[-2, 0, 2], extend="both", shrink=0.8, aspect=30
+    )
     ax.spines[:].set_visible(False)
     names = distinct_names(_described(adata).iloc[positions]) if len(positions) <= _MOST_NAMED_GENES else []
-    name_ticks(ax.yaxis, range(len(names)), names, fontsize=min(8, 140 / max(len(names), 1)))
+    name_ticks(ax.yaxis, range(len(names)), names, fontsize=8)
     ax.yaxis.set_tick_params(length=0)
     name_samples(ax, "x", adata.obs_names, order, labels)
     if coloring.title is not None:

@@ -18,6 +18,7 @@ from ._scales import is_genotypes
 from ._style import DARK_GREY, MOST_NAMED_SAMPLES, abridged, name_ticks
 
 _MOST_NAMED = 12
+_NAME_LENGTH = 14
 _MOST_CHECKED = 2_000
 # The kinds of reason that show in a figure come first, since only some samples can be named.
 _KINDS = ("failed", "scrambled", "off scale", "outlier", "poor array", "shallow", "duplicate", "wrong sex")
@@ -38,7 +39,7 @@ def flag_labels(adata: AnnData, layer: str | None, *, with_sex: bool = False) ->
     }
     kinds = {row: kind for row, kind in kinds.items() if with_sex or kind != "wrong sex"}
     worst = sorted(kinds, key=lambda row: _KINDS.index(kinds[row]) if kinds[row] in _KINDS else -1)
-    names = abridged(adata.obs_names) if worst else []
+    names = abridged(adata.obs_names, _NAME_LENGTH) if worst else []
     return {
         row: f"{names[row]} ({kinds[row] if kinds[row] in _KINDS else 'flagged'})"
         for row in worst[:_MOST_NAMED]
@@ -77,9 +78,9 @@ def name_samples(
     """On an axis with the samples in this order, name all of a few samples, or the flagged among many."""
     axis, style = (ax.xaxis, {"rotation": 90}) if along == "x" else (ax.yaxis, {})
     if len(order) <= MOST_NAMED_SAMPLES:
-        plain = abridged(names)
+        plain = abridged(names, _NAME_LENGTH)
         texts = [labels.get(row, plain[row]) for row in order]
-        name_ticks(axis, range(len(order)), texts, fontsize=7 if len(order) > 15 else "small", **style)
+        name_ticks(axis, range(len(order)), texts, fontsize=7, **style)
         return
     places = np.flatnonzero(np.isin(order, list(labels)))
     apart = _spread(places, _GAP * len(order), len(order) - 1)

@@ -8,8 +8,9 @@ from anndata import AnnData
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
+from matplotlib.collections import LineCollection
 from matplotlib.text import Annotation, Text
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, IdentityTransform
 
 from .._store.gene_tables import read_gene_table
 from ._style import DARK_GREY, LITERAL, short
@@ -18,7 +19,7 @@ _FONT_POINTS = 8
 # Offsets in points, nearest first: right and left of the point, then ever further above and below.
 _OFFSETS = [
     (side * across, sign * up)
-    for across, up in ((6, 0), (8, 11), (10, 22), (40, 5), (12, 33), (40, 22), (14, 44), (16, 55), (18, 66))
+    for across, up in ((8, 0), (8, 11), (10, 22), (40, 5), (12, 33), (40, 22), (14, 44), (16, 55), (18, 66))
     for sign in (1, -1)
     for side in (1, -1)
 ]
@@ -58,7 +59,6 @@ def distinct_names(table: pd.DataFrame) -> list[str]:
 def name_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str]) -> None:
     """Give each name in turn the nearest free place inside the Axes, and leave out one that has none."""
     ax.autoscale_view()
-    leader = {"arrowstyle": "-", "color": DARK_GREY, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2}
     labels = [
         ax.annotate(
             short(name, 32),
@@ -67,7 +67,6 @@ def name_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str]) ->
             textcoords="offset points",
             va="center",
             fontsize=_FONT_POINTS,
-            arrowprops=leader | {"patchA": None},
             bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
             in_layout=False,
             **LITERAL,
@@ -83,7 +82,7 @@ class _Placer(Artist):
 
     def __init__(self, ax: Axes, labels: list[Annotation]) -> None:
         super().__init__()
-        self.set(in_layout=False, zorder=-1)
+        self.set(in_layout=False, zorder=2.9)
         self._ax, self._labels = ax, labels
 
     def draw(self, renderer: RendererBase) -> None:
@@ -93,6 +92,7 @@ class _Placer(Artist):
         taken = [Bbox([point - 3, point + 3]) for point in points]
         if (key := ax.get_legend()) is not None:
             taken.append(Bbox(key.get_window_extent(renderer).get_points() * to_points))
+        leaders = []
         for label, (left, middle) in zip(self._labels, points, strict=True):
             label.set_visible(True)
             width, height = Text.get_window_extent(label, renderer).size * to_points + 2
@@ -108,6 +108,9 @@ class _Placer(Artist):
                         position=(across, up),
                         horizontalalignment="left" if across > 0 else "right",
                     )
-                    assert label.arrowprops is not None
-                    label.arrowprops["relpos"] = (float(across < 0), 0.5)
+                    leaders.append(np.array([(left, middle), (left + across, middle + up)]) / to_points)
                     break
+        # One collection, since an arrow for each name takes longer than the rest of the figure.
+        lines = LineCollection(leaders, colors=DARK_GREY, linewidths=0.5, transform=IdentityTransform())
+        lines.set_figure(ax.figure)
+        lines.draw(renderer)

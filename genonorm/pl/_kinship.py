@@ -3,6 +3,7 @@
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
 from .._store.fingerprints import warn_if_stale
@@ -61,7 +62,15 @@ def kinship(
     ax = labelled_axes(ax, "Samples, clustered", "Samples, clustered", (5.5, 5.0))
     image = ax.imshow(matrix[np.ix_(order, order)], cmap="RdBu_r", vmin=-limit, vmax=limit)
     image.set_cmap(image.get_cmap().with_extremes(bad=GREY))
-    ax.figure.colorbar(image, ax=ax, label="Kinship", extend="both", shrink=0.8, aspect=30)
+    ax.figure.colorbar(
+        image,
+        ax=ax,
+        label="Kinship",
+        ticks=MaxNLocator(4, symmetric=True),
+        extend="both",
+        shrink=0.8,
+        aspect=30,
+    )
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(True)
     layer = (find_record(adata, key, "obsp") or {}).get("recipe", {}).get("layer")

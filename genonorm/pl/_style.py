@@ -6,8 +6,12 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
+from matplotlib.backend_bases import RendererBase
+from matplotlib.ticker import AutoLocator
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, SKY = "#0072B2", "#D55E00", "#56B4E9"
@@ -35,6 +39,9 @@ def labelled_axes(ax: Axes | None, x: str, y: str, size: tuple[float, float] = (
     ax.set_xlabel(x, **LITERAL)
     ax.set_ylabel(y, **LITERAL)
     ax.spines[["top", "right"]].set_visible(False)
+    for axis in (ax.xaxis, ax.yaxis):
+        if isinstance(ticks := axis.get_major_locator(), AutoLocator):
+            ticks.set_params(nbins=5)  # ticks take most of the time that a figure needs
     return ax
 
 
@@ -65,6 +72,25 @@ def _shared_words(texts: list[str]) -> int:
 
 def name_ticks(axis: Axis, positions: Iterable[float], names: Iterable[object], **options: Any) -> None:
     axis.set_ticks(list(positions), abridged(names), **{"fontsize": "small"} | LITERAL | options)
+    axis.axes.add_artist(_TickFitter(axis))
+
+
+class _TickFitter(Artist):
+    """Shrinks an axis's names until they do not touch, as the figure is drawn and its size is known."""
+
+    def __init__(self, axis: Axis) -> None:
+        super().__init__()
+        self.set(in_layout=False, zorder=-1)
+        self._axis = axis
+
+    def draw(self, renderer: RendererBase) -> None:
+        axis, box = self._axis, self._axis.axes.bbox
+        if len(places := axis.get_majorticklocs()) < 2:
+            return
+        points = (box.width if isinstance(axis, XAxis) else box.height) * 72 / axis.axes.figure.dpi
+        gap = points * np.abs(np.diff(places)).min() / np.ptp(axis.get_view_interval())
+        for tick in axis.get_major_ticks(len(places)):
+            tick.label1.set_fontsize(min(float(tick.label1.get_fontsize()), 0.85 * gap))
 
 
 def legend(ax: Axes, handles: Sequence[Any], names: Iterable[str], loc: Any, **options: Any) -> None:

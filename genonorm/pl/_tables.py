@@ -141,8 +141,8 @@ def _comparison(adata: AnnData, step: Step) -> str:
     record = step.table.record
     label, positive = record.get("label"), record.get("positive")
     if label not in adata.obs or positive is None:
-        contrast = record.get("params", {}).get("contrast")
-        return f"\n{short(contrast, 56)}" if isinstance(contrast, str) else ""
+        contrast = record.get("contrast")
+        return f"\n{short(contrast, 44)}" if isinstance(contrast, str) else ""
     others = set(level_names(adata.obs[label])) - {"", positive}
-    negative = others.pop() if len(others) == 1 else "the rest"
-    return "\n" + short(f"{users_column(adata, label)}: {positive} against {negative}", 56)
+    negative = record.get("negative") or (others.pop() if len(others) == 1 else "the rest")
+    return "\n" + short(f"{users_column(adata, label)}: {positive} against {negative}", 44)

@@ -25,7 +25,7 @@ _MARKERS = {
 _GENE_OF = {name: gene for gene, names in _MARKERS.items() for name in (gene, *names.split())}
 _IDS = "|".join(_GENE_OF)
 # One of a cell's several names, with or without a version. "XIST-AS1" is another gene.
-_MARKER = re.compile(rf"(?<![^\n\s/|,;:_])({_IDS})(?:\.\d+)?(?=[\s/|,;]|_AT$|_[A-Z]|$)", re.MULTILINE)
+_MARKER = re.compile(rf"(?<![^\0\s/|,;:_])({_IDS})(?:\.\d+)?(?=[\0\s/|,;]|_[A-Z]|$)")
 _NAMING_COLUMN = re.compile(r"symbol|gene.?(name|id)|entrez|ensembl|^gene$", re.IGNORECASE)
 _WORDS = dict.fromkeys(("m", "male", "man", "men", "boy", "xy"), 1.0) | dict.fromkeys(
     ("f", "female", "woman", "women", "w", "girl", "xx"), 0.0
@@ -39,10 +39,10 @@ def sex_genes(var: pd.DataFrame) -> pd.Series:
     for names, is_index in [*((values, False) for values in sources), (var.index, True)]:
         if is_index and found:  # the names are then probes', and a probe's number is no Entrez id
             break
-        text = "\n".join(str(name).replace("\n", " ") for name in names.tolist()).upper()
+        text = "\0".join(map(str, names.tolist())).upper()
         line, start = 0, 0
         for match in _MARKER.finditer(text):
-            line, start = line + text.count("\n", start, match.start()), match.start()
+            line, start = line + text.count("\0", start, match.start()), match.start()
             found.setdefault(line, _GENE_OF[match[1]])
     return pd.Series(found, dtype=object).sort_index()
 
@@ -84,7 +84,7 @@ def say_what_was_checked(name: str, genes: pd.Series, inferred: np.ndarray, *, a
     if not np.isnan(inferred).all():
         cause = f"The sex in {name!r} is checked against {', '.join(sorted(set(genes)))}."
         remedy = "To check another column pass {sex}, and to check none, {sex:False}."
-        note(Explained(cause, remedy, run_remedy="Another can be checked with genonorm.tl.sample_qc."))
+        note(Explained(cause, remedy, run_remedy="To check another column, or none, pass {sex}."))
         return
     why = (
         "XIST and the Y genes do not divide the samples in two, as when all are of one sex"

@@ -12,9 +12,13 @@ from matplotlib.text import Text
 import genonorm as gn
 from tests.pl.drawn import render
 
-FIGURES = [name for name in gn.pl.__all__ if name != "comparison"]
-BY_SAMPLE = ["densities", "rle", "kinship"]
+FIGURES = [name for name in gn.pl.__all__ if name not in ("comparison", "roc", "signals", "survival")]
+BY_SAMPLE = ["densities", "rle", "kinship", "pca"]
 NOT_MATH = r"_$\oops{$"
+
+
+def draw(name, adata, ax, **options):
+    return getattr(gn.pl, name)(adata, *["gene0"] * (name == "gene"), ax=ax, **options)
 
 
 def contents(adata):
@@ -25,7 +29,7 @@ def contents(adata):
 
 def pixels(name, adata):
     figure = Figure(dpi=40)
-    getattr(gn.pl, name)(adata, ax=figure.add_subplot())
+    draw(name, adata, figure.add_subplot())
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return bytes(canvas.buffer_rgba())
@@ -34,19 +38,20 @@ def pixels(name, adata):
 @pytest.mark.parametrize("name", FIGURES)
 def test_it_labels_the_given_axes_and_changes_nothing_else(name, fitted, ax):
     before, settings = contents(fitted), matplotlib.rcParams.copy()
-    assert getattr(gn.pl, name)(fitted, ax=ax) is ax
+    assert draw(name, fitted, ax) is ax
     assert ax.has_data() and ax.get_xlabel() and ax.get_ylabel()
     assert contents(fitted) == before
     assert dict.__eq__(matplotlib.rcParams, settings)  # RcParams' own == would pick a backend
 
 
+@pytest.mark.slow
 def test_a_saved_result_gives_the_same_pictures(fitted, tmp_path):
     fitted.write_h5ad(tmp_path / "saved.h5ad")
     saved = ad.read_h5ad(tmp_path / "saved.h5ad")
     assert [name for name in FIGURES if pixels(name, saved) != pixels(name, fitted)] == []
 
 
-@pytest.mark.parametrize("name", [*BY_SAMPLE, "volcano", "confounding", "path", "stability"])
+@pytest.mark.parametrize("name", [*BY_SAMPLE, "volcano", "ma", "heatmap", "confounding", "path", "stability"])
 def test_a_users_text_is_shown_as_it_is(name, fitted, ax):
     fitted.var["symbol"], options = NOT_MATH, {}
     if name in BY_SAMPLE:
@@ -57,13 +62,16 @@ def test_a_users_text_is_shown_as_it_is(name, fitted, ax):
     assert sum(text.get_text().startswith(NOT_MATH) for text in ax.findobj(Text)) >= 2
 
 
-@pytest.mark.parametrize("name", [name for name in FIGURES if name not in ("densities", "rle")])
+@pytest.mark.parametrize(
+    "name", [name for name in FIGURES if name not in ("densities", "rle", "pca", "gene")]
+)
 def test_a_missing_step_is_named(name, ax):
     step = {"target": "pp.suquan", "kinship": "tl.kinship"}.get(name, "tl.correlated_probit")
     with pytest.raises(KeyError, match=f"Run {step}"):
         getattr(gn.pl, name)(gn.datasets.simulate_confounded(10, 10), ax=ax)
 
 
+@pytest.mark.slow
 def test_pyplot_loads_only_for_a_new_figure():
     script = """
 import sys, matplotlib, genonorm as gn

@@ -47,6 +47,7 @@ def test_it_matches_affy(adata, arrays):
         ("HG-U133A_brainarray18_x1", "hgu133ahsentrezgcdf_18.0.0.rda"),
     ],
 )
+@pytest.mark.slow
 def test_real_arrays_match_affy(shared_data, name, layout):
     folder = shared_data / "affymetrix"
     expected = pd.read_csv(folder / f"expected/{name}.rma.tsv.gz", sep="\t", index_col=0)
@@ -84,7 +85,8 @@ def test_genes_can_be_subset_and_reordered_through_h5ad(tmp_path, adata):
 def test_renamed_genes(adata):
     expected = values(adata).to_numpy()
     adata.var_names = ["mine", *adata.var_names[1:]]
-    np.testing.assert_array_equal(values(adata), np.c_[np.full(7, np.nan), expected[:, 1:]])
+    with pytest.warns(UserWarning, match="'mine' are not probe sets"):
+        np.testing.assert_array_equal(values(adata), np.c_[np.full(7, np.nan), expected[:, 1:]])
     adata.var_names = "gene " + adata.var_names
     with pytest.raises(ValueError, match="before renaming genes"):
         gn.pp.rma(adata)

@@ -19,7 +19,9 @@ def study(n=24, p=600, seed=0, noise=0.4, profile=2.0):
     rng = np.random.default_rng(seed)
     values = rng.normal(8, profile, p) + noise * rng.normal(size=(n, p))
     obs = pd.DataFrame({"case": np.arange(n) >= n // 2}, index=[f"s{i}" for i in range(n)])
-    return ad.AnnData(values, obs=obs, var=pd.DataFrame(index=[f"g{j}" for j in range(p)]), uns={"label": "case"})
+    return ad.AnnData(
+        values, obs=obs, var=pd.DataFrame(index=[f"g{j}" for j in range(p)]), uns={"label": "case"}
+    )
 
 
 def counts(n=12, seed=0):
@@ -134,12 +136,19 @@ def test_log_ratios_with_gaps_have_no_shared_profile():
 @pytest.mark.parametrize("layer", [None, "log2", "log_cpm"])
 def test_a_shallow_library_is_found_behind_the_logarithm(layer):
     adata = counts()
-    adata.X[2], adata.X[5] = np.random.default_rng(0).binomial(adata.X[2], 0.05), 0
+    adata.X[2] = np.random.default_rng(0).binomial(adata.X[2], 0.05)
     if layer:
         with held_warnings():
             getattr(gn.pp, layer)(adata)
-    assert kinds(adata, layer=layer) == {"s2": "shallow", "s5": "failed"}
+    assert kinds(adata, layer=layer) == {"s2": "shallow"}
     assert_array_equal(adata.obs["qc_library_size"], adata.X.sum(axis=1))
+
+
+def test_an_empty_library_has_failed():
+    adata = counts()
+    adata.X[5] = 0
+    said(adata)
+    assert adata.obs["qc_reason"][adata.obs["qc_flag"]].to_dict() == {"s5": "failed: all its counts are 0"}
 
 
 def test_the_measures_are_what_they_say():
@@ -166,7 +175,9 @@ def test_the_order_of_samples_and_genes_and_the_storage_change_nothing():
         pd.testing.assert_frame_equal(other.obs.loc[adata.obs_names], adata.obs)
 
 
-@pytest.mark.parametrize("values", [np.zeros((3, 5)), np.full((3, 5), np.nan), np.eye(1, 4), np.eye(4, 1), np.eye(2)])
+@pytest.mark.parametrize(
+    "values", [np.zeros((3, 5)), np.full((3, 5), np.nan), np.eye(1, 4), np.eye(4, 1), np.eye(2)]
+)
 def test_awkward_matrices(values):
     found = kinds(ad.AnnData(values))
     assert set(found.values()) == (set() if np.nansum(values) else {"failed"})
@@ -213,7 +224,9 @@ def test_bad_options_change_nothing():
 def test_a_swapped_sex_is_found_by_any_name_of_the_genes(names, where):
     adata = with_sex(names)
     if where == "symbol":
-        adata.var = pd.DataFrame({"symbol": adata.var_names}, index=[str(7500 + j) for j in range(adata.n_vars)])
+        adata.var = pd.DataFrame(
+            {"symbol": adata.var_names}, index=[str(7500 + j) for j in range(adata.n_vars)]
+        )
     adata.obs.loc[["s0", "s1", "s2"], "sex"] = ["F", "M", None]
     assert kinds(adata) == {"s0": "wrong sex", "s1": "wrong sex"}
     assert list(adata.obs["qc_sex"][:3]) == ["male", "female", "male"]
@@ -266,7 +279,17 @@ DAYS = pd.to_datetime(["2005-06-23", "2005-06-27", "2005-10-07", "2005-10-28"])
 
 @pytest.mark.parametrize(
     "spelling",
-    [None, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y %H:%M:%S", "%d.%m.%Y", "%b %d %Y", "%d-%b-%y", "%d %B %Y", "%Y-%m-%dT%H:%M:%SZ"],
+    [
+        None,
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%y %H:%M:%S",
+        "%d.%m.%Y",
+        "%b %d %Y",
+        "%d-%b-%y",
+        "%d %B %Y",
+        "%Y-%m-%dT%H:%M:%SZ",
+    ],
 )
 def test_a_date_in_any_spelling_is_found(spelling):
     adata = study(40)
@@ -274,7 +297,9 @@ def test_a_date_in_any_spelling_is_found(spelling):
     adata.obs.loc[["s0", "s39"], "case"] = [True, False]
     adata.obs["when"] = days if spelling is None else days.strftime(spelling)
     (warning,) = said(adata)
-    assert "'when' is tied to the label 'case': 10 of the 10 samples with '2005-06-27' are 'False'" in str(warning)
+    assert "'when' is tied to the label 'case': 10 of the 10 samples with '2005-06-27' are 'False'" in str(
+        warning
+    )
     adata.obs["when"] = adata.obs["when"].to_numpy()[np.arange(40) * 11 % 40]
     assert said(adata) == []
 
@@ -282,7 +307,9 @@ def test_a_date_in_any_spelling_is_found(spelling):
 def test_dates_that_all_differ_can_be_tied_by_their_order():
     adata = study()
     adata.obs["scan_date"] = 20050601 + np.arange(24)
-    adata.obs["date_of_diagnosis"] = adata.obs["last_update_date"] = np.repeat(["May 31 2013", "Jan 2 2010"], 12)
+    adata.obs["date_of_diagnosis"] = adata.obs["last_update_date"] = np.repeat(
+        ["May 31 2013", "Jan 2 2010"], 12
+    )
     assert "12 of the 12 samples with '20050612 or before'" in str(*said(adata))
     assert list(adata.uns["sample_qc"]["tied"]) == ["scan_date"]
 
@@ -310,4 +337,9 @@ def test_the_leukaemia_cohort():
     mismatched = dict.fromkeys(["04016", "22010", "26003", "36002", "19008"], "wrong sex")
     assert kinds(adata) == mismatched  # and no T-cell sample is an outlier
     adata.X[0], adata.X[1], adata.X[2] = 0, np.random.default_rng(0).permutation(adata.X[1]), adata.X[3]
-    assert [kinds(adata)[name] for name in adata.obs_names[:4]] == ["failed", "scrambled", "duplicate", "duplicate"]
+    assert [kinds(adata)[name] for name in adata.obs_names[:4]] == [
+        "failed",
+        "scrambled",
+        "duplicate",
+        "duplicate",
+    ]
