@@ -8,8 +8,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from .._store.records import read_record
+from .._store.selectors import stored_predictor
 from .._support.errors import NotFoundError
-from ..models._base import restore
 from ._gene_names import distinct_names, gene_table
 from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend, name_ticks, say_empty
 
@@ -42,8 +42,8 @@ def path(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = No
     >>> gn.tl.correlated_probit(adata, n_genes=5)
     >>> ax = gn.pl.path(adata)
     """
-    model = restore(read_record(adata, key, "tl.correlated_probit")["model"], f"uns[{key!r}]")
-    alphas, genes, weights = model._path["alphas"], model._path["genes"], model._path["coefs"].T
+    model = stored_predictor(read_record(adata, key, "tl.correlated_probit"), key)
+    alphas, genes, weights = model.path_["alphas"], model.path_["genes"], model.path_["coefs"].T
     # Where the chosen penalty keeps few genes or none, those that enter next are named.
     order = np.lexsort((-np.abs(weights).sum(axis=1), -np.abs(model.coef_[genes])))
     named, others = order[:_NAMED_PATHS], order[_NAMED_PATHS:]

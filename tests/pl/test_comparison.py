@@ -13,6 +13,7 @@ def adata():
     return gn.datasets.simulate_confounded(60, 30, confounding=0.5)
 
 
+@pytest.mark.slow
 def test_means_splits_and_paired_intervals(adata, ax):
     result = gn.evaluate.compare(adata, methods={"raw": "raw", NOT_MATH: "uniform"}, n_repeats=1, n_jobs=1)
     summary = result.summary()
@@ -25,6 +26,7 @@ def test_means_splits_and_paired_intervals(adata, ax):
     assert_allclose(bars - summary["auc"]["raw"], summary[["ci_low", "ci_high"]], atol=1e-12)
 
 
+@pytest.mark.slow
 def test_a_line_for_each_method_against_training_size(adata, ax):
     methods = {"gp": "gp", NOT_MATH: gn.models.SparseProbit(alpha=0.5)}
     result = gn.evaluate.compare_selectors(adata, methods=methods, train_size=[40, 20], n_repeats=1, n_jobs=1)

@@ -79,6 +79,7 @@ def test_the_probits_fold_changes_are_in_log2_whatever_it_was_fitted_on(route, a
             step = gn.pp.suquan if route == "suquan" else gn.pp.quantile_normalize
             step(adata, layer="log2", key_added="fitted", **options)
         gn.tl.correlated_probit(adata, layer="fitted", alpha=0.5)
+    truth = truth[adata.varm["correlated_probit"]["z"].notna()]  # a gene that always ranks first is constant
     assert_allclose(np.sort(np.vstack(dots(gn.pl.volcano(adata, ax=ax)))[:, 0]), np.sort(truth), atol=1e-9)
     assert ax.get_xlabel().startswith("log2 fold change")
 

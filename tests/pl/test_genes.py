@@ -83,6 +83,13 @@ def test_path_names_the_largest_weights_at_the_chosen_penalty(fitted, genes, ax)
     assert len(ax.collections[0].get_segments()) >= 2
 
 
+def test_tests_alone_have_no_path_but_a_volcano(fitted, ax):
+    gn.tl.correlated_probit(fitted, predictor=False)
+    with pytest.raises(ValueError, match=r"without a predictor.*predictor=True"):
+        gn.pl.path(fitted, ax=ax)
+    assert gn.pl.volcano(fitted, ax=ax).has_data()
+
+
 def test_an_empty_path_says_so(fitted, ax):
     gn.tl.correlated_probit(fitted, alpha=1.0)
     assert [text.get_text() for text in render(gn.pl.path(fitted, ax=ax)).texts] == ["No gene has a weight"]
