@@ -6,6 +6,9 @@ import pytest
 import genonorm as gn
 from benchmarks import accuracy, calibration, cohorts
 
+BREAST = "GSE20437, cancer against mammoplasty"
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def real_cohorts(shared_data):
@@ -38,6 +41,24 @@ def test_default_suquan_with_permuted_labels():
     assert 0.025 <= np.mean(small) <= 0.06
 
 
+def test_null_scores_are_calibrated_in_every_design():
+    rows = list(calibration.designs(runs=10, sizes=(40,), n_genes=500))
+    for kind in ("", "_unadjusted"):
+        assert all(0.95 <= row[f"sd{kind}"] <= 1.05 for row in rows), rows
+        assert np.mean([row[f"runs_listing{kind}"] for row in rows]) <= 0.1
+
+
+def test_null_scores_are_calibrated_on_real_pairs(real_cohorts):
+    for row in calibration.designs_on_real_matrices(runs=15, names=("pairs",)):
+        assert 0.85 <= row["sd"] <= 1.1
+        assert row["runs_listing"] <= 0.1
+
+
+def test_noise_raises_no_confounding_warning():
+    rows = calibration.false_warnings(runs=20, shapes=((10, 5000), (20, 20_000), (60, 500)))
+    assert np.mean([row["runs_warned"] for row in rows]) <= 0.02
+
+
 def test_b_against_t_cells_warns():
     with pytest.warns(gn.ConfoundingWarning):
         gn.tl.correlated_probit(gn.datasets.leukemia(), "lineage", positive="T", alpha=1)
@@ -47,7 +68,8 @@ def test_real_cohorts_lead_with_known_genes_and_warn_where_they_must(real_cohort
     rows = {row["case"]: row for row in calibration.real_cohorts()}
     assert set(rows["berry_array_119, paper143"]["first"].split()[:4]) == {"GBP5", "GBP4", "PSME2", "PSMB10"}
     warned = {case for case, row in rows.items() if row["warned"]}
-    assert warned == {"leukemia, T against B", "berry_rnaseq_101", "berry_wholeblood_159"}
+    assert warned == {"leukemia, T against B", "berry_rnaseq_101", "berry_wholeblood_159", BREAST}
+    assert (rows[BREAST]["uncorrected"], rows[BREAST]["listed"]) == (680, 0)
     assert rows["berry_wholeblood_159, batch, site and age"]["listed"] > 1000
 
 

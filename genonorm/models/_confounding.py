@@ -18,6 +18,7 @@ _MOST_CORRELATION = 0.6
 _MOST_ACCURACY = 0.95
 _CHANCE = 0.005
 _LONG_LIST = 100
+_MOST_OF_IT = 0.8
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,13 @@ class Counts:
             f"At a false discovery rate of {FDR}, {self.uncorrected:,} gene(s) are listed without the kinship and "
             f"{self.corrected:,} with it."
         )
+
+
+def is_spared(null: NullModel, counts: Counts) -> bool:
+    """Whether the list survives, and no axis stands above the noise. The first is then the listed genes' own."""
+    linear = all(isinstance(kinship, LinearKinship) for kinship in null.cohort.kinships)
+    flat = linear and not any(term.values.size for term in null.terms)
+    return flat and counts.corrected >= _MOST_OF_IT * counts.uncorrected > 0
 
 
 def warn_if_confounded(null: NullModel, pairs: np.ndarray | None, counts: Counts) -> bool:

@@ -10,7 +10,7 @@ from .._numerics.mixed.noise import leading_axes
 from .._numerics.mixed.scores import dispersion, gene_scores
 from .._support.messages import warn
 from .._support.parallel import serial_blas
-from ._confounding import FDR, Counts, warn_if_confounded
+from ._confounding import FDR, Counts, is_spared, warn_if_confounded
 from ._null import NullModel, fit_null
 from ._settings import Settings
 from ._training import Training
@@ -38,7 +38,8 @@ def score_genes(training: Training, settings: Settings) -> GeneTest:
             axes,
         )
         counts = Counts(int(listed(z, FDR).sum()), int(listed(z_unadjusted, FDR).sum()))
-        confounded = settings.warns_of_confounding and warn_if_confounded(null, training.design.pairs, counts)
+        harmless = not settings.warns_of_confounding or (settings.structure and is_spared(null, counts))
+        confounded = not harmless and warn_if_confounded(null, training.design.pairs, counts)
     if not null.posterior.converged:
         warn("The null model has not converged, so the gene tests may be off.")
     return GeneTest(null, z, z_unadjusted, confounding, counts, confounded)

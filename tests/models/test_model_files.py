@@ -1,7 +1,10 @@
 import json
 import pickle
+import warnings
 import zipfile
+from pathlib import Path
 
+import anndata as ad
 import numpy as np
 import pytest
 
@@ -99,3 +102,17 @@ def test_a_failed_save_keeps_the_earlier_file(saved, monkeypatch):
         gn.models.Suquan().save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_selector_saves_every_key_of_format_version_1():
+    def keys(tree, above=()):
+        paths = {(*above, key) for key in tree}
+        return paths.union(
+            *(keys(item, (*above, key)) for key, item in tree.items() if isinstance(item, dict))
+        )
+
+    folder = Path(__file__).parents[1] / "formats_v1"
+    adata, released = ad.read_h5ad(folder / "result.h5ad"), read_state(folder / "CorrelatedProbit.npz")
+    with warnings.catch_warnings(action="ignore"):
+        model = gn.load_model(folder / "CorrelatedProbit.npz").fit(adata.to_df(), np.arange(adata.n_obs) % 2)
+    assert keys(released) <= keys(model.to_state())

@@ -1,3 +1,4 @@
+import inspect
 import tracemalloc
 
 import numpy as np
@@ -161,3 +162,38 @@ def test_any_kind_of_column_name_is_a_name(model, names):
     model.fit(frame, adata.obs["case"].astype("boolean"))
     np.testing.assert_allclose(model.decision_function(frame.iloc[:, ::-1]), model.decision_function(frame))
     assert model.predict(frame).dtype == bool
+
+
+def test_transform_keeps_the_genes_with_a_weight_by_name():
+    adata = confounded()
+    frame = adata.to_df()
+    model = models.CorrelatedProbit(n_genes=4).set_output(transform="pandas").fit(frame, adata.obs["label"])
+    pd.testing.assert_frame_equal(
+        model.transform(frame.iloc[:, ::-1]), frame.loc[:, model.coef_ != 0], check_column_type=False
+    )
+    assert len(model.get_support(indices=True)) == 4
+    qvalues = stats.false_discovery_control(2 * stats.norm.sf(np.abs(model.z_)))
+    for fdr in (0.001, 0.3, 0.9):
+        np.testing.assert_array_equal(model.get_support(fdr=fdr), qvalues <= fdr)
+
+
+def test_a_mask_means_missing():
+    X, y = arrays()
+    X[:20, 5] = -999
+    masked, gappy = np.ma.masked_equal(X, -999), np.where(X == -999, np.nan, X)
+    model, expected = (models.SparseProbit(alpha=0.3).fit(values, y) for values in (masked, gappy))
+    np.testing.assert_array_equal(model.z_, expected.z_)
+    np.testing.assert_array_equal(model.predict_proba(masked), expected.predict_proba(gappy))
+    with pytest.raises(ValueError, match="missing or infinite for 20"):
+        model.fit(gappy, y, covariates=masked[:, 5])
+    with pytest.raises(ValueError, match="missing"):
+        model.fit(gappy, np.ma.masked_array(y, np.arange(60) < 2))
+    with pytest.raises(ValueError, match="missing"):
+        model.fit(gappy, y, kernels=[np.ma.masked_equal(np.eye(60), 0)])
+
+
+@pytest.mark.parametrize("name", ["CorrelatedProbit", "SparseProbit", "GPClassifier", "LMMLasso"])
+def test_help_shows_readable_signatures(name):
+    kind = getattr(models, name)
+    for function in (kind, kind.fit, kind.predict_proba, kind.score):
+        assert len(str(inspect.signature(function))) < 300
