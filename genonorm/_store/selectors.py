@@ -185,13 +185,6 @@ def stored_null(adata: AnnData, key: str) -> StoredNull:
     return StoredNull(cohort, terms, record, stored.rows, stored.positions)
 
 
-def selector_probabilities(adata: AnnData, model: Selector, matrix: Matrix, layer: str | None) -> np.ndarray:
-    """Each sample's probability of being a case, with its covariates and kinships read from `adata`."""
-    covariates = covariate_table(adata, names := model.covariate_names()).set_axis(names, axis=1)
-    both = model.predict_proba(matrix, kernels=kernel_pairs(adata, model, layer), covariates=covariates)
-    return np.ascontiguousarray(both[:, 1])
-
-
 def kernel_pairs(adata: AnnData, model: Selector, layer: str | None) -> list[Cross]:
     """These samples' kinship with the training samples, for each kinship that the model cannot build from X."""
     return [_cross(adata, model, source, layer) for source in sources_of(model) if not source.from_x]
@@ -236,8 +229,3 @@ def _with_genes(recipe: Recipe, genes: np.ndarray) -> Recipe:
 
 def _linear_matrix(adata: AnnData, source: KinshipSource, genes: np.ndarray, layer: str | None) -> Matrix:
     return linear_data(read_layer(adata, layer), _with_genes(source.recipe, genes))
-
-
-def fitted_inputs(adata: AnnData, model: Selector, record: Record, key: str) -> tuple[Cohort, np.ndarray]:
-    stored = stored_training(adata, key)
-    return stored.training.for_prediction(), stored.rows

@@ -14,6 +14,7 @@ from .._support.messages import warn
 from ._null import NullModel
 
 FDR = 0.1
+KNOWN_ONLY = "Name the known confounders with {batch} or {covariates} and add {known_confounders_only:True}"
 _MOST_CORRELATION = 0.6
 _MOST_ACCURACY = 0.95
 _CHANCE = 0.005
@@ -61,8 +62,7 @@ def warn_if_confounded(null: NullModel, pairs: np.ndarray | None, counts: Counts
                 "uncorrected genes are suspect. The data cannot say which.",
                 "Build the kinship from known confounders (tl.kinship with kind='group' or 'rbf') or from control "
                 "genes (mask_var), and read z_unadjusted beside z.",
-                run_remedy="Name the known confounders with {batch} or {covariates} and add "
-                "{known_confounders_only:True}, and read z_unadjusted beside z.",
+                run_remedy=KNOWN_ONLY + ", and read z_unadjusted beside z.",
                 listed=counts.corrected,
                 listed_unadjusted=counts.uncorrected,
             )

@@ -12,7 +12,7 @@ from .._store.records import describe
 from .._support.errors import DataWarning, Explained
 from .._support.levels import group_codes, level_names
 from .._support.messages import note, warn
-from ..models._confounding import FDR
+from ..models._confounding import FDR, KNOWN_ONLY, Counts
 from ..models._design import holds_both
 from ..models._gene_test import GeneTest, pvalues
 from ..models._training import KinshipSource
@@ -78,18 +78,23 @@ def describe_correction(test: GeneTest, sources: Sequence[KinshipSource]) -> Non
         if term.unused:
             note(f"The kinship {source.recipe['key']!r} has a weight of 0, so it changes no test.")
         elif is_built_from(kinship, genes) and len(genes.varying) < _FEWEST_GENES:
-            warn(
-                DataWarning(
-                    f"The kinship is built from only {len(genes.varying)} genes, so each is tested against a "
-                    "kinship that holds much of its own signal, and true genes can be lost.",
-                    "Build the kinship from known confounders (tl.kinship with kind='group' or 'rbf') or from "
-                    "control genes (mask_var).",
-                    run_remedy="Name the known confounders with {batch} or {covariates} and add "
-                    "{known_confounders_only:True}.",
-                )
-            )
+            _say_few_genes(len(genes.varying), test.counts)
     if test.null.corrects and not test.confounded:
         note(str(test.counts))
+
+
+def _say_few_genes(count: int, counts: Counts) -> None:
+    message = DataWarning(
+        f"The kinship is built from only {count} genes, so each is tested against a kinship that holds much of "
+        "its own signal, and true genes can be lost.",
+        "Build the kinship from known confounders (tl.kinship with kind='group' or 'rbf') or from control genes "
+        "(mask_var).",
+        run_remedy=KNOWN_ONLY + ".",
+    )
+    if counts.corrected < counts.uncorrected:
+        warn(message)
+    else:
+        note(message.cause)
 
 
 def warn_if_too_few_samples(test: GeneTest, design: ObsDesign) -> None:

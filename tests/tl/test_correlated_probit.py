@@ -348,8 +348,11 @@ def test_stability_refuses_inputs_that_changed_after_the_fit(changed):
 
 
 @pytest.mark.filterwarnings("ignore::genonorm.ConfoundingWarning")
-def test_a_small_panel_is_told_that_it_corrects_for_itself():
+def test_a_small_panel_is_told_that_it_corrects_for_itself(caplog):
     adata = expression(200, 10)
-    with pytest.warns(UserWarning, match="only 10 genes"):
+    with caplog.at_level("INFO", "genonorm"):
         table(adata, lambda1=1)
-    gn.models.CorrelatedProbit(lambda1=1, alpha=0.5).fit(adata.X, adata.obs["case"])  # silent in a pipeline
+    assert "only 10 genes" in caplog.text
+    with pytest.warns(UserWarning, match="only 10 genes"):  # once it costs a gene
+        table(adata, lambda1=1000)
+    gn.models.CorrelatedProbit(lambda1=1000, alpha=1).fit(adata.X, adata.obs["case"])  # silent in a pipeline

@@ -48,7 +48,8 @@ def test_the_kinship_corrects_for_a_hidden_factor_within_pairs():
     adata, rng = paired_study(n_genes=1000), np.random.default_rng(1)
     handling = 1.2 * adata.obs["label"].to_numpy() + rng.normal(size=40)
     adata.X[:, 20:] += np.outer(handling, rng.normal(0, 0.5, 980))
-    table = result(adata, paired="patient").varm[KEY].iloc[20:]
+    with pytest.warns(gn.ConfoundingWarning, match="correlates 0.73"):
+        table = result(adata, paired="patient").varm[KEY].iloc[20:]
     assert table["z_unadjusted"].std() > 1.5
     assert table["z"].std() < 1.2
 
@@ -59,6 +60,7 @@ def test_a_sample_without_its_partner_adds_nothing():
     np.testing.assert_allclose(scores(adata[1:], **options), scores(adata[2:], **options), atol=1e-8)
 
 
+@pytest.mark.slow
 def test_pairs_stay_in_one_fold_and_a_new_patient_needs_none():
     adata = confounded(60)
     adata.obs["patient"] = adata.obs.groupby("label").cumcount()
@@ -173,6 +175,7 @@ def test_all_that_the_selector_reads_is_fingerprinted(changed):
 
 
 @pytest.mark.parametrize("why", ["constant", "not expressed"])
+@pytest.mark.slow
 def test_an_untestable_gene_is_as_good_as_absent(why, tmp_path):
     adata = confounded(70, 260)
     out = np.arange(260) >= 200
