@@ -43,7 +43,7 @@ def test_a_newer_format_is_refused(saved):
     write_state(read_state(saved) | {"format_version": 2, "version": "9.0"}, saved)
     with pytest.raises(ValueError, match=r"format version 2, from genonorm 9\.0.*Upgrade"):
         gn.load_model(saved)
-    adata = gn.tl.correlated_probit(expression(), alpha=1, copy=True)
+    adata = gn.tl.correlated_probit(expression(p=120), alpha=1, copy=True)
     adata.uns["correlated_probit"]["format_version"] = 2
     with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
         gn.get.top_genes(adata)
