@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 import genonorm as gn
 from genonorm._numerics.mixed import admm, selection
 
+from .large_cohorts import beside_glmnet
 from .measure import arrays, best_of, python, require, rscript
 
 R_SETUP = """
@@ -26,17 +27,6 @@ best <- function(job) min(replicate(3, system.time(job())[["elapsed"]]))
 R_QUANTILES = """
 run <- function() {call}(x)
 writeBin(as.vector(run()), file.path(folder, "out.bin"))
-cat(best(run))
-"""
-R_GLMNET = """
-suppressMessages(library(glmnet))
-x <- t(x)
-y <- scan(file.path(folder, "y.txt"), quiet = TRUE)
-run <- function() {
-  set.seed(1)
-  cv.glmnet(x, y, family = "binomial", nfolds = 5, nlambda = 30, lambda.min.ratio = 0.1)
-}
-writeBin(as.vector(coef(run(), s = "lambda.min"))[-1], file.path(folder, "out.bin"))
 cat(best(run))
 """
 QNORM = """
@@ -101,19 +91,8 @@ def suquan() -> Iterator[dict]:
 
 
 def selector() -> Iterator[dict]:
-    for label, options in (("", {}), (", dense kinship (lambda1=1)", {"lambda1": 1.0})):
-        adata = arrays()
-        ours, result = best_of(5, partial(_fresh_selector, adata, **options))
-        seconds, coef = _in_r(R_GLMNET, adata)
-        best = np.argmax(np.abs(result["z"].to_numpy()))
-        require(best < 5 and coef[best] != 0 and result["coef"].iloc[best] != 0, "the leading gene")
-        yield _row(f"The default selector, 286 x 22,283{label}", "cv.glmnet", ours, seconds)
-
-
-def _fresh_selector(adata, **options: object):
-    adata.obsp.clear()
-    gn.tl.correlated_probit(adata, **options)
-    return adata.varm["correlated_probit"]
+    for options in ({}, {"lambda1": 1.0}):
+        yield beside_glmnet(arrays(), 3, **options)
 
 
 def solvers() -> Iterator[dict]:

@@ -12,6 +12,7 @@ from .lapack import add_gram, mirrored
 
 _VALUES_PER_BLOCK = 120_000
 _VALUES_PER_LAZY_BLOCK = 4_000_000
+_MOST_LOADED_BYTES = 256_000_000
 _MOST_MAGNIFIED = 1000  # how many times the rounding of the blocks a product with the raw values may have
 
 
@@ -29,6 +30,8 @@ class Genes:
     def standardize(cls, values: Any, rows: np.ndarray | None = None) -> "Genes":
         n, p = values.shape
         rows = np.arange(n) if rows is None else rows
+        if not isinstance(values, np.ndarray) and _is_worth_loading(values):
+            values = values.map_blocks(_finite_chunk, meta=np.empty((0, 0), values.dtype)).compute()
         if isinstance(values, np.ndarray):
             values = np.ascontiguousarray(values)
             parts = thread_map(lambda part: _moments(values[rows, part]), _blocks(len(rows), p))
@@ -175,10 +178,20 @@ def _on_chunks(
     return function(argument, *blocks)
 
 
-def _chunk_moments(chunk: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _is_worth_loading(values: Any) -> bool:
+    """A Dask matrix of many samples that is no larger than eight of its kinships is read once, not at every pass."""
+    n = values.shape[0]
+    return bool(n >= 500 and values.nbytes <= min(8 * 8 * n * n, _MOST_LOADED_BYTES))
+
+
+def _finite_chunk(chunk: np.ndarray) -> np.ndarray:
     if np.isinf(chunk).any():
         raise ValueError("The Dask array has infinite values. Replace them with NaN.")
-    return _moments(chunk[rows])
+    return np.ascontiguousarray(chunk)
+
+
+def _chunk_moments(chunk: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return _moments(_finite_chunk(chunk)[rows])
 
 
 def _sum(arrays: Any) -> np.ndarray:
@@ -199,7 +212,7 @@ def _cross(_: None, new: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 def _moments(raw: np.ndarray) -> np.ndarray:
     """The columns' means and 1 / sd, with a missing value at the mean. `raw` may be overwritten."""
-    block = np.ascontiguousarray(raw, np.float64)
+    block = np.asarray(raw, np.float64)
     with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
         means = block.sum(axis=0) / len(block)
         if np.isnan(means).any():
@@ -214,7 +227,7 @@ def _moments(raw: np.ndarray) -> np.ndarray:
 
 def _standardized(raw: np.ndarray, means: np.ndarray, scales: np.ndarray, dtype: type) -> np.ndarray:
     """`raw` may be overwritten."""
-    block = np.ascontiguousarray(raw, np.float64)
+    block = np.asarray(raw, np.float64)
     with np.errstate(invalid="ignore", over="ignore"):
         block -= means
         block *= scales

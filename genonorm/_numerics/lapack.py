@@ -12,6 +12,9 @@ import numpy as np
 from numba.extending import get_cython_function_address
 from scipy.linalg import eigh_tridiagonal
 
+from .._support.parallel import thread_each
+
+_SPLIT_BYTES = 12_000_000  # in a smaller matrix, two threads do not pay
 _BLOCK = 64  # LAPACK's workspace, for each row
 
 
@@ -48,11 +51,28 @@ def _operand(square: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 def cholesky(matrix: np.ndarray) -> np.ndarray:
     """L in the lower triangle, with L L' = matrix, which is overwritten. The upper triangle is left as it was."""
-    lower, n, status = _packed(matrix), len(matrix), np.zeros(1, np.intc)
-    _call("lapack", "potrf", lower, b"U", n, lower, n, status)
+    lower = _packed(matrix)
+    _factor(lower)
+    return lower
+
+
+def _stride(block: np.ndarray) -> int:
+    return max(1, block.shape[1], block.strides[0] // block.itemsize)
+
+
+def _factor(block: np.ndarray) -> None:
+    status = np.zeros(1, np.intc)
+    _call("lapack", "potrf", block, b"U", len(block), block, _stride(block), status)
     if status[0]:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    return lower
+
+
+def _multiply(
+    lower: np.ndarray, block: np.ndarray, side: bytes, turn: bytes = b"N", scale: float = 1.0
+) -> None:
+    """Overwrite `block` with its product with a triangle. To LAPACK, side R puts the triangle first."""
+    operands = lower, _stride(lower), block, _stride(block)
+    _call("blas", "trmm", block, side, b"U", turn, b"N", block.shape[1], len(block), scale, *operands)
 
 
 def cholesky_solve(lower: np.ndarray, vector: np.ndarray) -> np.ndarray:
@@ -63,12 +83,34 @@ def cholesky_solve(lower: np.ndarray, vector: np.ndarray) -> np.ndarray:
     return out
 
 
-def invert_lower(lower: np.ndarray) -> np.ndarray:
-    """The inverse of a lower triangle, which is overwritten, with zeros above."""
-    lower, n = _packed(lower), len(lower)
-    _call("lapack", "trtri", lower, b"U", b"N", n, lower, n, 0)
-    _call("lapack", "laset", lower, b"L", n - 1, n - 1, 0.0, 0.0, lower.ravel()[1:], n)
-    return lower
+def inverse_factor(matrix: np.ndarray) -> np.ndarray:
+    """L^-1, with L L' = matrix, which is overwritten."""
+    root, n = _packed(matrix), len(matrix)
+    _invert_factor(root)
+    _call("lapack", "laset", root, b"L", n - 1, n - 1, 0.0, 0.0, root.ravel()[1:], n)
+    return root
+
+
+def _invert_factor(block: np.ndarray) -> None:
+    """A large matrix goes by quarters, in pairs of products that two threads can share."""
+    if block.nbytes < _SPLIT_BYTES:
+        _factor(block)
+        _call("lapack", "trtri", block, b"U", b"N", len(block), block, _stride(block), 0)
+        return
+    half, stride = len(block) // 2, _stride(block)
+    first, below, last = block[:half, :half], block[half:, :half], block[half:, half:]
+    _invert_factor(first)
+    thread_each(lambda rows: _multiply(first, rows, b"L", b"T"), np.array_split(below, 2))
+    factor = below.copy()
+    steps = [
+        lambda: _call(
+            "blas", "syrk", last, b"U", b"T", len(last), half, -1.0, factor, half, 1.0, last, stride
+        ),
+        lambda: _multiply(first, below, b"L"),
+    ]
+    thread_each(lambda step: step(), steps)
+    _invert_factor(last)
+    thread_each(lambda columns: _multiply(last, columns, b"R", scale=-1.0), np.array_split(below, 2, axis=1))
 
 
 def lower_times(lower: np.ndarray, other: np.ndarray, transposed: bool = False) -> np.ndarray:
@@ -78,8 +120,7 @@ def lower_times(lower: np.ndarray, other: np.ndarray, transposed: bool = False) 
     if out.size == n:
         _call("blas", "trmv", lower, b"U", b"N" if transposed else b"T", b"N", n, lower, n, out, 1)
     elif out.size:
-        width, turn = out.shape[1], b"T" if transposed else b"N"
-        _call("blas", "trmm", lower, b"R", b"U", turn, b"N", width, n, 1.0, lower, n, out, width)
+        _multiply(lower, out, b"R", b"T" if transposed else b"N")
     return out
 
 

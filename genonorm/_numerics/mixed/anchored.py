@@ -17,7 +17,7 @@ from .ep import Problem, Projection, relative_change
 _MAX_UPDATES = 60
 _PATIENCE = 12  # updates after which a new anchor is the quicker way
 _MEMORY, _RIDGE = 8, 1e-3
-_DOUBT = 3  # times the tolerance: a fit moves by less than a third of the error in 1 + v
+_DOUBT = 5  # times the tolerance: a fit moves by about a tenth of the doubt in its variances
 
 # Given the projection and the whitened response, return what the best w leaves of it, and how far w is from optimal.
 WhitenedStep = Callable[[Projection, np.ndarray], tuple[np.ndarray, float]]
@@ -78,14 +78,14 @@ class AnchoredSolver:
         floored = np.maximum(precision, self._floor * precision.mean())  # 1 / tau magnifies rounding
         self._anchor = anchor_at(self.problem.covariance, floored, self._dtype, self._cross)
         self.projection = Projection.of(self._anchor.whitening, self.problem.design)
+        self._fixed_of = self._anchor.whitening.adjoint(self.projection.basis.T)
         self._secants = _Secants(len(precision))
         return self._anchor
 
     def forecast(self, estimate: Estimate, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray | float]:
         """For the latest estimate and its X w: b, and what `unexplained` gives for the cross."""
         assert self._anchor is not None
-        whitened = self._anchor.whitening.whiten((estimate.response - margins)[:, None])[:, 0]
-        fixed = (whitened @ self.projection.basis @ self.projection.coefficients).astype(float)
+        fixed = self._fixed_of @ (estimate.response - margins) @ self.projection.coefficients
         return fixed, 0.0 if self._cross is None else self._anchor.new_variances(estimate.precision)
 
     def log_evidence(self, estimate: Estimate) -> float:

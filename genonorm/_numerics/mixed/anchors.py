@@ -10,7 +10,7 @@ import numpy as np
 
 from ..lapack import lower_gram, lower_times, symmetric_times
 from .covariance import Covariance, Dense, LowRank
-from .cross import Cross, unexplained
+from .cross import Cross
 from .once import once
 
 _PROBES = 24
@@ -64,12 +64,14 @@ class LowRankAnchor:
     def __init__(self, covariance: LowRank, precision: np.ndarray, dtype: type, cross: Cross | None) -> None:
         self.precision, self._cross = precision, cross
         self._axes, self._growth = covariance.axes(precision)
-        self._exact, self._variances, _ = covariance.factorize_on(precision, self._axes, self._growth)
-        self.whitening = replace(self._exact, basis=self._exact.basis.astype(dtype, copy=False))
+        whitening, self._variances, _ = covariance.factorize_on(precision, self._axes, self._growth)
+        self.whitening = replace(whitening, basis=whitening.basis.astype(dtype, copy=False))
         self._gain = (1 + self._variances * precision) ** 2
-        axes = (self._axes / np.sqrt(self._growth)).astype(np.float32)
+        axes = np.multiply(self._axes, self._growth**-0.5, dtype=np.float32)
         self._squares = np.square(axes)
-        self._self_effect = np.einsum("ij,ij->i", self._squares, self._squares)
+        # A cavity leaves out its own site, whose effect lies partly along the axes and partly between them.
+        self._along = np.einsum("ij,ij->i", self._squares, self._squares)
+        self._between = (self._variances**2 / self._gain - self._along) * precision / precision.sum()
         # For a few samples, the first-order effect of every other site is taken whole, as a check.
         self._probes = np.unique(np.linspace(0, len(axes) - 1, _PROBES).astype(int))
         self._probed = np.square(axes[self._probes] @ axes.T)
@@ -82,7 +84,8 @@ class LowRankAnchor:
 
     def variances(self, precision: np.ndarray) -> tuple[np.ndarray, float]:
         change = precision - self.precision
-        fall = self._gain * (self._squares @ self._shrinkage(precision) - change * self._self_effect)
+        by_itself = change * self._along + change.sum() * self._between
+        fall = self._gain * (self._squares @ self._shrinkage(precision) - by_itself)
         check = self._gain[self._probes] * (self._probed @ change.astype(np.float32))
         doubt = _typical((fall[self._probes] - check) / (1 + self._variances[self._probes]))
         return np.maximum(self._variances - fall, 0), doubt
@@ -97,7 +100,8 @@ class LowRankAnchor:
         values = self._growth - 1
         kept = values > 1e-9 * self._growth.max(initial=1)  # the other axes only repeat these
         axes = self._cross[0] @ (self.precision[:, None] * self._axes) / np.where(kept, values, np.inf)
-        return unexplained(self._cross, self._exact), (axes**2 / self._growth).astype(np.float32)
+        squares = axes**2 / self._growth
+        return self._cross[1] - squares @ values, squares.astype(np.float32)
 
 
 Anchor = DenseAnchor | LowRankAnchor

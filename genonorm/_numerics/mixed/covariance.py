@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import psutil
 
-from ..lapack import Spectrum, add_gram, cholesky, invert_lower, lower_times, mirrored
+from ..lapack import Spectrum, add_gram, inverse_factor, lower_times, mirrored
 from .once import once
 
 _DENSE_COPIES = 16  # the kinship, its eigenvectors, and what EP and two folds at a time hold beside them
@@ -104,14 +104,13 @@ class Dense:
         """The whitening, the cavity variances and log det B / 2. K + T^-1 has the factor T^-.5 L."""
         system = np.array(self.matrix, dtype, order="C")
         system.flat[:: len(system) + 1] += 1 / tau
-        lower = cholesky(system)
-        half_log_det = float(np.log(np.diag(lower) * np.sqrt(tau)).sum())
-        root = invert_lower(lower)
+        root = inverse_factor(system)
         # The diagonal is added last, so that the many small squares are not lost beside it.
         diagonal = np.diag(root).astype(float)
         np.fill_diagonal(root, 0)
         squares = np.einsum("ij,ij->j", root, root) + diagonal**2
         np.fill_diagonal(root, diagonal)
+        half_log_det = float(np.log(np.sqrt(tau) / diagonal).sum())
         return DenseWhitening(root), np.maximum(1 / squares - 1 / tau, 0), half_log_det
 
 

@@ -77,8 +77,8 @@ def by_admm(path: PenaltyPath, alpha: float, earlier: Choice | None) -> Choice:
     )
 
 
-def path_table(choice: Choice, unit: float) -> dict[str, np.ndarray]:
+def path_table(choice: Choice, noise_sd: float) -> dict[str, np.ndarray]:
     """The visited "alphas", the "genes" that ever had a weight, their "coefs" at each, and "cv_loss"."""
     genes, coefs = stacked_weights(choice.visited)
     alphas = np.array([solution.alpha for solution in choice.visited])
-    return {"alphas": alphas, "genes": genes, "coefs": unit * coefs, "cv_loss": choice.cv_loss}
+    return {"alphas": alphas, "genes": genes, "coefs": noise_sd * coefs, "cv_loss": choice.cv_loss}

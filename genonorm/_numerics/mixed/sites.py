@@ -29,8 +29,8 @@ def probit_sites(y: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> Sites
 def probit_normalizers(y: np.ndarray, mean: np.ndarray, variance: np.ndarray, sites: Sites) -> float:
     """The terms of log Z that belong to single sites."""
     growth = 1 + sites.precision * variance
-    own = np.log(growth) + sites.slope**2 * growth / sites.precision
-    return float(np.sum(log_ndtr(y * mean / np.sqrt(1 + variance)) + own / 2))
+    overlap = np.log(growth) + sites.slope**2 * growth / sites.precision
+    return float(np.sum(log_ndtr(y * mean / np.sqrt(1 + variance)) + overlap / 2))
 
 
 def gaussian_sites(y: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> Sites:
