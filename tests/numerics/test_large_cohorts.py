@@ -189,6 +189,7 @@ def test_a_factored_cross_equals_the_dense_one(kind, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The kinship is built from only")
 def test_many_samples_of_few_genes_are_fitted_and_predicted_without_a_square_matrix():
     adata = confounded(4500, 20)
     gn.tl.correlated_probit(confounded(), alpha=0.5)  # loads the compiled code
