@@ -122,9 +122,11 @@ def as_saved() -> list[Row]:
                     {"task": task, "design": "pair", "method": "signature, as saved", "auc": alone.auc}
                     | {"balanced_accuracy": alone.balanced_accuracy, "aligned_auc": aligned.auc}
                     | {"aligned_balanced_accuracy": aligned.balanced_accuracy}
+                    | {"withheld": alone.predictions["probability"].isna().sum()}
                     | {key: alone.facts[key] for key in ("weight_found", "shifted")}
                 )
     print(f"{sum(row['shifted'] for row in rows)} of {len(rows)} pairs were reported as shifted.")
+    print(f"{sum(row['withheld'] for row in rows)} samples were not scored.")
     return _summary(pd.DataFrame(rows))
 
 
@@ -251,6 +253,29 @@ def learned_for_transfer() -> list[Row]:
             _summary(table), outcomes[["wins", "losses"]].sum().to_dict("records"), strict=True
         )
     ]
+
+
+def checks() -> Iterator[Row]:
+    """Fit on half of each cohort. Is the other half left in peace, and is each damaged copy of it named?"""
+    rng = np.random.default_rng(0)
+    cohorts = {name: adata for task in TASKS for name, adata in studies(task).items()}
+    for name, adata in cohorts.items():
+        half = rng.permutation(adata.n_obs) % 2 == 0
+        model = gn.models.Signature(cv=False).fit(adata[half].to_df(), adata.obs["case"][half])
+        new = adata[~half].to_df()
+        sound, some = model.assess(new), new[:20]
+        damaged = {
+            "95% missing": some.mask(rng.random(some.shape) < 0.95),
+            "all zero": some.fillna(0) * 0,
+            "shuffled": some.sample(frac=1, axis=1, random_state=0).set_axis(some.columns, axis=1),
+        }
+        yield (
+            {"cohort": name, "held out": len(new), "withheld": np.sum(sound.reasons != "")}
+            | {"taken as trained on": sound.trained_on.sum(), "shift": sound.facts["shift"]}
+            | {"shifted": sound.facts["shifted"]}
+            | {f"caught: {key}": np.mean(model.assess(values).reasons != "") for key, values in damaged.items()}
+            | {"own samples known, rounded": model.assess(adata[half].to_df().round(2)).trained_on.mean()}
+        )
 
 
 def speed() -> Iterator[Row]:

@@ -17,6 +17,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 sys.path.append(str(Path(__file__).parents[1]))
 from tests import affymetrix_files, geo_site
@@ -46,11 +47,32 @@ def write_raw_archives(site):
         geo_site.write(site, location, affymetrix_files.raw_tar(members))
 
 
+def write_other_platforms(site):
+    """Two more simulated tuberculosis series, whose probes have other names and are shifted gene by gene."""
+    states = pd.Series(["TB"] * 10 + ["Control"] * 20 + ["Sarcoidosis"] * 5)
+    for seed, (series, platform) in enumerate((("GSE42825", "GPL10558"), ("GSE34608", "GPL6480"))):
+        states.index = [f"GSM{6000 + 100 * seed + number}" for number in range(len(states))]
+        values = geo_site.simulate_values(states == "TB", 200, linear=False)
+        values += np.random.default_rng(seed).normal(0, 0.7, (200, 1)) + _noise(values.shape, seed)
+        values = values[: 180 - 20 * seed].round(4).add_prefix(f"{platform}_", axis=0)
+        rows = [("characteristics_ch1", "disease state: " + states)]
+        matrix = geo_site.series_matrix(values, rows, series=series, platform=platform)
+        geo_site.write(site, geo_site.matrix_path(series), matrix)
+        symbols = {probe: f"GENE{number}" for number, probe in enumerate(values.index)}
+        geo_site.write(site, geo_site.annotation_path(platform), geo_site.annotation(platform, symbols))
+
+
+def _noise(shape, seed):
+    """`simulate_values` ties the gene means to its seed, so the two series share it and differ by this."""
+    return np.random.default_rng(10 + seed).normal(0, 0.5, shape)
+
+
 def run(command):
     with tempfile.TemporaryDirectory() as folder:
         site = Path(folder, "site")
         geo_site.build_site(site)
         write_raw_archives(site)
+        write_other_platforms(site)
         with ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=site)) as server:
             environment = os.environ | dict.fromkeys(MIRRORS, f"http://127.0.0.1:{server.server_port}/")
             environment["GENONORM_CACHE_DIR"] = str(Path(folder, "cache"))

@@ -10,11 +10,12 @@
 # # Breast cancer relapse
 #
 # Which normalisation best predicts relapse within six years? Le Morvan and Vert (2017) compared ten on four
-# cohorts from GEO, all on the HG-U133A array. This runs the same ten, and genonorm's default, `"suquan"`.
+# cohorts from GEO, all on the HG-U133A array. This runs the same ten, and genonorm's default, `"suquan"`. It then
+# trains a signature on one cohort and follows the patients of the other three.
 #
 # RMA needs the probes, so the cohorts' CEL files are downloaded, once. They are large. `GENONORM_QUICK=1` takes
-# the same files and fewer folds. If `GENONORM_TEST_DATA` is set, the part of one cohort in its `cohorts` folder is
-# used and nothing is downloaded.
+# the same files and fewer folds. If `GENONORM_TEST_DATA` is set, nothing is downloaded: part of one cohort
+# in that folder is used, and three other breast cohorts there stand in for the series that validate it.
 
 # %%
 import os
@@ -144,5 +145,66 @@ for ((cohort, method), model), ax in zip(targets.items(), axes.flat, strict=True
 axes[0, -1].legend()
 figure.supxlabel("Rank, as a quantile", fontsize="medium")
 figure.supylabel("Target value", fontsize="medium")
+figure.suptitle(caption, fontsize="medium")
+plt.show()
+
+# %% [markdown]
+# ## Train on GSE2034, and validate on the others
+#
+# A *signature* is SUQUAN with its ridge classifier, frozen. It is fitted on the values that GSE2034 deposited,
+# and then scores patients from other hospitals, whose arrays were processed in other ways. That shifts each gene,
+# so each cohort is aligned to the training one, which assumes a similar share of relapses.
+#
+# The AUC is over the patients whose outcome at six years is known. The survival curves hold everyone who was
+# followed. The cohorts do not all count the same event, and GSE2990 and GSE4922 share patients from Uppsala, so
+# they are not two independent confirmations.
+
+
+# %%
+def stand_in(file, outcome):
+    """A cohort on another platform, with the columns that the loaders give."""
+    cohort = ad.read_h5ad(Path(TEST_DATA, "validation", f"breast_{file}.h5ad"))
+    years, event = cohort.obs[f"{outcome}_months"] / 12, cohort.obs[f"{outcome}_event"]
+    early = (event == 1) & (years <= 6)
+    cohort.obs = pd.DataFrame(
+        {
+            "time_years": years,
+            "event": event,
+            "relapse_6y": early.astype("boolean").where(early | (years > 6)),
+        }
+    )
+    return cohort
+
+
+if TEST_DATA:
+    training = part_of_gse2034()
+    gn.io.add_symbols(training, Path(TEST_DATA, "geo", "GPL96.txt.gz"))
+    others = {
+        "van 't Veer 2002, metastasis": stand_in("vantveer2002", "dmfs"),
+        "Sotiriou 2003, relapse": stand_in("sotiriou2003", "rfs"),
+        "SCAN-B, death": stand_in("gse96058_scanb", "os"),
+    }
+    source = (
+        "1,000 probe sets of GSE2034, then three cohorts that are not the paper's, from GENONORM_TEST_DATA"
+    )
+else:
+    training = gn.datasets.gse2034()
+    others = {name: getattr(gn.datasets, name.lower())() for name in ("GSE1456", "GSE2990", "GSE4922")}
+    source = "a mirror in place of GEO, which may hold anything" if MIRROR else "deposited values from GEO"
+caption = f"Data: {source}"
+
+gn.tl.signature(training)
+signature = gn.get.model(training, "signature")
+print(f"{caption}.\nCross-validated AUC within GSE2034: {signature.cv_auc_:.2f}")
+
+figure, axes = plt.subplots(2, 2, figsize=(11, 9), layout="constrained")
+validations = {}
+for (name, cohort), ax in zip(others.items(), axes.flat[1:], strict=True):
+    validations[name] = gn.evaluate.validate(
+        signature, cohort, "relapse_6y", align="cohort", time="time_years", event="event"
+    )
+    print(f"\n{name}\n{validations[name]}")
+    gn.pl.survival(validations[name], ax=ax).set(xlabel=f"Years; {name}", ylabel="Share without the event")
+gn.pl.roc(validations, ax=axes[0, 0])
 figure.suptitle(caption, fontsize="medium")
 plt.show()

@@ -12,10 +12,10 @@
 # Mandt et al. (2017) predicted active tuberculosis from the blood arrays of Berry et al. (2010), GSE19491. They
 # asked how accuracy grows with the training set, and how closely the selected genes follow the main axis of the
 # kinship. The loader's 103 cases and 40 controls match the authors' counts; that they are the same samples is
-# inferred from that.
+# inferred from that. The last part takes a signature from this cohort to others, on other platforms.
 #
-# The series is downloaded once. `GENONORM_QUICK=1` takes fewer splits. If `GENONORM_TEST_DATA` is set,
-# the part of the cohort in its `cohorts` folder is used and nothing is downloaded.
+# The series are downloaded once. `GENONORM_QUICK=1` takes fewer splits and methods. If `GENONORM_TEST_DATA` is
+# set, the cohorts in that folder are used and nothing is downloaded.
 
 # %%
 import os
@@ -139,3 +139,83 @@ for kinships in (["kinship"], ["kinship", "same_patient"]):
     print(f"\nWith {kinships}, {len(gn.get.top_genes(adata, fdr=0.1))} gene(s) pass FDR 0.1. The five best:")
     best = gn.get.top_genes(adata, n=5)[["symbol", "z", "qvalue", "z_unadjusted", "confounding"]]
     print(best.to_string(float_format="{:.3g}".format))
+
+# %% [markdown]
+# ## Other cohorts, other platforms
+#
+# Accuracy within one cohort says little about the next. A *signature* is a frozen normalisation and a ridge
+# classifier on all genes, which it finds on another platform by their symbols. It is fitted here on the whole
+# blood, and tested on cohorts that it has never seen. Patients with other diseases are left out, which makes the
+# task easier than it is in a clinic.
+
+
+# %%
+def tuberculosis_against_controls(cohort):
+    """Label the samples by the first column that names both groups, and say which that was."""
+    for name, values in cohort.obs.astype(str).items():
+        cases = values.str.match(r"(?i)(active |pulmonary )?(p?tb|tuberculosis)(?![a-z])")
+        controls = values.str.match(r"(?i)healthy|control|ltbi")
+        if cases.any() and controls.any():
+            print(f"  {cases.sum()} cases and {controls.sum()} controls, by the column {name!r}")
+            cohort.obs["tb"], cohort.uns["label"] = cases, "tb"
+            return cohort[cases | controls].copy()
+    raise ValueError(f"No column names both groups. Look in {list(cohort.obs)}, and use pp.set_label.")
+
+
+def on_a_log_scale(cohort):
+    if np.nanmax(cohort.X) < 100:
+        return cohort
+    if (cohort.X == np.round(cohort.X)).all():
+        gn.pp.filter_counts(cohort)
+        values = gn.pp.log_cpm(cohort, copy=True).layers["log_cpm"]
+    else:
+        values = gn.pp.log2(cohort, copy=True).layers["log2"]
+    return ad.AnnData(values, obs=cohort.obs, var=cohort.var, uns={"label": "tb"})
+
+
+PLATFORMS = {"GSE42825": "GPL10558", "GSE34608": "GPL6480"}  # Illumina and Agilent arrays
+others = {}
+for series in [*PLATFORMS, "GSE101705"] if TEST_DATA else PLATFORMS:  # the third is RNA-seq
+    print(series)
+    if TEST_DATA:
+        cohort = ad.read_h5ad(Path(TEST_DATA, "validation", f"tb_{series.lower()}.h5ad"))
+    else:
+        cohort = gn.io.read_geo(series, platform=PLATFORMS[series])
+    others[series] = on_a_log_scale(tuberculosis_against_controls(cohort))
+origin = "GENONORM_TEST_DATA" if TEST_DATA else "a mirror in place of GEO" if MIRROR else "GEO"
+caption = f"Data: GSE19491, then {', '.join(others)}, from {origin}{'; quick mode' if QUICK else ''}"
+
+blood = adata[adata.obs["cell_type"].str.lower() == "whole blood"].copy()
+gn.tl.signature(blood, groups="patient")
+signature = gn.get.model(blood, "signature")
+print(f"{caption}.\nCross-validated AUC on {blood.n_obs} samples of whole blood: {signature.cv_auc_:.2f}")
+
+# %% [markdown]
+# Each platform moves each gene by its own amount, and genonorm warns of that. The ranking of the patients
+# survives it, so the curves are good. The calls, which are the dots, may not. `align="cohort"` gives each gene the
+# training mean and spread. It assumes a similar share of cases, and these cohorts have fewer than the training one.
+
+# %%
+figure, axes = plt.subplots(1, 2, figsize=(10, 5.2), layout="constrained")
+for ax, align, title in zip(
+    axes, (None, "cohort"), ("Each sample alone", "Aligned as a cohort"), strict=True
+):
+    validations = {
+        name: gn.evaluate.validate(signature, cohort, align=align) for name, cohort in others.items()
+    }
+    gn.pl.roc(validations, ax=ax).set_title(title)
+figure.suptitle(caption, fontsize="small")
+plt.show()
+print(validations["GSE42825"])
+
+# %% [markdown]
+# ## Every pair of studies, and each left out
+#
+# Pooling studies, each standardised by itself, usually travels better than any one of them.
+
+# %%
+table = gn.evaluate.across_studies(
+    {"GSE19491": blood} | others, methods=["signature"] if QUICK else ["signature", "selector"]
+)
+scores = ["auc", "balanced_accuracy", "aligned_balanced_accuracy"]
+print(f"{caption}.\n{table.groupby(['method', 'design'], sort=False)[scores].mean().round(2).to_string()}")

@@ -94,6 +94,8 @@ def survival(follow_up: pd.DataFrame, scores: np.ndarray, classes: tuple[str, st
             f"None of the {known.sum():,} samples with a score, a time and an event had the event {event!r}.",
             "Check {time} and {event}, or leave them out.",
         )
+    if classes[1].lower() in _EVENTS:  # "called True" would tell a reader nothing
+        classes = ("control", "case")
     high, groups = scores > 0, (f"called {classes[0]}", f"called {classes[1]}")
     if high.all() or not high.any():
         high, groups = scores > np.median(scores), ("lower half", "upper half")

@@ -14,6 +14,7 @@ from .._support.matrix import Matrix
 from ..models import RMA, QuantileNormalizer, Suquan
 from ..models import _fitness as fitness
 from ..models._ranking import normalized
+from ..models._suquan import has_seen
 from ._quantile import default_key
 from ._rma import apply_rma
 
@@ -89,7 +90,7 @@ def apply(
         if matrix.genes is not None and not matrix.genes.equals(adata.var_names):
             values = take_genes(values, matrix.genes.get_indexer(adata.var_names))
         if isinstance(model, Suquan):
-            seen = merged(seen, seen_by(model, adata.obs_names[model._has_seen(matrix)]))
+            seen = merged(seen, seen_by(model, adata.obs_names[has_seen(model, matrix)]))
     read = fingerprint(adata, [] if isinstance(model, RMA) else [layer])
     record = new_record(
         "pp.apply", layer=layer, model=model.to_state(), unfit=unfit, supervision=seen, read=read
