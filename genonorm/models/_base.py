@@ -99,7 +99,7 @@ class Model(BaseEstimator):
         """Call this last in a fit, so that one that fails leaves the earlier fit whole."""
         self.n_features_in_ = matrix.shape[1]
         for name in _OPTIONAL:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         if matrix.genes is not None:
             self.feature_names_in_ = matrix.genes.to_numpy(object)
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._numerics.genes import Genes
 from .._numerics.mixed.cohort import Cohort
 from .._numerics.mixed.kinships import Kinship, LinearKinship
-from .._numerics.mixed.pairs import KinshipWithinPairs
+from .._numerics.mixed.pairs import KinshipWithinPairs, filled_within
 from .._support.errors import InputError
 from .._support.matrix import Matrix
 from ._checks import require_values, warn_if_linear
@@ -82,4 +82,5 @@ class Training:
             else kinship
             for kinship in self.kinships
         ]
-        return Cohort(self.genes, self.design.signs, self.design.matrix, kinships, gaussian=True)
+        genes = filled_within(pairs, self.genes)
+        return Cohort(genes, self.design.signs, self.design.matrix, kinships, gaussian=True)

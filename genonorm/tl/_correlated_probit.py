@@ -35,6 +35,7 @@ from ._kinship import compute
 from ._selector_advice import (
     describe_correction,
     point_to_pairs,
+    point_to_repeats,
     warn_if_labels_reused,
     warn_if_too_few_samples,
 )
@@ -160,6 +161,7 @@ def correlated_probit(
         fitted = {"model": model.to_state()}
     else:
         fitted = {"genes": adata.var_names, "kinships": SOURCE.dump_each(training.sources)}
+    point_to_repeats(design, training.sources, test)
 
     record = _record(adata, layer, design, training, test, lambda0, fitted)
     table = _gene_table(test, model.coef_ if predictor else np.nan, adata.var_names)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from anndata import AnnData
 
-from .._numerics.mixed.kinships import is_built_from
 from .._store.design import ObsDesign
 from .._store.leakage import supervision
 from .._store.records import describe
@@ -65,6 +64,31 @@ def point_to_pairs(design: ObsDesign, sources: Sequence[KinshipSource]) -> None:
             )
 
 
+def point_to_repeats(design: ObsDesign, sources: Sequence[KinshipSource], test: GeneTest) -> None:
+    """Groups of one class are repeated samples, which `groups` keeps in one fold but does not tell the tests of."""
+    name, codes = design.groups_column, design.groups
+    if (
+        name is None
+        or codes is None
+        or codes.max() + 1 == len(codes)
+        or holds_both(codes, design.is_positive).any()
+    ):
+        return
+    if any(name in source.recipe.get("obs", ()) for source in sources):
+        return
+    message = DataWarning(
+        f"The {len(codes):,} samples come from {codes.max() + 1:,} groups of {name!r}, each of one class. The score "
+        "test is not told of them, so it can take repeated samples for independent evidence.",
+        "Add a kinship from tl.kinship with kind='group' and obs={column!r}.",
+        run_remedy="Add {batch:{column}}.",
+        column=name,
+    )
+    if test.null.corrects:  # a kinship from the genes sees much of their likeness
+        note(message)
+    else:
+        warn(message)
+
+
 def _matched_size(codes: np.ndarray, design: ObsDesign) -> float:
     """The groups' mean size if all hold both classes, and else 0. Some samples may have lost their partner."""
     sizes, both = np.bincount(codes), holds_both(codes, design.is_positive)
@@ -74,10 +98,10 @@ def _matched_size(codes: np.ndarray, design: ObsDesign) -> float:
 
 def describe_correction(test: GeneTest, sources: Sequence[KinshipSource]) -> None:
     genes = test.null.cohort.genes
-    for term, kinship, source in zip(test.null.terms, test.null.cohort.kinships, sources, strict=True):
+    for term, source in zip(test.null.terms, sources, strict=True):
         if term.unused:
             note(f"The kinship {source.recipe['key']!r} has a weight of 0, so it changes no test.")
-        elif is_built_from(kinship, genes) and len(genes.varying) < _FEWEST_GENES:
+        elif source.from_x and len(genes.varying) < _FEWEST_GENES:
             _say_few_genes(len(genes.varying), test.counts)
     if test.null.corrects and not test.confounded:
         note(str(test.counts))
@@ -94,7 +118,7 @@ def _say_few_genes(count: int, counts: Counts) -> None:
     if counts.corrected < counts.uncorrected:
         warn(message)
     else:
-        note(message.cause)
+        note(message)
 
 
 def warn_if_too_few_samples(test: GeneTest, design: ObsDesign) -> None:

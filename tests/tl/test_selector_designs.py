@@ -54,6 +54,26 @@ def test_the_kinship_corrects_for_a_hidden_factor_within_pairs():
     assert table["z"].std() < 1.2
 
 
+@pytest.mark.parametrize("lazy", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_missing_value_costs_a_gene_one_pair(lazy):
+    adata = paired_study(n_genes=200)
+    adata.X[np.random.default_rng(0).random(adata.shape) < 0.05] = np.nan
+    differences = adata.X[1::2] - adata.X[::2]
+    expected = np.nansum(differences, axis=0) / np.sqrt(np.nansum(differences**2, axis=0))
+    if lazy:
+        adata.X = pytest.importorskip("dask.array").from_array(adata.X, chunks=(15, 70))
+    np.testing.assert_allclose(scores(adata, paired="patient", kinship=None), expected, atol=1e-8)
+
+
+def test_repeated_samples_of_one_class_point_to_a_kinship():
+    adata = confounded(60)
+    adata.obs["donor"] = adata.obs["label"] * 100 + adata.obs.groupby("label").cumcount() // 3
+    with pytest.warns(DataWarning, match="independent evidence.*obs='donor'"):
+        result(adata, groups="donor", kinship=None)
+    gn.tl.kinship(adata, kind="group", obs="donor", key_added="donors")
+    assert result(adata, groups="donor", kinship="donors", lambda1=0).uns[KEY]["converged"]
+
+
 def test_a_sample_without_its_partner_adds_nothing():
     adata = paired_study(n_genes=200)
     options = {"paired": "patient", "kinship": None}

@@ -1,10 +1,11 @@
-"""The linear kinship as a comparison within pairs sees it."""
+"""The genes and their linear kinship, as a comparison within pairs sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
+from ..genes import Genes
 from .covariance import Covariance, Dense, LowRank
 from .kinships import LinearKinship
 from .once import once
@@ -12,9 +13,34 @@ from .once import once
 
 def within(pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Each row less the mean of its pair's rows."""
-    n = len(pairs)
-    means = sparse.csr_array((1 / np.bincount(pairs)[pairs], (pairs, np.arange(n)))) @ values
-    return np.asarray(values - means[pairs])
+    return np.asarray(values - _pair_means(pairs, values))
+
+
+def filled_within(pairs: np.ndarray, genes: Genes) -> Genes:
+    """A missing value at its pair's mean. The gene's mean would count the patient's whole shift as a difference."""
+    if genes.lazy:
+        values = genes.values.map_blocks(
+            _filled, genes.rows, pairs, meta=np.empty((0, 0), genes.values.dtype)
+        )
+    else:
+        values = _filled(genes.values, genes.rows, pairs)
+    return genes if values is genes.values else replace(genes, values=values)
+
+
+def _filled(values: np.ndarray, rows: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    gappy = np.flatnonzero(np.isnan(values).any(axis=0))
+    if not gappy.size:
+        return values
+    part, filled = values[np.ix_(rows, gappy)], values.copy()
+    with np.errstate(invalid="ignore"):  # a pair without any value stays missing
+        means = _pair_means(pairs, np.nan_to_num(part)) / _pair_means(pairs, ~np.isnan(part))
+    filled[np.ix_(rows, gappy)] = np.where(np.isnan(part), means, part)
+    return filled
+
+
+def _pair_means(pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
+    averaging = sparse.csr_array((1 / np.bincount(pairs)[pairs], (pairs, np.arange(len(pairs)))))
+    return np.asarray((averaging @ values)[pairs])
 
 
 @dataclass(frozen=True)
