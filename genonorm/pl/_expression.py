@@ -103,10 +103,11 @@ def _draw_classes(ax: Axes, codes: np.ndarray, y: np.ndarray, levels: list[str])
     ax.use_sticky_edges = False
     ax.hlines(median, places - 0.3, places + 0.3, color="black", linewidth=1.4, zorder=3)
     sizes, room = np.sum(~np.isnan(members), axis=1), 52 // len(levels)
-    if fits := max(len(word) for level in levels for word in level.split() or [""]) <= room >= 6:
+    longest = max(len(word) for level in levels for word in level.split() or [""])
+    if fits := room >= np.clip(longest, 5, 13):
         names = [f"{short(level, room)}\n({size:,})" for level, size in zip(levels, sizes, strict=True)]
     else:
-        names = [f"{short(level, 36)} ({size:,})" for level, size in zip(levels, sizes, strict=True)]
+        names = [f"{short(level, 24)} ({size:,})" for level, size in zip(levels, sizes, strict=True)]
     step = 1 + len(levels) // 40
     ax.set_xticks(places[::step], names[::step], fontsize="small", rotation=0 if fits else 90, **LITERAL)
     ax.set_xlim(-0.6, len(levels) - 0.4)

@@ -61,7 +61,7 @@ def name_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str]) ->
     ax.autoscale_view()
     labels = [
         ax.annotate(
-            short(name, 32),
+            short(name, 22),
             position,
             _OFFSETS[0],
             textcoords="offset points",
@@ -95,7 +95,7 @@ class _Placer(Artist):
         leaders = []
         for label, (left, middle) in zip(self._labels, points, strict=True):
             label.set_visible(True)
-            width, height = Text.get_window_extent(label, renderer).size * to_points + 2
+            width, height = np.array(Text.get_window_extent(label, renderer).size) * to_points + 2
             label.set_visible(False)
             for across, up in _OFFSETS:
                 box = Bbox.from_bounds(

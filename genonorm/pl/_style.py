@@ -71,7 +71,8 @@ def _shared_words(texts: list[str]) -> int:
 
 
 def name_ticks(axis: Axis, positions: Iterable[float], names: Iterable[object], **options: Any) -> None:
-    axis.set_ticks(list(positions), abridged(names), **{"fontsize": "small"} | LITERAL | options)
+    options = {"fontsize": "small"} | LITERAL | options
+    axis.set_ticks(list(positions), abridged(names), **options)
     axis.axes.add_artist(_TickFitter(axis))
 
 

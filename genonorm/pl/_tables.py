@@ -140,7 +140,7 @@ def _comparison(adata: AnnData, step: Step) -> str:
     """A second line for the axis, in the user's own column and class names."""
     record = step.table.record
     label, positive = record.get("label"), record.get("positive")
-    if label not in adata.obs or positive is None:
+    if label is None or label not in adata.obs or positive is None:
         contrast = record.get("contrast")
         return f"\n{short(contrast, 44)}" if isinstance(contrast, str) else ""
     others = set(level_names(adata.obs[label])) - {"", positive}

@@ -70,8 +70,8 @@ def _candidates(
 def _dates(values: pd.Series) -> tuple[np.ndarray, np.ndarray | None] | None:
     if pd.api.types.is_numeric_dtype(values):
         return None
-    codes, distinct = pd.factorize(values)
-    texts = [str(value).strip() for value in distinct]
+    codes, distinct = pd.factorize(np.where(values.isna(), None, values.astype(str)))
+    texts = [text.strip() for text in distinct]
     dated = [text if _DATE.match(text) else None for text in texts]
     if not texts or 2 * dated.count(None) > len(texts):
         return None

@@ -37,7 +37,7 @@ class Findings:
         self.measures: dict[str, object] = {}
         self._reasons: list[list[str]] = [[] for _ in samples]
 
-    def flag(self, row: int, reason: str) -> None:
+    def flag(self, row: int | np.integer, reason: str) -> None:
         self._reasons[row].append(reason)
 
     def fail(self, row: int, reason: str) -> None:
@@ -61,7 +61,7 @@ class Panel:
 
     values: np.ndarray  # some of the genes
     markers: np.ndarray  # the genes of sex
-    floors: np.ndarray  # each sample's lower quartile, below which a gene is taken to be off
+    floors: np.ndarray  # for each sample, the value below which a gene is taken to be off
     libraries: np.ndarray | None  # each sample's total, if the values come from counts
 
 
@@ -73,17 +73,18 @@ def read_panel(adata: AnnData, matrix: Matrix, layer: str | None, markers: np.nd
     usual = usual_values(values[:, : len(genes)])
     if linear := usual.size > 0 and looks_linear(usual):
         note(f"The values in {describe(layer)} look linear, so the samples are checked on their log2.")
-    counts = _counts(adata, matrix, layer, linear=linear)
-    libraries, kept = None, np.ones(len(genes), bool)
-    if counts is not None and _are_counts(some := _columns(counts, genes)):
-        libraries = np.asarray(np.nansum(counts.values, axis=1, dtype=np.float64))
-        # Low counts are mostly noise, and more so in a smaller library.
-        counted = np.mean(some >= _LOW_COUNT, axis=0) >= 0.25
-        kept = counted if counted.sum() >= _FEWEST_COUNTED else kept
-    if linear:
         values = np.log2(np.maximum(values, log_floor(usual)))
-    panel = values[:, : len(genes)]
-    return Panel(panel[:, kept], values[:, len(genes) :], row_quantiles(panel, [0.25])[:, 0], libraries)
+    panel, counts = values[:, : len(genes)], _counts(adata, matrix, layer, linear=linear)
+    if counts is None or not _are_counts(some := _columns(counts, genes)):
+        return Panel(panel, values[:, len(genes) :], row_quantiles(panel, [0.25])[:, 0], None)
+
+    libraries = np.asarray(np.nansum(counts.values, axis=1, dtype=np.float64))
+    # Low counts are mostly noise, and more so in a smaller library.
+    counted = np.mean(some >= _LOW_COUNT, axis=0) >= 0.25
+    # From the counts, since a filter drops the genes of the rarer sex, and a log of no reads follows the depth.
+    scaled = _columns(counts, markers) * (typical(libraries) / np.maximum(libraries, 1))[:, None]
+    panel = panel[:, counted] if counted.sum() >= _FEWEST_COUNTED else panel
+    return Panel(panel, np.log2(np.maximum(scaled, 0) + 1), np.ones(len(panel)), libraries)
 
 
 def _columns(matrix: Matrix, genes: np.ndarray) -> np.ndarray:
@@ -160,6 +161,8 @@ def _check_likeness(found: Findings, values: np.ndarray, classes: np.ndarray) ->
             f"scrambled: its values are unrelated to the others' (correlation {likeness.correlation[k]:.2f}, "
             f"against a usual {typical(likeness.correlation):.2f})",
         )
+    if likeness.judged:
+        _check_scale(found, rows, level, likeness.spread)
     for k in np.flatnonzero(copies.any(axis=1)):
         twins = found.samples[np.sort(rows[likeness.neighbours[k, copies[k]]])]
         found.flag(rows[k], f"duplicate: it is the same as {examples(twins, 3)}, or nearly")
@@ -167,8 +170,6 @@ def _check_likeness(found: Findings, values: np.ndarray, classes: np.ndarray) ->
         found.flag(
             rows[k], f"outlier: it lies {ratio[k]:.1f} times as far from its nearest samples as is usual"
         )
-    if likeness.judged:
-        _check_scale(found, rows, level, likeness.spread)
 
 
 def _check_scale(found: Findings, rows: np.ndarray, level: np.ndarray, spread: np.ndarray) -> None:

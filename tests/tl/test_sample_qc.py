@@ -247,6 +247,17 @@ def test_the_column_is_found_and_named(name, male, female, caplog):
     assert (kinds(adata), kinds(adata, sex="Other")) == ({}, {"s0": "wrong sex"})
 
 
+def test_the_sex_of_counts_is_checked_though_the_filter_drops_the_y_genes():
+    adata = counts(24)
+    adata.var_names = ["RPS4Y1", "DDX3Y", *adata.var_names[2:]]
+    adata.X[:, :2], adata.X[7, :2], adata.obs["sex"] = 0, 300, "F"
+    with held_warnings():
+        gn.pp.filter_counts(adata)
+        gn.pp.log_cpm(adata)
+    assert not adata.var["expressed"].iloc[:2].any()
+    assert kinds(adata, layer="log_cpm") == {"s7": "wrong sex"}
+
+
 def test_one_man_among_women_and_a_sheet_that_is_all_wrong():
     adata = with_sex(male=np.arange(24) == 7)
     adata.obs["sex"] = "F"
