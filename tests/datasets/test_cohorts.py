@@ -62,6 +62,7 @@ def test_breast_cohort(site, httpserver, series):
 
 
 @pytest.mark.parametrize("series", COUNTS)
+@pytest.mark.slow
 def test_labels_from_geos_own_fields_equal_the_published_ones(site, shared_data, series):
     def table(name, **options):
         return pd.read_csv(shared_data / f"clinical/{series}_{name}.tsv", sep="\t", index_col=0, **options)
@@ -121,6 +122,7 @@ def test_other_counts_give_a_warning_and_other_fields_an_error(site):
 @pytest.mark.parametrize(
     "name", ["GSE20437_series_matrix.txt", "GSE14520-GPL571_series_matrix.txt", "GDS507.soft"]
 )
+@pytest.mark.slow
 def test_the_base_of_real_arrays_logarithms_is_told_from_their_values(shared_data, name):
     adata = gn.io.read_geo(shared_data / "geo" / f"{name}.gz")
     log2 = np.log2(adata.X.clip(1)) if adata.X.max() > 100 else adata.X
@@ -154,6 +156,7 @@ def test_tuberculosis(site, caplog):
     assert_survives_h5ad(adata, site)
 
 
+@pytest.mark.slow
 def test_the_whole_site_serves_every_data_set(site):
     geo_site.build_site(site, probes=12, images_per_class=1)
     assert [load(series).n_obs for series in [*COUNTS, "tuberculosis"]] == [159, 286, 189, 289, 498]
@@ -162,6 +165,7 @@ def test_the_whole_site_serves_every_data_set(site):
 
 
 @pytest.mark.parametrize("series", ["GSE2034", "GSE1456"])
+@pytest.mark.slow
 def test_raw_joins_cel_files_to_the_same_labels(site, series):
     outcomes = geo_site.simulate_outcomes(series)
     geo_site.write_breast(site, series, outcomes)

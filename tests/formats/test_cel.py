@@ -145,6 +145,7 @@ def test_decompression_stops_at_the_limit(monkeypatch):
 
 @every_version
 @pytest.mark.parametrize("pack", [bytes, lambda content: gzip.compress(content, mtime=0)])
+@pytest.mark.slow
 def test_fuzzed_files_give_a_sound_scan_or_an_error_that_names_them(writer, pack):
     refused = 0
     for content in files.mutations(pack(writer(CHIP, SCAN)), 1500, seed=1):

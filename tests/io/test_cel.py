@@ -116,6 +116,7 @@ def test_a_cut_archive_never_loses_samples_silently(tmp_path, layout, past_the_f
         gn.io.read_cel(path, layout=layout)
 
 
+@pytest.mark.slow
 def test_fuzzed_archives_give_the_samples_or_an_error_that_names_them(tmp_path):
     chip = files.make_chip(columns=4, rows=4, sizes=[3])
     layout = files.write(tmp_path / "Tiny.CDF", files.text_cdf(chip))
@@ -187,6 +188,7 @@ def test_limits(tmp_path, layout, monkeypatch, limit):
         gn.io.read_cel(paths, layout=layout)
 
 
+@pytest.mark.slow
 def test_importing_io_loads_neither_numba_nor_rdata():
     code = "import sys, genonorm.io; print(sorted({'numba', 'rdata'} & sys.modules.keys()))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

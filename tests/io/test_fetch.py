@@ -227,6 +227,7 @@ def test_unusable_cache_folder_names_the_setting(tmp_path, monkeypatch):
         fetch("http://127.0.0.1:9/file")
 
 
+@pytest.mark.slow
 def test_two_processes_that_fetch_at_once_both_get_a_whole_file():
     script = (
         "import sys; from genonorm._support.downloads import fetch\n"

@@ -81,6 +81,7 @@ def test_series_matrix(read, content, name):
     assert (adata.uns["geo"]["accession"], adata.uns["geo"]["platform"]) == ("GSE1", "GPL96")
 
 
+@pytest.mark.slow
 def test_a_table_of_many_blocks_keeps_its_order(read):
     values = np.random.default_rng(0).normal(size=(9000, 40)).round(6)
     frame = pd.DataFrame(values).add_prefix("GSM").add_prefix("p", axis=0)

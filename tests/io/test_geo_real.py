@@ -14,6 +14,8 @@ from genonorm._formats.geo.deposit import sample_table
 from genonorm._formats.geo.series_matrix import read_fields
 from genonorm._formats.streams import open_bytes
 
+pytestmark = pytest.mark.slow
+
 WITH_VALUES = ["GSE14520-GPL571", "GSE20437", "GSE42872"]
 
 

@@ -245,6 +245,7 @@ def test_options_for_a_table_are_refused_where_none_is_read(site):
 
 
 @pytest.mark.parametrize("location", [counts_path("GSE7"), HUMAN_GENES, matrix_path("GSE7")])
+@pytest.mark.slow
 def test_fuzzed_files_give_data_or_a_clear_error(site, location, monkeypatch):
     monkeypatch.setenv("GENONORM_DOWNLOAD_RETRIES", "0")
     write_rna_seq(site, samples=3, genes=4)

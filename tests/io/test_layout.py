@@ -207,6 +207,7 @@ def test_a_cut_layout_is_refused_or_whole(tmp_path, writer):
         lambda chip: lzma.compress(files.cdf_rda(chip)),
     ],
 )
+@pytest.mark.slow
 def test_fuzzed_layouts_are_sound_or_give_an_error_that_names_them(tmp_path, writer):
     refused = 0
     for content in files.mutations(writer(CHIP), 600, seed=2):
