@@ -15,7 +15,6 @@ from pathlib import Path
 
 import anndata as ad
 import numpy as np
-import pandas as pd
 
 import genonorm as gn
 from genonorm._store.gene_tables import qvalues
@@ -31,8 +30,15 @@ COMPARED = [
     (6, 1.5, 0.05),
     *((20, 1.5, share) for share in (0.002, 0.05, 0.3)),
     (100, 0.0, 0.3),
-    *((100, 1.5, share) for share in (0.0, 0.002, 0.05, 0.3)),
+    *((100, 1.5, share) for share in (0.05, 0.3)),
 ]
+TRUTHS = (
+    "sex_gse5859_subset",
+    "sex_gtex_brain",
+    "sex_lcl_three_studies",
+    "spike_u133a_latin",
+    "spike_golden_choe",
+)
 R_PEERS = ("limma", "sva", "ten PCs")
 
 # Where sva finds no surrogate variable, or fails, its user is left with limma.
@@ -95,17 +101,67 @@ def _score_tests(studies: Sequence[ad.AnnData]) -> np.ndarray:
     return np.array([adata.varm["correlated_probit"]["pvalue"] for adata in fitted])
 
 
+def _ours(studies: Sequence[ad.AnnData]) -> np.ndarray:
+    fitted = (gn.tl.differential(adata, copy=True) for adata in studies)
+    return np.array([adata.varm["differential"]["pvalue_factors"] for adata in fitted])
+
+
 def lists(studies: Sequence[ad.AnnData]) -> dict[str, np.ndarray]:
     """For each method, which genes it lists in each study."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         pvalues = dict(zip(R_PEERS, _cached("r", studies, _in_r).swapaxes(0, 1), strict=True))
         pvalues["score test"] = _cached("score", studies, _score_tests)
-        tables = (gn.tl.differential(adata, copy=True).varm["differential"] for adata in studies)
-        pvalues["genonorm"] = np.array([table["pvalue_factors"] for table in tables])
+        pvalues["genonorm"] = _ours(studies)
     return {name: np.array([qvalues(row) <= FDR for row in rows]) for name, rows in pvalues.items()}
 
 
 def draws(cell: tuple[int, float, float]) -> list[ad.AnnData]:
     seeds = range(int(os.environ.get("GENONORM_DRAWS", "48")))
     return [planted(_matrix(MATRICES[seed % len(MATRICES)]), *cell, seed) for seed in seeds]
+
+
+def _rates(listed: np.ndarray, studies: Sequence[ad.AnnData]) -> dict[str, float]:
+    true = studies[0].var["true"].to_numpy()
+    false_shares = listed[:, ~true].sum(axis=1) / np.maximum(listed.sum(axis=1), 1)
+    error = false_shares.std(ddof=1) / np.sqrt(len(listed))
+    return {
+        "fdr": false_shares.mean(),
+        "se": error,
+        "power": listed[:, true].mean() if true.any() else np.nan,
+    }
+
+
+def calibration() -> Iterator[dict[str, object]]:
+    """genonorm alone, in every cell."""
+    for cell in CELLS:
+        studies = draws(cell)
+        listed = np.array([qvalues(row) <= FDR for row in _ours(studies)])
+        yield dict(zip(("samples", "confounding", "changed"), cell, strict=True)) | _rates(listed, studies)
+
+
+def peers() -> Iterator[dict[str, object]]:
+    """Every method's FDR and power. sva makes this take about twenty minutes."""
+    for cell in COMPARED:
+        studies = draws(cell)
+        rates = {name: _rates(listed, studies) for name, listed in lists(studies).items()}
+        row: dict[str, object] = dict(zip(("samples", "confounding", "changed"), cell, strict=True))
+        yield row | {name: "{fdr:.2f}, {power:.2f}".format(**rate) for name, rate in rates.items()}
+
+
+def truth() -> Iterator[dict[str, object]]:
+    """True and other genes listed in studies whose answer is known. The peers get counts as filtered log CPM."""
+    for name in TRUTHS:
+        adata = ad.read_h5ad(Path(os.environ["GENONORM_TEST_DATA"], "truth", f"{name}.h5ad"))
+        column = adata.obs[adata.uns["label"]]
+        adata.obs["label"], adata.uns["label"] = (column == column.iloc[0]).to_numpy(bool), "label"
+        if adata.uns["scale"] == "raw counts":
+            gn.pp.filter_counts(adata)
+            gn.pp.log_cpm(adata)
+            adata = adata[:, adata.var["expressed"]].copy()
+            adata.X = adata.layers["log_cpm"]
+        var = adata.var
+        marks = [var[mark] for mark in ("spiked", "cross_hyb", "is_de") if mark in var]
+        true = np.any(marks, axis=0) if marks else var["chrom"].isin(["X", "Y"]).to_numpy()
+        listed = {method: rows[0] for method, rows in lists([adata]).items()}
+        yield {"study": name} | {k: f"{(v & true).sum()} + {(v & ~true).sum()}" for k, v in listed.items()}

@@ -46,9 +46,8 @@ def read_contrast(formula: Formula, contrast: Any) -> Contrast:
         contrast = _from_list(formula, contrast)
     if not isinstance(contrast, str):
         return _of_coefficients(formula, contrast)
-    if "[T." in contrast or contrast == "Intercept":
-        if contrast in formula.coefficients().columns:
-            return _of_coefficients(formula, {contrast: 1})
+    if ("[T." in contrast or contrast == "Intercept") and contrast in formula.coefficients().columns:
+        return _of_coefficients(formula, {contrast: 1})
     rows = _Reader(formula, contrast).rows()
     vectors = np.array([sum(weight * _vector(formula, fixed) for weight, fixed in row) for row in rows])
     if not np.abs(vectors).max(axis=1).all():

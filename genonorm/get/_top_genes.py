@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._store.gene_tables import GeneTable, gene_table_keys, read_gene_table
+from .._store.gene_tables import GeneTable, read_gene_table
 from .._support.errors import InputError
 from .._support.parameters import require_count, require_number
 
@@ -61,8 +61,6 @@ def top_genes(
         require_count("n", n, least=0)
     if min_log2fc is not None:
         require_number("min_log2fc", min_log2fc, zero=True)
-    if key == "correlated_probit" and gene_table_keys(adata) == ["differential"]:
-        key = "differential"
     stored = read_gene_table(adata, key)
     table, columns = stored.frame, stored.columns(step)
     symbols = adata.var.get("symbol", adata.var_names)

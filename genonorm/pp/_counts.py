@@ -57,7 +57,7 @@ def filter_counts(
     >>> adata.var["expressed"].tolist()
     [True, False, True]
     """
-    matrix, libraries = _read_counts(adata, layer, slice(None))
+    matrix, libraries = _read_counts(adata, layer, expressed_only=False)
     check_key(adata, EXPRESSED, slot="var")
     label = adata.uns.get("label") if label is None else label
     name = None if label is None else str(column(adata.obs, label).name)
@@ -108,8 +108,8 @@ def log_cpm(
     >>> adata.layers["log_cpm"][:, 0].round(1).tolist()
     [16.6, 16.6]
     """
-    kept = expressed_genes(adata) if isinstance(adata, AnnData) else slice(None)
-    matrix, _ = _read_counts(adata, layer, kept)
+    matrix, _ = _read_counts(adata, layer, expressed_only=True)
+    kept = expressed_genes(adata)
     check_key(adata, key_added, source=layer)
     reads, factors = counts.tmm(
         matrix.values, np.flatnonzero(kept & np.asarray(matrix.values.max(axis=0) > 0))
@@ -135,15 +135,16 @@ def log_cpm(
     return out
 
 
-def _read_counts(adata: AnnData, layer: str | None, genes: np.ndarray | slice) -> tuple[Matrix, np.ndarray]:
-    """The checked counts, and each sample's reads in these genes."""
+def _read_counts(adata: AnnData, layer: str | None, *, expressed_only: bool) -> tuple[Matrix, np.ndarray]:
+    """The checked counts, and each sample's reads."""
     matrix = read_layer(adata, layer)
+    genes = 1.0 * expressed_genes(adata) if expressed_only else np.ones(adata.n_vars)
     libraries, least, whole = counts.by_sample(partial(_survey, genes), matrix.values).T
     for bad, what, remedy in (
         (np.isnan(least), "missing values", "Set a count to 0 if no read was seen, or drop those genes."),
         (least < 0, "negative values", "If they are logged already, test them as they are."),
         (
-            (whole == 0) | np.isinf(libraries),
+            (whole == 0) | ~np.isfinite(libraries),
             "fractions",
             "Round counts that Salmon, kallisto or RSEM estimated. TPM, FPKM and intensities need pp.log2.",
         ),
@@ -166,10 +167,9 @@ def _read_counts(adata: AnnData, layer: str | None, genes: np.ndarray | slice) -
     return matrix, libraries
 
 
-def _survey(genes: np.ndarray | slice, block: np.ndarray) -> np.ndarray:
+def _survey(genes: np.ndarray, block: np.ndarray) -> np.ndarray:
     whole = (block == np.rint(block)).all(axis=1)
-    chosen = block if isinstance(genes, slice) else block.compress(genes, axis=1)
-    return np.column_stack([chosen.sum(axis=1, dtype=float), block.min(axis=1), whole])
+    return np.column_stack([np.einsum("ij,j->i", block, genes), block.min(axis=1), whole])
 
 
 def _smallest_class(adata: AnnData, name: str | None) -> tuple[np.ndarray, float]:

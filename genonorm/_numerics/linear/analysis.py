@@ -8,12 +8,15 @@ from ..._support.errors import DesignError, InputError
 from .blocks import Blocks
 from .correlation import is_identified, pooled_correlation
 from .counts import PrecisionWeights
-from .factors import Factors, find_factors, inflation, most_factors
+from .factors import Factors, find_factors, most_factors
+from .inflation import inflation
 from .least_squares import Fit, Weights, fit
 from .model import Clusters, Model
 from .moderation import Moderated, moderate, statistics
 
 _GENES_FOR_CORRELATION = 2000
+# The few genes that vary far more than their like are missed by a fit to all; a firmer prior would list them.
+_MOST_PRIOR_DF = 6.0
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Outcome:
     moderated: Moderated
     statistic: np.ndarray
     pvalue: np.ndarray
-    inflation: float = 1.0
+    inflation: float = 1.0  # the median over genes
 
     @property
     def correlation(self) -> float | None:
@@ -56,7 +59,7 @@ def analyze(
             "No gene can be tested: each is constant over these samples, or has too many missing values.",
             "Check the layer and the samples.",
         )
-    moderated = moderate(fitted.variance, fitted.df, fitted.mean if trend else None)
+    moderated = moderate(fitted.variance, fitted.df, [fitted.mean] if trend else [])
     plain = Outcome(first, fitted, moderated, *statistics(fitted, moderated))
     if n_factors == 0:
         return Analysis(weights is not None, plain)
@@ -67,15 +70,27 @@ def analyze(
             "Lower {n_factors}, or leave it out to have it estimated.",
         )
     factors = find_factors(blocks, first, fitted if weights is None else fit(blocks, first), n_factors)
-    second = first
+    before, after, second = fitted, fitted, first
     if factors.shares.size:
         some = replace(blocks, genes=blocks.genes[:: -(-len(blocks.genes) // _GENES_FOR_CORRELATION)])
         second = _with_correlation(some, model.given(factors.values), groups, weights)
-        fitted = fit(blocks, second, weights)
-        moderated = moderate(fitted.variance, fitted.df, fitted.mean if trend else None)
-    width = inflation(fitted.scores / np.sqrt(moderated.variance), moderated.df)
-    adjusted = Outcome(second, fitted, moderated, *statistics(fitted, moderated, width), width)
-    return Analysis(weights is not None, plain, factors, adjusted)
+        if groups is not None:
+            before = fit(blocks, replace(model, clusters=second.clusters), weights)
+        after = fit(blocks, second, weights)
+    return Analysis(weights is not None, plain, factors, _adjusted(second, before, after))
+
+
+def _adjusted(model: Model, before: Fit, after: Fit) -> Outcome:
+    """A gene that the factors move much is noisier in other ways too, so its prior variance follows that."""
+    moved = np.nan_to_num(before.variance * before.df - np.nan_to_num(after.variance) * after.df).clip(0)
+    trends = [after.mean]
+    if (typical := np.median(moved[~np.isnan(before.variance)])) > 0:
+        trends.append(np.log(moved + typical / 10))
+    moderated = moderate(after.variance, after.df, trends, _MOST_PRIOR_DF)
+    variance = np.where(moderated.variance > 0, moderated.variance, np.nan)
+    widths = inflation(after.scores / np.sqrt(variance), moderated.df, moved / variance)
+    usual = float(np.median(widths[~np.isnan(before.variance)]))
+    return Outcome(model, after, moderated, *statistics(after, moderated, widths), usual)
 
 
 def _with_correlation(

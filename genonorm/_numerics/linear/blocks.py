@@ -89,8 +89,8 @@ def _in_memory(
         columns = genes[part]
         block = values[:, columns[0] : columns[-1] + 1]
         if block.shape[1] > len(columns):
-            block = block[:, columns - columns[0]]
-        block = np.ascontiguousarray(block if every_row else block[rows], np.float64)
+            block = block.take(columns - columns[0], axis=1)
+        block = np.asarray(block if every_row else block[rows], np.float64)
         return function(block, *(array[..., part] for array in per_gene))
 
     return gather(thread_map(on_block, spans(len(genes), width), threads))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._support.parallel import spans, thread_map
+from ..._support.parallel import spans, thread_each, thread_map
 from .blocks import Blocks
 from .least_squares import fit
 from .model import Model
@@ -47,20 +47,22 @@ def tmm(counts: Any, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     Each of the genes must have a read, and each sample too.
     """
-    libraries, quartiles, roots = by_sample(partial(_summaries, genes), counts).T
-    shares = quartiles / libraries
-    chosen = np.abs(shares - shares.mean()).argmin() if np.median(shares) > 0 else roots.argmax()
+    libraries, quartiles = by_sample(partial(_summaries, genes), counts).T
+    if np.median(shares := quartiles / libraries) > 0:
+        chosen = np.abs(shares - shares.mean()).argmin()
+    else:
+        chosen = by_sample(lambda block: np.sqrt(block.take(genes, axis=1)).sum(axis=1), counts).argmax()
     reference = np.asarray(counts[chosen], float)[genes]
     logs = by_sample(partial(_trimmed_means, genes, reference), counts)
     return libraries, np.exp2(logs - logs.mean())
 
 
 def _summaries(genes: np.ndarray, block: np.ndarray) -> np.ndarray:
-    ordered = np.sort(block.take(genes, axis=1))
-    below, part = divmod(0.75 * (len(genes) - 1), 1)
-    around = ordered[:, int(below) : int(below) + 2].astype(float)
-    quartile = around[:, 0] + part * (around[:, -1] - around[:, 0])
-    return np.column_stack([ordered.sum(axis=1, dtype=float), quartile, np.sqrt(ordered).sum(axis=1)])
+    block, (below, part) = block.take(genes, axis=1), divmod(0.75 * (len(genes) - 1), 1)
+    block.partition(int(below))
+    low = block[:, int(below)].astype(float)
+    high = block[:, int(below) + 1 :].min(axis=1) if part else low
+    return np.column_stack([block.sum(axis=1, dtype=float), low + part * (high - low)])
 
 
 def _trimmed_means(genes: np.ndarray, reference: np.ndarray, block: np.ndarray) -> np.ndarray:
@@ -70,13 +72,14 @@ def _trimmed_means(genes: np.ndarray, reference: np.ndarray, block: np.ndarray) 
 def _trimmed_mean(sample: np.ndarray, reference: np.ndarray) -> float:
     """Ratios and products of counts rank as M and A do, and tie exactly where those would but for rounding."""
     size, reference_size = sample.sum(), reference.sum()
-    if not (both := sample * reference > 0).all():
-        sample, reference = sample[both], reference[both]
+    if not (products := sample * reference).all():
+        both = np.flatnonzero(products > 0)
+        sample, reference, products = sample[both], reference[both], products[both]
     if not sample.size:
         return 0.0
     ratios = sample / reference
-    kept = np.flatnonzero(_middle(ratios, _TRIM_RATIOS) & _middle(sample * reference, _TRIM_LEVELS))
-    variances = 1 / sample[kept] - 1 / size + 1 / reference[kept] - 1 / reference_size
+    kept = np.flatnonzero(_middle(ratios, _TRIM_RATIOS) & _middle(products, _TRIM_LEVELS))
+    variances = (1 / sample[kept] - 1 / size) + (1 / reference[kept] - 1 / reference_size)
     if not kept.size or not variances.all():
         return 0.0
     return float(np.average(np.log2(ratios[kept] * (reference_size / size)), weights=1 / variances))
@@ -84,11 +87,17 @@ def _trimmed_mean(sample: np.ndarray, reference: np.ndarray) -> float:
 
 def _middle(values: np.ndarray, trim: float) -> np.ndarray:
     """Those whose rank lies inside the trimmed ends. Ties stay or go together, by their mean rank."""
-    ordered, cut = np.sort(values), int(trim * len(values))
-    ends = ordered[[cut, -1 - cut]]
-    ranks = (np.searchsorted(ordered, ends, "left") + np.searchsorted(ordered, ends, "right") - 1) / 2
-    above = values >= ends[0] if ranks[0] >= cut else values > ends[0]
-    return above & (values <= ends[1] if ranks[1] <= len(values) - 1 - cut else values < ends[1])
+    cut, last, parted = int(trim * len(values)), len(values) - 1, values.copy()
+    parted.partition(cut)
+    low = parted[cut]
+    parted[cut:].partition(last - 2 * cut)
+    high = parted[last - cut]
+    return _inside(values > low, values >= low, cut) & _inside(values < high, values <= high, cut)
+
+
+def _inside(without_ties: np.ndarray, with_ties: np.ndarray, cut: int) -> np.ndarray:
+    mean_rank = len(with_ties) - (np.count_nonzero(with_ties) + np.count_nonzero(without_ties) + 1) / 2
+    return with_ties if mean_rank >= cut else without_ties
 
 
 def log_cpm(counts: Any, libraries: np.ndarray) -> Any:
@@ -98,9 +107,10 @@ def log_cpm(counts: Any, libraries: np.ndarray) -> Any:
     out = np.empty(counts.shape, counts.dtype)
 
     def fill(rows: slice) -> None:
-        np.log2((counts[rows] + 0.5) * per_million[rows], out=out[rows])
+        part = np.add(counts[rows], 0.5, out=out[rows])
+        np.log2(np.multiply(part, per_million[rows], out=part), out=part)
 
-    list(thread_map(fill, spans(len(out), max(1, _VALUES_PER_BLOCK // out.shape[1]))))
+    thread_each(fill, spans(len(out), max(1, _VALUES_PER_BLOCK // out.shape[1])))
     return out
 
 

@@ -8,17 +8,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import linalg, special
+from scipy import linalg
 
 from .blocks import Blocks
-from .least_squares import Fit
+from .least_squares import Fit, sum_of_squares
 from .model import Model
 from .moderation import moderate
 
 _ROUNDS = 3
 _GENES_PER_FACTOR = 10
 _HUBER, _HUBER_STEPS, _BISQUARE, _BISQUARE_STEPS = 1.345, 3, 4.685, 7
-_NORMAL_MAD = 0.6745
+NORMAL_MAD = 0.6745
 _FILLING_STEPS, _LEAST_PRESENT = 8, 0.8
 
 
@@ -60,11 +60,12 @@ def find_factors(blocks: Blocks, model: Model, fit: Fit, count: int | None) -> F
         if not (count := min(count, most, int(np.sum(eigenvalues > 1e-10 * total)))):
             return Factors(np.empty((len(blocks.rows), 0)), np.empty(0), np.empty((0, q)))
         eigenvalues, axes = eigenvalues[:count], axes[:, :count]
-        parts = blocks.join(partial(_loadings, model, axes), gaps)
+        directions = model.whiten(np.hstack([model.basis[:, -q:], axes]))
+        scores, loadings = np.split(blocks.join(partial(_coordinates, model, directions), gaps), [q])
         left = np.maximum(df - count, 1)
-        sds = _sds(parts[0] / left, left)
-    noise = (total - eigenvalues.sum()) / (d - count)
-    ties = np.column_stack([_tie(parts[1 + q :] / sds, scores / sds, noise) for scores in parts[1 : 1 + q]])
+        sds = _sds(np.maximum(variance * df - sum_of_squares(loadings), 0) / left, left)
+    noise, loadings = (total - eigenvalues.sum()) / (d - count), loadings / sds
+    ties = np.column_stack([_tie(loadings, row / sds, noise) for row in scores])
     values = model.color(axes + model.basis[:, -q:] @ ties.T)
     signs = np.sign(values[np.abs(values).argmax(axis=0), np.arange(count)])
     values *= signs / np.sqrt(np.mean(values**2, axis=0))
@@ -79,9 +80,12 @@ def _axes(
     blocks: Blocks, model: Model, sds: np.ndarray, gaps: np.ndarray, count: int
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The standardised residuals' largest eigenvalues, their vectors over samples, and the sum of all."""
-    few_genes = len(sds) < len(blocks.rows)
-    residuals = blocks.join(partial(_standardized, model), sds, gaps) if few_genes else None
-    gram = blocks.total(partial(_gram, model), sds, gaps) if residuals is None else residuals.T @ residuals
+    if len(sds) < len(blocks.rows):
+        residuals = model.split(blocks.join(partial(_standardized, model), sds, gaps))[1]
+        gram = residuals.T @ residuals
+    else:  # the design is taken out of the product, which is cheaper than out of every gene
+        residuals, gram = None, model.split(blocks.total(partial(_gram, model), sds, gaps))[1]
+        gram = model.split(gram.T)[1]
     total, wanted = float(np.trace(gram)), (len(gram) - max(count, 1), len(gram) - 1)
     eigenvalues, axes = linalg.eigh(gram, subset_by_index=wanted, overwrite_a=True, check_finite=False)
     if residuals is not None:
@@ -89,8 +93,8 @@ def _axes(
     return eigenvalues[::-1] / len(sds), axes[:, ::-1], total / len(sds)
 
 
-def _split(model: Model, block: np.ndarray, gaps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`Model.split`, with each gap filled by the gene's own fit."""
+def _filled(model: Model, block: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """With each gap filled by the gene's own fit."""
     if gaps.any():
         block, genes = block.copy(), block[:, gaps]
         missing = np.isnan(genes)
@@ -98,26 +102,23 @@ def _split(model: Model, block: np.ndarray, gaps: np.ndarray) -> tuple[np.ndarra
         for _ in range(_FILLING_STEPS):
             genes -= missing * model.color(model.split(genes)[1])
         block[:, gaps] = genes
-    return model.split(block)
+    return block
 
 
 def _standardized(model: Model, block: np.ndarray, sds: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    residuals = _split(model, block, gaps)[1]
-    residuals *= 1 / sds
-    return residuals
+    block = _filled(model, block, gaps)
+    values = block - block[0] * model.has_intercept  # a large mean would cost the product its digits
+    values *= 1 / sds
+    return values
 
 
 def _gram(model: Model, block: np.ndarray, sds: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    residuals = _standardized(model, block, sds, gaps)
-    return residuals @ residuals.T
+    values = _standardized(model, block, sds, gaps)
+    return values @ values.T
 
 
-def _loadings(model: Model, axes: np.ndarray, block: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """Rows: the sum of squares that the axes leave, the tested coordinates, and the loadings."""
-    coordinates, residuals = _split(model, block, gaps)
-    loadings = axes.T @ residuals
-    left = np.einsum("ij,ij->j", residuals, residuals) - np.einsum("ij,ij->j", loadings, loadings)
-    return np.vstack([np.maximum(left, 0), coordinates[-model.n_tested :], loadings])
+def _coordinates(model: Model, directions: np.ndarray, block: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    return directions.T @ _filled(model, block, gaps)
 
 
 def _tie(loadings: np.ndarray, scores: np.ndarray, noise: float) -> np.ndarray:
@@ -128,29 +129,10 @@ def _tie(loadings: np.ndarray, scores: np.ndarray, noise: float) -> np.ndarray:
         covariance = weighted @ weighted.T / weights.sum()
         slope = np.linalg.solve(covariance, loadings @ (weights * scores) / weights.sum())
         sizes = np.abs(scores - slope @ loadings)
-        sizes /= max(np.median(sizes) / _NORMAL_MAD, np.finfo(float).eps)
+        sizes /= max(np.median(sizes) / NORMAL_MAD, np.finfo(float).eps)
         huber = step < _HUBER_STEPS
         weights = (
             _HUBER / np.maximum(sizes, _HUBER) if huber else np.maximum(1 - (sizes / _BISQUARE) ** 2, 0) ** 2
         )
     strengths, rotation = np.linalg.eigh(covariance)
     return rotation @ (rotation.T @ slope * strengths / np.maximum(strengths - noise, strengths / 2))
-
-
-def inflation(t: np.ndarray, df: np.ndarray) -> float:
-    """The width c >= 1 of the null in the mixture (1 - w) N(0, c^2) + w N(0, g^2), fitted to the z of each t."""
-    z = special.ndtri(np.maximum(special.stdtr(df, -np.abs(t)), 1e-300))
-    squares = z[~np.isnan(z)] ** 2
-    if not squares.size:
-        return 1.0
-    null = max(1.0, np.median(squares) / _NORMAL_MAD**2)
-    wide, share = max(16.0, 4 * squares.mean(), 4 * null), 0.05
-    for _ in range(200):
-        odds = np.log(share / (1 - share)) + (np.log(null / wide) + squares * (1 / null - 1 / wide)) / 2
-        chances, before = special.expit(odds), null
-        share = float(np.clip(chances.mean(), 1e-9, 0.5))
-        null = max(1.0, (1 - chances) @ squares / max(np.sum(1 - chances), 1e-300))
-        wide = max(4 * null, chances @ squares / chances.sum())
-        if abs(null - before) < 1e-6 * null:
-            break
-    return float(np.sqrt(null))

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from ..._support.parallel import spans
 from .blocks import Blocks
 from .model import Clusters, Model
 
@@ -14,6 +15,7 @@ Weights = Callable[[np.ndarray], np.ndarray]  # from a block of genes to the pre
 # A ridge lets the factorisation pass a column that a gene's gaps have made redundant; its pivot then shows it.
 _RIDGE, _REDUNDANT = 1e-12, 1e-9
 _ROUNDING = 1e-24
+_CANCELLED = 1e-5  # a smaller share of the sum of squares has lost too many digits to the subtraction
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ def fit(blocks: Blocks, model: Model, weights: Weights | None = None) -> Fit:
     return Fit(mean, variance, df, unscaled, present, np.where(constant, np.nan, scores))
 
 
+def sum_of_squares(values: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", values, values)
+
+
 def room(model: Model) -> int:
     """How many numbers one gene's equations take."""
     size = model.basis.shape[1] + 1
@@ -51,15 +57,17 @@ def room(model: Model) -> int:
 def _fit_block(model: Model, weights: Weights | None, block: np.ndarray) -> np.ndarray:
     if weights is not None:
         return _fit_each(model, block, weights(block))
-    coordinates, residuals = model.split(block)
+    whitened = model.whiten(block)
+    coordinates, whole = model.basis.T @ whitened, sum_of_squares(whitened)
     out = np.empty((5 + model.n_tested, block.shape[1]))
-    out[0], out[1] = block.mean(axis=0), np.einsum("ij,ij->j", residuals, residuals)
+    out[0], out[1] = np.full(len(block), 1 / len(block)) @ block, whole - sum_of_squares(coordinates)
+    if (close := out[1] < _CANCELLED * whole).any():
+        out[1, close] = sum_of_squares(model.split(block[:, close])[1])
     out[2:5] = [[model.df], [1 / model.triangle[-1, -1]], [len(block)]]
     out[5:] = coordinates[-model.n_tested :]
     gapped = np.flatnonzero(np.isnan(out[0]))
-    for part in np.array_split(gapped, 1 + len(gapped) * room(model) // (4 * block.size)):
-        if part.size:
-            out[:, part] = _fit_each(model, block[:, part], None)
+    for part in spans(len(gapped), max(1, 4 * block.size // room(model))):
+        out[:, gapped[part]] = _fit_each(model, block[:, gapped[part]], None)
     return out
 
 

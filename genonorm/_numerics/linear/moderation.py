@@ -1,6 +1,6 @@
 """Variances shrunk towards those of the other genes, and the tests that use them (Smyth 2004)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,28 +19,36 @@ class Moderated:
     prior_df: float
 
 
-def moderate(variance: np.ndarray, df: np.ndarray, trend: np.ndarray | None = None) -> Moderated:
-    """The prior is fitted to the genes whose variance is not NaN. Its scale may follow `trend` smoothly."""
+def moderate(
+    variance: np.ndarray, df: np.ndarray, trends: Sequence[np.ndarray] = (), most_df: float = np.inf
+) -> Moderated:
+    """The prior is fitted to the genes whose variance is not NaN. Its scale follows each of `trends` smoothly."""
     known = ~np.isnan(variance)
     if known.sum() < 2:
         return Moderated(variance, df, 0.0)
     floored = np.maximum(variance[known], _LEAST_VARIANCE * (np.median(variance[known]) or 1.0))
     half = df[known] / 2
     logs = np.log(floored) - by_value(lambda x: special.digamma(x) - np.log(x), half)
-    basis = np.ones((len(df), 1)) if trend is None else _natural_spline(np.nan_to_num(trend), known)
-    terms, _, rank, _ = np.linalg.lstsq(basis[known], logs)
-    centre = basis @ terms
+    centre, rank = np.full(len(df), logs.mean()), 1
+    if trends:
+        basis = np.column_stack(
+            [np.ones(len(df)), *(_natural_spline(np.nan_to_num(x), known) for x in trends)]
+        )
+        terms, _, rank, _ = np.linalg.lstsq(basis[known], logs)
+        centre = basis @ terms
     spread = np.sum((logs - centre[known]) ** 2) / max(len(logs) - rank, 1)
-    if (excess := spread - by_value(_trigamma, half).mean()) <= 0:
-        prior = np.full(len(df), floored.mean()) if trend is None else np.exp(centre)
+    excess = spread - by_value(_trigamma, half).mean()
+    if np.isinf(prior_df := min(2 * _inverse_trigamma(excess) if excess > 0 else np.inf, most_df)):
+        prior = np.exp(centre) if trends else np.full(len(df), floored.mean())
         return Moderated(prior, np.full(len(df), df[known].sum()), np.inf)
-    prior_df = 2 * _inverse_trigamma(excess)
     prior = np.exp(centre + special.digamma(prior_df / 2) - np.log(prior_df / 2))
     shrunk = (prior_df * prior + df * np.nan_to_num(variance)) / (prior_df + df)
     return Moderated(shrunk, np.minimum(prior_df + df, df[known].sum()), prior_df)
 
 
-def statistics(fit: Fit, moderated: Moderated, inflation: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+def statistics(
+    fit: Fit, moderated: Moderated, inflation: np.ndarray | float = 1.0
+) -> tuple[np.ndarray, np.ndarray]:
     """t for one tested direction and F for several, and the p-value."""
     t = fit.scores / (inflation * np.sqrt(np.where(moderated.variance > 0, moderated.variance, np.nan)))
     if len(t) == 1:
@@ -81,12 +89,13 @@ def _inverse_trigamma(value: float) -> float:
 
 
 def _natural_spline(x: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """A basis of cubic splines that are straight beyond their knots, which lie at even quantiles."""
+    """With a constant, a basis of cubic splines that are straight beyond their knots, at even quantiles."""
     size = 1 + np.searchsorted(_GENES_FOR_EACH_TERM, known.sum(), "right")
     knots = np.unique(np.quantile(x[known], np.linspace(0, 1, size)))
     if len(knots) < 2:
-        return np.ones((len(x), 1))
+        return np.empty((len(x), 0))
     x, knots = (x - knots[0]) / np.ptp(knots), (knots - knots[0]) / np.ptp(knots)
-    cubes = np.maximum(x[:, None] - knots, 0) ** 3
+    beyond = np.maximum(x[:, None] - knots, 0)
+    cubes = beyond * beyond * beyond
     bends = (cubes[:, :-1] - cubes[:, -1:]) / (1 - knots[:-1])
-    return np.column_stack([np.ones(len(x)), x, bends[:, :-1] - bends[:, -1:]])
+    return np.column_stack([x, bends[:, :-1] - bends[:, -1:]])
