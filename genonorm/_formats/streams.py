@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from .._support.limits import DECOMPRESSED_BYTES, FILE_BYTES
 
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 _BUFFER_BYTES = 2**18
 # Real studies shrink about fivefold. A stream that grows far more is measured before it is used.
 _SUSPECT_BYTES = 2**24
@@ -52,7 +52,7 @@ def open_bytes(path: str | os.PathLike[str] | Member) -> Iterator[io.BufferedRea
 def unpack_bytes(source: IO[bytes], name: str) -> Iterator[io.BufferedReader]:
     """`open_bytes` for a stream that is already open, such as a tar member. It is left open."""
     stored = _Stored(source, name)
-    raw: Any = _Gunzipped(stored, name) if stored.head == _GZIP_MAGIC else stored
+    raw: Any = _Gunzipped(stored, name) if stored.head == GZIP_MAGIC else stored
     with io.BufferedReader(raw, _BUFFER_BYTES) as stream:
         yield stream
 
@@ -68,7 +68,7 @@ class _Stored(io.RawIOBase):
 
     def __init__(self, source: IO[bytes], name: str) -> None:
         self.source, self._name = source, name
-        self.head = self._unread = source.read(len(_GZIP_MAGIC))
+        self.head = self._unread = source.read(len(GZIP_MAGIC))
         self.count = 0
 
     def readable(self) -> bool:

@@ -14,7 +14,7 @@ from .._formats.geo.series_matrix import read_sample_fields
 from .._formats.tables.columns import frame_column, hand_typed_column, plain_heading, storable_name
 from .._formats.tables.grid import Row
 from .._formats.tables.join import Key, find_key, how_joined, rows_by_sample
-from .._formats.tables.sample_names import Names
+from .._formats.tables.sample_names import Names, respellings
 from .._formats.tables.sheet import NoNamesError, Sheet, from_frame, read_sheet
 from .._support.errors import Explained, SheetError
 from .._support.levels import level_names
@@ -81,7 +81,7 @@ def add_samples(
     try:
         match = _match(adata.obs, sheet, on, encoding)
     except NoNamesError as error:
-        if not adata.var_names.isin(error.facts["cells"][1:]).any():
+        if not adata.var_names.isin([row.cells[0] for row in error.facts["rows"][1:] if row.cells]).any():
             raise
         advice = "The sheet names the table's other axis: try the other value of {genes_in}."
         raise SheetError(error.cause, advice.replace("{genes_in}", "genes_in"), run_remedy=advice) from None
@@ -135,8 +135,8 @@ class _Match:
 
 
 def _match(obs: pd.DataFrame, source: SheetLike, on: str | None, encoding: str | None) -> _Match:
-    failures = []
-    for names, owners in _identities(obs, on):
+    failures: list[NoNamesError] = []
+    for names, owners in _identities(obs, on, failures):
         try:
             sheet = _read(source, names, encoding)
             key = None if sheet.by_position else find_key(sheet, names, on)
@@ -146,8 +146,10 @@ def _match(obs: pd.DataFrame, source: SheetLike, on: str | None, encoding: str |
     raise failures[0]
 
 
-def _identities(obs: pd.DataFrame, on: str | None) -> Iterator[tuple[Names, list[int | None]]]:
-    """The samples' own names, and then the names of what several samples may share, such as a patient."""
+def _identities(
+    obs: pd.DataFrame, on: str | None, failures: list[NoNamesError]
+) -> Iterator[tuple[Names, list[int | None]]]:
+    """What to try in turn: the samples' names, those of their patients, and the names as the sheet extends them."""
     own = [str(name) for name in obs.index]
     aliases = [list(level_names(values)) for name, values in obs.items() if name in _ALIASES]
     yield Names(own, aliases), list(range(len(own)))
@@ -162,6 +164,8 @@ def _identities(obs: pd.DataFrame, on: str | None) -> Iterator[tuple[Names, list
         places = {name: place for place, name in enumerate(dict.fromkeys(filter(None, names)))}
         if on is not None or not all(map(str.isdecimal, places)):  # small numbers would match any column
             yield Names(list(places)), [places.get(name) for name in names]
+    if spellings := list(respellings(own, failures[0].facts["rows"], numbers=on is not None)):
+        yield Names(own, spellings), list(range(len(own)))
 
 
 def _read(source: SheetLike, names: Names, encoding: str | None) -> Sheet:

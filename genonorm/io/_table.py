@@ -13,11 +13,11 @@ import pandas as pd
 from anndata import AnnData
 
 from .._formats.geo.detection import geo_format
+from .._formats.geo.symbols import best_symbols, symbol_columns
 from .._formats.tables.archive import is_collection
 from .._formats.tables.columns import (
     hand_typed_column,
     storable_name,
-    symbol_column,
     text_column,
     typed_column,
 )
@@ -25,7 +25,7 @@ from .._formats.tables.file_names import sample_in
 from .._formats.tables.grid import Dialect
 from .._formats.tables.numbers import use_decimal_points
 from .._formats.tables.per_sample import holds_values, read_collection
-from .._formats.tables.resemblance import named_unlike, outline, unlike_in_values
+from .._formats.tables.resemblance import like_a_label, named_unlike, outline, unlike_in_values
 from .._formats.tables.roles import Choices
 from .._formats.tables.shapes import Kind
 from .._formats.tables.table import Field, Table, date_warning, read_values
@@ -143,6 +143,9 @@ def read_table(
     elif not choices.value_columns:
         _judge_unexplained_columns(table, file)
     adata = _assemble(table, file, by_row=by_row)
+    for name in set(like_a_label(adata.X.T, list(adata.var_names))) - set(choices.keep_rows):
+        cause = f"In {file}, {name!r} is read as a gene, but its two values look like the samples' classes."
+        table.remarks.append(DataWarning(cause, "If they are, name it 'class'."))
     for message in (*table.remarks, *_what_is_set_aside(table, file, by_row=by_row)):
         remark(message)
     if samples is not None:
@@ -222,12 +225,19 @@ def _typed(field: Field, table: Table) -> Any:
 
 def _gene_fields(table: Table) -> pd.DataFrame:
     fields = list(table.columns_aside)
-    position = symbol_column([field.name if isinstance(field.cells, list) else "" for field in fields])
-    symbols = None if position is None else fields.pop(position).cells
-    var = _frame(fields, table.row_names, table, taken=["symbol"])
-    if position is not None and symbols is not None:
-        var.insert(position, "symbol", text_column(["" if cell == "NA" else cell for cell in symbols]))
-    return var
+    for position in symbol_columns([field.name if isinstance(field.cells, list) else "" for field in fields]):
+        heading, cells = fields[position].name, list(fields[position].cells)
+        symbols = best_symbols([heading], [cells].__getitem__)
+        if not symbols and "sym" not in heading.casefold():
+            continue  # a "gene name" may be a description
+        if not symbols or not any(
+            " // " in cell for cell in cells
+        ):  # Affymetrix's lists hold more than symbols
+            symbols = ["" if cell == "NA" else cell for cell in fields.pop(position).cells]
+        var = _frame(fields, table.row_names, table, taken=["symbol"])
+        var.insert(position, "symbol", text_column(symbols))
+        return var
+    return _frame(fields, table.row_names, table)
 
 
 def _sample_fields(fields: list[Field], index: list[str], table: Table, file: Path) -> pd.DataFrame:
@@ -258,7 +268,6 @@ def _what_is_set_aside(table: Table, file: Path, *, by_row: bool) -> list[Explai
             Explained(
                 f"In {file}, these rows are not {other}s, and are set aside: {by_kind(rows)}.",
                 "Keep one with {keep_rows}.",
-                run_remedy="To keep one, rename it.",
             )
         )
     if unnamed := [row.name.removeprefix("line_") for row in table.rows_aside if row.kind is Kind.EMPTY]:

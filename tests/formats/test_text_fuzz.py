@@ -13,6 +13,8 @@ from tests.geo_site import series_matrix
 from tests.io import test_geo_files as geo
 from tests.io import test_sample_sheet as sheets
 from tests.io import test_table as tables
+from tests.io import test_table_folders as folders
+from tests.tables import COUNTS, laid_out
 
 ROUNDS = int(os.environ.get("GENONORM_FUZZ_ROUNDS", "150"))
 PIECES = [
@@ -67,9 +69,26 @@ CASES = {
     "dataset": (geo.DATASET, gn.io.read_geo),
     "table": (tables.EUROPEAN, gn.io.read_table),
     "sheet": (sheets.CLEAN, read_sheet),
+    "gct": (
+        "#1.3\n2\t2\t1\t1\nid\tsymbol\ta\tb\narm\tna\tx\ty\ng1\tA\t1\t2\ng2\tB\t3\t4\n",
+        gn.io.read_table,
+    ),
+    "measures": (
+        laid_out("=row|chr=word|gene|{}.AVG_Signal+Detection Pval=unit")[:700].rpartition("\n")[0],
+        gn.io.read_table,
+    ),
+    "two headers": (
+        "REF\ta\ta\tb\tb\nID\tcount\ttpm\tcount\ttpm\ng\t1\t2\t3\t4\n__x\t5\t6\t7\t8\n",
+        gn.io.read_table,
+    ),
+    "cls": ("4 2 1\n# a b\n0 1 1 0\n", read_sheet),
+    "continuous cls": ("#numeric\n#a\n0 1 2 3\n#b\n4 5 6 7\n", read_sheet),
+    "sdrf": ("#a\tb\nSource Name\tScan Name\nS1\ta\nS1\tb\nS2\tc\nS3\td\nS4\te\n", read_sheet),
+    "series matrix as a sheet": (MATRIX.replace("GSM", "S"), read_sheet),
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_damaged_text(tmp_path, case):
     (content, read), path = CASES[case], tmp_path / "damaged"
@@ -120,3 +139,16 @@ def test_damaged_workbook_never_gives_other_values(tmp_path):
             assert gn.io.read_table(path).X.tolist() == [[1], [2]], seed
         except ValueError as error:
             assert "damaged.xlsx" in str(error), seed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["damaged.zip", "damaged.tgz", "damaged.tar"])
+def test_damaged_archive_never_gives_other_values(tmp_path, name):
+    files = dict(list(folders.files_of("HTSeq with names").items())[:3])
+    whole = folders.packed(tmp_path / name, files).read_bytes()
+    for seed in range(ROUNDS):
+        (tmp_path / name).write_bytes(mutate(whole, np.random.default_rng(seed)))
+        try:
+            assert np.array_equal(gn.io.read_table(tmp_path / name).X.T, COUNTS.iloc[:, 3:]), seed
+        except ValueError as error:
+            assert name in str(error), seed

@@ -39,6 +39,7 @@ def bomb(path, head, unit, megabytes):
     return str(path)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on address space")
 def test_refusal_under_a_cap_on_memory_and_time(tmp_path):
     head, row = MATRIX[: MATRIX.index('"a_at"')], b"a\t1\t2\t3\n"

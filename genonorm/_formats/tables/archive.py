@@ -1,6 +1,5 @@
 """The files in a folder, a zip or a tar archive. Members are read where they lie, so nothing is written."""
 
-import gzip
 import os
 import tarfile
 import zipfile
@@ -13,7 +12,7 @@ from typing import IO, Any
 
 from ..._support.errors import TableError
 from ..._support.limits import DECOMPRESSED_BYTES, FILE_BYTES
-from ..streams import Member, Source, drain, open_bytes
+from ..streams import GZIP_MAGIC, Member, Source, drain, open_bytes
 
 _MOST_FILES = 200_000
 _DEEPEST_FOLDER = 3
@@ -48,6 +47,11 @@ def open_collection(path: Path) -> Iterator[Files]:
         return
     FILE_BYTES.check(path.stat().st_size, path)
     is_zip = _archive_kind(path) == "zip"
+    with path.open("rb") as file:
+        is_gzipped = file.read(2) == GZIP_MAGIC
+    if is_gzipped:  # tarfile keeps to no limit, and stops before the checksum
+        with open_bytes(path) as stream:
+            drain(stream)
     with _damage(path):
         archive: Any = zipfile.ZipFile(path) if is_zip else tarfile.open(path)  # noqa: SIM115
     with archive:
@@ -92,16 +96,17 @@ def _in_zip(archive: zipfile.ZipFile, path: Path) -> list[tuple[str, Callable[[]
     members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     _check_count(len(members), path)
     DECOMPRESSED_BYTES.check(sum(member.file_size for member in members), path)
+    for member in archive.infolist():
+        archive.open(
+            member
+        ).close()  # this checks the name, without which a sample could pass for another file
     return [(member.filename, partial(archive.open, member)) for member in members]
 
 
 def _in_tar(archive: tarfile.TarFile, path: Path) -> list[tuple[str, Callable[[], Any]]]:
-    members, size = [], 0
+    members = []
     for count, member in enumerate(archive):
-        size += max(member.size, 0)
         _check_count(count, path)
-        if isinstance(archive.fileobj, gzip.GzipFile) or member.issparse():
-            DECOMPRESSED_BYTES.check(size, path)
         if member.isreg():
             members.append(member)
     # tarfile takes a cut or damaged header for the end, which would lose samples without a word.
@@ -109,9 +114,6 @@ def _in_tar(archive: tarfile.TarFile, path: Path) -> list[tuple[str, Callable[[]
     stream.seek(archive.offset)
     if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise tarfile.ReadError(f"it stops after {len(members):,} files without its end mark")
-    if isinstance(stream, gzip.GzipFile):
-        with open_bytes(path) as whole:
-            drain(whole)
     return [(member.name, partial(archive.extractfile, member)) for member in members]
 
 

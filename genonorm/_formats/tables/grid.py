@@ -131,7 +131,9 @@ def fullest(rows: list[Row], merit: Callable[[Row], Any] = lambda row: 0) -> Row
 def is_note(row: Row) -> bool:
     """Whether a row below the header is a comment, a footnote or an end marker, and so names nothing."""
     text = row.cells[0] or next(filter(None, row.cells))
-    return text.startswith("# ") or (filled(row) == 1 and (text.startswith(("#", "!", "//")) or " " in text))
+    return text.startswith("# ") or (
+        filled(row) == 1 and (text.startswith(("#", "!", "//", "```")) or " " in text)
+    )
 
 
 def _take_head(items: Iterator[Any], size: Callable[[Any], int]) -> list[Any]:

@@ -114,7 +114,12 @@ def _described(grid: Grid, header: Row, first_values: int) -> Header:
     if headings[margin] and grid.separator and 2 * one_longer >= len(rows) > 0:
         headings.insert(margin, "")  # R leaves out the cell above the row names
     above = [row for row in grid.head if row.number < header.number]
-    fields = [row for row in above if _is_sample_field(row) and extent(row) == len(headings)]
+    whole = [row for row in above if extent(row) == len(headings)]
+    fields = [
+        row
+        for row in whole
+        if _is_sample_field(row) or (not row.cells[0] and filled(row) == len(headings) - 1 > 2)
+    ]
     titles = [row for row in above if row not in fields]
     return Header(header.number, headings, margin, fields + below, first_values, titles)
 

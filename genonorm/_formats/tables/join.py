@@ -111,7 +111,7 @@ def _given_key(sheet: Sheet, names: Names, on: str) -> Key:
             f"The column {on!r} of {sheet.name} holds {examples(key.cells, 3)}, and so does not name the "
             f"samples, which are {examples(names.names, 3)}.",
             "Correct {on}.",
-            cells=key.cells,
+            rows=sheet.rows,
         )
     return key
 

@@ -19,6 +19,7 @@ MISSING = frozenset({"", "na", "n/a", "n.a", "n.a.", "#n/a", "#na", "<na>", "nan
 # These mean "missing" among numbers, but among labels "-" can mean negative.
 NO_NUMBER = MISSING | {"-", "--", "---", "\u2013", "\u2014", ".", "?", "none"}
 
+_ROWS_JUDGED = 200
 _SPELLINGS = sorted({spell(text) for text in NO_NUMBER for spell in (str.lower, str.upper)} | {"NaN"})
 _AS_NAN = {spelling.encode(): b"nan" for spelling in _SPELLINGS}
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
@@ -72,7 +73,8 @@ def use_decimal_points(
     One cell such as 2,5 settles the mark for all. `expect_comma` decides where none does, and `decimal` is the
     mark if the user gave it.
     """
-    if decimal != "," and not any("," in row for row in rows):
+    has_commas = any("," in row for row in rows)
+    if decimal != "," and not has_commas and (decimal or not _may_group_by_point(rows)):
         return
 
     def find(pattern: re.Pattern[str]) -> str | None:
@@ -90,7 +92,7 @@ def use_decimal_points(
         )
     if decimal and (other := point if decimal == "," else comma):
         raise TableError(f"{other}, but the decimal mark was given as {decimal!r}.", "Correct {decimal}.")
-    if comma or (expect_comma and not point):
+    if comma or ((expect_comma or not has_commas) and not point):
         needs, either, grouped, marks = _NEEDS_COMMA, _EITHER_POINT, _GROUPED_BY_POINT, (",", ".")
     else:
         needs, either, grouped, marks = _NEEDS_POINT, _EITHER_COMMA, _GROUPED_BY_COMMA, (".", ",")
@@ -110,6 +112,16 @@ def use_decimal_points(
         return cell.replace(thousands, "").replace(mark, ".") if is_number else cell
 
     rows[:] = ("\t".join(map(rewrite, row.split("\t"))) for row in rows)
+
+
+def _may_group_by_point(rows: list[str]) -> bool:
+    """Whether these could be counts such as 898 and 1.579: whole below a thousand, and never above."""
+    if not any("." in row for row in rows) or any(map(_NEEDS_POINT.search, rows[:_ROWS_JUDGED])):
+        return False
+    whole = [cell for row in rows[:_ROWS_JUDGED] for cell in row.split("\t") if cell.isdecimal()]
+    if sum(len(cell) > 1 for cell in whole) < 5 or any(len(cell) > 3 for cell in whole):
+        return False
+    return not any(map(_NEEDS_POINT.search, rows))
 
 
 def parse_rows(rows: Sequence[bytes], columns: int, locate: Locate, *, exact: bool) -> NDArray[np.float64]:

@@ -113,6 +113,10 @@ def _merge(files: Files, dialect: Dialect, choices: Choices, path: Path) -> Tabl
     totals: dict[str, Field] = {}
     for name, file in progress(files.items(), "Reading a file for each sample"):
         table = read_values(file, dialect, choices, one_sample=True)
+        if counted := [column for column in table.columns if column.sample == ""]:
+            for column in set(table.columns) - set(counted):  # a tool's own measure says which is the sample
+                column.kind = Kind.ANNOTATION
+            table.set_aside()
         if len(table.columns) > 1:
             raise TableError(
                 f"{path} holds several tables, and {name} has several columns of values: "

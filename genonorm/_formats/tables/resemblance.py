@@ -1,4 +1,4 @@
-"""Telling by its name and its values whether a column that no shape explains is like the samples."""
+"""Telling by its name and its values whether what no shape explains is like the samples, or like the genes."""
 
 import re
 from collections.abc import Sequence
@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-_GENES_JUDGED = 1000
+_GENES_JUDGED, _SAMPLES_JUDGED = 1000, 50
+_WORD = re.compile(r"\D*[a-z]{2}\D*")
 _FEWEST_GENES, _FEWEST_SAMPLES = 20, 4
 # The rank correlations with the typical column. Samples of one study agree on which genes are high.
 _ALIKE, _UNRELATED = 0.7, 0.45
@@ -41,3 +42,13 @@ def unlike_in_values(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     within_unit = ((some.min() >= 0) & (some.max() <= 1) & (some.max() > 0)).to_numpy()
     probabilities = within_unit & (np.quantile(some.max().fillna(0).clip(0, 10), 0.75) > 5)
     return probabilities | ((correlations < _UNRELATED) & (np.quantile(correlations, 0.6) > _ALIKE))
+
+
+def like_a_label(values: NDArray[np.float64], names: Sequence[str]) -> list[str]:
+    """The one row of genes x samples, if there is one, that has a word for a name and two codes for values."""
+    if len(values) < _FEWEST_GENES or values.shape[1] < 2 * _FEWEST_SAMPLES:
+        return []
+    few = np.flatnonzero(np.isin(values[:, :_SAMPLES_JUDGED], (-1, 0, 1, 2)).all(axis=1))
+    coded = [row for row in few if len(np.unique(values[row])) > 1] if len(few) < 100 else []
+    is_label = len(coded) == 1 and len(np.unique(values[coded[0]])) == 2 and _WORD.fullmatch(names[coded[0]])
+    return [names[coded[0]]] if is_label else []

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from itertools import pairwise
 
 from ..._support.errors import TableError
@@ -11,7 +12,7 @@ from ..._support.messages import examples
 from .columns import find_heading
 from .numbers import NO_NUMBER, looks_numeric, to_number
 from .resemblance import outline
-from .shapes import SHAPES, Kind, Measure, Shape, measure_in, names_rows, shape_of
+from .shapes import Kind, Measure, Shape, measure_in, names_rows, shape_of
 
 _BESIDE_GENES = (Kind.GENE_NAME, Kind.POSITION, Kind.ANNOTATION, Kind.STATISTIC, Kind.TOTAL, Kind.SUMMARY)
 _BESIDE_SAMPLES = (Kind.SAMPLE_NAME, Kind.SAMPLE_FIELD, Kind.COUNTER, Kind.TOTAL)
@@ -42,6 +43,15 @@ class Column:
         return self.heading if self.sample is None else self.sample
 
     @property
+    def is_parsed(self) -> bool:
+        """Other measures of the samples are as many as the values, so they are parsed with them."""
+        return self.kind in (None, Kind.SIGNAL, Kind.COMPANION)
+
+    @cached_property
+    def measure(self) -> Measure:
+        return measure_in(self.heading)
+
+    @cached_property
     def is_text(self) -> bool:
         """A stray word among numbers is a mistake to report, and a stray number among words is not."""
         if all(map(looks_numeric, self.cells[:: len(self.cells) // 3 + 1])) and len(set(self.cells[:6])) > 5:
@@ -68,7 +78,7 @@ class Column:
 def sort_columns(columns: list[Column], choices: Choices, source: object) -> None:
     """Give a kind to each column that does not hold values."""
     if choices.names_column is not None:
-        _named(choices.names_column, columns, source, "{gene_column}").kind = Kind.GENE_NAME
+        named_column(choices.names_column, columns, source, "{gene_column}").kind = Kind.GENE_NAME
     if choices.value_columns:
         _keep_chosen(columns, choices, source)
         return
@@ -89,7 +99,7 @@ def sort_columns(columns: list[Column], choices: Choices, source: object) -> Non
         elif _numbers_the_rows(column, columns):
             column.kind = Kind.ROW_NUMBER
     if choices.genes_in_rows:
-        _choose_measure(_open(columns))
+        _choose_measure(_open(columns), shapes)
     _apply_shapes(columns, shapes, genes_in_rows=choices.genes_in_rows)
     if not _open(columns):
         raise TableError(
@@ -107,7 +117,7 @@ def _undecided(columns: list[Column]) -> list[Column]:
     return [column for column in _open(columns) if not column.in_sheet]
 
 
-def _named(name: str, columns: list[Column], source: object, option: str) -> Column:
+def named_column(name: str, columns: list[Column], source: object, option: str) -> Column:
     headings = [column.heading for column in columns]
     position = find_heading(name, headings)
     if position is None:
@@ -127,7 +137,7 @@ def _keep_chosen(columns: list[Column], choices: Choices, source: object) -> Non
         for name in choices.value_columns
         for column in by_heading.get(name)
         or [column for column in _open(columns) if fnmatchcase(column.heading, name)]
-        or [_named(name, _open(columns), source, "{sample_columns}")]
+        or [named_column(name, _open(columns), source, "{sample_columns}")]
     }
     if len(chosen) == len(columns):
         chosen.remove(columns[0].index)
@@ -144,9 +154,10 @@ def _first_holds_values(columns: list[Column], source: object) -> bool:
     fraction = next((cell for cell in first.cells if not cell.isdecimal()), None)
     if any(names_rows(column.heading) and column.is_text for column in others):
         alike = sum(outline(column.heading) == outline(first.heading) for column in others)
-        is_next_to_names = names_rows(others[0].heading) or others[0].is_text
-        repeats = len(set(first.cells)) < len(first.cells)
-        return bool(fraction or repeats or (2 * alike >= len(others) - 1 and (alike or not is_next_to_names)))
+        is_like_samples = 2 * alike >= len(others) - 1 and (
+            "0" in outline(first.heading) or not others[0].is_text
+        )
+        return bool(fraction or is_like_samples or len(set(first.cells)) < len(first.cells))
     if fraction:
         raise TableError(
             f"In {source}, the first column, {first.heading!r}, holds values such as {fraction!r}.",
@@ -167,48 +178,46 @@ def _fitting_shape(column: Column, kinds: tuple[Kind, ...]) -> Shape | None:
 
 
 def _is_companion(column: Column) -> bool:
-    measure = measure_in(column.heading)
-    shape = SHAPES[measure.rank] if measure else None
+    shape = column.measure.shape
     return shape is not None and shape.kind is Kind.COMPANION and shape.strength == "sure"
 
 
-def _choose_measure(columns: list[Column]) -> None:
+def _all_numbered(columns: list[Column]) -> bool:
+    return all(any(map(str.isdecimal, column.heading)) for column in columns)
+
+
+def _signals(columns: list[Column], shapes: dict[int, Shape | None]) -> list[Column]:
+    """The columns that may be a sample's values. A measure alone, such as TPM, is one only in one sample's file."""
+    signals = [c for c in columns if c.measure.shape is None or c.measure.shape.kind is Kind.SIGNAL]
+    named = [column for column in signals if column.measure.sample]
+    unexplained = [column for column in named if not shapes[column.index]]
+    if len(unexplained) < 2:
+        return signals
+    for column in _undecided(signals):
+        if column.heading and not column.measure.sample and _all_numbered(unexplained):
+            column.kind = Kind.SUMMARY
+    return named
+
+
+def _choose_measure(columns: list[Column], shapes: dict[int, Shape | None]) -> None:
     """Where each sample has several columns, such as a signal and its p-value, keep the best measure."""
-    measures = {c.index: measure_in(c.heading) or Measure(c.heading, "", -1) for c in columns}
-    signals = [c for c in columns if not (m := measures[c.index]).name or SHAPES[m.rank].kind is Kind.SIGNAL]
-    alone = [column for column in columns if not measures[column.index].sample]
-    if 2 * len(alone) <= len(columns) or not any(column.heading and column in signals for column in alone):
-        signals = [column for column in signals if measures[column.index].sample]  # not one sample's file
-        for column in _undecided(alone):
-            if (
-                len(signals) > 1
-                and column.heading
-                and SHAPES[measures[column.index].rank].kind is Kind.SIGNAL
-            ):
-                column.kind = Kind.SUMMARY
-    shared = Counter(measures[column.index].sample for column in signals)
-    kept = {column.index for column in signals}
-    companions = [
-        column
-        for column in _undecided(columns)
-        if column.index not in kept and (_is_companion(column) or measures[column.index].sample in shared)
-    ]
+    signals = _signals(columns, shapes)
+    per_sample = Counter(column.measure.sample for column in signals)
+    others = [c for c in _undecided(columns) if c.measure.shape and c.measure.shape.kind is Kind.COMPANION]
+    companions = [column for column in others if _is_companion(column) or column.measure.sample in per_sample]
     for column in companions:
         column.kind = Kind.COMPANION
-    accompanied = {measures[column.index].sample for column in companions}
-    rivals = [c for c in signals if shared[measures[c.index].sample] > 1 and measures[c.index].name]
-    contested = [c for c in signals if shared[(m := measures[c.index]).sample] > 1 or m.sample in accompanied]
-    if not (rivals or companions) or not contested:
+    accompanied = {column.measure.sample for column in companions}
+    rivals = [column for column in signals if per_sample[column.measure.sample] > 1]
+    contested = rivals + [column for column in signals if column.measure.sample in accompanied]
+    if not any(column.measure.name for column in contested):
         return
-    best = measures[min(contested, key=lambda c: (not c.in_sheet, measures[c.index].rank)).index].name
-    beaten = {measures[column.index].name for column in rivals}
+    best = min(contested, key=lambda column: (not column.in_sheet, column.measure.rank)).measure.name
+    beaten = {column.measure.name for column in rivals} - {""}
     for column in signals:
-        measure = measures[column.index]
-        if measure.name == best:
-            column.sample = measure.sample if best else None
-        elif column.in_sheet:
-            continue
-        elif measure.name in beaten or (shared[measure.sample] > 1 and column in contested):
+        if column.measure.name == best:
+            column.sample = column.measure.sample if best else None
+        elif not column.in_sheet and (column.measure.name in beaten or per_sample[column.measure.sample] > 1):
             column.kind = Kind.SIGNAL
 
 
@@ -229,7 +238,7 @@ def _apply_shapes(columns: list[Column], shapes: dict[int, Shape | None], *, gen
         return
     for column, kind in beside:
         column.kind = kind
-    all_numbered = all(any(map(str.isdecimal, column.heading)) for column in samples)
+    all_numbered = _all_numbered(samples)
     left = {after.index: before for before, after in pairwise(columns)}
     for column, kind in weak:
         has_company = len(column.heading) > 2 or any(other.kind is kind for other in columns)

@@ -1,12 +1,13 @@
 """Finding the sample that a cell of a sample sheet names."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import zip_longest
 
 from .file_names import accession_in, sample_in, without_ending
 from .grid import Row
-from .shapes import SHAPES, Kind, measure_in
+from .shapes import Kind, measure_in
 
 _LONGEST_NAME = 1000
 
@@ -38,7 +39,7 @@ class Names:
         return self._found[cell]
 
     def _find_loosely(self, cell: str) -> int | None:
-        for simplify in (str.strip, without_ending, sample_in, accession_in):
+        for simplify in (str.strip, without_ending, sample_in, accession_in, _without_measure):
             if candidates := self._loose.get(_loosen(simplify(cell))):
                 fitting = [position for position, name in candidates.items() if not _opposed(name, cell)]
                 return fitting[0] if len(fitting) == 1 else None
@@ -48,6 +49,33 @@ class Names:
         if row.cells[0].startswith("#") and self.find(row.cells[0]) is None:
             return False
         return any(self.find(cell) is not None for cell in row.cells)
+
+
+def respellings(names: Sequence[str], rows: Sequence[Row], *, numbers: bool) -> Iterator[list[str]]:
+    """The names as a column spells them, if all its cells, or all the names, have a start or an end of their own.
+
+    Without `numbers`, S1 is not taken for 1, which may only number a row.
+    """
+    for column in zip_longest(*(row.cells for row in rows), fillvalue=""):
+        cells = set(column) - {""}
+        needed = max(2, min(len(names), len(cells) - 1))  # one is the heading
+        for (start, end), count in _affixes(cells, set(names), numbers).items():
+            if count >= needed:
+                yield [start + name + end for name in names]
+        for (start, end), count in _affixes(names, cells, numbers).items():
+            if count >= needed and all(name.startswith(start) and name.endswith(end) for name in names):
+                yield [name.removeprefix(start).removesuffix(end) for name in names]
+
+
+def _affixes(longer: Collection[str], stems: Collection[str], numbers: bool) -> Counter[tuple[str, str]]:
+    found: Counter[tuple[str, str]] = Counter()
+    for text in longer:
+        for cut in range(1, min(len(text), _LONGEST_NAME)):
+            before, after = text[:cut], text[cut:]
+            for stem, affix in ((before, ("", after)), (after, (before, ""))):
+                if stem in stems and not text[cut - 1 : cut + 1].isdecimal():
+                    found[affix] += numbers or len(stem) > 3 or not stem.isdecimal()
+    return found
 
 
 def _loosen(name: str) -> str:
@@ -63,4 +91,4 @@ def _opposed(name: str, cell: str) -> bool:
 
 def _without_measure(name: str) -> str:
     measure = measure_in(name)
-    return sample_in(measure.sample) if measure and SHAPES[measure.rank].kind is Kind.SIGNAL else name
+    return sample_in(measure.sample) if measure.shape and measure.shape.kind is Kind.SIGNAL else name

@@ -97,10 +97,15 @@ SHAPES = (
     Shape(Kind.ANNOTATION, r"(exon|probe|transcript|isoform) (count|number)|gi|omim|taxid|entrezgene.*"),
     Shape(Kind.ANNOTATION, r"g weight|g order|control type|probe uid|feature num|col", tools="PCL, Agilent"),
     Shape(Kind.ANNOTATION, r".*\bid|array address id", "beside"),
+    Shape(
+        Kind.ANNOTATION,
+        r"\D*\b(length|width|chromosome|position|distance|exons|gc content|tss|start site|biotype|mol weight)\b\D*",
+        "beside",
+    ),
     Shape(Kind.ANNOTATION, r"gc|score|rank|cluster|module|copies|phase", "weak"),
     Shape(
         Kind.STATISTIC,
-        r"base mean.*|lfc se|stat|ave expr|a mean|dispersion|diff score",
+        r"base mean.*|lfc se|ave expr|dispersion|disp (gene est|fit|map)|max cooks",
         tools="DESeq2, limma",
     ),
     Shape(Kind.STATISTIC, r"(test|wald|lrt|t|f|z|b) (stat|statistic|value|test)s?", tools="Cuffdiff, sleuth"),
@@ -114,10 +119,11 @@ SHAPES = (
         Kind.STATISTIC, r"(abs|unshrunk|shrunken)? (log (2|10)? (fc|fold change|ratio)|l2fc|lfc|fold change)"
     ),
     Shape(Kind.STATISTIC, _within(r"log (2|10)? (fc|fold change)|l2fc|lfc|fold change"), "beside"),
-    Shape(Kind.STATISTIC, r".+\b(vs|versus)\b.+|.*\b(base mean|ave expr|stat)\b.*", "beside"),
+    Shape(Kind.STATISTIC, r".+\b(vs|versus)\b.+|.*\b(base mean|ave expr|diff score)\b.*", "beside"),
+    Shape(Kind.STATISTIC, r"(neg|minus)? log (10)? [pq]|res var [ab]|amean", "beside"),
     Shape(
         Kind.STATISTIC,
-        r"t|b|f|z|p|q|lr|fc|se|ratio|log cpm|coef|ci [lr]|z score",
+        r"t|b|f|z|p|q|stat|lr|fc|se|ratio|log cpm|coef|ci [lr]|z score",
         "weak",
         tools="edgeR, limma",
     ),
@@ -127,7 +133,7 @@ SHAPES = (
         r"row (mean|sum|median|var|sd)s?|median|avg|variance|std? dev(iation)?|standard deviation",
     ),
     Shape(Kind.SUMMARY, r"total (count|read)s?|" + _within(r"mean|average|avg|median|std? dev"), "beside"),
-    Shape(Kind.SUMMARY, r"(.+\b)?(sd|sem)|std|var|cv|min|max|iqr|mad|range", "weak"),
+    Shape(Kind.SUMMARY, r"(\D+\b)?(sd|sem)|std|var|cv|min|max|iqr|mad|range", "weak"),
     # The measures of one sample, in order of preference. Each stands before or after the sample's name, or alone.
     Shape(Kind.SIGNAL, r"unstranded", tools="STAR, GDC"),
     Shape(Kind.SIGNAL, r"(raw|read|raw read|expected|est) counts?|num reads", tools="RSEM, kallisto, salmon"),
@@ -189,19 +195,23 @@ def _any_of(kinds: tuple[Kind, ...]) -> re.Pattern[str]:
 
 class Measure(NamedTuple):
     sample: str  # empty if the heading is the measure alone
-    name: str
-    rank: int  # in SHAPES
+    name: str = ""  # empty if the heading is the sample alone
+    rank: int = -1  # in SHAPES
+
+    @property
+    def shape(self) -> Shape | None:
+        return SHAPES[self.rank] if self.name else None
 
 
-def measure_in(heading: str) -> Measure | None:
+def measure_in(heading: str) -> Measure:
     """Split a heading such as ``K01.AVG_Signal``, ``K01 (TPM)`` or ``FPKM.K01``."""
     for pattern in _measure_patterns():
         if len(heading) < 300 and (match := pattern.fullmatch(heading)):
-            rank, name = next((k, v) for k, v in match.groupdict().items() if v and k != "sample")
-            return Measure(
-                match.groupdict().get("sample", ""), _PUNCTUATION.sub("", name.lower()), int(rank[1:])
-            )
-    return None
+            parts = match.groupdict()
+            sample = parts.pop("sample", "")
+            group = next(group for group, text in parts.items() if text)
+            return Measure(sample, _PUNCTUATION.sub("", parts[group].lower()), int(group[1:]))
+    return Measure(heading)
 
 
 @cache

@@ -45,7 +45,7 @@ def no_names(sheet: str, rows: list[Row], names: Names) -> NoNamesError:
         f"No column of {sheet} names the samples, which are {examples(names.names, 3)}. "
         f"Its first column holds {examples(cells, 3)}.",
         "One column must hold the sample names.",
-        cells=cells,
+        rows=rows,
     )
 
 

@@ -1,9 +1,8 @@
 """A person's own expression table: its names, its numbers, and what is neither."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,30 +11,17 @@ from ..._support.errors import DataWarning, Explained, TableError
 from ..._support.messages import examples
 from ..._support.parallel import spans
 from ..streams import Source
-from .grid import Dialect, Grid, Row, is_note, open_grid
+from .grid import Dialect, Row, is_note, open_grid
 from .header import Header, find_header, first_data_row
 from .numbers import looks_numeric, parse_rows, use_decimal_points
-from .roles import Choices, Column, filled_cells, sort_columns
+from .resemblance import outline
+from .roles import Choices, Column, filled_cells, named_column, sort_columns
 from .row_names import names_column, spoilt_by_dates
+from .rows import Field, Text, read_rows, row_kind, take_out_rows
 from .shapes import Kind, names_rows, shape_of
 
 _BLOCK_VALUES = 2**18
 _MOST_UNNAMED = 0.25
-_STARTS_WITH_NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)?(?:\t|$)")
-
-
-@dataclass
-class Field:
-    """A column or a row that is set aside."""
-
-    name: str
-    kind: Kind
-    cells: list[str] | NDArray[np.float64]
-
-    def take(self, kept: Sequence[bool]) -> None:
-        self.cells = (
-            list(compress(self.cells, kept)) if isinstance(self.cells, list) else self.cells[list(kept)]
-        )
 
 
 @dataclass
@@ -67,20 +53,6 @@ class Table:
         self.values, self.columns = self.values[:, kept], list(compress(self.columns, kept))
 
 
-@dataclass
-class _Text:
-    """The rows as read: the cells to be parsed are joined by tabs, and the others are kept by column."""
-
-    lines: list[int]
-    rows: list[str]
-    cells: dict[Column, list[str]]
-    notes: list[Row]
-
-    def take(self, kept: Sequence[bool]) -> None:
-        self.lines, self.rows = list(compress(self.lines, kept)), list(compress(self.rows, kept))
-        self.cells = {column: list(compress(cells, kept)) for column, cells in self.cells.items()}
-
-
 def read_values(source: Source, dialect: Dialect, choices: Choices, *, one_sample: bool = False) -> Table:
     """A file of `one_sample` needs no header."""
     given = [choices.names_column] if choices.names_column else choices.value_columns
@@ -88,16 +60,16 @@ def read_values(source: Source, dialect: Dialect, choices: Choices, *, one_sampl
         header = find_header(grid, source, given, optional=one_sample)
         columns = _columns(header, choices)
         sort_columns(columns, choices, source)
-        parsed = [c for c in columns if c.kind in (None, Kind.SIGNAL, Kind.COMPANION)]
-        text = _read_rows(grid, header, columns, parsed, source)
+        parsed = [column for column in columns if column.is_parsed]
+        text = read_rows(grid, header, columns, source, one_sample=one_sample)
 
     if choices.names_column is None:
         names = names_column(text.cells, genes_in_rows=choices.genes_in_rows)
     else:
-        names = next(column for column in columns if column.kind is Kind.GENE_NAME)
+        names = named_column(choices.names_column, columns, source, "{gene_column}")
     expect_comma = dialect.decimal == "," or (dialect.decimal is None and grid.separator == ";")
     table = Table(np.empty(0), [], parsed, expect_comma=expect_comma)
-    table.rows_aside = _take_out_rows(text, names, header, choices)
+    table.rows_aside = take_out_rows(text, names, header, choices)
     if not text.rows:
         raise TableError(f"{source} has no rows of values below its header on line {header.number}.")
     table.values = _parse(text, text.cells[names], parsed, dialect.decimal, expect_comma, source)
@@ -115,10 +87,22 @@ def read_values(source: Source, dialect: Dialect, choices: Choices, *, one_sampl
     if not table.columns:
         raise TableError(f"{source} has no values: its columns are empty.")
     table.remarks += _layout_remarks(table, header, text, source)
-    if names is not columns[0] and choices.names_column is None:
-        cause = f"In {source}, the rows are named by the column {names.heading!r}."
-        table.remarks.append(Explained(cause, "Choose another with {gene_column}."))
+    if choices.names_column is None:
+        table.remarks += _names_remarks(table, names, source, is_first=names is columns[0])
     return table
+
+
+def _names_remarks(table: Table, names: Column, source: Source, *, is_first: bool) -> list[Explained]:
+    cause = f"In {source}, the rows are named by the column {names.heading!r}"
+    remedy = "Choose another with {gene_column}."
+    is_id = names.heading.casefold().endswith("id")
+    if names.heading and not names.is_text and not names_rows(names.heading) and not is_id:
+        like_samples = "0" in outline(names.heading) and outline(names.heading) == outline(
+            table.columns[0].heading
+        )
+        if like_samples or shape_of(names.heading, Kind.POSITION, Kind.STATISTIC, Kind.ANNOTATION):
+            return [DataWarning(f"{cause}, which holds numbers and may not be names at all.", remedy)]
+    return [] if is_first else [Explained(f"{cause}.", remedy)]
 
 
 def _kind_aside(column: Column) -> Kind:
@@ -134,7 +118,7 @@ def _columns(header: Header, choices: Choices) -> list[Column]:
     rows = [row for row in rows if row.cells[:width] != header.headings]
     if choices.genes_in_rows:
         numeric = [row for row in rows if any(map(looks_numeric, reversed(row.cells[margin + 1 :])))]
-        rows = [row for row in numeric if not any(map(_row_kind, row.cells[margin : margin + 2]))] or rows
+        rows = [row for row in numeric if not any(map(row_kind, row.cells[margin : margin + 2]))] or rows
     by_column = zip(*((row.cells + [""] * width)[:width] for row in rows or [Row(0, [])]), strict=True)
     headings = _with_measures(header)
     columns = [Column(index, headings[index], filled_cells(cells)) for index, cells in enumerate(by_column)]
@@ -156,100 +140,7 @@ def _with_measures(header: Header) -> list[str]:
     return [f"{name} {measure}" if name and headings.count(name) > 1 else name for name, measure in pairs]
 
 
-def _read_rows(
-    grid: Grid, header: Header, columns: list[Column], parsed: list[Column], source: Source
-) -> _Text:
-    numeric = [column.index for column in parsed]
-    unnamed = sorted(set(range(len(header.headings))) - {column.index for column in columns})
-    text = _Text([], [], {column: [] for column in columns if column.index not in set(numeric)}, [])
-    others = [(cells, column.index) for column, cells in text.cells.items()]
-    size = grid.size(source, len(numeric))
-    for number, cells in _data_rows(grid, header, text.notes, source):
-        size.add_rows(1)
-        for index in unnamed:
-            if cells[index]:
-                raise TableError(
-                    f"In {source}, line {number} holds {cells[index][:60]!r} in column {index + 1}, "
-                    f"which has no name in the header on line {header.number}.",
-                    "Name it or delete it.",
-                )
-        row = "\t".join([cells[index] for index in numeric])
-        if "\n" in row or row.count("\t") >= len(numeric):
-            row = "\t".join([" ".join(cells[index].split()) for index in numeric])
-        text.lines.append(number)
-        text.rows.append(row)
-        for kept, index in others:
-            kept.append(cells[index])
-    return text
-
-
-def _data_rows(grid: Grid, header: Header, notes: list[Row], source: Source) -> Iterator[Row]:
-    width = len(header.headings)
-    for row in chain(header.body, grid.rest):
-        count = len(row.cells)
-        if is_note(row):
-            notes.append(row)
-            continue
-        if count != width:
-            # Some tools end their totals early.
-            is_short = count < width and grid.separator and _row_kind(row.cells[0]) is not Kind.COUNTER
-            if is_short or any(row.cells[width:]):
-                raise TableError(
-                    f"In {source}, line {row.number} ({row.cells[0][:60]!r}) has {count:,} cells, but the header "
-                    f"has {width:,}.",
-                    "Give every row one cell for each column; a missing value is an empty cell.",
-                )
-            row.cells.extend([""] * (width - count))
-        if row.cells[:width] != header.headings:  # a header repeats where files were joined
-            yield row
-
-
-def _row_kind(name: str) -> Kind | None:
-    if name.startswith("__"):
-        return Kind.COUNTER
-    shape = shape_of(name, Kind.TOTAL, Kind.COUNTER, Kind.SAMPLE_FIELD)
-    return shape.kind if shape and shape.strength == "sure" else None
-
-
-def _take_out_rows(text: _Text, names: Column, header: Header, choices: Choices) -> list[Field]:
-    """Remove the rows that are not genes, or not samples when the genes are in columns."""
-    aside, kept = [], []
-    at_top = True
-    for position, (first, name, row) in enumerate(
-        zip(next(iter(text.cells.values())), text.cells[names], text.rows, strict=True)
-    ):
-        name = name or ("" if looks_numeric(first) else first)
-        kind = _row_kind(name)
-        if position < header.sample_fields:
-            kind = Kind.SAMPLE_FIELD
-        elif not choices.genes_in_rows:
-            kind = kind if kind is Kind.TOTAL else None
-        elif kind is None and _describes_samples(name, row, at_top=at_top):
-            kind = Kind.SAMPLE_FIELD
-        if kind is not None and name not in choices.keep_rows:
-            aside.append(Field(name or f"line_{text.lines[position]}", kind, row.split("\t")))
-            kept.append(False)
-        else:
-            kept.append(True)
-            at_top = False
-    if aside:
-        text.take(kept)
-    return aside
-
-
-def _describes_samples(name: str, row: str, *, at_top: bool) -> bool:
-    """Whether a row is all words, or is the class of each sample under a name that a gene could have."""
-    if name in ("y", "Y") and at_top:
-        return len(set(row.split("\t"))) == 2 < row.count("\t")
-    if _STARTS_WITH_NUMBER.match(row):
-        return False
-    cells = filled_cells(row.split("\t"))
-    if any(map(looks_numeric, cells)) or not all(any(map(str.isalpha, cell)) for cell in cells):
-        return False
-    return len(set(cells)) > 1 or (at_top and (len(cells) > 1 or (bool(cells) and names_rows(name))))
-
-
-def _name_rows(table: Table, text: _Text, names: Column, choices: Choices, source: Source) -> None:
+def _name_rows(table: Table, text: Text, names: Column, choices: Choices, source: Source) -> None:
     """Rows without a name take another column's. A few that have none at all are set aside."""
     own = text.cells[names]
     if choices.genes_in_rows:
@@ -292,7 +183,7 @@ def date_warning(genes: Sequence[str], source: object) -> list[Explained]:
     ]
 
 
-def _layout_remarks(table: Table, header: Header, text: _Text, source: Source) -> list[Explained]:
+def _layout_remarks(table: Table, header: Header, text: Text, source: Source) -> list[Explained]:
     remarks = []
     if notes := [f"{row.number}: {next(filter(None, row.cells))[:40]}" for row in header.titles + text.notes]:
         remarks.append(Explained(f"In {source}, these lines are not part of the table: {examples(notes)}."))
@@ -304,7 +195,7 @@ def _layout_remarks(table: Table, header: Header, text: _Text, source: Source) -
 
 
 def _parse(
-    text: _Text,
+    text: Text,
     names: list[str],
     columns: list[Column],
     decimal: str | None,
@@ -321,5 +212,11 @@ def _parse(
     values = np.empty((len(rows), len(columns)))
     for span in spans(len(rows), max(1, _BLOCK_VALUES // len(columns))):
         offset = span.start
-        values[span] = parse_rows([row.encode() for row in rows[span]], len(columns), locate, exact=True)
+        try:
+            values[span] = parse_rows([row.encode() for row in rows[span]], len(columns), locate, exact=True)
+        except TableError as error:
+            remedy = (
+                f"{error.remedy} If the column is not values, name those that are with {{sample_columns}}."
+            )
+            raise TableError(error.cause, remedy) from None
     return values
