@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from anndata import AnnData
@@ -21,7 +21,7 @@ from .._support.levels import level_names
 from .._support.messages import examples, held_warnings, note, warn
 from ._assemble import existing_file, remark, require_unique_samples
 
-SheetLike = str | os.PathLike[str] | pd.DataFrame
+SheetLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _ALIASES = ("file", "title", "geo_accession")
 _PATIENT = re.compile(r"(patient|subject|donor|participant|individual)(id)?|caseid")

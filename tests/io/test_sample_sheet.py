@@ -176,12 +176,12 @@ def test_a_running_number_does_not_beat_the_names(join, names, heading):
 
 
 def test_columns_that_disagree_are_settled_by_on():
-    adata, sheet = data(list("12345678")), shuffled("12345678", ID=range(1, 9))
+    adata, sheet = data(list("12345678")), shuffled("12345678", ID=range(1, 9), y=list("abcdefgh"))
     with pytest.raises(ValueError, match=r"'ID', 'Tube' all hold sample names.*on="):
         add_samples(adata, sheet)
     assert list(add_samples(adata, sheet, on="tube", copy=True).obs["x"]) == [f"v{at}" for at in range(8)]
     assert columns(adata) == {}
-    for on, cause in (("nothing", "no column 'nothing'"), ("x", "does not name the samples")):
+    for on, cause in (("nothing", "no column 'nothing'"), ("y", "does not name the samples")):
         with pytest.raises(ValueError, match=cause):
             add_samples(adata, sheet, on=on)
 

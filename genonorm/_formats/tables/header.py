@@ -130,7 +130,7 @@ def _gct_header(grid: Grid) -> Header | None:
     sizes = " ".join(grid.head[1].cells).split()
     if len(sizes) not in (2, 4) or not all(size.isdecimal() and len(size) < 12 for size in sizes):
         return None
-    genes, samples, gene_fields, sample_fields = map(int, [*sizes, 1, 0][:4])
+    genes, samples, gene_fields, sample_fields = map(int, [*sizes, "1", "0"][:4])
     header = _described(grid, grid.head[2], grid.head[min(3 + sample_fields, len(grid.head) - 1)].number)
     header.titles, header.shape = [], (genes, samples)
     if len(header.headings) == 1 + gene_fields + samples:  # an edited file often keeps its old counts

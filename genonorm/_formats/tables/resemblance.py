@@ -49,6 +49,6 @@ def like_a_label(values: NDArray[np.float64], names: Sequence[str]) -> list[str]
     if len(values) < _FEWEST_GENES or values.shape[1] < 2 * _FEWEST_SAMPLES:
         return []
     few = np.flatnonzero(np.isin(values[:, :_SAMPLES_JUDGED], (-1, 0, 1, 2)).all(axis=1))
-    coded = [row for row in few if len(np.unique(values[row])) > 1] if len(few) < 100 else []
+    coded = [int(row) for row in few if len(np.unique(values[row])) > 1] if len(few) < 100 else []
     is_label = len(coded) == 1 and len(np.unique(values[coded[0]])) == 2 and _WORD.fullmatch(names[coded[0]])
     return [names[coded[0]]] if is_label else []

@@ -80,7 +80,7 @@ def read_values(source: Source, dialect: Dialect, choices: Choices, *, one_sampl
         if column is not names and column.heading
     ]
     if choices.genes_in_rows and not choices.value_columns:
-        for column, empty in zip(parsed, np.isnan(table.values).all(axis=0), strict=True):
+        for column, empty in zip(parsed, np.atleast_1d(np.isnan(table.values).all(axis=0)), strict=True):
             if empty and column.kind is None and not column.in_sheet:
                 column.kind = Kind.EMPTY
     table.set_aside()
