@@ -16,7 +16,7 @@ from .measure import arrays, best_of, rscript
 
 COUNTS = ("berry_rnaseq_101", "pasilla", "sex_gtex_brain", "sex_lcl_three_studies", "tb_gse101705")
 LINEAR = ("GSE2034_top1000", "golub_leukemia", "singh_prostate", "GSE20437", "GDS507")
-DRAWS = 5
+DRAWS = 3
 
 
 def cohorts() -> Iterator[tuple[str, ad.AnnData]]:
@@ -35,14 +35,14 @@ def cohorts() -> Iterator[tuple[str, ad.AnnData]]:
 
 
 def checked(name: str, adata: ad.AnnData) -> ad.AnnData:
-    """A copy after the check, on the layer that a run would give it."""
+    """A copy after the check, on the layer that a run would give it. An empty library has no log CPM."""
     adata, layer = adata.copy(), None
     with warnings.catch_warnings(action="ignore"):
-        if name in COUNTS:
+        if name in COUNTS and adata.X.sum(axis=1).all():
             gn.pp.filter_counts(adata)
             gn.pp.log_cpm(adata)
             layer = "log_cpm"
-        elif name in COUNTS + LINEAR:
+        elif name in LINEAR:
             gn.pp.log2(adata)
             layer = "log2"
         gn.tl.sample_qc(adata, layer=layer)

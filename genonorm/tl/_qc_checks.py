@@ -75,12 +75,12 @@ def read_panel(adata: AnnData, matrix: Matrix, layer: str | None, markers: np.nd
         note(f"The values in {describe(layer)} look linear, so the samples are checked on their log2.")
         values = np.log2(np.maximum(values, log_floor(usual)))
     panel, counts = values[:, : len(genes)], _counts(adata, matrix, layer, linear=linear)
-    if counts is None or not _are_counts(some := _columns(counts, genes)):
+    if counts is None:
         return Panel(panel, values[:, len(genes) :], row_quantiles(panel, [0.25])[:, 0], None)
 
     libraries = np.asarray(np.nansum(counts.values, axis=1, dtype=np.float64))
     # Low counts are mostly noise, and more so in a smaller library.
-    counted = np.mean(some >= _LOW_COUNT, axis=0) >= 0.25
+    counted = np.mean(_columns(counts, genes) >= _LOW_COUNT, axis=0) >= 0.25
     # From the counts, since a filter drops the genes of the rarer sex, and a log of no reads follows the depth.
     scaled = _columns(counts, markers) * (typical(libraries) / np.maximum(libraries, 1))[:, None]
     panel = panel[:, counted] if counted.sum() >= _FEWEST_COUNTED else panel
@@ -94,17 +94,19 @@ def _columns(matrix: Matrix, genes: np.ndarray) -> np.ndarray:
 
 
 def _counts(adata: AnnData, matrix: Matrix, layer: str | None, *, linear: bool) -> Matrix | None:
-    """The values from before the logarithm, which may be counts."""
+    """The values from before the logarithm, if they are counts."""
     for record in ancestry(adata, layer).values():
         source = record.get("layer")
         present = source in layer_names(adata) if source else adata.X is not None
         if present and made_by(record) in ("pp.log_cpm", "pp.log2"):
-            return Matrix(as_floats(stored_values(adata, source)), adata.obs_names, adata.var_names)
-    return matrix if linear else None
+            before = Matrix(as_floats(stored_values(adata, source)), adata.obs_names, adata.var_names)
+            return before if made_by(record) == "pp.log_cpm" or _are_counts(before) else None
+    return matrix if linear and _are_counts(matrix) else None
 
 
-def _are_counts(values: np.ndarray) -> bool:
+def _are_counts(matrix: Matrix) -> bool:
     """Some arrays are deposited as whole numbers too, but with negatives or with a floor well above 0."""
+    values = _columns(matrix, np.arange(0, matrix.shape[1], max(1, matrix.shape[1] // _GENES)))
     lowest = np.fmin.reduce(values, axis=1)
     return bool(not (values != np.round(values))[~np.isnan(values)].any() and 0 <= typical(lowest) <= 5)
 

@@ -144,6 +144,15 @@ def test_a_shallow_library_is_found_behind_the_logarithm(layer):
     assert_array_equal(adata.obs["qc_library_size"], adata.X.sum(axis=1))
 
 
+def test_depth_is_checked_though_every_kept_gene_has_many_reads():
+    adata = counts(6)
+    adata.X = 20 * (adata.X + 1)
+    adata.X[2] //= 20
+    with held_warnings():
+        gn.pp.log_cpm(adata)
+    assert kinds(adata, layer="log_cpm") == {"s2": "shallow"}
+
+
 def test_an_empty_library_has_failed():
     adata = counts()
     adata.X[5] = 0
