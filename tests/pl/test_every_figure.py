@@ -52,6 +52,7 @@ def test_a_saved_result_gives_the_same_pictures(fitted, tmp_path):
 
 
 @pytest.mark.parametrize("name", [*BY_SAMPLE, "volcano", "ma", "heatmap", "confounding", "path", "stability"])
+@pytest.mark.slow
 def test_a_users_text_is_shown_as_it_is(name, fitted, ax):
     fitted.var["symbol"], options = NOT_MATH, {}
     if name in BY_SAMPLE:

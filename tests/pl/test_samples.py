@@ -80,6 +80,7 @@ def test_bad_input_is_refused_before_drawing(draw, shifted, ax):
 
 @pytest.mark.parametrize("draw", [gn.pl.densities, gn.pl.rle, gn.pl.kinship])
 @pytest.mark.parametrize("color", ["age", "plate"])
+@pytest.mark.slow
 def test_numbers_and_many_levels_get_a_colour_bar(draw, color, fitted, ax):
     fitted.obs["plate"] = [f"plate{number % 30:02}" for number in range(fitted.n_obs)]
     bar = render(draw(fitted, color=color, ax=ax)).figure.axes[-1]
