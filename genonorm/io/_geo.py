@@ -19,7 +19,7 @@ from .._support.messages import examples, warn
 from . import _geo_site
 from ._assemble import assemble, existing_file
 from ._geo_values import is_array, no_values, values_from_elsewhere
-from ._symbols import Symbols, gene_ids, looked_up, set_symbols, symbols_from_file, texts
+from ._symbols import Symbols, gene_ids, looked_up, read_symbols, set_symbols, symbol_source, texts
 
 _ACCESSION = re.compile(r"(GSE|GDS|GSM|GPL)[0-9]+", re.IGNORECASE)
 _PART = re.compile(r"_series_matrix-\d+\.")
@@ -67,8 +67,8 @@ def read_geo(
     platform
         The platform to read, such as ``"GPL96"``. Needed only if the series has several.
     annotate
-        ``True`` downloads the gene symbols and ``False`` does not. A path reads them as
-        :func:`add_symbols` does. ``None`` is ``True`` for an accession and ``False`` for a file.
+        ``True`` downloads the gene symbols and ``False`` does not. A path or a platform is read as
+        :func:`add_symbols` reads it. ``None`` is ``True`` for an accession and ``False`` for a file.
         A file's own symbols are always used. If the download fails, there is a warning and no symbols.
     supplementary
         Take the values from this supplementary file of the series: its name on GEO, or the path of a copy.
@@ -113,7 +113,7 @@ def read_geo(
     >>> adata = gn.io.read_geo("GSE1456", platform="GPL96")  # doctest: +SKIP
     """
     platform = _platform_name(platform)
-    annotation = existing_file(annotate) if isinstance(annotate, str | os.PathLike) else None
+    annotation = symbol_source(annotate) if isinstance(annotate, str | os.PathLike) else None
     given = {"on": on, "gene_column": gene_column, "sample_columns": sample_columns, "sheet": sheet}
     given |= {
         "keep_rows": keep_rows,
@@ -148,7 +148,7 @@ def read_geo(
     _describe(adata, deposit, origin)
 
     if annotation is not None:
-        set_symbols(adata, symbols_from_file(annotation, gene_ids(adata), deposit.platform))
+        set_symbols(adata, read_symbols(annotation, gene_ids(adata), deposit.platform, series))
     elif accession if annotate is None else annotate:
         _download_symbols(adata, deposit, series, name)
     return adata

@@ -75,13 +75,9 @@ def add_symbols(
     if isinstance(source, pd.DataFrame | pd.Series | Mapping):
         name = "the table"
         symbols = _checked(_from_frame(source, ids), name, None, ids, platform)
-    elif _geo_site.PLATFORM.fullmatch(name := str(source).strip().upper()) and not Path(source).is_file():
-        series = geo.get("accession", "") if name == platform else ""
-        symbols = _geo_site.platform_symbols(name, series if _geo_site.SERIES.fullmatch(series) else name)
-        symbols = _checked(symbols, name, name, ids, platform)
     else:
         name = str(source)
-        symbols = symbols_from_file(existing_file(source), ids, platform)
+        symbols = read_symbols(symbol_source(source), ids, platform, geo.get("accession", ""))
     out = writable(adata, copy=copy)
     set_symbols(out, symbols)
     note(f"{out.var['symbol'].count():,} of {out.n_vars:,} genes have a symbol from {name}.")
@@ -99,7 +95,23 @@ def set_symbols(adata: AnnData, symbols: Symbols) -> None:
     adata.var["symbol"] = text_column(looked_up(symbols, gene_ids(adata)))
 
 
-def symbols_from_file(path: Path, ids: Sequence[str], platform: str | None) -> Symbols:
+def symbol_source(source: str | os.PathLike[str]) -> str | Path:
+    """A platform's accession, or the path of a file that exists."""
+    name = str(source).strip().upper()
+    return (
+        name if _geo_site.PLATFORM.fullmatch(name) and not Path(source).is_file() else existing_file(source)
+    )
+
+
+def read_symbols(source: str | Path, ids: Sequence[str], platform: str | None, series: str) -> Symbols:
+    """`platform` and `series` are those of the data, as far as they are known."""
+    if isinstance(source, Path):
+        return _from_file(source, ids, platform)
+    family = series if source == platform and _geo_site.SERIES.fullmatch(series) else source
+    return _checked(_geo_site.platform_symbols(source, family), source, source, ids, platform)
+
+
+def _from_file(path: Path, ids: Sequence[str], platform: str | None) -> Symbols:
     if geo_format(path) != "soft":
         return _checked(_from_table_file(path, ids), path, None, ids, platform)
     with open_bytes(path) as stream:
@@ -154,7 +166,9 @@ def _from_columns(headings: Sequence[str], columns: Sequence[list[str]], ids: Se
 
 
 def _from_frame(table: pd.DataFrame | pd.Series | Mapping[str, str], ids: Sequence[str]) -> Symbols:
-    frame: pd.DataFrame = table if isinstance(table, pd.DataFrame) else pd.Series(table, dtype=object).to_frame("symbol")
+    frame: pd.DataFrame = (
+        table if isinstance(table, pd.DataFrame) else pd.Series(table, dtype=object).to_frame("symbol")
+    )
     columns = [column for _, column in frame.items()]
     if not (
         frame is table and isinstance(frame.index, pd.RangeIndex)

@@ -37,6 +37,14 @@ def test_symbols_are_downloaded_for_a_file_only_on_request(site, httpserver):
     assert list(gn.io.read_geo(path, annotate=True).var["symbol"]) == ["TP53", "EGFR"]
 
 
+def test_annotate_takes_a_platform(site):
+    write(site, annotation_path("GPL96"), SYMBOLS)
+    assert list(gn.io.read_geo(write(site, "matrix", MATRIX), annotate="GPL96").var["symbol"]) == [
+        "TP53",
+        "EGFR",
+    ]
+
+
 def test_several_platforms(site, httpserver):
     for platform, scale in (("GPL96", 1), ("GPL97", 2)):
         write(site, matrix_path("GSE1456", platform), series_matrix(VALUES * scale, platform=platform))
