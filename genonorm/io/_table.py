@@ -25,7 +25,7 @@ from .._formats.tables.file_names import sample_in
 from .._formats.tables.grid import Dialect
 from .._formats.tables.numbers import use_decimal_points
 from .._formats.tables.per_sample import holds_values, read_collection
-from .._formats.tables.resemblance import like_a_label, named_unlike, outline, unlike_in_values
+from .._formats.tables.resemblance import like_a_label, named_unlike, one_of_a_series, unlike_in_values
 from .._formats.tables.roles import Choices
 from .._formats.tables.shapes import Kind
 from .._formats.tables.table import Field, Table, date_warning, read_values
@@ -169,11 +169,9 @@ def _judge_unexplained_columns(table: Table, file: Path) -> None:
     if len(named) == len(table.columns) or any(row.name == "file" for row in table.rows_aside[:1]):
         return
     odd = dict(zip(table.columns, unlike_in_values(table.values), strict=True))
-    usual = {outline(column.name) for column in table.columns if not odd[column]}
+    usual = [column.name for column in table.columns if not odd[column]]
     # A failed array is odd in its values only.
-    doubtful = [
-        c for c in table.columns if odd[c] and not (outline(c.name) in usual and "0" in outline(c.name))
-    ]
+    doubtful = [column for column in table.columns if odd[column] and not one_of_a_series(column.name, usual)]
     if len(named) > 1:
         absent = [column for column in table.columns if not column.in_sheet]
         unlike = set(named_unlike([column.name for column in absent], named))

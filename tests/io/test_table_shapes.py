@@ -45,6 +45,9 @@ LAYOUTS = {
     "p-values in a block": "ID_REF|{}|{} Detection P-value=unit",
     "short p-values": "ID_REF|{}+{}_pval=unit",
     "bare p-values": "ID_REF|{}+p-value=unit",
+    "p-values under the sample's name": "ID_REF|{}+{}.1=unit",
+    "CLC": "Feature ID|{} - Total gene reads+{} - RPKM=real|meanCtrl=real",
+    "row numbers as id": "id=row|gene_id|{}",
     "MAS5": "Probe Set ID|{}_Signal+{}_Detection=word+{}_Detection p-value=unit",
     "calls as numbers": "ID|{}+{}.call=whole",
     "counts and FPKM": "gene_id|{}_fpkm=real|{}_count|gene_length=whole",
@@ -264,6 +267,15 @@ def test_classes_under_an_unknown_name_are_pointed_out(read):
     for content, genes_in in ((wide.to_csv(), "rows"), (wide.T.to_csv(), "columns")):
         with pytest.warns(UserWarning, match="'relapsed' is read as a gene"):
             read(content, genes_in=genes_in)
+
+
+@pytest.mark.parametrize("marker", ["!dataset_table_end" + "\t" * 6, "END", "<<EOF>>", "//"])
+def test_end_markers(read, marker):
+    assert is_clean(read(CLEAN + marker))
+
+
+def test_a_failed_array_is_still_a_sample(read):
+    assert read(laid_out("gene|{}|K07=whole")).n_obs == 7
 
 
 def test_blank_gene_names(read):

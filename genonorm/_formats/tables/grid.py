@@ -26,6 +26,7 @@ _HEAD_CHARACTERS = 2**22
 _SEPARATORS = "\t;,|"  # in order of preference: decimal commas also split rows evenly
 _COUNT_AHEAD_AFTER = 2**21  # cells; counting lines costs little beside splitting them
 _CONTROL = re.compile("[\0-\x08]")
+_NO_NAME = re.compile(r"^(?:[#!]|//|```|\W*(?:end|eof)\W*$)| ", re.IGNORECASE)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old-style or password-protected Excel file. Save it as xlsx or CSV",
@@ -131,9 +132,7 @@ def fullest(rows: list[Row], merit: Callable[[Row], Any] = lambda row: 0) -> Row
 def is_note(row: Row) -> bool:
     """Whether a row below the header is a comment, a footnote or an end marker, and so names nothing."""
     text = row.cells[0] or next(filter(None, row.cells))
-    return text.startswith("# ") or (
-        filled(row) == 1 and (text.startswith(("#", "!", "//", "```")) or " " in text)
-    )
+    return text.startswith("# ") or (filled(row) == 1 and _NO_NAME.search(text) is not None)
 
 
 def _take_head(items: Iterator[Any], size: Callable[[Any], int]) -> list[Any]:

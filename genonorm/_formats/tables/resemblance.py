@@ -52,3 +52,9 @@ def like_a_label(values: NDArray[np.float64], names: Sequence[str]) -> list[str]
     coded = [int(row) for row in few if len(np.unique(values[row])) > 1] if len(few) < 100 else []
     is_label = len(coded) == 1 and len(np.unique(values[coded[0]])) == 2 and _WORD.fullmatch(names[coded[0]])
     return [names[coded[0]]] if is_label else []
+
+
+def one_of_a_series(name: str, samples: Sequence[str]) -> bool:
+    """Whether a name is numbered as the samples are, as K07 is and V9 is not."""
+    alike = [sample for sample in samples if outline(sample) == outline(name)]
+    return "0" in outline(name) and bool(get_close_matches(name, alike, 1, cutoff=0.5))

@@ -99,6 +99,7 @@ def sort_columns(columns: list[Column], choices: Choices, source: object) -> Non
         elif _numbers_the_rows(column, columns):
             column.kind = Kind.ROW_NUMBER
     if choices.genes_in_rows:
+        _find_probabilities(_open(columns))
         _choose_measure(_open(columns), shapes)
     _apply_shapes(columns, shapes, genes_in_rows=choices.genes_in_rows)
     if not _open(columns):
@@ -180,6 +181,23 @@ def _fitting_shape(column: Column, kinds: tuple[Kind, ...]) -> Shape | None:
 def _is_companion(column: Column) -> bool:
     shape = column.measure.shape
     return shape is not None and shape.kind is Kind.COMPANION and shape.strength == "sure"
+
+
+def _find_probabilities(columns: list[Column]) -> None:
+    """Detection p-values under any heading that extends their sample's, as R's K01.1 does."""
+
+    def within_unit(column: Column) -> bool:
+        return all(0 <= (to_number(cell.replace(",", ".")) or 0) <= 1 for cell in column.cells)
+
+    pairs = [(one, two) for one, two in pairwise(columns) if two.heading.startswith(one.heading)]
+    if 3 * len(pairs) >= len(columns) > 3:
+        for sample, beside in pairs:
+            if (
+                not (beside.in_sheet or beside.measure.name)
+                and within_unit(beside)
+                and not within_unit(sample)
+            ):
+                beside.kind = Kind.COMPANION
 
 
 def _all_numbered(columns: list[Column]) -> bool:

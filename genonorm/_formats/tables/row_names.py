@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from .columns import symbol_column
 from .numbers import NO_NUMBER, looks_numeric
 from .roles import Column
 from .shapes import Kind, names_rows, shape_of
@@ -42,7 +43,12 @@ def names_column(cells: Mapping[Column, list[str]], *, genes_in_rows: bool) -> C
     """Of the columns that are not values: the first, unless it is unfit and another is fit."""
     first, *others = cells
     is_index = genes_in_rows and shape_of(first.heading, Kind.ROW_NUMBER) is not None
-    numbers_rows = not names_rows(first.heading) and are_row_numbers(cells[first], in_order=not is_index)
+    # A bare "id" from 1 may be real, and does no harm beside symbols.
+    is_bare = (
+        first.heading.casefold() == "id" and symbol_column([column.heading for column in others]) is None
+    )
+    may_number = not names_rows(first.heading) or (genes_in_rows and is_bare)
+    numbers_rows = may_number and are_row_numbers(cells[first], in_order=not is_index)
     if not numbers_rows and _may_name(first, cells[first]):
         return first
     full = [column for column in others if 4 * cells[column].count("") <= len(cells[column])]

@@ -96,7 +96,7 @@ def _data_rows(grid: Grid, header: Header, notes: list[Row], source: Source) -> 
 
 
 def row_kind(name: str) -> Kind | None:
-    if name.startswith("__"):
+    if name.startswith("__") or name == "*":  # HTSeq, samtools
         return Kind.COUNTER
     shape = shape_of(name, Kind.TOTAL, Kind.COUNTER, Kind.SAMPLE_FIELD)
     return shape.kind if shape and shape.strength == "sure" else None

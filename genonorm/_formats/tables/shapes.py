@@ -85,7 +85,11 @@ SHAPES = (
         r"|x|x 1|v1|1|n|no|nr|num|number|(s|sl|serial) no|row( number| no)?|index|unnamed 0.*",
     ),
     Shape(Kind.POSITION, _about(r"chr|chrom|chromosome|seqnames?|strand") + r"( name)?"),
-    Shape(Kind.POSITION, _about(r"(start|end|stop|tss)( (pos|position|site|coord|coordinate))?"), whole=True),
+    Shape(
+        Kind.POSITION,
+        _about(r"(start|begin|end|stop|tss)( (pos|position|site|coord|coordinate))?"),
+        whole=True,
+    ),
     Shape(Kind.POSITION, _about(r"position|coordinates?|locus|location|band|cytoband")),
     Shape(Kind.POSITION, r"pos|bp|from|to", "weak", whole=True),
     Shape(Kind.ANNOTATION, _about(r"lengths?|len|width|size|span"), tools="featureCounts, RSEM, salmon"),
@@ -120,14 +124,19 @@ SHAPES = (
     ),
     Shape(Kind.STATISTIC, _within(r"log (2|10)? (fc|fold change)|l2fc|lfc|fold change"), "beside"),
     Shape(Kind.STATISTIC, r".+\b(vs|versus)\b.+|.*\b(base mean|ave expr|diff score)\b.*", "beside"),
-    Shape(Kind.STATISTIC, r"(neg|minus)? log (10)? [pq]|res var [ab]|amean", "beside"),
     Shape(
         Kind.STATISTIC,
-        r"t|b|f|z|p|q|stat|lr|fc|se|ratio|log cpm|coef|ci [lr]|z score",
+        r"(neg|minus)? log (10)? [pq]|res var [ab]|amean|lods|lfsr|ppde|ppee|(post|real) fc",
+        "beside",
+    ),
+    Shape(
+        Kind.STATISTIC,
+        r"t|b|f|z|p|q|stat|lr|fc|se|ratio|log cpm|coef|ci [lr]|z score|df|bh|prob|sig|significant|de|regulation",
         "weak",
         tools="edgeR, limma",
     ),
-    Shape(Kind.TOTAL, r"(grand )?totals?|sum|mean|average"),
+    Shape(Kind.TOTAL, r"(grand )?totals?|sum|mean|average|col(umn)? (sum|mean|total)s?"),
+    Shape(Kind.SUMMARY, r"(mean|ave|max|sum) (expr?|expression|[fr]pkm|tpm|cpm|counts?)|pct [12]", "beside"),
     Shape(
         Kind.SUMMARY,
         r"row (mean|sum|median|var|sd)s?|median|avg|variance|std? dev(iation)?|standard deviation",
@@ -136,7 +145,11 @@ SHAPES = (
     Shape(Kind.SUMMARY, r"(\D+\b)?(sd|sem)|std|var|cv|min|max|iqr|mad|range", "weak"),
     # The measures of one sample, in order of preference. Each stands before or after the sample's name, or alone.
     Shape(Kind.SIGNAL, r"unstranded", tools="STAR, GDC"),
-    Shape(Kind.SIGNAL, r"(raw|read|raw read|expected|est) counts?|num reads", tools="RSEM, kallisto, salmon"),
+    Shape(
+        Kind.SIGNAL,
+        r"(raw|read|raw read|expected|est) counts?|num reads|total (gene|exon) reads",
+        tools="RSEM, kallisto, salmon",
+    ),
     Shape(Kind.SIGNAL, r"counts?|reads|raw"),
     Shape(Kind.SIGNAL, r"(avg|average)? signal|intensity|value|expression", tools="GenomeStudio, MAS5"),
     Shape(Kind.SIGNAL, r"tpm( unstranded)?|scaled estimate|abundance"),
@@ -171,16 +184,26 @@ SHAPES = (
     Shape(Kind.SAMPLE_FIELD, r"(sample|patient|subject|donor) (id|type|group|class)?|gender|e weight"),
     Shape(Kind.SAMPLE_FIELD, r"condition|treatment|diagnosis|disease( state| status)?|response|case control"),
     Shape(Kind.SAMPLE_FIELD, r"tissue|genotype|stage|grade|subtype|cell type|replicate|time point"),
+    Shape(
+        Kind.SAMPLE_FIELD, r"labels|classes|groups|(class|group|batch) (id|code|no)|((tumou?r|cancer) )?type"
+    ),
+    Shape(
+        Kind.SAMPLE_FIELD, r"(age|time)( (in )?(years?|yrs?|months?|weeks?|days?|hours?))?|is (case|tumou?r)"
+    ),
     Shape(Kind.SAMPLE_FIELD, r"y", "weak"),  # also a gene of the fruit fly
 )
 
+_NEW_WORD = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
 def shape_of(name: str, *kinds: Kind) -> Shape | None:
     """The first shape of these kinds that fits a heading or a row's name."""
-    match = _any_of(kinds).fullmatch(_PUNCTUATION.sub(" ", name[:200].casefold()).strip())
-    return SHAPES[int(match.lastgroup[1:])] if match and match.lastgroup else None
+    for spelling in dict.fromkeys((name[:200], _NEW_WORD.sub(" ", name[:200]))):
+        match = _any_of(kinds).fullmatch(_PUNCTUATION.sub(" ", spelling.casefold()).strip())
+        if match and match.lastgroup:
+            return SHAPES[int(match.lastgroup[1:])]
+    return None
 
 
 def names_rows(heading: str) -> bool:
