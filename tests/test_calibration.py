@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import genonorm as gn
 from benchmarks import accuracy, calibration, cohorts
@@ -36,7 +37,9 @@ def test_default_suquan_with_permuted_labels():
         table, warned = calibration.gene_table(gn.pp.suquan(adata, copy=True), layer="suquan")
         listing.append((table["qvalue"] <= 0.1).any())
         small.append((table["pvalue"] < 0.05).mean())
-        assert not warned
+        # By chance a label can follow a main axis, and hundreds of genes then differ until that is corrected for.
+        plain = stats.false_discovery_control(2 * stats.norm.sf(table["z_unadjusted"].abs()))
+        assert warned == ([gn.ConfoundingWarning] if (plain <= 0.1).sum() >= 100 else [])
     assert np.mean(listing) <= 0.1
     assert 0.025 <= np.mean(small) <= 0.06
 
