@@ -27,6 +27,9 @@ TASKS = {
         f"validation/breast_{name}" for name in ("gse96058_scanb", "sotiriou2003", "vantveer2002")
     ),
 }
+# The breast cohorts again, with a far weaker signal: whether the event that each one followed came within six years.
+OUTCOME = "outcome"
+_ENDPOINTS = ("os", "rfs", "dmfs")
 Row = dict[str, Any]
 
 _GLMNET = """
@@ -49,11 +52,19 @@ def studies(task: str) -> dict[str, ad.AnnData]:
         raise SystemExit("Set GENONORM_TEST_DATA to the folder that holds cohorts/ and validation/.")
     warnings.simplefilter("ignore", gn.errors.DataWarning)  # every pair is shifted
     loaded = {}
-    for name in TASKS[task]:
+    for number, name in enumerate(TASKS["ER status" if task == OUTCOME else task]):
         adata = ad.read_h5ad(Path(folder, f"{name}.h5ad"))
-        status = adata.obs["TBStatus" if task == "tuberculosis" else "er"]
-        adata.obs["case"], adata.uns["label"] = status.isin(["PTB", "positive"]), "case"
-        adata = adata[status.notna() & (status != "OD")].copy()
+        if task == OUTCOME:
+            later = adata.obs[f"{_ENDPOINTS[number]}_months"] > 72
+            case = adata.obs[f"{_ENDPOINTS[number]}_event"].eq(1) & adata.obs[
+                f"{_ENDPOINTS[number]}_months"
+            ].le(72)
+            known = case | later
+        else:
+            status = adata.obs["TBStatus" if task == "tuberculosis" else "er"]
+            case, known = status.isin(["PTB", "positive"]), status.notna() & (status != "OD")
+        adata.obs["case"], adata.uns["label"] = case, "case"
+        adata = adata[known].copy()
         if np.nanmax(adata.X) > 1000:
             gn.pp.filter_counts(adata)
             gn.pp.log_cpm(adata)
@@ -207,6 +218,7 @@ def _gene_weights(values: np.ndarray, y: np.ndarray, study: np.ndarray) -> dict[
     profiles = [one / np.maximum(np.linalg.norm(one, axis=1, keepdims=True), 1e-12) for one in profiles]
     agreement = np.mean([np.sum(one * other, axis=1) for one, other in permutations(profiles, 2)], axis=0)
     return {
+        "mean effect (a control, blind to agreement)": np.sqrt(np.abs(effects.mean(axis=0))),
         "same sign in every study": 1.0 * (np.abs(np.sign(effects).sum(axis=0)) == len(effects)),
         "weakest study's effect": np.sqrt(np.maximum(0, np.maximum(effects.min(0), -effects.max(0)))),
         "effects that differ little": 1 / np.sqrt(1 + effects.var(axis=0) / np.median(effects.var(axis=0))),
@@ -217,7 +229,7 @@ def _gene_weights(values: np.ndarray, y: np.ndarray, study: np.ndarray) -> dict[
 def learned_for_transfer() -> list[Row]:
     """With each study left out: does a target, or a weight for each gene, learned between the others pay?"""
     rows = []
-    for task in TASKS:
+    for task in (*TASKS, OUTCOME):
         for design, names, name in (design for design in _designs(task) if design[0] == "left out"):
             train, test = _split(task, names, name)
             y, study = train.obs["case"].to_numpy(bool), train.obs["study"].to_numpy()
@@ -236,7 +248,7 @@ def learned_for_transfer() -> list[Row]:
             for key, weights in _gene_weights(old, y, study).items():
                 kept = weights > 0
                 old_kept, new_kept = (
-                    ((part - np.nanmean(part, axis=0)) * weights)[:, kept] for part in (old, new)
+                    ((part - pd.DataFrame(part).mean().to_numpy()) * weights)[:, kept] for part in (old, new)
                 )
                 model = gn.models.Signature("none", cv=False).fit(old_kept, y, study=study)
                 margins[f"gene weights: {key}"] = model.decision_function(new_kept, align="cohort")
@@ -245,7 +257,7 @@ def learned_for_transfer() -> list[Row]:
                 for key, values in margins.items()
             ]
     table = pd.DataFrame(rows)
-    gain = table["auc"] - table.groupby("test")["auc"].transform("first")
+    gain = table["auc"] - table.groupby(["task", "test"])["auc"].transform("first")
     outcomes = table.assign(wins=gain > 0, losses=gain < 0).groupby(["task", "method"], sort=False)
     return [
         row | counts
@@ -273,7 +285,10 @@ def checks() -> Iterator[Row]:
             {"cohort": name, "held out": len(new), "withheld": np.sum(sound.reasons != "")}
             | {"taken as trained on": sound.trained_on.sum(), "shift": sound.facts["shift"]}
             | {"shifted": sound.facts["shifted"]}
-            | {f"caught: {key}": np.mean(model.assess(values).reasons != "") for key, values in damaged.items()}
+            | {
+                f"caught: {key}": np.mean(model.assess(values).reasons != "")
+                for key, values in damaged.items()
+            }
             | {"own samples known, rounded": model.assess(adata[half].to_df().round(2)).trained_on.mean()}
         )
 

@@ -50,5 +50,7 @@ def roc(validation: Validation | Mapping[str, Validation], *, ax: Axes | None = 
         ax.plot(1 - one.specificity, one.sensitivity, "o", color=color, markeredgecolor="white", markersize=8)
         names.append(f"{short(name) + ': ' if name else ''}AUC {one.auc:.2f} ({low:.2f} to {high:.2f})")
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect="equal")
-    legend(ax, handles, names, "lower right", title="Dot: the calls, at probability 0.5")
+    below = {"loc": "upper left", "bbox_to_anchor": (0, -0.14), "borderaxespad": 0}
+    place = below if len(several) > 1 else {"loc": "lower right"}
+    legend(ax, handles, names, title="Dot: the calls, at probability 0.5", alignment="left", **place)
     return ax

@@ -10,7 +10,7 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._store.fingerprints import fingerprint
-from .._store.labels import column, find_column, read_groups, read_label
+from .._store.labels import Label, column, find_column, read_groups, read_label
 from .._store.layers import check_key, store
 from .._store.leakage import supervision
 from .._store.lineage import read_prepared
@@ -18,6 +18,7 @@ from .._store.phenotypes import users_column
 from .._store.records import describe, new_record
 from .._store.studies import gene_symbols, informative_genes
 from .._support.errors import InputError
+from .._support.levels import level_names
 from .._support.matrix import Matrix
 from .._support.parameters import Seed, as_seed
 from ..models import Signature
@@ -97,14 +98,13 @@ def signature(
         )
     values = matrix.take(rows).in_memory("Or name fewer samples with train=.").values
     genes = informative_genes(adata, layer, rows, values)
-    classes = adata.obs[phenotype.column].iloc[rows].tolist()
-    control, case = (classes[int(np.argmax(phenotype.is_positive == side))] for side in (False, True))
+    classes = _classes(adata, phenotype)
 
     model, held_out = Signature(normalization, rng=as_seed(rng)), np.full(adata.n_obs, np.nan)
     held_out[rows] = model.fit_held_out(
         Matrix(values.compress(genes, axis=1), adata.obs_names[rows], adata.var_names[genes]),
-        np.array([control, case])[phenotype.is_positive.astype(int)],
-        positive=case,
+        classes[phenotype.is_positive.astype(int)],
+        positive=classes[1],
         groups=read_groups(adata, groups, rows),
         study=None if study is None else column(adata.obs, study).iloc[rows],
         symbols=gene_symbols(adata)[genes],
@@ -128,3 +128,12 @@ def signature(
     )
     table = pd.DataFrame({"held_out": held_out}, index=adata.obs_names)
     return store(adata, "obsm", key_added, table, record, copy=copy)
+
+
+def _classes(adata: AnnData, phenotype: Label) -> np.ndarray:
+    """The control and the case, as the column holds them; as text if scikit-learn would take them for amounts."""
+    first = [phenotype.rows[np.argmax(phenotype.is_positive == side)] for side in (False, True)]
+    values = adata.obs[phenotype.column].iloc[first]
+    classes = np.array(values.tolist())
+    usable = classes.dtype.kind in "biu" or (classes.dtype.kind == "f" and not (classes % 1).any())
+    return classes if usable else level_names(values)

@@ -34,6 +34,15 @@ def test_it_survives_saving_and_holds_nothing_the_size_of_the_data(tmp_path):
     assert not np.isin(np.concatenate(floats), adata.X).any()
 
 
+@pytest.mark.parametrize(
+    ("control", "case", "expected"), [(False, True, [False, True]), (2, 1, [2, 1]), (0.5, 1.5, ["0.5", "1.5"])]
+)
+def test_its_classes_are_the_labels_own(control, case, expected):
+    adata = cohort(8)
+    adata.obs["y"] = np.where(adata.obs["state"] == "ill", case, control)
+    assert signature_of(adata, label="y", positive=case).classes_.tolist() == expected
+
+
 def test_three_against_three_has_no_auc_and_no_certainty(caplog):
     adata = cohort(6, effect=5)
     with caplog.at_level(logging.INFO, "genonorm"):
