@@ -165,7 +165,7 @@ def tuberculosis_against_controls(cohort):
 def on_a_log_scale(cohort):
     if np.nanmax(cohort.X) < 100:
         return cohort
-    if (cohort.X == np.round(cohort.X)).all():
+    if (np.round(cohort.X) == cohort.X).all():
         gn.pp.filter_counts(cohort)
         values = gn.pp.log_cpm(cohort, copy=True).layers["log_cpm"]
     else:

@@ -96,7 +96,8 @@ def shared_genes(studies: Mapping[str, AnnData]) -> SharedGenes:
     sides = {study: (list(adata.var_names), gene_symbols(adata)) for study, adata in studies.items()}
     columns = {study: match_names(names, symbols, *side) for study, side in sides.items()}
     one_platform = all(
-        2 * sum(map(bool, columns[study])) > min(first.n_vars, adata.n_vars) for study, adata in studies.items()
+        2 * sum(map(bool, columns[study])) > min(first.n_vars, adata.n_vars)
+        for study, adata in studies.items()
     )
     if not one_platform:
         names = list(columns_by_symbol(symbol or name for name, symbol in zip(names, symbols, strict=True)))

@@ -14,7 +14,7 @@ _VERSIONED = re.compile(r"(ENS[A-Z]*[GT]\d{11})\.\d+")
 _PLACEHOLDERS = {"", "-", "--", "---", ".", "?", "NA", "N/A", "NAN", "NONE", "NULL"}
 
 
-def symbol_texts(symbols: Iterable[Any] | None, n_genes: int) -> np.ndarray:
+def symbol_texts(symbols: Any, n_genes: int) -> np.ndarray:
     """One string for each gene, which is empty where it has no symbol."""
     if symbols is None:
         return np.full(n_genes, "", object)
@@ -52,7 +52,7 @@ def combined(values: np.ndarray, columns: Sequence[Sequence[int]], *, mean: bool
     out = values[:, [group[0] if group else 0 for group in columns]]
     out[:, sizes == 0] = np.nan
     if (several := np.flatnonzero(sizes > 1)).size:
-        members = np.concatenate([columns[gene] for gene in several])
+        members = np.concatenate([columns[gene] for gene in several.tolist()])
         groups = sparse.csr_array(
             (np.ones(len(members)), np.arange(len(members)), np.r_[0, np.cumsum(sizes[several])])
         )
@@ -78,7 +78,9 @@ def match_symbols(
 ) -> list[list[int]]:
     """For each wanted gene, the columns of that symbol in any letter case. A name stands in for a missing one."""
     columns = columns_by_symbol((symbol or name).upper() for name, symbol in zip(names, symbols, strict=True))
-    candidates = (split_symbols((own or name).upper()) for name, own in zip(wanted, wanted_symbols, strict=True))
+    candidates = (
+        split_symbols((own or name).upper()) for name, own in zip(wanted, wanted_symbols, strict=True)
+    )
     return [next((columns[gene] for gene in genes if gene in columns), []) for genes in candidates]
 
 

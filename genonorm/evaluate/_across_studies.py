@@ -93,7 +93,8 @@ def across_studies(
     designs = [([train], test) for train, test in permutations(studies, 2)]
     if len(studies) > 2:
         designs += [([name for name in studies if name != test], test) for test in studies]
-    rows, shared = [], {}
+    rows: list[dict[str, Any]] = []
+    shared = {}
     with held_warnings() as held:
         for names, test in progress(designs, "Studies"):
             involved = tuple(name for name in studies if name in (*names, test))

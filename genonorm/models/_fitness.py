@@ -1,6 +1,6 @@
 """Whether a new sample can be scored, and whether a cohort is like the one that a model was fitted on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -94,7 +94,7 @@ def tied_share(values: np.ndarray) -> float:
     return float(np.unique(values, return_counts=True)[1].max() / len(values))
 
 
-def warn_of_unfit(samples: Sequence[str], reasons: np.ndarray, consequence: str) -> None:
+def warn_of_unfit(samples: Collection[str], reasons: np.ndarray, consequence: str) -> None:
     for reason, (finding, remedy) in _FINDINGS.items():
         if named := [name for name, own in zip(samples, reasons, strict=True) if own == reason]:
             cause = f"The samples {examples(named, 10)} {finding} ({reason}). {consequence}"
@@ -113,7 +113,7 @@ def cohort_shift(z: np.ndarray, n_training: int) -> tuple[float, bool]:
     return shift, bool(shift**2 > 0.25 + 4 * (1 / len(z) + 1 / n_training))
 
 
-def check_shift(z: np.ndarray, samples: Sequence[str], n_training: int) -> tuple[float, bool]:
+def check_shift(z: np.ndarray, samples: Collection[str], n_training: int) -> tuple[float, bool]:
     """`cohort_shift`, with a warning for the cohort or else for any sample that would get one alone."""
     shift, shifted = cohort_shift(z, n_training)
     if shifted:

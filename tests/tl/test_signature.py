@@ -35,7 +35,8 @@ def test_it_survives_saving_and_holds_nothing_the_size_of_the_data(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("control", "case", "expected"), [(False, True, [False, True]), (2, 1, [2, 1]), (0.5, 1.5, ["0.5", "1.5"])]
+    ("control", "case", "expected"),
+    [(False, True, [False, True]), (2, 1, [2, 1]), (0.5, 1.5, ["0.5", "1.5"])],
 )
 def test_its_classes_are_the_labels_own(control, case, expected):
     adata = cohort(8)

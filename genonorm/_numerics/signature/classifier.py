@@ -44,7 +44,9 @@ class Classifier:
         solution, losses = None, []
         for power in range(_POWERS):
             solution, _ = self.problem.solve(fitted, unit / 10**power, solution, tolerance=1e-2)
-            losses.append(np.sum(held_out * np.logaddexp(0, -self.y[:, None] * self.problem.margins(solution))))
+            losses.append(
+                np.sum(held_out * np.logaddexp(0, -self.y[:, None] * self.problem.margins(solution)))
+            )
             if power and losses[-1] >= losses[-2]:
                 return float(unit / 10 ** (power - 1 + (_vertex(*losses[-3:]) if power > 1 else 0)))
         return float(unit / 10 ** (_POWERS - 1))
