@@ -22,7 +22,8 @@ from .measure import arrays, best_of, rscript
 
 FDR = 0.1
 KEY = "correlated_probit"
-MATRICES = ("GSE2034_top1000", "leukemia", "hapmap3")
+MATRICES = ("GSE2034_top1000", "leukemia", "hapmap3, a third")
+SUSIE_SEEDS = dict(zip(MATRICES, (50, 8, 8), strict=True))  # a fit takes it one to five seconds
 DESIGNS = {"none": np.empty(0), "2 at 3": np.array([3.0, -3.0]), "5 at 0.8": 0.8 * (-1.0) ** np.arange(5)}
 BINS = (0, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1)
 
@@ -88,13 +89,14 @@ def exact(problems: int = 18) -> Iterator[dict]:
 @cache
 def _matrix(name: str) -> tuple[AnnData, np.ndarray, np.ndarray]:
     """The data, their standardised values, and the first five principal components."""
-    if name == "hapmap3":
-        adata = gn.io.read_plink(Path(os.environ["GENONORM_TEST_DATA"], "genotypes", name))
+    if name.startswith("hapmap3"):
+        adata = gn.io.read_plink(Path(os.environ["GENONORM_TEST_DATA"], "genotypes", "hapmap3"))
         adata.X, adata.uns["label"] = adata.X.compute(), "label"
+        adata = adata[::3].copy() if name.endswith("a third") else adata
     else:
         adata = cohorts.load(name)
     values = np.nan_to_num(adata.X - np.nanmean(adata.X, axis=0, dtype=float))
-    values /= values.std(axis=0)
+    values /= np.maximum(values.std(axis=0), 1e-12)
     return adata, values, np.linalg.eigh(values @ values.T)[1][:, :-6:-1]
 
 
@@ -152,6 +154,11 @@ def real_matrices(seeds: int = 100, names: tuple[str, ...] = MATRICES) -> Iterat
             yield _summary([_run(name, design, seed)[0] for seed in range(seeds)], cohort=name, causal=design)
 
 
+def whole_hapmap(seeds: int = 8) -> Iterator[dict]:
+    """All 957 founders, where a run takes seconds."""
+    return real_matrices(seeds, ("hapmap3",))
+
+
 def calibration(seeds: int = 100, names: tuple[str, ...] = MATRICES) -> Iterator[dict]:
     """The share of causal genes in each bin of pip, over the runs of `real_matrices`."""
     runs = [_run(name, design, seed)[1:] for name in names for design in DESIGNS for seed in range(seeds)]
@@ -159,11 +166,11 @@ def calibration(seeds: int = 100, names: tuple[str, ...] = MATRICES) -> Iterator
         yield {"pip_from": low, "pip_to": high, "genes": genes, "causal_share": causal / max(1, genes)}
 
 
-def susie(seeds: int = 100, names: tuple[str, ...] = MATRICES) -> Iterator[dict]:
+def susie(seeds: dict[str, int] = SUSIE_SEEDS) -> Iterator[dict]:
     """susieR on the labels of `real_matrices`, as they are and with five principal components regressed out."""
-    for name in names:
+    for name, count in seeds.items():
         _, values, axes = _matrix(name)
-        draws = [(design, *_draw(name, design, seed)) for design in DESIGNS for seed in range(seeds)]
+        draws = [(design, *_draw(name, design, seed)) for design in DESIGNS for seed in range(count)]
         for basis in (axes[:, :0], axes):
             fits = _in_susie(values, np.array([label for _, label, _ in draws], float).T, basis)
             rows: dict[str, list[dict]] = {design: [] for design in DESIGNS}

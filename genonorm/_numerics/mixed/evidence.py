@@ -16,7 +16,9 @@ from .ep import Posterior, Problem, fixed_margins, propagate, sweep
 from .sites import probit_normalizers
 
 VARIANCES = np.array([0.03, 0.3, 3.0, 30.0])  # of an effect per sd of its gene; equally likely
-_TOLERANCE = 3e-3  # the evidence is stationary in the sites, so its error is about the square of this
+_TOLERANCE = (
+    0.03  # before the last sweep. The evidence is stationary in the sites, so its error is far smaller
+)
 _FEWEST_CORRECTED = 12
 
 
@@ -50,10 +52,12 @@ def with_effects(null: Problem, columns: np.ndarray, variances: np.ndarray) -> P
     return replace(null, covariance=weighted_sum(parts, len(null.y)))
 
 
-def fit(problem: Problem, cavity: np.ndarray | None) -> Fit:
-    near = propagate(problem, cavity=cavity, tolerance=10 * _TOLERANCE)
-    last = fit_at(problem, near.cavity)
-    return replace(last, posterior=replace(last.posterior, converged=near.converged))
+def own_cavity(problem: Problem, start: np.ndarray | None) -> tuple[np.ndarray, bool]:
+    """The cavity that gives a model its own sites, and whether EP converged."""
+    if problem.gaussian:
+        return problem.first_cavity(), True
+    posterior = propagate(problem, cavity=start, tolerance=_TOLERANCE)
+    return posterior.cavity, posterior.converged
 
 
 def fit_at(problem: Problem, cavity: np.ndarray) -> Fit:
@@ -76,6 +80,12 @@ def gaussian_log_factors(pull: np.ndarray, information: np.ndarray, trust: float
     """Log Bayes factors, variances x genes, if the sites stayed as they are."""
     spread = VARIANCES[:, None] * information
     return (trust * pull**2 * VARIANCES[:, None] / (1 + spread) - np.log1p(spread)) / 2
+
+
+def mixed(log_factors: np.ndarray) -> np.ndarray:
+    """Averaged over the variances."""
+    top = log_factors.max(axis=0)
+    return top + np.log(np.exp(log_factors - top).mean(axis=0))
 
 
 def contenders(log_factors: np.ndarray, n_genes: int, fewest: int) -> np.ndarray:
@@ -103,10 +113,8 @@ def scan(model: Fit, columns: np.ndarray, n_genes: int) -> Scan:
 
     chosen = contenders(factors.max(axis=0), n_genes, _FEWEST_CORRECTED)
     whitened, variances = whitened[:, chosen], VARIANCES[:, None, None]
-    plain, projected = (
-        np.array([projection.whitening.adjoint(vector) for vector in vectors.T])
-        for vectors in (whitened, whitened - projection.basis @ explained[:, chosen])
-    )  # P x and Pz x
+    plain = projection.whitening.adjoint(whitened.T)  # P x, and then Pz x
+    projected = plain - explained[:, chosen].T @ projection.whitening.adjoint(projection.basis.T)
     u, d, d_whole = (values[chosen, None] for values in (pull, information, whole))
     means, before = model.posterior.cavity
     spread = before + 1 / model.precision  # 1 / diag(P)

@@ -25,17 +25,17 @@ class Signal:
 
 
 def describe(
-    genes: np.ndarray, columns: np.ndarray, shares: np.ndarray, means: np.ndarray, variances: np.ndarray
+    genes: np.ndarray, directions: np.ndarray, shares: np.ndarray, means: np.ndarray, variances: np.ndarray
 ) -> Signal:
-    """One effect, from its `shares` among these standardised genes and the moments of its size on each."""
-    n, lead = len(columns), int(np.argmax(shares))
-    alike = np.flatnonzero(np.abs(columns[:, lead] @ columns) >= LEAST_CORRELATION * n)
+    """One effect, from its `shares` among these genes, given as unit columns, and the moments of its size on each."""
+    lead = int(np.argmax(shares))
+    alike = np.flatnonzero(np.abs(directions[:, lead] @ directions) >= LEAST_CORRELATION)
     alike = alike[np.argsort(-shares[alike], kind="stable")]
     covering = np.flatnonzero(np.cumsum(shares[alike]) >= COVERAGE)
     least = shares[alike[covering[0]]] if covering.size else _LEAST_SHARE * shares[lead]
     members = alike[shares[alike] >= least * (1 - _TIE)]
     pure = (
-        covering.size and np.abs(columns[:, members].T @ columns[:, members]).min() >= LEAST_CORRELATION * n
+        covering.size and np.abs(directions[:, members].T @ directions[:, members]).min() >= LEAST_CORRELATION
     )
     return Signal(
         genes[members],
