@@ -7,11 +7,17 @@ INTERCEPT_VARIANCE = 100.0
 
 
 def gibbs_pip(
-    X: np.ndarray, y: np.ndarray, K: np.ndarray, variances: np.ndarray, sweeps: int, chains: int = 100
+    X: np.ndarray,
+    y: np.ndarray,
+    K: np.ndarray,
+    prior: float,
+    variances: np.ndarray,
+    sweeps: int,
+    chains: int = 50,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's inclusion probability and its standard error, from chains that run side by side.
 
-    y = sign(b + X w + u + N(0, I)) with u ~ N(0, K). A gene has an effect with prior odds 1/p, which is then
+    y = sign(b + X w + u + N(0, I)) with u ~ N(0, K). A gene has an effect with the `prior` odds, which is then
     normal with one of the `variances`. Given the liabilities, b and u are integrated out.
     """
     rng, (n, p) = np.random.default_rng(0), X.shape
@@ -29,7 +35,7 @@ def gibbs_pip(
             weights[j] = 0
             pull, spread = projected[j] - gram[j] @ weights, (1 / (1 / variances + gram[j, j]))[:, None]
             factors = np.sqrt(spread / variances[:, None]) * np.exp(np.minimum(pull**2 * spread / 2, 600))
-            odds = np.cumsum(factors, axis=0) / (len(variances) * p)
+            odds = prior * np.cumsum(factors, axis=0) / len(variances)
             drawn = np.sum(rng.random(chains) * (1 + odds[-1]) > odds, axis=0)
             chosen = np.append(spread, 0)[drawn]
             weights[j] = chosen * pull + np.sqrt(chosen) * rng.normal(size=chains)

@@ -13,7 +13,7 @@ from anndata import AnnData
 from scipy import stats
 
 import genonorm as gn
-from genonorm._numerics.mixed.evidence import VARIANCES
+from genonorm._numerics.mixed.evidence import VARIANCES, prior_log_odds
 from genonorm._numerics.mixed.signals import pip_qvalues
 
 from . import cohorts
@@ -23,8 +23,9 @@ from .measure import arrays, best_of, rscript
 FDR = 0.1
 KEY = "correlated_probit"
 MATRICES = ("GSE2034_top1000", "leukemia", "hapmap3, a third")
-SUSIE_SEEDS = dict(zip(MATRICES, (50, 8, 8), strict=True))  # a fit takes it one to five seconds
+SUSIE_SEEDS = dict(zip(MATRICES, (50, 6, 6), strict=True))  # a fit takes it one to five seconds
 DESIGNS = {"none": np.empty(0), "2 at 3": np.array([3.0, -3.0]), "5 at 0.8": 0.8 * (-1.0) ** np.arange(5)}
+PRIOR = "from the prior"  # a Poisson number of effects, of the sizes that the model expects
 BINS = (0, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1)
 
 R_SUSIE = """
@@ -67,10 +68,11 @@ def small_problem(seed: int, related: bool) -> tuple[AnnData, dict, np.ndarray]:
     return adata, {"kinship": "given", "lambda1": 2.0} if related else {"kinship": None}, K
 
 
-def gap_to_chain(seed: int, related: bool, sweeps: int = 1500) -> tuple[float, float]:
+def gap_to_chain(seed: int, related: bool, sweeps: int = 1000) -> tuple[float, float]:
     """The largest gap in pip, and the chain's largest standard error."""
     adata, options, K = small_problem(seed, related)
-    pip, error = gibbs_pip(adata.X, np.where(adata.obs["label"], 1.0, -1.0), K, VARIANCES, sweeps, chains=50)
+    y = np.where(adata.obs["label"], 1.0, -1.0)
+    pip, error = gibbs_pip(adata.X, y, K, np.exp(prior_log_odds(12)), VARIANCES, sweeps)
     return np.abs(fitted(adata, **options)[0]["pip"] - pip).max(), error.max()
 
 
@@ -103,9 +105,11 @@ def _matrix(name: str) -> tuple[AnnData, np.ndarray, np.ndarray]:
 def _draw(name: str, design: str, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """A label from causal genes, noise and a confounder within the first three components; and those genes."""
     (_, values, axes), rng = _matrix(name), np.random.default_rng(seed)
-    causal = rng.choice(values.shape[1], len(DESIGNS[design]), replace=False)
+    if (effects := DESIGNS.get(design)) is None:
+        effects = rng.normal(0, np.sqrt(rng.choice(VARIANCES, rng.poisson(2))))
+    causal = rng.choice(values.shape[1], len(effects), replace=False)
     confounder = 2 * stats.zscore(axes[:, :3] @ rng.normal(size=3))
-    return values[:, causal] @ DESIGNS[design] + confounder + rng.normal(size=len(values)) > 0, causal
+    return values[:, causal] @ effects + confounder + rng.normal(size=len(values)) > 0, causal
 
 
 def _false_share(hits: np.ndarray) -> float:
@@ -154,16 +158,24 @@ def real_matrices(seeds: int = 100, names: tuple[str, ...] = MATRICES) -> Iterat
             yield _summary([_run(name, design, seed)[0] for seed in range(seeds)], cohort=name, causal=design)
 
 
-def whole_hapmap(seeds: int = 8) -> Iterator[dict]:
+def whole_hapmap(seeds: int = 4) -> Iterator[dict]:
     """All 957 founders, where a run takes seconds."""
     return real_matrices(seeds, ("hapmap3",))
 
 
-def calibration(seeds: int = 100, names: tuple[str, ...] = MATRICES) -> Iterator[dict]:
-    """The share of causal genes in each bin of pip, over the runs of `real_matrices`."""
-    runs = [_run(name, design, seed)[1:] for name in names for design in DESIGNS for seed in range(seeds)]
-    for low, high, genes, causal in zip(BINS, BINS[1:], *np.sum(runs, axis=0), strict=False):
-        yield {"pip_from": low, "pip_to": high, "genes": genes, "causal_share": causal / max(1, genes)}
+def calibration(seeds: int = 100) -> Iterator[dict]:
+    """The share of causal genes in each bin of pip: in the runs of `real_matrices`, and where the prior is true."""
+    sources = {"real_matrices": (MATRICES, tuple(DESIGNS)), PRIOR: (MATRICES[:2], (PRIOR,))}
+    for source, (names, designs) in sources.items():
+        runs = [_run(name, design, seed)[1:] for name in names for design in designs for seed in range(seeds)]
+        for low, high, genes, causal in zip(BINS, BINS[1:], *np.sum(runs, axis=0), strict=False):
+            yield {
+                "effects": source,
+                "from": low,
+                "to": high,
+                "genes": genes,
+                "causal": causal / max(1, genes),
+            }
 
 
 def susie(seeds: dict[str, int] = SUSIE_SEEDS) -> Iterator[dict]:

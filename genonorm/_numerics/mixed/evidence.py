@@ -88,14 +88,19 @@ def mixed(log_factors: np.ndarray) -> np.ndarray:
     return top + np.log(np.exp(log_factors - top).mean(axis=0))
 
 
-def contenders(log_factors: np.ndarray, n_genes: int, fewest: int) -> np.ndarray:
+def prior_log_odds(n_genes: int) -> float:
+    """Of an effect on any one gene: two are expected in all, but a short panel is not presumed to hold them."""
+    return float(np.log(min(2 / n_genes, 0.1)))
+
+
+def contenders(log_factors: np.ndarray, prior: float, fewest: int) -> np.ndarray:
     """A mask of the genes that could hold a share of an effect. Ties stay together."""
     ranked = np.sort(log_factors)
-    floor = min(max(np.log(n_genes) - 5, ranked[-1] - 10), ranked[-min(fewest, len(ranked))])
+    floor = min(max(-prior - 5, ranked[-1] - 10), ranked[-min(fewest, len(ranked))])
     return log_factors >= floor - 1e-7
 
 
-def scan(model: Fit, columns: np.ndarray, n_genes: int) -> Scan:
+def scan(model: Fit, columns: np.ndarray, prior: float) -> Scan:
     projection = model.posterior.projection
     whitened = projection.whitening.whiten(columns)
     explained = projection.basis.T @ whitened
@@ -111,7 +116,7 @@ def scan(model: Fit, columns: np.ndarray, n_genes: int) -> Scan:
     factors = gaussian_log_factors(pull, information)
     evidence = model.log_evidence + factors
 
-    chosen = contenders(factors.max(axis=0), n_genes, _FEWEST_CORRECTED)
+    chosen = contenders(factors.max(axis=0), prior, _FEWEST_CORRECTED)
     whitened, variances = whitened[:, chosen], VARIANCES[:, None, None]
     plain = projection.whitening.adjoint(whitened.T)  # P x, and then Pz x
     projected = plain - explained[:, chosen].T @ projection.whitening.adjoint(projection.basis.T)

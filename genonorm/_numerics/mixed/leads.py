@@ -40,8 +40,8 @@ class Effect:
 class Search:
     """Add, resize, swap and drop leads until no move helps."""
 
-    def __init__(self, null: Problem, genes: Genes, n_tested: int, max_signals: int) -> None:
-        self.null, self.genes, self.n_tested, self.max_signals = null, genes, n_tested, max_signals
+    def __init__(self, null: Problem, genes: Genes, prior: float, max_signals: int) -> None:
+        self.null, self.genes, self.prior, self.max_signals = null, genes, prior, max_signals
         self.covariates = orth(null.design)
         n, q = self.covariates.shape
         # Fitted covariates take up noise, which inflates a probit's log likelihood ratios by about n / (n - q).
@@ -175,12 +175,12 @@ class Search:
         key = leads, leads if sites is None else sites
         if key not in self._scans:
             model = self._fit(leads, sites)
-            self._scans[key] = model.log_evidence, scan(model, self.columns, self.n_tested)
+            self._scans[key] = model.log_evidence, scan(model, self.columns, self.prior)
         return self._scans[key]
 
     def _log_odds(self, log_factors: np.ndarray, scanned: Scan) -> np.ndarray:
         occam = np.log1p(VARIANCES[:, None] * scanned.information) / 2
-        return self.trust * (log_factors + occam) - occam - np.log(self.n_tested)
+        return self.trust * (log_factors + occam) - occam + self.prior
 
     def _without(self, number: int) -> Leads:
         return self.leads[:number] + self.leads[number + 1 :]

@@ -1,6 +1,6 @@
 """Which genes have an effect of their own: w as a sum of a few effects, each on exactly one gene.
 
-A priori the number of effects is Poisson with mean 1, and each falls on any gene alike. A search finds the most
+A priori the number of effects is Poisson with mean 2, and each falls on any gene alike. A search finds the most
 probable lead genes. Each effect is then shared out, given the other leads, between the genes that could take
 its lead's place and having no effect at all. Passes over all genes choose the pool that the search works on.
 """
@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 
 from ..genes import Genes
 from .ep import Problem, Projection
-from .evidence import contenders, gaussian_log_factors, mixed
+from .evidence import contenders, gaussian_log_factors, mixed, prior_log_odds
 from .leads import Effect, Search
 from .signals import Signal, describe
 
@@ -33,8 +33,8 @@ def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int) ->
     tested, log_odds = np.flatnonzero(~np.isnan(z)), np.full(len(z), np.nan)
     if not tested.size:
         return Inclusion(log_odds, [], converged=True, crowded=False)
-    search = Search(null, genes, len(tested), max_signals)
-    search.hold(tested[contenders(z[tested] ** 2 / 2, len(tested), _POOL)])
+    search = Search(null, genes, prior_log_odds(len(tested)), max_signals)
+    search.hold(tested[contenders(z[tested] ** 2 / 2, search.prior, _POOL)])
     log_odds[tested], settled = _explore(search, tested)
     log_odds[search.pool] = further = mixed(search.further())
 
@@ -65,11 +65,11 @@ def _explore(search: Search, tested: np.ndarray) -> tuple[np.ndarray, bool]:
         leads, posterior = search.leads, search.current.posterior
         shared = posterior.projection, posterior.dual / search.noise_sd, search.trust, search.left_out()
         factors = search.genes.per_gene(_survey, (*shared, search.lead_variances))[:, tested]
-        search.hold(tested[np.any([contenders(row, len(tested), _RIVALS) for row in factors], axis=0)])
+        search.hold(tested[np.any([contenders(row, search.prior, _RIVALS) for row in factors], axis=0)])
         settled = search.run(revise=True)
         if search.leads == leads:
             break
-    return factors[0] - np.log(len(tested)), settled and search.leads == leads
+    return factors[0] + search.prior, settled and search.leads == leads
 
 
 def _survey(

@@ -9,10 +9,9 @@ import numpy as np
 
 from ..._support.compilation import compiled
 from ..._support.parallel import spans, thread_each, thread_map
-from .sorting import sort_rows
+from .sorting import sorted_runs
 
 _VALUES_PER_TASK = 400_000
-_VALUES_PER_SORT = 100_000  # its buffers stay in the cache
 
 
 def row_spans(shape: tuple[int, ...]) -> list[slice]:
@@ -77,20 +76,18 @@ def rank(
     n, p = len(matrix if samples is None else samples), matrix.shape[1]
     ranks = Ranks(np.empty((n, p), np.uint16 if p <= 1 << 15 else np.uint32), np.empty(n, np.int64))
     ordered = np.empty((n if statistic == "median" else 0, p), matrix.dtype)
-    step = max(1, _VALUES_PER_SORT // p)
 
     def rank_rows(rows: slice) -> np.ndarray:
         total, firsts = np.zeros(p if statistic == "mean" else 0), np.empty(p, np.uint32)
-        for start in range(rows.start, rows.stop, step):
-            some = slice(start, min(start + step, rows.stop))
-            block = np.ascontiguousarray(matrix[some if samples is None else samples[some]])
-            order, values, ranks.counts[some] = sort_rows(block)
-            _write_ranks(order, values, ranks.counts[some], firsts, ranks.doubled[some])
+        part, block = ranks[rows], matrix[rows if samples is None else samples[rows]]
+        for some, order, values, counts in sorted_runs(block):
+            part.counts[some] = counts
+            _write_ranks(order, values, counts, firsts, part.doubled[some])
             if statistic == "mean":
-                for row in _stretched(values, ranks.counts[some]):
+                for row in _stretched(values, counts):
                     total += row
             elif statistic == "median":
-                ordered[some] = _stretched(values, ranks.counts[some])
+                ordered[rows][some] = _stretched(values, counts)
         return total
 
     total = np.asarray(sum(thread_map(rank_rows, row_spans((n, p)))))
@@ -100,8 +97,8 @@ def rank(
 def order_statistics(matrix: np.ndarray) -> np.ndarray:
     """Each row sorted, and stretched to full length if it has missing values."""
     ordered = np.empty(matrix.shape, matrix.dtype)
-    for rows in spans(len(matrix), max(1, _VALUES_PER_SORT // matrix.shape[1])):
-        ordered[rows] = _stretched(*sort_rows(np.ascontiguousarray(matrix[rows]))[1:])
+    for rows, _, values, counts in sorted_runs(matrix):
+        ordered[rows] = _stretched(values, counts)
     return ordered
 
 
@@ -131,24 +128,25 @@ def _write_ranks(
 ) -> None:
     p = order.shape[1]
     for i in range(order.shape[0]):
-        m, tied, previous = counts[i], False, np.nan
-        for k in range(p):
-            tied, previous = tied | (ordered[i, k] == previous), ordered[i, k]
-            out[i, order[i, k]] = 2 * k if k < m else 2 * p - 1
-            if tied:
-                break
-        if not tied:
+        m, ties = counts[i], 0
+        for k in range(1, p):
+            ties += ordered[i, k - 1] == ordered[i, k]
+        if ties == 0 and m == p:
+            for k in range(p):
+                out[i, order[i, k]] = 2 * k
             continue
+        for k in range(m, p):
+            out[i, order[i, k]] = 2 * p - 1
         # Two sweeps without branches find each run of ties: real data tie too often to predict.
-        first, last = 0, m - 1
-        for k in range(p):
+        first, last, previous = 0, m - 1, ordered[i, 0]
+        for k in range(m):
             start = k * (ordered[i, k] != previous)
             first = start if start > first else first
             firsts[k], previous = first, ordered[i, k]
-        for step in range(p):
-            at = np.uint32(p - 1 - step)
-            out[i, order[i, at]] = firsts[at] + last if at < m else 2 * p - 1
-            end = at - 1 + (firsts[at] != at) * p
+        for step in range(m):
+            at = np.uint32(m - 1 - step)
+            out[i, order[i, at]] = firsts[at] + last
+            end = at - 1 + (firsts[at] != at) * m
             last = end if end < last else last
 
 

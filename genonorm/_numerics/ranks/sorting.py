@@ -3,46 +3,64 @@
 The kernels allocate nothing, call nothing and use no builtins: each of those would multiply their compile time.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..._support.compilation import compiled
+from ..._support.parallel import spans
 
 _BITS = 11
 _BUCKETS = 1 << _BITS
 _MASK = np.uint32(_BUCKETS - 1)
 _LONG_ROW = 1 << 16
 _MOVES_PER_VALUE = 4
+_VALUES_PER_SORT = 50_000  # so that the buffers stay in the cache
 
 
-def sort_rows(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's places in rising order and its values in that order, NaN last; and how many are not NaN."""
+def sorted_runs(block: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
+    """For each run of rows: their places in rising order, their values in that order, and how many are not NaN.
+
+    NaN comes last. The next run overwrites these arrays.
+    """
     n, p = block.shape
-    # Only the leading bits of each row's range are sorted on: two passes leave few collisions in a short row.
-    passes = 2 if p < _LONG_ROW else 3
-    with np.errstate(over="ignore"):
-        keys = block.astype(np.float32).view(np.int32)
-    counts = np.empty(n, np.int64)
-    _make_keys(keys, counts, min(1 << (passes * _BITS), 1 << 31) - 1)
+    step = max(1, min(n, _VALUES_PER_SORT // p))
+    places, values = np.empty((3, step, p), np.uint32), np.empty((step, p), block.dtype)
+    for rows in spans(n, step):
+        some = np.ascontiguousarray(block[rows])
+        ordered, settled = values[: len(some)], np.empty(len(some), np.bool_)
+        order, counts = _rough_order(some, *places[:, : len(some)])
+        _settle(some, order, ordered, settled)
+        for row in np.flatnonzero(~settled):  # its keys collide so often that insertion would take O(p^2)
+            order[row] = np.argsort(some[row])
+            ordered[row] = some[row, order[row]]
+        yield rows, order, ordered, counts
 
-    order, starts = np.arange(p, dtype=np.uint32)[None], np.empty(_BUCKETS, np.uint32)
+
+def _rough_order(
+    block: np.ndarray, keys: np.ndarray, order: np.ndarray, spare: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """By the leading bits of each row's range alone: two passes leave few collisions in a short row."""
+    passes, counts = 2 if block.shape[1] < _LONG_ROW else 3, np.empty(len(block), np.int64)
+    top = min(1 << (passes * _BITS), 1 << 31) - 1
+    _make_keys(block, keys.view(np.float32), keys.view(np.int32), counts, top)
+    starts = np.zeros((passes, len(block), _BUCKETS), np.uint32)
+    _count_digits(keys, starts)
     for digit in range(passes):
-        before, order = order, np.empty((n, p), np.uint32)
-        _distribute(keys.view(np.uint32), before, order, starts, np.uint32(digit * _BITS))
-    del keys, before
-
-    ordered, settled = np.empty_like(block), np.empty(n, np.bool_)
-    _settle(block, order, ordered, settled)
-    for row in np.flatnonzero(~settled):  # its keys collide so often that insertion would take O(p^2)
-        order[row] = np.argsort(block[row])
-        ordered[row] = block[row, order[row]]
-    return order, ordered, counts
+        order, spare = spare, order
+        _distribute(keys, spare, order, starts[digit], np.uint32(digit * _BITS))
+    return order, counts
 
 
 @compiled
-def _make_keys(keys: np.ndarray, counts: np.ndarray, top: int) -> None:
-    """Turn the bits of floats into keys that rise with them and stay below `top`, which NaN takes."""
+def _make_keys(
+    block: np.ndarray, rounded: np.ndarray, keys: np.ndarray, counts: np.ndarray, top: int
+) -> None:
+    """Keys that rise with the values and stay below `top`, which NaN takes. `rounded` is `keys` seen as floats."""
     most, infinity = np.int32(0x7FFFFFFF), np.int32(0x7F800000)
     for i in range(keys.shape[0]):
+        for j in range(keys.shape[1]):
+            rounded[i, j] = block[i, j]
         missing, lowest, highest = np.int32(0), most, np.int32(-0x7FFFFFFF)
         for j in range(keys.shape[1]):
             bits = keys[i, j]
@@ -61,24 +79,30 @@ def _make_keys(keys: np.ndarray, counts: np.ndarray, top: int) -> None:
 
 
 @compiled
+def _count_digits(keys: np.ndarray, counts: np.ndarray) -> None:
+    for i in range(keys.shape[0]):
+        for j in range(keys.shape[1]):
+            key = keys[i, j]
+            counts[0, i, key & _MASK] += np.uint32(1)
+            counts[1, i, (key >> np.uint32(_BITS)) & _MASK] += np.uint32(1)
+            if counts.shape[0] == 3:
+                counts[2, i, key >> np.uint32(2 * _BITS)] += np.uint32(1)
+
+
+@compiled
 def _distribute(
     keys: np.ndarray, places: np.ndarray, out: np.ndarray, starts: np.ndarray, shift: np.uint32
 ) -> None:
-    """Reorder the places, stably, by one digit of their keys. A single row of places serves every row."""
+    """Reorder the places, stably, by one digit of their keys. The lowest digit starts from 0, 1, 2, ..."""
     for i in range(keys.shape[0]):
-        for bucket in range(_BUCKETS):
-            starts[bucket] = 0
-        for j in range(keys.shape[1]):
-            starts[(keys[i, j] >> shift) & _MASK] += np.uint32(1)
         total = np.uint32(0)
-        for bucket in range(_BUCKETS):
-            starts[bucket], total = total, np.uint32(total + starts[bucket])
-        source = np.uint32(i % places.shape[0])
+        for bucket in range(_BUCKETS):  # from how many have each digit, to where they start
+            starts[i, bucket], total = total, np.uint32(total + starts[i, bucket])
         for k in range(keys.shape[1]):
-            place = places[source, k]
+            place = places[i, k] if shift else np.uint32(k)
             digit = (keys[i, place] >> shift) & _MASK
-            at = starts[digit]
-            out[i, at], starts[digit] = place, at + np.uint32(1)
+            at = starts[i, digit]
+            out[i, at], starts[i, digit] = place, at + np.uint32(1)
 
 
 @compiled
