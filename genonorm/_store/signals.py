@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._numerics.mixed.signals import Signal
+from .._numerics.mixed.signals import Signal, interval
 from .._support.errors import NotFoundError
 from .gene_tables import GeneTable, read_gene_table
 
@@ -25,8 +25,8 @@ def signal_entries(signals: Sequence[Signal], names: pd.Index, unit: float) -> d
             "shares": signal.shares[order],
             "probability": signal.probability,
             "credible": signal.credible,
-            "effect": unit * signal.effect,
-            "interval": unit * signal.interval,
+            "effect": unit * signal.means[order[0]],
+            "interval": unit * interval(signal.means[order[0]], signal.variances[order[0]]),
         }
     return entries
 

@@ -16,8 +16,8 @@ class Signal:
     genes: np.ndarray  # the lead, and then by falling probability
     shares: np.ndarray  # each one's probability of carrying the effect
     credible: bool
-    effect: float  # of the lead, if it is the carrier
-    interval: np.ndarray
+    means: np.ndarray  # of the effect's size, if that gene is the carrier
+    variances: np.ndarray
 
     @property
     def probability(self) -> float:
@@ -37,16 +37,10 @@ def describe(
     pure = (
         covering.size and np.abs(directions[:, members].T @ directions[:, members]).min() >= LEAST_CORRELATION
     )
-    return Signal(
-        genes[members],
-        shares[members],
-        bool(pure),
-        float(means[lead]),
-        _interval(means[lead], variances[lead]),
-    )
+    return Signal(genes[members], shares[members], bool(pure), means[members], variances[members])
 
 
-def _interval(mean: float, variance: float) -> np.ndarray:
+def interval(mean: float, variance: float) -> np.ndarray:
     """That of a gamma distribution with these moments: labels bound an effect from below better than from above."""
     tails = np.array([1 - COVERAGE, 1 + COVERAGE]) / 2
     return np.sort(gammaincinv(mean**2 / variance, tails) * variance / mean)
