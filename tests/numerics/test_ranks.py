@@ -6,7 +6,8 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 
 from genonorm._numerics.ranks.ranking import rank
-from genonorm._numerics.ranks.targets import fixed_target, looks_linear
+from genonorm._numerics.ranks.targets import fixed_target
+from genonorm._numerics.scales import looks_linear
 from genonorm._numerics.suquan.margins import RankOperator
 
 

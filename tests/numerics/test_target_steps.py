@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from genonorm._numerics.folds import stratified_folds
 from genonorm._numerics.ranks.ranking import rank
 from genonorm._numerics.ranks.targets import fixed_target, standardized
+from genonorm._numerics.suquan import grams, nonnegative, ridge
 from genonorm._numerics.suquan.bounded import bounded_step
 from genonorm._numerics.suquan.losses import LOSSES
 from genonorm._numerics.suquan.margins import RankOperator
@@ -142,6 +143,34 @@ def test_ridge_equals_scikit_learn(shape, alpha):
         assert ours.converged
         np.testing.assert_allclose(ours.coef, peer.coef_.ravel(), atol=1e-7)
         np.testing.assert_allclose(ours.intercept, peer.intercept_, atol=1e-6)
+
+
+@pytest.mark.parametrize("distinct", [40, 20, 1])
+def test_a_factored_gram_gives_the_fit_of_its_eigenvectors(distinct, monkeypatch):
+    rng = np.random.default_rng(0)
+    values = np.resize(rng.normal(5, 2, (distinct, 90)), (40, 90))
+    values[:, 3], y = 7.0, rng.choice([-1.0, 1.0], 40)
+    expected = fit_ridge(lambda genes: values[:, genes].copy(), 90, y, LOSSES["logistic"], 0.01, 0)
+    monkeypatch.setattr(grams, "_LEAST_TO_FACTOR", 2)
+    monkeypatch.setattr(grams, "_LEADING", 5)
+    monkeypatch.setattr(ridge, "_VALUES_PER_TASK", 300)  # float32 products, in several runs of rows
+    ours = fit_ridge(lambda genes: values[:, genes].copy(), 90, y, LOSSES["logistic"], 0.01, 0)
+    assert ours.converged
+    assert ours.coef[3] == 0
+    np.testing.assert_allclose(ours.coef, expected.coef, atol=1e-8)
+    np.testing.assert_allclose(ours.intercept, expected.intercept, atol=1e-7)
+
+
+def test_a_float32_gram_steers_to_the_same_optimum(monkeypatch):
+    rng = np.random.default_rng(0)
+    design, y = rng.normal(size=(30, 80)) / 9, rng.choice([-1.0, 1.0], 30)
+    problem = design - design.mean(axis=0), y, LOSSES["logistic"], 0.003, np.full(80, 0.1)
+    expected = nonnegative.nonnegative_ridge(*problem)[0]
+    monkeypatch.setattr(nonnegative, "_MANY_SAMPLES", 2)
+    solution, converged = nonnegative.nonnegative_ridge(*problem)
+    assert converged
+    assert 0 < np.count_nonzero(expected) < 80
+    np.testing.assert_allclose(solution, expected, atol=1e-8)
 
 
 def test_alpha_is_large_for_noise_and_small_for_a_clear_signal():

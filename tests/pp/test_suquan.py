@@ -23,6 +23,7 @@ def test_layer_is_standardized_and_the_classifier_reads_it(method, loss):
     assert roc_auc_score(adata.obs["case"], model.decision_function(adata.X)) > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["cauchy", "exponential"])
 def test_the_authors_simulation_is_repaired(start):
     adata = gn.datasets.simulate_suquan(2000, 1000, corruption=start)

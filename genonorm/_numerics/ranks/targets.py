@@ -1,10 +1,12 @@
-"""Fixed target distributions, and the test for data that have not been logged."""
+"""Fixed target distributions."""
 
 from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 from scipy.optimize import elementwise
+
+from ..scales import looks_linear as looks_linear
 
 
 def _bigaussian(levels: np.ndarray) -> np.ndarray:
@@ -41,10 +43,3 @@ def standardized(target: np.ndarray) -> np.ndarray:
 
 def is_flat(target: np.ndarray) -> bool:
     return bool(np.ptp(target) <= 1e-12 * np.abs(target).max())
-
-
-def looks_linear(target: np.ndarray) -> bool:
-    """Whether a target taken from the data is that of intensities or counts, not of their logarithms."""
-    if is_flat(target):
-        return False
-    return bool(np.quantile(target, 0.99) > 100 and np.mean(standardized(target) ** 3) > 1)

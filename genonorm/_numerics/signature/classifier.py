@@ -4,7 +4,7 @@ import numpy as np
 
 from ..folds import smallest_class, stratified_folds
 from ..suquan.losses import LOSSES
-from ..suquan.ridge import _Scores
+from ..suquan.ridge import Scores
 
 FEWEST_TO_HOLD_OUT = 5  # samples, or groups, of each class
 
@@ -30,7 +30,7 @@ class Classifier:
         kept = variances > np.finfo(centred.dtype).eps * variances[-1]
         self.variances, self.axes = variances[kept], axes[:, kept]
         scores = self.axes * np.sqrt(self.variances) if self.wide else centred @ self.axes
-        self.problem = _Scores(scores, self.variances, y, LOSSES["logistic"])
+        self.problem = Scores(scores, self.variances, y, LOSSES["logistic"])
 
     def best_alpha(self, seed: int, groups: np.ndarray | None) -> float:
         """The penalty of least held-out loss, going down by powers of ten until one does worse."""

@@ -73,7 +73,7 @@ def fit_ridge(
         else:
             scores, to_dual = square_root(sum_of_grams(centred, column_spans(n, n_genes)))
 
-        problem = _Scores(scores, np.einsum("ij,ij->j", scores, scores), y, loss)
+        problem = Scores(scores, np.einsum("ij,ij->j", scores, scores), y, loss)
         if alpha is None:
             alpha = problem.best_alpha(seed, groups, cv)
         solution, converged = problem.solve(np.ones((n, 1)), alpha, None, tolerance=1e-16)
@@ -109,7 +109,7 @@ def _varying(centred: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class _Scores:
+class Scores:
     """The problem in nearly orthogonal coordinates. A solution has the intercept in row 0 and a column per fit."""
 
     scores: np.ndarray
