@@ -146,6 +146,7 @@ def test_the_figures_draw_the_result(model):
         gn.pl.survival(gn.evaluate.validate(model, new))
 
 
+@pytest.mark.slow
 def test_across_studies_equals_fitting_and_validating_by_hand():
     studies = {name: cohort(30, seed, probes=name, shift=0.6 * seed) for seed, name in enumerate("abc")}
     methods = {"signature": "signature", "mine": LogisticRegression()}
