@@ -5,7 +5,7 @@ those of one call are float64 or all float32.
 """
 
 import ctypes
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from scipy.linalg import eigh_tridiagonal
 from .._support.parallel import thread_each
 
 _SPLIT_BYTES = 12_000_000  # in a smaller matrix, two threads do not pay
+_SMALL = 140  # rows, below which the call would cost more than it saves
 _BLOCK = 64  # LAPACK's workspace, for each row
 
 
@@ -24,18 +25,27 @@ def _routine(library: str, name: str, n_arguments: int) -> Any:
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)
 
 
+@lru_cache(maxsize=4096, typed=True)
+def _constant(value: bytes | int | float, single: bool) -> Any:
+    if isinstance(value, float):
+        return ctypes.byref(ctypes.c_float(value) if single else ctypes.c_double(value))
+    return value if isinstance(value, bytes) else ctypes.byref(ctypes.c_int(value))
+
+
 def _call(library: str, name: str, like: np.ndarray, *arguments: Any) -> None:
     """Call a routine in the precision of `like`. Fortran takes every argument by its address."""
-    prefix, real = ("s", ctypes.c_float) if like.dtype == np.float32 else ("d", ctypes.c_double)
-    addresses = [
-        value.ctypes.data
-        if isinstance(value, np.ndarray)
-        else value
-        if isinstance(value, bytes)
-        else ctypes.byref(real(value) if isinstance(value, float) else ctypes.c_int(value))
-        for value in arguments
-    ]
-    _routine(library, prefix + name, len(addresses))(*addresses)
+    single = like.itemsize == 4
+    addresses = [x.ctypes.data if isinstance(x, np.ndarray) else _constant(x, single) for x in arguments]
+    _routine(library, ("s" if single else "d") + name, len(addresses))(*addresses)
+
+
+def _lapack(name: str, like: np.ndarray, *arguments: Any) -> None:
+    """The same for a routine whose last argument is its status."""
+    status = np.zeros(1, np.intc)
+    _call("lapack", name, like, *arguments, status)
+    if status[0]:
+        cause = "The matrix is not positive definite." if name == "potrf" else f"LAPACK's {name} has failed."
+        raise np.linalg.LinAlgError(cause)
 
 
 def _packed(matrix: np.ndarray) -> np.ndarray:
@@ -52,19 +62,12 @@ def _operand(square: np.ndarray, other: np.ndarray) -> np.ndarray:
 def cholesky(matrix: np.ndarray) -> np.ndarray:
     """L in the lower triangle, with L L' = matrix, which is overwritten. The upper triangle is left as it was."""
     lower = _packed(matrix)
-    _factor(lower)
+    _lapack("potrf", lower, b"U", len(lower), lower, _stride(lower))
     return lower
 
 
 def _stride(block: np.ndarray) -> int:
     return max(1, block.shape[1], block.strides[0] // block.itemsize)
-
-
-def _factor(block: np.ndarray) -> None:
-    status = np.zeros(1, np.intc)
-    _call("lapack", "potrf", block, b"U", len(block), block, _stride(block), status)
-    if status[0]:
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
 
 
 def _multiply(
@@ -79,7 +82,7 @@ def cholesky_solve(lower: np.ndarray, vector: np.ndarray) -> np.ndarray:
     """(L L')^-1 vector."""
     lower = _packed(lower)
     out, n = _operand(lower, vector), len(lower)
-    _call("lapack", "potrs", lower, b"U", n, 1, lower, n, out, n, 0)
+    _lapack("potrs", lower, b"U", n, 1, lower, n, out, n)
     return out
 
 
@@ -94,8 +97,8 @@ def inverse_factor(matrix: np.ndarray) -> np.ndarray:
 def _invert_factor(block: np.ndarray) -> None:
     """A large matrix goes by quarters, in pairs of products that two threads can share."""
     if block.nbytes < _SPLIT_BYTES:
-        _factor(block)
-        _call("lapack", "trtri", block, b"U", b"N", len(block), block, _stride(block), 0)
+        _lapack("potrf", block, b"U", len(block), block, _stride(block))
+        _lapack("trtri", block, b"U", b"N", len(block), block, _stride(block))
         return
     half, stride = len(block) // 2, _stride(block)
     first, below, last = block[:half, :half], block[half:, :half], block[half:, half:]
@@ -114,7 +117,9 @@ def _invert_factor(block: np.ndarray) -> None:
 
 
 def lower_times(lower: np.ndarray, other: np.ndarray, transposed: bool = False) -> np.ndarray:
-    """lower @ other, or lower.T @ other, at half the cost of a full product."""
+    """lower @ other, or lower.T @ other, at half the cost of a full product. `lower` has zeros above."""
+    if len(lower) < _SMALL:
+        return (lower.T if transposed else lower) @ other.astype(lower.dtype, copy=False)
     lower = _packed(lower)
     out, n = _operand(lower, other), len(lower)
     if out.size == n:
@@ -127,7 +132,7 @@ def lower_times(lower: np.ndarray, other: np.ndarray, transposed: bool = False) 
 def lower_gram(lower: np.ndarray) -> np.ndarray:
     """The lower triangle of lower.T @ lower."""
     out, n = _packed(lower).copy(), len(lower)
-    _call("lapack", "lauum", out, b"U", n, out, n, 0)
+    _lapack("lauum", out, b"U", n, out, n)
     return out
 
 
@@ -167,9 +172,9 @@ class Spectrum:
         self._diagonal, self._beside, self._scales = np.zeros((3, n), self._reflectors.dtype)
         work = np.empty(_BLOCK * n, self._reflectors.dtype)
         parts = self._diagonal, self._beside, self._scales
-        _call("lapack", "sytrd", work, b"L", n, self._reflectors, n, *parts, work, len(work), 0)
+        _lapack("sytrd", work, b"L", n, self._reflectors, n, *parts, work, len(work))
         values, beside = np.array(parts[:2], np.float64)
-        _call("lapack", "sterf", values, n, values, beside, 0)
+        _lapack("sterf", values, n, values, beside)
         self.values = values[::-1]
 
     def vectors(self, count: int) -> np.ndarray:
@@ -184,5 +189,5 @@ class Spectrum:
             reduced = eigh_tridiagonal(*tridiagonal, select="i", select_range=(n - count, n - 1))[1]
         rows, work = np.array(reduced.T[::-1], dtype, order="C"), np.empty(_BLOCK * (n + 2 * _BLOCK), dtype)
         reflectors = self._reflectors, n, self._scales
-        _call("lapack", "ormtr", work, b"L", b"L", b"N", n, count, *reflectors, rows, n, work, len(work), 0)
+        _lapack("ormtr", work, b"L", b"L", b"N", n, count, *reflectors, rows, n, work, len(work))
         return np.array(rows.T, np.float64, order="C")

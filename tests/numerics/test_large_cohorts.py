@@ -146,7 +146,7 @@ def test_a_folds_kinship_is_derived_from_the_cohorts():
     whole = LinearKinship(Genes.standardize(values))
     rebuilt = LinearKinship(whole.genes.subset(fold[0], np.float32))
     derived, cross = fold_kinships.split_kinship(whole, rebuilt, fold)
-    assert derived is not rebuilt
+    assert derived.covariance.matrix.dtype == np.float32
     pairs = [
         (derived.covariance.matrix, rebuilt.covariance.matrix),
         *zip(cross, rebuilt.cross(whole.data(fold[1])), strict=True),

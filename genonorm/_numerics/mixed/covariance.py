@@ -13,7 +13,6 @@ from ..lapack import Spectrum, add_gram, inverse_factor, lower_times, mirrored
 from .once import once
 
 _DENSE_COPIES = 16  # the kinship, its eigenvectors, and what EP and two folds at a time hold beside them
-LARGE = 500  # from this many samples, factorisations are worth sparing
 
 
 def require_dense_fits(n: int) -> None:

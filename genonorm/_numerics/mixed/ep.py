@@ -8,12 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .covariance import LARGE, Covariance, DenseWhitening, Whitening
+from .covariance import Covariance, DenseWhitening, Whitening
 from .once import once
 from .sites import Sites, gaussian_sites, probit_normalizers, probit_sites
 
 TOLERANCE = 1e-8
 MAX_SWEEPS = 500
+LARGE = 250  # from this many samples, factorisations are worth sparing
+_FLOAT32_FROM = 500  # samples
 _PATIENCE, _MEMORY, _DAMPING = 4, 5, 0.5
 
 
@@ -68,8 +70,8 @@ class Projection:
 
     @once
     def _for_variances(self) -> Whitening:
-        """In a sum of many squares the rounding of float32 averages out, to about 1e-8, at half the cost."""
-        if isinstance(self.whitening, DenseWhitening) and len(self.basis) >= LARGE:
+        """In a sum of many squares the rounding of float32 averages out, to under 1e-7, at half the cost."""
+        if isinstance(self.whitening, DenseWhitening) and len(self.basis) >= _FLOAT32_FROM:
             return DenseWhitening(self.whitening.root.astype(np.float32))
         return self.whitening
 

@@ -1,7 +1,7 @@
-"""A large fold's linear kinship from the whole cohort's, without another Gram product.
+"""A fold's dense linear kinship and its cross, from one Gram product or, in a large cohort, from none.
 
-Centring on the fold is exact. A gene's variance in a large fold is close to that in the cohort: where the two
-are within 5% the gene keeps the cohort's, and any other gene is taken out and put back on the fold's scale.
+A large fold starts from the whole cohort's kinship. Centring on the fold is exact. A gene whose variance in the
+fold is within 5% of that in the cohort keeps the cohort's, and any other is put back on the fold's scale.
 """
 
 from dataclasses import dataclass, replace
@@ -12,10 +12,11 @@ from ..._support.parallel import spans
 from ..folds import Fold
 from ..genes import Genes
 from ..lapack import add_gram, mirrored
-from .covariance import LARGE, Covariance, Dense, is_low_rank
+from .covariance import Covariance, Dense, is_low_rank, require_dense_fits
 from .cross import Cross
 from .kinships import Kinship, LinearKinship
 
+LARGE = 500  # training samples
 _MOST_CHANGE = 0.05
 
 
@@ -30,18 +31,19 @@ class _Derived(LinearKinship):
 
 def split_kinship(whole: Kinship, rebuilt: Kinship, fold: Fold) -> tuple[Kinship, Cross]:
     """The training samples' kinship, which `rebuilt` would compute afresh, and the held-out samples' cross."""
-    if type(whole) is LinearKinship and isinstance(rebuilt, LinearKinship):
-        genes, n = rebuilt.genes, len(fold[0])
-        changed = np.flatnonzero(
-            np.abs(genes.scales**2 - whole.genes.scales**2) > _MOST_CHANGE * whole.genes.scales**2
-        )
-        costly = n >= LARGE and not is_low_rank(whole.n_genes, len(whole.genes.rows))
-        if costly and genes.dtype is np.float32 and 4 * len(changed) < whole.n_genes:
-            matrix = _rescaled(whole, genes, fold, changed)
-            matrix /= rebuilt.n_genes
-            cross = matrix[n:, :n].copy(), np.diag(matrix)[n:].astype(float)
-            return _Derived(genes, Dense(matrix[:n, :n].copy())), cross
-    return rebuilt, rebuilt.cross(whole.data(fold[1]))
+    n = len(fold[0])
+    if not isinstance(whole, LinearKinship) or type(rebuilt) is not LinearKinship or is_low_rank(rebuilt.n_genes, n):
+        return rebuilt, rebuilt.cross(whole.data(fold[1]))
+    require_dense_fits(n)
+    genes, precisions = rebuilt.genes, whole.genes.scales**2
+    changed = np.flatnonzero(np.abs(genes.scales**2 - precisions) > _MOST_CHANGE * precisions)
+    if n >= LARGE and genes.dtype is np.float32 and 4 * len(changed) < whole.n_genes:
+        matrix = _rescaled(whole, genes, fold, changed)
+    else:
+        matrix = replace(genes, rows=whole.genes.rows[np.concatenate(fold)]).gram()
+    matrix /= rebuilt.n_genes
+    cross = matrix[n:, :n].copy(), np.diag(matrix)[n:].astype(float)
+    return _Derived(genes, Dense(matrix[:n, :n].copy())), cross
 
 
 def _rescaled(whole: LinearKinship, genes: Genes, fold: Fold, changed: np.ndarray) -> np.ndarray:
