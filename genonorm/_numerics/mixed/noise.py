@@ -107,12 +107,7 @@ def estimate_terms(
         return replace(problem, covariance=total(trial, kinships, len(problem.y)))
 
     def fit(trial: list[Term]) -> RoughFit:
-        task = under(trial)
-        if _is_costly(task):
-            solver = AnchoredSolver(task, _SEARCH_TOLERANCE)
-            if (estimate := solver.solve(starting_cavity(task, trial))).converged:
-                return RoughFit(estimate.cavity, solver.log_evidence(estimate), anchored=True)
-        return _swept(task, None)
+        return _rough_fit(under(trial), trial)
 
     def search(index: int, options: list[Term]) -> RoughFit:
         trials = [list(terms), *([*terms[:index], option, *terms[index + 1 :]] for option in options)]
@@ -140,13 +135,26 @@ def estimate_terms(
         if given[index] is None:
             grid = linear_weights if linear[index] else WEIGHTS
             best = search(index, [replace(terms[index], weight=s) for s in grid[1:]])
-    if best.anchored:  # one factorisation here saves `propagate` several
-        best = replace(best, cavity=AnchoredSolver(under(terms), TOLERANCE / 10).solve(best.cavity).cavity)
+    if problem.is_large and _is_costly(chosen := under(terms)):  # one anchor saves `propagate` several sweeps
+        estimate = AnchoredSolver(chosen, TOLERANCE / 10).solve(best.cavity)
+        best = replace(best, cavity=estimate.cavity) if estimate.converged else best
     return terms, best
 
 
 def _is_costly(problem: Problem) -> bool:
-    return problem.is_large and isinstance(problem.covariance, Dense) and not problem.gaussian
+    """Whether it takes several sweeps, each of which costs as much as many anchored updates."""
+    narrow = isinstance(problem.covariance, LowRank) and problem.covariance.factor.shape[1] < 50
+    return problem.is_large and not narrow and not problem.gaussian
+
+
+def _rough_fit(problem: Problem, terms: Sequence[Term]) -> RoughFit:
+    if not _is_costly(problem):
+        return _swept(problem, None)
+    solver = AnchoredSolver(problem, _SEARCH_TOLERANCE)
+    estimate = solver.solve(starting_cavity(problem, terms))
+    if estimate.converged and isinstance(problem.covariance, Dense):
+        return RoughFit(estimate.cavity, solver.log_evidence(estimate), anchored=True)
+    return _swept(problem, estimate.cavity if estimate.converged else None)
 
 
 def _swept(problem: Problem, cavity: np.ndarray | None) -> RoughFit:
