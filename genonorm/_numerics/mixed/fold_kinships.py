@@ -32,7 +32,11 @@ class _Derived(LinearKinship):
 def split_kinship(whole: Kinship, rebuilt: Kinship, fold: Fold) -> tuple[Kinship, Cross]:
     """The training samples' kinship, which `rebuilt` would compute afresh, and the held-out samples' cross."""
     n = len(fold[0])
-    if not isinstance(whole, LinearKinship) or type(rebuilt) is not LinearKinship or is_low_rank(rebuilt.n_genes, n):
+    if (
+        not isinstance(whole, LinearKinship)
+        or type(rebuilt) is not LinearKinship
+        or is_low_rank(rebuilt.n_genes, n)
+    ):
         return rebuilt, rebuilt.cross(whole.data(fold[1]))
     require_dense_fits(n)
     genes, precisions = rebuilt.genes, whole.genes.scales**2

@@ -113,15 +113,9 @@ def estimate_terms(
         trials = [list(terms), *([*terms[:index], option, *terms[index + 1 :]] for option in options)]
         _ = options and kinships[index].covariance  # built once, before the threads need it
         fits = [best, *thread_map(fit, trials[1:])]
-        top = max(rough.log_evidence for rough in fits)
-        if len(close := [k for k, rough in enumerate(fits) if rough.log_evidence > top - _CLOSE]) > 1:
-            doubtful = [k for k in close if fits[k].anchored]
-            for k, rough in zip(
-                doubtful,
-                thread_map(lambda k: _swept(under(trials[k]), fits[k].cavity), doubtful),
-                strict=True,
-            ):
-                fits[k] = rough
+        swept = thread_map(lambda k: (k, _swept(under(trials[k]), fits[k].cavity)), _too_close_to_call(fits))
+        for k, rough in list(swept):
+            fits[k] = rough
         winner = fits[0]
         for option, rough in zip(options, fits[1:], strict=True):
             if rough.log_evidence > winner.log_evidence + 1e-4:
@@ -139,6 +133,12 @@ def estimate_terms(
         estimate = AnchoredSolver(chosen, TOLERANCE / 10).solve(best.cavity)
         best = replace(best, cavity=estimate.cavity) if estimate.converged else best
     return terms, best
+
+
+def _too_close_to_call(fits: Sequence[RoughFit]) -> list[int]:
+    top = max(fit.log_evidence for fit in fits)
+    close = [k for k, fit in enumerate(fits) if fit.log_evidence > top - _CLOSE]
+    return [k for k in close if fits[k].anchored and len(close) > 1]
 
 
 def _is_costly(problem: Problem) -> bool:
@@ -173,6 +173,10 @@ def starting_cavity(problem: Problem, terms: Sequence[Term]) -> np.ndarray:
     ]
     leading = LowRank(np.hstack([np.empty((n, 0)), *factors]))
     noise = 1 + max(problem.covariance.mean_variance - leading.mean_variance, 0)
+    if isinstance(
+        problem.covariance, LowRank
+    ):  # the labels, with a precision near 0.4 each, pin the rest down
+        noise = min(noise, 1 + problem.covariance.factor.shape[1] / (0.4 * n))
     simpler = replace(problem, covariance=LowRank(leading.factor / np.sqrt(noise)))
     means, variances = propagate(simpler, tolerance=0.02).cavity
     return np.array([means * np.sqrt(noise), (1 + variances) * noise - 1])
