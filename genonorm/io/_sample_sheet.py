@@ -23,7 +23,7 @@ from ._assemble import existing_file, remark, require_unique_samples
 
 SheetLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
-_ALIASES = ("file", "title", "geo_accession")
+_ALIASES = ("file", "title", "geo_accession", "table_column")
 _PATIENT = re.compile(r"(patient|subject|donor|participant|individual)(id)?|caseid")
 _BARCODE_PARTS = (16, 15, 12)  # a TCGA barcode starts with the vial, the sample and the patient
 

@@ -108,7 +108,9 @@ EXTRA_ROWS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize(
+    "seed", [*range(30), *(pytest.param(n, marks=pytest.mark.slow) for n in range(30, 200))]
+)
 def test_extras_in_any_position_give_the_clean_result(read, caplog, seed):
     rng = np.random.default_rng(seed)
     columns = [("gene", GENES), *COUNTS.items()]
