@@ -15,7 +15,7 @@ from .least_squares import Fit, sum_of_squares
 from .model import Model
 from .moderation import moderate
 
-_ROUNDS = 3
+_ROUNDS = 2  # a third changes no error rate
 _GENES_PER_FACTOR = 10
 _HUBER, _HUBER_STEPS, _BISQUARE, _BISQUARE_STEPS = 1.345, 3, 4.685, 7
 NORMAL_MAD = 0.6745
