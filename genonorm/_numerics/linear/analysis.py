@@ -26,7 +26,7 @@ class Outcome:
     moderated: Moderated
     statistic: np.ndarray
     pvalue: np.ndarray
-    inflation: float = 1.0  # the median over genes
+    inflation: float = 1.0
 
     @property
     def correlation(self) -> float | None:
@@ -88,9 +88,8 @@ def _adjusted(model: Model, before: Fit, after: Fit) -> Outcome:
         trends.append(np.log(moved + typical / 10))
     moderated = moderate(after.variance, after.df, trends, _MOST_PRIOR_DF)
     variance = np.where(moderated.variance > 0, moderated.variance, np.nan)
-    widths = inflation(after.scores / np.sqrt(variance), moderated.df, moved / variance)
-    usual = float(np.median(widths[~np.isnan(before.variance)]))
-    return Outcome(model, after, moderated, *statistics(after, moderated, widths), usual)
+    width = inflation(after.scores / np.sqrt(variance), moderated.df)
+    return Outcome(model, after, moderated, *statistics(after, moderated, width), width)
 
 
 def _with_correlation(

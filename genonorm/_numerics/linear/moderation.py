@@ -46,9 +46,7 @@ def moderate(
     return Moderated(shrunk, np.minimum(prior_df + df, df[known].sum()), prior_df)
 
 
-def statistics(
-    fit: Fit, moderated: Moderated, inflation: np.ndarray | float = 1.0
-) -> tuple[np.ndarray, np.ndarray]:
+def statistics(fit: Fit, moderated: Moderated, inflation: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
     """t for one tested direction and F for several, and the p-value."""
     t = fit.scores / (inflation * np.sqrt(np.where(moderated.variance > 0, moderated.variance, np.nan)))
     if len(t) == 1:
