@@ -235,6 +235,6 @@ class _Reader:
         ]
         return DesignError(
             f"The contrast names {word[0] if word else ''!r}, which is not in the design {self.formula.text!r}.",
-            "It can name: {choices}.",
+            "It can name: {choices}. A column of numbers has levels only inside C().",
             choices=examples(choices, 30) or "'Intercept'",
         )

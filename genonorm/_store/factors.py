@@ -14,7 +14,8 @@ from .records import Record, read_record
 class StoredFactors:
     rows: np.ndarray  # the samples that they were found on
     values: np.ndarray
-    tested: np.ndarray  # the label, or the directions of the contrast, for those samples
+    tested: np.ndarray  # the label, or the columns of the contrast, for those samples
+    directions: np.ndarray  # the part of that which the covariates and pairs leave
     record: Record
 
 
@@ -33,4 +34,5 @@ def read_factors(adata: AnnData, key: str) -> StoredFactors:
         raise StaleResultError(
             f"None of these samples is one that {key!r} tested.", "Run tl.differential again."
         )
-    return StoredFactors(rows, values[rows], record["tested"][places[rows]], record)
+    tested, directions = (record[name][places[rows]] for name in ("tested", "directions"))
+    return StoredFactors(rows, values[rows], tested, directions, record)

@@ -54,10 +54,11 @@ def from_formula(
     if names:
         table = covariate_table(adata, names).iloc[rows]
         nuisance = np.hstack([nuisance, Encoding.learn(table).design(table)])
+    blocks = [str(column(adata.obs, name).name) for name in (paired, groups) if isinstance(name, str)]
     pairs, repeats = read_groups(adata, paired, rows), _repeats(read_groups(adata, groups, rows))
     model = _model(nuisance, tested, pairs, repeats)
     if not model.estimable:
-        others = [*formula.columns, *names, *as_names(paired)]
+        others = dict.fromkeys([*formula.columns, *names, *blocks])
         raise DesignError(
             f"The contrast ({asked.description}) cannot be estimated from {examples(others, 10)}: another term "
             "tells the same, or a combination of levels that it needs has no sample.",
@@ -70,7 +71,6 @@ def from_formula(
             "measure noise.",
             "Use fewer terms, or merge their rare levels.",
         )
-    blocks = [str(column(adata.obs, name).name) for name in (paired, groups) if isinstance(name, str)]
     entries = {"design": formula.text, "contrast": asked.description}
     return Question(rows, model, repeats, unit, [*formula.columns, *names, *blocks], entries)
 

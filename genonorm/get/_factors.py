@@ -51,7 +51,7 @@ def factors(adata: AnnData, key: str = "differential") -> pd.DataFrame:
     count, names, matches = stored.values.shape[1], [], []
     for name, field in adata.obs.iloc[stored.rows].items():
         for known, codes, numbers in () if name in _NOT_FIELDS else _readings(field):
-            if (match := _match(stored.values[known], stored.tested[known], codes, numbers)) is not None:
+            if (match := _match(stored.values[known], stored.directions[known], codes, numbers)) is not None:
                 names.append(str(name))
                 matches.append(match)
     table = pd.DataFrame(dict(stored.record["factors"]), index=pd.RangeIndex(1, count + 1, name="factor"))

@@ -93,7 +93,9 @@ def remove_batch(
         require_current(adata, key)
         stored = read_factors(adata, key)
         hidden = _spread(stored.values - stored.values.mean(axis=0), stored.rows, adata.n_obs)
-        kept = np.hstack([kept, _spread(stored.tested, stored.rows, adata.n_obs)])
+        # The factors are orthogonal to the test's covariates, so beside `directions` those need no columns.
+        tested = stored.tested if names else stored.directions
+        kept = np.hstack([kept, _spread(tested, stored.rows, adata.n_obs)])
     rows = np.flatnonzero(~np.isnan(kept).any(axis=1))
     removed = np.hstack([_independent(removed), hidden])
     model = Model(kept[rows], removed[rows])

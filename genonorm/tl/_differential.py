@@ -1,6 +1,7 @@
 """The step that asks which genes differ, by how much, and whether hidden factors could explain it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from .._numerics.linear.analysis import Analysis, Outcome, analyze
 from .._numerics.linear.blocks import Blocks
+from .._numerics.linear.model import Clusters
 from .._numerics.linear.moderation import margin
 from .._store.expressed import EXPRESSED
 from .._store.fingerprints import fingerprint
@@ -181,8 +183,18 @@ def _explain(
         note(
             f"Repeated samples have a correlation of {result.plain.correlation:.2f}, which the tests allow for."
         )
-    elif question.groups is not None:
+    elif (
+        question.groups is not None and replace(question.model, clusters=Clusters(question.groups)).estimable
+    ):
         note("The design already accounts for the repeated samples, so they need no correlation.")
+    elif question.groups is not None:
+        warn(
+            DataWarning(
+                "Too few groups are compared to measure how groups vary, so each sample counts as independent. "
+                "The genes differ between these groups, and may not between others like them.",
+                "Check {groups}: it should name the patient or animal, with several in each class.",
+            )
+        )
     if result.factors is not None and n_factors is None:
         note(
             Explained(
@@ -198,6 +210,7 @@ def _summary(result: Analysis) -> Record:
     summary = {
         "test": "t" if plain.model.n_tested == 1 else "F",
         "tested": plain.model.tested,
+        "directions": plain.model.columns[:, -plain.model.n_tested :],
         "n_tested_genes": np.count_nonzero(~np.isnan(plain.pvalue)),
         "residual_df": plain.model.df,
         "prior_df": plain.moderated.prior_df,

@@ -112,6 +112,13 @@ def test_factors_name_the_field_that_they_follow(tmp_path):
         gn.get.factors(adata)
 
 
+def test_a_factor_does_not_follow_a_covariate_that_was_allowed_for():
+    adata = hidden_batch(100)
+    adata.obs = adata.obs[["case"]].assign(site=adata.obs["case"] ^ (np.arange(100) % 7 == 3))
+    gn.tl.differential(adata, covariates="site", n_factors=1)
+    assert gn.get.factors(adata)["follows"].tolist() == [""]
+
+
 def test_order_type_and_unlabelled_samples_change_nothing():
     adata = hidden_batch(p=300)
     adata.X = adata.X.astype(np.float32).astype(float)
@@ -148,6 +155,13 @@ def test_constant_and_empty_genes_are_not_tested():
 def test_the_smallest_studies(n, p):
     adata = hidden_batch(n, p)
     assert table(adata).notna().all(axis=None) and table(adata, paired="patient").notna().all(axis=None)
+
+
+def test_one_group_in_each_class_is_no_replication():
+    adata = hidden_batch(p=30)
+    adata.obs["mouse"] = adata.obs["case"]
+    with pytest.warns(DataWarning, match="Too few groups"):
+        gn.tl.differential(adata, groups="mouse")
 
 
 def test_one_gene_gets_the_ordinary_t_test():
@@ -250,6 +264,7 @@ def test_a_formula_is_never_run(form, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_layers_that_must_not_be_tested():
     adata = expression()
     gn.pp.suquan(adata, method="svd")
@@ -284,6 +299,7 @@ def test_top_genes_follows_the_step_and_the_fold_change():
     assert gn.get.top_genes(adata, "differential")["pvalue"].is_monotonic_increasing
 
 
+@pytest.mark.slow
 def test_the_leukaemia_cohort():
     adata = gn.datasets.leukemia()
     gn.tl.differential(adata)

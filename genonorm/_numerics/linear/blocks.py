@@ -105,4 +105,5 @@ def _summed(parts: Iterable[np.ndarray]) -> np.ndarray:
     total = next(parts).copy()
     for part in parts:
         total += part
+        del part  # or it would be held while the next is made
     return total

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from scipy import linalg
 
+from ..._support.parallel import spans
 from .blocks import Blocks
 from .least_squares import Fit, sum_of_squares
 from .model import Model
@@ -59,7 +60,7 @@ def find_factors(blocks: Blocks, model: Model, fit: Fit, count: int | None) -> F
             count = int(np.sum(eigenvalues > (1 + np.sqrt(d / p)) ** 2 * total / d))
         if not (count := min(count, most, int(np.sum(eigenvalues > 1e-10 * total)))):
             return Factors(np.empty((len(blocks.rows), 0)), np.empty(0), np.empty((0, q)))
-        eigenvalues, axes = eigenvalues[:count], axes[:, :count]
+        eigenvalues, axes = eigenvalues[:count], axes[:, :count].copy()
         directions = model.whiten(np.hstack([model.basis[:, -q:], axes]))
         scores, loadings = np.split(blocks.join(partial(_coordinates, model, directions), gaps), [q])
         left = np.maximum(df - count, 1)
@@ -81,16 +82,23 @@ def _axes(
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The standardised residuals' largest eigenvalues, their vectors over samples, and the sum of all."""
     if len(sds) < len(blocks.rows):
-        residuals = model.split(blocks.join(partial(_standardized, model), sds, gaps))[1]
+        residuals = _take_out(model, blocks.join(partial(_standardized, model), sds, gaps))
         gram = residuals.T @ residuals
     else:  # the design is taken out of the product, which is cheaper than out of every gene
-        residuals, gram = None, model.split(blocks.total(partial(_gram, model), sds, gaps))[1]
-        gram = model.split(gram.T)[1]
+        residuals = None
+        gram = _take_out(model, _take_out(model, blocks.total(partial(_gram, model), sds, gaps)).T)
     total, wanted = float(np.trace(gram)), (len(gram) - max(count, 1), len(gram) - 1)
     eigenvalues, axes = linalg.eigh(gram, subset_by_index=wanted, overwrite_a=True, check_finite=False)
     if residuals is not None:
         axes = residuals @ axes / np.sqrt(np.maximum(eigenvalues, np.finfo(float).tiny))
     return eigenvalues[::-1] / len(sds), axes[:, ::-1], total / len(sds)
+
+
+def _take_out(model: Model, values: np.ndarray) -> np.ndarray:
+    """The residuals of each column, in its place."""
+    for part in spans(values.shape[1], 32):
+        values[:, part] = model.split(values[:, part])[1]
+    return values
 
 
 def _filled(model: Model, block: np.ndarray, gaps: np.ndarray) -> np.ndarray:
