@@ -18,7 +18,7 @@ import pandas as pd
 from .._support.errors import DesignError, Explained
 from .._support.levels import level_name, matching
 from .._support.messages import examples, note
-from .formulas import Formula, Variable, longest_name, quoted
+from .formulas import Formula, Variable, crossed, longest_name, quoted
 
 # A product fixes some variables, each at a level's number or, as None, to its slope. A row is a weighted sum of
 # products, in which a plain number is the product that fixes nothing.
@@ -97,9 +97,13 @@ def _vector(formula: Formula, fixed: Product) -> np.ndarray:
             return np.full(count, 1 / count) if count else variable.values.mean(axis=0)
         return 1.0 * (np.arange(count) == fixed[number]) if count else np.ones(1)
 
+    one: np.ndarray = np.ones((1, 1))
     slopes = {number for number, level in fixed.items() if level is None}
     return np.concatenate(
-        [reduce(np.kron, map(part, term), np.ones(1)) * (slopes <= set(term)) for term in formula.terms]
+        [
+            reduce(crossed, (part(n)[None] for n in term), one)[0] * (slopes <= set(term))
+            for term in formula.terms
+        ]
     )
 
 

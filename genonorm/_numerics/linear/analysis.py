@@ -63,7 +63,7 @@ def analyze(
     plain = Outcome(first, fitted, moderated, *statistics(fitted, moderated))
     if n_factors == 0:
         return Analysis(weights is not None, plain)
-    if n_factors is not None and n_factors > (most := most_factors(first.df, usable)):
+    if n_factors is not None and n_factors > (most := most_factors(first.df, int(usable))):
         raise DesignError(
             f"{n_factors} hidden factors are too many: {first.df} residual degrees of freedom and {usable:,} "
             f"genes allow at most {most}.",

@@ -19,7 +19,8 @@ def pooled_correlation(blocks: Blocks, model: Model, groups: np.ndarray, weights
     grouped, largest = replace(model, clusters=Clusters(groups, 0.0)), int(np.bincount(groups).max())
     limits = np.array([min(1 / (1 - largest) + _LIMIT_MARGIN, 0.0), 1 - _LIMIT_MARGIN])
     # The likelihood is smooth in the logarithm of the ratio of the variances between and within groups.
-    grid = np.linspace(*np.log((1 + (largest - 1) * limits) / (1 - limits)), _GRID)
+    low, high = np.log((1 + (largest - 1) * limits) / (1 - limits))
+    grid = np.linspace(low, high, _GRID)
     best = blocks.join(partial(_best_ratios, grouped, groups, weights, grid), room=room(grouped))
     estimates = np.sort(np.arctanh(_correlation(best[~np.isnan(best)], largest)))
     cut = int(_TRIM * len(estimates))

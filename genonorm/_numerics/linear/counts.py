@@ -110,7 +110,7 @@ def log_cpm(counts: Any, libraries: np.ndarray) -> Any:
         part = np.add(counts[rows], 0.5, out=out[rows])
         np.log2(np.multiply(part, per_million[rows], out=part), out=part)
 
-    thread_each(fill, spans(len(out), max(1, _VALUES_PER_BLOCK // out.shape[1])))
+    thread_each(fill, spans(len(out), max(1, _VALUES_PER_BLOCK // len(out[0]))))
     return out
 
 

@@ -65,10 +65,10 @@ def find_factors(blocks: Blocks, model: Model, fit: Fit, count: int | None) -> F
         scores, loadings = np.split(blocks.join(partial(_coordinates, model, directions), gaps), [q])
         left = np.maximum(df - count, 1)
         sds = _sds(np.maximum(variance * df - sum_of_squares(loadings), 0) / left, left)
-    noise, loadings = (total - eigenvalues.sum()) / (d - count), loadings / sds
+    noise, loadings = (total - eigenvalues.sum()) / (d - len(eigenvalues)), loadings / sds
     ties = np.column_stack([_tie(loadings, row / sds, noise) for row in scores])
     values = model.color(axes + model.basis[:, -q:] @ ties.T)
-    signs = np.sign(values[np.abs(values).argmax(axis=0), np.arange(count)])
+    signs = np.sign(values[np.abs(values).argmax(axis=0), np.arange(len(ties))])
     values *= signs / np.sqrt(np.mean(values**2, axis=0))
     return Factors(values, eigenvalues / total, ties * signs[:, None])
 
