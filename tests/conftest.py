@@ -24,3 +24,9 @@ def _own_cache_and_no_live_sites(tmp_path_factory, monkeypatch):
         "GENONORM_CIFAR_URL",
     ):
         monkeypatch.setenv(mirror, "http://127.0.0.1:9/")
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing takes most of a small run's time, so only the tests of the report draw."""
+    monkeypatch.setattr("genonorm._report.figures.report_figures", lambda *_: {})

@@ -20,7 +20,7 @@ def result():
 @pytest.mark.parametrize("name", sorted({path.stem for path in FOLDER.glob("*.npz")} - {"RMA", "expected"}))
 def test_model_files(name, result):
     model = gn.load_model(FOLDER / f"{name}.npz")
-    output = getattr(model, "transform", None) or model.predict_proba
+    output = getattr(model, "predict_proba", None) or model.transform
     assert type(model).__name__ == name
     with np.load(FOLDER / "expected.npz") as expected:
         np.testing.assert_allclose(output(result.to_df()), expected[name], atol=1e-10)

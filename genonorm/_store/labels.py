@@ -154,7 +154,8 @@ def _positive_class(name: str, classes: list[str], positive: Any) -> str:
         return classes[wanted in ("true", "1", "1.0")]
     raise LabelError(
         f"{positive!r} is not a class of {name!r}.",
-        "Use one of {choices} for {positive}.",
+        "Use one of {choices}.",
+        about="positive",
         choices=examples(classes),
         column=name,
     )

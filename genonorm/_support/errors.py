@@ -20,7 +20,9 @@ def as_keyword(option: str, value: str) -> str:
 
 
 def as_flag(option: str, value: str) -> str:
-    flag = "--" + {"covariates": "covariate", "n_repeats": "repeats"}.get(option, option).replace("_", "-")
+    flag = "--" + {"covariates": "covariate", "n_repeats": "repeats", "method": "methods"}.get(
+        option, option
+    ).replace("_", "-")
     if not value or (option in SWITCHES and value == "True"):
         return flag
     return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
@@ -41,13 +43,16 @@ class Explained(Exception):
     A field of the template is one of the `facts`, or else an option: ``"Pass {paired:{column}}."`` with
     ``column="patient"`` reads ``Pass paired='patient'.`` in Python and ``Pass --paired patient.`` at a shell.
     Where `remedy` names a step or an option that `genonorm.run` lacks, `run_remedy` is for the user of a run.
+    A `cause` that begins with an option's value is `about` that option, which is then spelled in front of it.
     """
 
-    def __init__(self, cause: str, remedy: str = "", *, run_remedy: str | None = None, **facts: Any) -> None:
-        self.cause, self.facts = cause, facts
+    def __init__(
+        self, cause: str, remedy: str = "", *, run_remedy: str | None = None, about: str = "", **facts: Any
+    ) -> None:
+        self.cause, self.facts, self._about = cause, facts, about
         self._template, self._run_template = remedy, remedy if run_remedy is None else run_remedy
         self.remedy = self._filled(remedy, as_keyword)
-        super().__init__(f"{cause} {self.remedy}".strip())
+        super().__init__(self._text(as_keyword))
 
     def __str__(self) -> str:  # a KeyError would quote it
         return str(self.args[0])
@@ -58,7 +63,7 @@ class Explained(Exception):
     def reword(self, spelling: Spelling) -> None:
         """From now on, speak to the user of a run."""
         self.remedy = self.remedy_in_a_run(spelling)
-        self.args = (f"{self.cause} {self.remedy}".strip(),)
+        self.args = (self._text(spelling),)
 
     def suggested_options(self) -> list[tuple[str, str]]:
         """Each option of a run for which the remedy gives a value, with that value."""
@@ -70,6 +75,10 @@ class Explained(Exception):
 
         self.remedy_in_a_run(collect)
         return [(option, value) for option, value in found if value]
+
+    def _text(self, spelling: Spelling) -> str:
+        option = spelling(self._about, "") if self._about else ""
+        return f"{option}{'' if option.endswith('=') else ' '}{self.cause} {self.remedy}".strip()
 
     def _filled(self, template: str, spelling: Spelling) -> str:
         options = {name: _Option(name, spelling) for _, name, _, _ in Formatter().parse(template) if name}

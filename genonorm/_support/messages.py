@@ -28,9 +28,9 @@ class Journal:
     notes: list[Explained] = field(default_factory=list)
     warnings: list[Explained] = field(default_factory=list)
 
-    def is_new(self, message: Explained) -> bool:
+    def add(self, message: Explained, said: list[Explained]) -> bool:
+        """Whether it is new."""
         message.reword(self.spelling)
-        said = self.warnings if isinstance(message, DataWarning) else self.notes
         if new := str(message) not in map(str, said):
             said.append(message)
         return new
@@ -60,7 +60,7 @@ def warn(warning: str | DataWarning) -> None:
     if (held := _held.get()) is not None:
         held.append(warning)
         return
-    if (kept := _journal.get()) and not kept.is_new(warning):
+    if (kept := _journal.get()) and not kept.add(warning, kept.warnings):
         return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
@@ -71,7 +71,7 @@ def warn(warning: str | DataWarning) -> None:
 def note(message: str | Explained) -> None:
     """Say what was chosen for the user. As an `Explained`, it can name the option that overrides the choice."""
     message = Explained(message) if isinstance(message, str) else message
-    if (kept := _journal.get()) is None or kept.is_new(message):
+    if (kept := _journal.get()) is None or kept.add(message, kept.notes):
         _log.info("%s", message)
 
 
@@ -95,8 +95,9 @@ def examples(names: Collection[Any], most: int = 5) -> str:
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(
-            f"{name}={value!r} is not known.",
+            f"{value!r} is not known.",
             "Use one of {choices}.",
+            about=name,
             choices=examples(choices, len(choices)),
         )
 

@@ -1,17 +1,17 @@
 """Every command and flag. Nothing here imports the scientific libraries."""
 
 import sys
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from .._support.data_sets import DATA_SETS
 from .._version import __version__
 from ._console import say
 
-DATA_SETS = ("leukemia", "tuberculosis", "gse1456", "gse2034", "gse2990", "gse4922")
-
 _NAMES = f"a GEO accession, or one of {', '.join(DATA_SETS)}"
-_INPUT = f"a table, an h5ad, GEO or PLINK .bed file, CEL files in a folder or a tar file, {_NAMES}"
+_INPUT = f"a table or a folder of them, an h5ad, GEO or PLINK .bed file, CEL files in a folder or a tar file, {_NAMES}"
 
 
 class _Parser(ArgumentParser):
@@ -30,7 +30,6 @@ class _Parser(ArgumentParser):
 def parser() -> ArgumentParser:
     top = _Parser(prog="genonorm", description="Find the genes associated with a yes/no phenotype.")
     top.add_argument("--version", action="version", version=f"genonorm {__version__}")
-    top.set_defaults(samples=None, layout=None, platform=None, annotate=None, genes_in=None)
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_arguments, purpose in (
         ("run", _run, "Normalise a study, test each gene and write a report."),
@@ -38,9 +37,20 @@ def parser() -> ArgumentParser:
         ("rma", _rma, "Compute RMA values from Affymetrix CEL files."),
         ("compare", _compare, "Compare normalisations by cross-validation."),
         ("predict", _predict, "Score new patients with a saved run."),
+        ("validate", _validate, "Measure how well a saved run predicts in another cohort."),
     ):
         add_arguments(commands.add_parser(name, help=purpose, description=purpose))
     return top
+
+
+def keywords(options: Namespace) -> dict[str, Any]:
+    """The flags that were given, each under the name of its keyword in the library."""
+    positional = ("command", "input", "run", "out", "traceback")
+    return {
+        name: value
+        for name, value in vars(options).items()
+        if name not in positional and value not in (None, [])
+    }
 
 
 def _run(command: ArgumentParser) -> None:
@@ -48,25 +58,52 @@ def _run(command: ArgumentParser) -> None:
         "--out", type=_path, required=True, metavar="DIR", help="for genes.tsv, result.h5ad and report.html"
     )
     _add_study(command)
+    group = command.add_argument_group("the design")
+    _add_repeated(group, "--batch", "COLUMN", "allow for a batch, site or scan date")
+    _add_repeated(
+        group, "--covariate", "COLUMN", "adjust for a numeric or categorical column", dest="covariates"
+    )
+    _add_repeated(group, "--categorical", "COLUMN", "take a column's numbers as codes of categories")
+    group.add_argument(
+        "--paired", metavar="COLUMN", help="compare the classes within each pair, such as a patient"
+    )
+    group.add_argument("--design", metavar="FORMULA", help="in place of --label, such as '~ group + age'")
+    group.add_argument(
+        "--contrast", metavar="TEXT", help="what to test, such as 'group' or 'group[B] - group[A]'"
+    )
+    _add_repeated(group, "--exclude", "SAMPLE", "leave a sample out")
+    group.add_argument(
+        "--sex",
+        type=lambda text: text.lower() != "none" and text,
+        metavar="COLUMN",
+        help="the recorded sex to check against the genes, or none (default: find it)",
+    )
     group = command.add_argument_group("the analysis")
     group.add_argument(
+        "--fdr", type=_rate, default=0.1, help="each list's false discovery rate (default: 0.1)"
+    )
+    group.add_argument(
+        "--min-log2fc", type=_size, metavar="X", help="list only fold changes at least this large"
+    )
+    group.add_argument(
         "--normalization",
+        type=str.lower,
         choices=("suquan", "median", "gaussian", "none"),
         help="the target of quantile normalisation (default: suquan; none for genotypes)",
     )
-    _add_repeated(
-        group, "--batch", "COLUMN", "add a kinship of the samples that share a batch, site or patient"
-    )
-    _add_repeated(group, "--covariate", "COLUMN", "adjust for a numeric or categorical column")
     group.add_argument(
-        "--known-confounders-only",
-        action="store_true",
-        help="correct for --batch and --covariate alone, without the kinship from the genes",
+        "--n-factors",
+        type=partial(_count, least=0),
+        metavar="N",
+        help="how many hidden factors (default: estimate)",
     )
-    group.add_argument(
-        "--fdr", type=_rate, default=0.1, help="the list's false discovery rate (default: 0.1)"
-    )
-    group.add_argument("--stability", action="store_true", help="also run stability selection")
+    for flag, purpose in (
+        ("--trend", "let a gene's expected variance depend on its mean expression"),
+        ("--known-confounders-only", "leave the kinship from the genes out of the last two steps"),
+        ("--stability", "also run stability selection"),
+        ("--tests-only", "skip the predictors, which saves time on a large cohort"),
+    ):
+        group.add_argument(flag, action="store_true", help=purpose)
 
 
 def _fetch(command: ArgumentParser) -> None:
@@ -103,9 +140,36 @@ def _compare(command: ArgumentParser) -> None:
 
 
 def _predict(command: ArgumentParser) -> None:
+    _add_new_cohort(command)
+    command.add_argument("--out", type=_path, metavar="FILE", help="a .tsv or .csv file")
+
+
+def _validate(command: ArgumentParser) -> None:
+    _add_new_cohort(command)
+    command.add_argument("--out", type=_path, metavar="DIR", help="for predictions.tsv and validation.html")
+    group = _add_phenotype(command)
+    group.add_argument(
+        "--time", metavar="COLUMN", help="each patient's time of follow-up, for survival curves"
+    )
+    group.add_argument("--event", metavar="COLUMN", help="true or 1 where that time ended in the event")
+
+
+def _add_new_cohort(command: ArgumentParser) -> None:
     command.add_argument("run", type=_path, metavar="RUN_DIR", help="the --out of a run, or its result.h5ad")
     command.add_argument("input", type=_text, metavar="INPUT", help=f"the new patients: {_INPUT}")
-    command.add_argument("--out", type=_path, metavar="FILE", help="a .tsv or .csv file")
+    command.add_argument(
+        "--model",
+        choices=("signature", "selector"),
+        help="what predicts (default: the signature, if the run has one)",
+    )
+    command.add_argument(
+        "--align",
+        nargs="?",
+        const="cohort",
+        choices=("cohort",),
+        help="correct the shift of another platform; needs a cohort with about the training share of cases",
+    )
+    _add_repeated(command, "--exclude", "SAMPLE", "leave a sample out")
     _add_reading(command)
 
 
@@ -119,13 +183,19 @@ def _add_study(command: ArgumentParser) -> None:
         help=f"{_INPUT} (default: leukemia)",
     )
     _add_reading(command)
+    _add_phenotype(command).add_argument(
+        "--groups", metavar="COLUMN", help="repeated samples, such as a patient's, which stay in one fold"
+    )
+
+
+def _add_phenotype(command: ArgumentParser) -> Any:
     group = command.add_argument_group("the phenotype")
     group.add_argument(
         "--label", metavar="COLUMN", help="the phenotype's column (default: the data set's own)"
     )
     _add_repeated(group, "--positive", "VALUE", "the cases' value, unless the column is true/false or 0/1")
     _add_repeated(group, "--negative", "VALUE", "the controls' value, if there are more than two")
-    group.add_argument("--groups", metavar="COLUMN", help="keep these groups, such as patients, in one fold")
+    return group
 
 
 def _add_reading(command: ArgumentParser) -> None:
@@ -133,16 +203,36 @@ def _add_reading(command: ArgumentParser) -> None:
     _add_samples_and_layout(group)
     group.add_argument(
         "--scale",
-        choices=("auto", "log", "linear"),
+        choices=("auto", "log", "linear", "counts"),
         default="auto",
-        help="the scale that INPUT is on; log2 is taken of linear values (default: auto)",
+        help="the scale that INPUT is on (default: auto)",
     )
-    group.add_argument("--genes-in", choices=("rows", "columns"), help="of a table (default: rows)")
+    group.add_argument("--layer", metavar="NAME", help="the layer of an h5ad file to read (default: X)")
     _add_geo(group)
+    group = command.add_argument_group("reading a table (by default each is found, and the run says how)")
+    group.add_argument("--genes-in", choices=("rows", "columns"), help="where the genes are (default: rows)")
+    group.add_argument("--gene-column", metavar="COLUMN", help="the column that names the genes")
+    group.add_argument(
+        "--sample-columns", nargs="+", action="extend", metavar="COLUMN", help="the columns that are samples"
+    )
+    group.add_argument(
+        "--keep-rows",
+        nargs="+",
+        action="extend",
+        metavar="ROW",
+        help="genes whose names look like summary rows",
+    )
+    group.add_argument(
+        "--sep", type=_separator, metavar="CHARACTER", help="what separates cells, such as ';' or tab"
+    )
+    group.add_argument("--decimal", metavar="CHARACTER", help="the decimal mark")
+    group.add_argument("--encoding", metavar="NAME", help="the text encoding, such as cp1252")
+    group.add_argument("--sheet", metavar="NAME", help="the worksheet of an Excel file")
 
 
 def _add_samples_and_layout(group: Any) -> None:
     group.add_argument("--samples", type=_path, metavar="SHEET", help="a sample sheet, joined by sample name")
+    group.add_argument("--on", metavar="COLUMN", help="the sheet's column of sample names (default: find it)")
     group.add_argument(
         "--layout", type=_path, metavar="FILE", help="the CEL files' CDF (default: download it)"
     )
@@ -150,11 +240,29 @@ def _add_samples_and_layout(group: Any) -> None:
 
 def _add_geo(group: Any) -> None:
     group.add_argument("--platform", metavar="GPL", help="the platform, if a GEO series has several")
-    group.add_argument("--annotate", type=_path, metavar="FILE", help="gene symbols for a GEO study's probes")
+    group.add_argument(
+        "--annotate", type=_path, metavar="FILE", help="gene symbols: a platform file or a table"
+    )
+    group.add_argument("--supplementary", metavar="NAME", help="the table to take among a GEO series' files")
 
 
-def _add_repeated(group: Any, flag: str, metavar: str, purpose: str) -> None:
-    group.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{purpose}; can be repeated")
+def _add_repeated(group: Any, flag: str, metavar: str, purpose: str, **settings: str) -> None:
+    group.add_argument(
+        flag, action="append", default=[], metavar=metavar, help=f"{purpose}; can be repeated", **settings
+    )
+
+
+def _separator(text: str) -> str:
+    return {"tab": "\t", r"\t": "\t", "space": " "}.get(text.lower(), text)
+
+
+def _size(text: str) -> float:
+    try:
+        if 0 <= (size := float(text)) < float("inf"):
+            return size
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text!r} is not a number of at least 0, such as 1 for twofold")
 
 
 def _text(text: str) -> str:

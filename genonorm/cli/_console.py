@@ -1,4 +1,4 @@
-"""The terminal: notes and warnings as they arise, with the warnings kept for the report."""
+"""The terminal: notes and warnings as they arise."""
 
 import logging
 import re
@@ -7,8 +7,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
-
-from ._wording import in_command_line_terms
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _log = logging.getLogger("genonorm")
@@ -23,17 +21,9 @@ def say(text: str, stream: TextIO) -> None:
 
 
 class _Listener(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.warnings: list[str] = []
-
     def emit(self, record: logging.LogRecord) -> None:
-        message = in_command_line_terms(record.getMessage())
-        if record.levelno < logging.WARNING:
-            say(message, sys.stderr)
-        elif message not in self.warnings:
-            self.warnings.append(message)
-            say(f"genonorm: warning: {message}", sys.stderr)
+        prefix = "genonorm: warning: " if record.levelno >= logging.WARNING else ""
+        say(prefix + record.getMessage(), sys.stderr)
 
 
 @contextmanager
@@ -52,7 +42,3 @@ def listening() -> Iterator[None]:
         _log.removeHandler(listener)
         _log.setLevel(level)
         _log.propagate = propagate
-
-
-def warnings_so_far() -> list[str]:
-    return [text for handler in _log.handlers if isinstance(handler, _Listener) for text in handler.warnings]

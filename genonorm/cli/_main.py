@@ -1,7 +1,6 @@
 """From arguments to an exit status, with one message for whatever goes wrong."""
 
 import os
-import shlex
 import signal
 import sys
 import threading
@@ -10,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
+from .._support.errors import as_flag
+from .._support.messages import journal
 from ._arguments import parser
 from ._console import listening, say
-from ._wording import in_command_line_terms
 
 
 class _Terminated(KeyboardInterrupt):
@@ -26,9 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = parser().parse_args(words)
     except SystemExit as stop:
         return int(stop.code or 0)
-    options.command_line = shlex.join(["genonorm", *words])
     try:
-        with _unwinding_when_terminated(), listening():
+        with _unwinding_when_terminated(), listening(), journal(as_flag):
             # Imported only now, so that --help does not wait for the scientific libraries.
             command = getattr(import_module(f"._{options.command}", __package__), options.command)
             say(command(options), sys.stdout)
@@ -52,7 +51,7 @@ def _outcome(error: BaseException) -> tuple[str, int]:
         return "error: Out of memory. Use fewer samples or genes, or a computer with more memory.", 1
     if isinstance(error, ValueError | KeyError | OSError | ImportError):
         text = error.args[0] if isinstance(error, KeyError) and error.args else error  # str() would quote it
-        return f"error: {in_command_line_terms(str(text))}", 1
+        return f"error: {text}", 1
     return f"error: Unexpected {error!r}. Run again with --traceback to see where, and report it.", 1
 
 

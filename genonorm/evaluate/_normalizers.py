@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import clone
 
+from .._numerics.folds import CV
 from .._numerics.ranks.targets import TARGETS
 from .._numerics.suquan.losses import LOSSES
 from .._numerics.suquan.ridge import fit_ridge
@@ -46,7 +47,7 @@ def compare(
     *,
     positive: Any = None,
     methods: Sequence[str] | Mapping[str, Any] | None = None,
-    cv: int = 3,
+    cv: CV = 3,
     n_repeats: int = 5,
     groups: str | ArrayLike | None = None,
     layer: str | None = None,
@@ -70,7 +71,7 @@ def compare(
         of the paired differences. By default: ``"median"``, then those of the SUQUAN paper and ``"suquan"``,
         with ``"rma"`` only where there are probes.
     cv, n_repeats
-        How many folds, and how many times they are dealt.
+        How many folds, and how many times they are dealt. `cv` may also be any scikit-learn splitter.
     groups
         An obs column, such as the patient, whose samples stay in one fold.
     layer
@@ -138,7 +139,7 @@ def _margins(cohort: _Cohort, task: tuple[Any, Split]) -> np.ndarray:
 
     if isinstance(transformer, Suquan):  # its last step is the same ridge classifier
         model = clone(transformer).set_params(rng=split.seed)
-        model._fit(train, y, None, groups)
+        model.fit(train, y, groups=groups)
         return model.decision_function(test)
     known, new = train.values, test.values
     if isinstance(transformer, RMA | QuantileNormalizer):

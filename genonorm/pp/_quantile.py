@@ -11,6 +11,7 @@ from .._store.leakage import supervision
 from .._store.lineage import read_prepared
 from .._store.records import new_record
 from ..models import QuantileNormalizer
+from ..models._quantile import fit_on_some
 
 
 def default_key(target: str | ArrayLike) -> str:
@@ -67,13 +68,13 @@ def quantile_normalize(
     check_key(adata, key_added, source=layer)
     rows = training_rows(adata, train)
     model = QuantileNormalizer(target)
-    values = model._fit_on_some(matrix, None, rows)
+    values = fit_on_some(model, matrix, None, rows)
     record = new_record(
         "pp.quantile_normalize",
         layer=layer,
         samples=adata.obs_names[rows],
         read=fingerprint(adata, [layer]),
-        model=model._state(),
+        model=model.to_state(),
         supervision=supervision(adata, layer),
     )
     return store(adata, "layers", key_added, take_genes(values, positions), record, copy=copy)

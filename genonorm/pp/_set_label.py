@@ -88,7 +88,7 @@ def _two_sides(
         if unknown := [value for value in values if matching(value, counts) is None]:
             raise LabelError(
                 f"{unknown[0]!r} is not a class of {name!r}, which has {found or 'none'}.",
-                f"Give one of those to {{{option}}}.",
+                about=option,
                 column=name,
                 classes=list(counts),
             )

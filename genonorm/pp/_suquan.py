@@ -5,15 +5,17 @@ from typing import Any
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
+from .._numerics.folds import CV
 from .._store.expressed import only_expressed
 from .._store.fingerprints import fingerprint
-from .._store.labels import read_label
+from .._store.labels import read_groups, read_label
 from .._store.layers import check_key, store, take_genes
 from .._store.leakage import merged, seen_by, supervision
 from .._store.lineage import read_prepared
 from .._store.records import new_record
 from .._support.parameters import Seed, as_seed
 from ..models import Suquan
+from ..models._quantile import fit_on_some
 
 
 def suquan(
@@ -27,6 +29,8 @@ def suquan(
     gamma: float | None = None,
     n_iter: int = 1,
     loss: str = "logistic",
+    cv: CV = 5,
+    groups: str | ArrayLike | None = None,
     train: str | ArrayLike | None = None,
     layer: str | None = None,
     rng: Seed = 0,
@@ -47,8 +51,10 @@ def suquan(
         missing label is transformed but not fitted on.
     positive
         The class of the cases. Needed unless the column is boolean, 0/1 or -1/+1.
-    method, start, alpha, gamma, n_iter, loss, rng
+    method, start, alpha, gamma, n_iter, loss, cv, rng
         See :class:`~genonorm.models.Suquan`.
+    groups
+        An obs column, such as the patient, whose samples stay in one fold when `alpha` is chosen.
     train
         A boolean obs column or a mask: fit on these samples, and apply to all.
     layer
@@ -75,8 +81,11 @@ def suquan(
     matrix, positions = only_expressed(adata, read_prepared(adata, layer))
     check_key(adata, key_added, source=layer)
     phenotype = read_label(adata, label, positive, train)
-    model = Suquan(method, start=start, alpha=alpha, gamma=gamma, n_iter=n_iter, loss=loss, rng=as_seed(rng))
-    values = model._fit_on_some(matrix, phenotype.is_positive, phenotype.rows)
+    model = Suquan(
+        method, start=start, alpha=alpha, gamma=gamma, n_iter=n_iter, loss=loss, cv=cv, rng=as_seed(rng)
+    )
+    codes = read_groups(adata, groups, phenotype.rows)
+    values = fit_on_some(model, matrix, phenotype.is_positive, phenotype.rows, codes)
     samples = adata.obs_names[phenotype.rows]
     record = new_record(
         "pp.suquan",
@@ -84,8 +93,8 @@ def suquan(
         label=phenotype.column,
         positive=phenotype.positive,
         samples=samples,
-        read=fingerprint(adata, [layer], [phenotype.column]),
-        model=model._state(),
+        read=fingerprint(adata, [layer], [phenotype.column, groups if isinstance(groups, str) else None]),
+        model=model.to_state(),
         supervision=merged(supervision(adata, layer), seen_by(model, samples)),
     )
     return store(adata, "layers", key_added, take_genes(values, positions), record, copy=copy)

@@ -37,12 +37,6 @@ def genonorm(capsys, monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def no_figures(monkeypatch):
-    """Drawing takes most of a small run's time, so only the tests of the report draw."""
-    monkeypatch.setattr("genonorm.cli._report.report_figures", lambda *_: {})
-
-
-@pytest.fixture
 def study(tmp_path):
     """The arguments that name a small logged table, its sample sheet and its label."""
     return write_study(tmp_path, *simulate_study())

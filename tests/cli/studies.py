@@ -1,5 +1,6 @@
 """Small simulated studies, as files."""
 
+import anndata as ad
 import numpy as np
 import pandas as pd
 
@@ -27,6 +28,12 @@ def simulate_study(n=40, genes=120, *, seed=0, prefix="s"):
     }
     gene_names = pd.Index([f"g{j}" for j in range(genes)], name="gene")
     return pd.DataFrame(values.round(3), gene_names, names), pd.DataFrame(sheet, names)
+
+
+def simulated_adata(*shape, linear=False, **options):
+    values, sheet = simulate_study(*shape, **options)
+    matrix = (2**values if linear else values).T.rename_axis(columns=None)
+    return ad.AnnData(matrix, obs=sheet, uns={"label": "status", "positive": "case"})
 
 
 def write_study(folder, values, sheet, name="study"):

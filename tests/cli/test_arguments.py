@@ -10,7 +10,7 @@ import pytest
 
 import genonorm as gn
 
-COMMANDS = ["run", "fetch", "rma", "compare", "predict"]
+COMMANDS = ["run", "fetch", "rma", "compare", "predict", "validate"]
 
 
 def test_version(genonorm):

@@ -3,10 +3,17 @@ import os
 import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import anndata as ad
+import numpy as np
 import pytest
+from scipy import sparse
 
+from genonorm._workflow.outputs import text_writer, write_outputs
 from tests.cli.studies import RUN_FILES, contents, simulate_study, write_study
 
 pytestmark = pytest.mark.usefixtures("no_figures")
@@ -45,7 +52,7 @@ def test_a_signal_while_writing_keeps_earlier_results(genonorm, study, out, monk
         signal.raise_signal(number)
 
     before = contents(out)
-    monkeypatch.setattr("genonorm.cli._run.write_h5ad", interrupted)
+    monkeypatch.setattr("genonorm._workflow.result.write_h5ad", interrupted)
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     try:
         outcome, fresh = (genonorm("run", *study, "--out", folder) for folder in (out, out / "a" / "b"))
@@ -128,7 +135,41 @@ def test_an_output_never_overwrites_an_input(genonorm, study, out, tmp_path):
 
 
 def test_a_fault_in_genonorm_itself_asks_for_a_traceback(genonorm, study, monkeypatch):
-    monkeypatch.setattr("genonorm.cli._run.analyze", lambda *_: 1 / 0)
+    monkeypatch.setattr("genonorm._workflow.run.analyze", lambda *_: 1 / 0)
     outcome = genonorm("run", *study, "--out", "new")
     assert outcome.status == 1
     assert "Run again with --traceback" in outcome.err.splitlines()[-1]
+
+
+def test_two_commands_that_finish_together_leave_one_s_files(out, monkeypatch):
+    def slowly(source, target, original=Path.replace):
+        original(source, target)
+        time.sleep(0.05)
+
+    def write(word):
+        # They move in order of size, and here the two orders are opposite.
+        sizes = dict(zip(RUN_FILES, (1, 2, 3) if word == "a" else (3, 2, 1), strict=True))
+        write_outputs(out, {name: text_writer(partial(word.__mul__, size)) for name, size in sizes.items()})
+
+    monkeypatch.setattr(Path, "replace", slowly)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(write, "ab"))
+    assert len({(out / name).read_text()[0] for name in RUN_FILES}) == 1
+    assert sorted(contents(out)) == sorted([*RUN_FILES, "notes.txt"])
+
+
+def test_the_lock_of_a_killed_command_does_not_hold_for_ever(out):
+    (out / ".genonorm-moving").mkdir()
+    os.utime(out / ".genonorm-moving", (0, 0))
+    write_outputs(out, {"genes.tsv": text_writer(lambda: "new")})
+    assert contents(out)["genes.tsv"] == b"new"
+
+
+@pytest.mark.parametrize("variable", ["FILE_BYTES", "MATRIX_VALUES", "DECOMPRESSED_BYTES"])
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_the_size_limits_hold_for_h5ad(genonorm, monkeypatch, variable, is_sparse):
+    values = np.ones((300, 3000))
+    ad.AnnData(sparse.csr_matrix(values) if is_sparse else values).write_h5ad("big.h5ad", compression="gzip")
+    monkeypatch.setenv(f"GENONORM_MAX_{variable}", "10000")
+    monkeypatch.setattr(ad, "read_h5ad", None)
+    assert f"GENONORM_MAX_{variable}" in genonorm("run", "big.h5ad", "--out", "out").error

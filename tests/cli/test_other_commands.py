@@ -19,7 +19,7 @@ def deposited(httpserver, tmp_path, monkeypatch):
 
 def test_fetch_a_name_or_an_accession(genonorm, deposited):
     assert genonorm("fetch", "gse1456", "--out", "named.h5ad").status == 0
-    assert "as in --platform 'GPL96'" in genonorm("fetch", "GSE1456", "--out", "plain.h5ad").error
+    assert "as in --platform GPL96" in genonorm("fetch", "GSE1456", "--out", "plain.h5ad").error
     assert genonorm("fetch", "GSE1456", "--platform", "GPL96", "--out", "new/plain.h5ad").status == 0
 
     named, plain = ad.read_h5ad("named.h5ad"), ad.read_h5ad("new/plain.h5ad")
@@ -100,7 +100,7 @@ def test_compare_is_the_library_call_on_logged_values(genonorm, tmp_path):
     ("flags", "message"),
     [
         (["--methods", "best"], "--methods 'best' is not known"),
-        (["--methods", "rma"], "Give the CEL files as INPUT"),
+        (["--methods", "rma"], "Give the CEL files as the input"),
         (["--cv", "30"], "fewer than the 30 folds. Lower --cv."),
     ],
 )

@@ -16,7 +16,7 @@ def scores(genonorm, tmp_path):
         if sheet is not None:
             sheet.to_csv("new_samples.csv")
             flags += ("--samples", "new_samples.csv")
-        outcome = genonorm("predict", "run", "new.csv", *flags, "--out", "scores.tsv")
+        outcome = genonorm("predict", "run", "new.csv", "--model", "selector", *flags, "--out", "scores.tsv")
         return read_tsv("scores.tsv")["probability"] if outcome.status == 0 else outcome.error
 
     return predict

@@ -1,6 +1,7 @@
 """Reading and writing h5ad, with a plain error for a damaged file or a full disk."""
 
 import errno
+import math
 import os
 import re
 import sys
@@ -10,9 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import anndata
+import h5py
 import numpy as np
 import pandas as pd
 from scipy import sparse
+
+from .._support.errors import InputError, TooLargeError
+from .._support.limits import DECOMPRESSED_BYTES, FILE_BYTES, MATRIX_VALUES
 
 _SLOTS = ("X", "layers", "obs", "var", "obsm", "varm", "obsp", "varp", "uns", "raw")
 _ENTRY_BYTES = 16_384  # HDF5's own records for an array or a group
@@ -59,11 +64,30 @@ def _size_on_disk(item: Any) -> int:
 
 
 def read_h5ad(path: Path) -> anndata.AnnData:
+    FILE_BYTES.check(size := path.stat().st_size, path)
     try:
+        _check_declared_sizes(path, size)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* names are not unique")  # the caller says which
             return anndata.read_h5ad(path)
-    except MemoryError:
+    except (MemoryError, TooLargeError):
         raise
     except Exception as error:  # HDF5 and anndata raise many kinds for a damaged file
-        raise ValueError(f"Cannot read {path} as an h5ad file: {error}. Copy or save it again.") from error
+        raise InputError(f"Cannot read {path} as an h5ad file: {error}.", "Copy or save it again.") from error
+
+
+def _check_declared_sizes(path: Path, size: int) -> None:
+    """A small compressed file can declare any size, so look before anything is read."""
+    sizes = []
+
+    def measure(name: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset):
+            sizes.append(item.nbytes if item.shape else 0)
+            MATRIX_VALUES.check(item.size or 0, f"{name} in {path}")
+        elif name == "X" and "shape" in item.attrs:  # sparse, and dense once analysed
+            MATRIX_VALUES.check(math.prod(map(int, item.attrs["shape"])), f"X in {path}")
+
+    with h5py.File(path, "r") as file:
+        file.visititems(measure)
+    if sum(sizes) > 2 * size:
+        DECOMPRESSED_BYTES.check(sum(sizes), path)

@@ -1,0 +1,65 @@
+"""A run's command, or its call in Python, with some options changed: what to type next."""
+
+import shlex
+from collections.abc import Iterable
+
+from .._store.runs import Options, Run
+from .._support.errors import as_flag, as_keyword
+
+_REPEATED = (
+    "batch",
+    "covariates",
+    "categorical",
+    "exclude",
+    "positive",
+    "negative",
+    "sample_columns",
+    "keep_rows",
+)
+
+Changes = Iterable[tuple[str, str | None]]  # None drops an option
+
+
+def command(run: Run, changes: Changes = ()) -> str:
+    options = _changed(run.options, changes)
+    if not run.from_shell:
+        return f"gn.run({', '.join([repr(run.source) if run.source else 'adata', *_keywords(options)])})"
+    flags = [
+        as_flag(option, "none" if (option, value) == ("sex", "False") else value)
+        for option, values in options.items()
+        for value in values
+    ]
+    return " ".join(["genonorm run", shlex.quote(run.source), *flags, "--out NEW_FOLDER"])
+
+
+def validation_command(run: Run) -> str:
+    if run.from_shell:
+        return "genonorm validate THIS_FOLDER OTHER_COHORT --label ITS_COLUMN --positive ITS_CASES"
+    return "result.validate(other_cohort, its_column, positive=its_cases)"
+
+
+def _changed(options: Options, changes: Changes) -> Options:
+    changed = dict(options)
+    for option, value in changes:
+        if value is None:
+            changed.pop(option, None)
+            continue
+        if option == "paired":  # the pairs take the place of any other use of their column
+            for other in ("batch", "covariates", "groups"):
+                changed[other] = [
+                    name for name in changed.get(other, []) if name.casefold() != value.casefold()
+                ]
+        earlier = changed.get(option, []) if option in _REPEATED else []
+        changed[option] = list(dict.fromkeys([*earlier, value]))
+    return {option: values for option, values in changed.items() if values}
+
+
+def _keywords(options: Options) -> list[str]:
+    def keyword(option: str, values: list[str]) -> str:
+        if values == [str(...)]:  # a DataFrame
+            return f"{option}=..."
+        if len(values) > 1 or option in ("exclude", "sample_columns"):
+            return f"{option}={values!r}"
+        return as_keyword(option, values[0])
+
+    return [keyword(option, values) for option, values in options.items()]

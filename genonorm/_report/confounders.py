@@ -1,0 +1,67 @@
+"""What each test was corrected for, read from what was fitted and not from what was asked."""
+
+from dataclasses import dataclass
+
+from .._store.records import find_record
+from .._store.runs import DIFFERENTIAL, SELECTOR
+from .findings import Findings
+
+
+@dataclass(frozen=True)
+class Named:
+    covariates: list[str]
+    paired: str | None
+    groups: str | None
+
+    @property
+    def all(self) -> list[str]:
+        return [name for name in (*self.covariates, self.paired, self.groups) if name]
+
+
+def named_confounders(findings: Findings, key: str | None = None) -> Named:
+    """Those of one test, by default the first that was run."""
+    record = findings.record(key) if key else findings.record(DIFFERENTIAL) or findings.record(SELECTOR)
+    params = record["params"]
+    return Named(list(map(str, params["covariates"])), params.get("paired"), params.get("groups"))
+
+
+def kinship_weights(findings: Findings) -> dict[str | None, float]:
+    """Each kinship's fitted weight, under the columns that it was built from. None is the genes."""
+    if not (record := findings.record(SELECTOR)):
+        return {}
+    if "weights" in record:
+        columns = record["weights"]["weight"], record["weights"]["structure"]
+    else:  # the first release kept them only in the model
+        columns = record["model"]["fitted"]["lambda1_"], record["model"]["fitted"]["structure_weight_"]
+    weights = zip(record["params"]["kinship"], *columns, strict=True)
+    return {kinship_source(findings, key): float(weight + structure) for key, weight, structure in weights}
+
+
+def kinship_source(findings: Findings, key: str) -> str | None:
+    recipe = (find_record(findings.adata, key) or {}).get("recipe", {})
+    return None if recipe.get("kind") == "linear" else ", ".join(recipe.get("obs", [key]))
+
+
+def corrections(findings: Findings) -> dict[str, str]:
+    rows = {}
+    if record := findings.record(DIFFERENTIAL):
+        named = named_confounders(findings, DIFFERENTIAL)
+        repeats = [f"repeated samples of each {named.groups}"] if "correlation" in record else []
+        design = [record["design"]] if "design" in record else []
+        rows["The first two steps allow for"] = (
+            ", ".join([*design, *_fixed(named), *repeats]) or "no named column"
+        )
+    if findings.record(SELECTOR):
+        kinships = {
+            f"kinship from {column or 'the genes'}": w for column, w in kinship_weights(findings).items()
+        }
+        used = [name for name, weight in kinships.items() if weight > 0]
+        fixed = _fixed(named_confounders(findings, SELECTOR))
+        rows["The strict test is corrected for"] = ", ".join([*used, *fixed]) or "nothing"
+        if unused := [name for name in kinships if name not in used]:
+            rows["Given no weight, so not a correction"] = ", ".join(unused)
+    return rows
+
+
+def _fixed(named: Named) -> list[str]:
+    return [*named.covariates, *([f"pairs by {named.paired}"] if named.paired else [])]

@@ -1,0 +1,212 @@
+"""What a result means, in plain words, and what to run next."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr
+
+from .. import get
+from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, OWN_SIGNAL, qvalues
+from .._store.quality import flagged, has_flags
+from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE
+from .commands import command, validation_command
+from .confounders import kinship_weights, named_confounders
+from .findings import QVALUES, Findings
+from .ladder import TITLES, counted, row_noun
+
+_LOOSER_FDR = 0.25
+_LARGE_SHARE = 0.5  # of the label: beyond it, the factors are mostly the comparison itself
+
+
+@dataclass(frozen=True)
+class Advice:
+    text: str
+    command: str = ""
+
+
+def compared(findings: Findings) -> str:
+    if (phenotype := findings.phenotype) is None:
+        record = findings.record(DIFFERENTIAL)
+        return f"Tested: {record['contrast']}, in {len(record['samples']):,} samples."
+    controls, cases = phenotype.class_names
+    column = "" if cases != phenotype.positive else f"{phenotype.column}: "
+    left_out = [phenotype.left_out] if phenotype.left_out else []
+    left_out += [f"{len(findings.run.excluded):,} that you excluded"] if findings.run.excluded else []
+    paired = named_confounders(findings).paired
+    return (
+        f"{column}{phenotype.n_positive:,} cases ({cases}) against {phenotype.n_negative:,} controls ({controls})"
+        + (f", paired by {paired}." if paired else ".")
+        + (f" Left out: {' and '.join(left_out)}." if left_out else "")
+    )
+
+
+def flagged_samples(findings: Findings) -> dict[str, str]:
+    return dict(flagged(findings.adata.obs)) if has_flags(findings.adata) else {}
+
+
+def exclusion(findings: Findings) -> Advice:
+    text = "They are all in the analysis. If your records bear out a fault, leave that sample out. Without them all:"
+    return Advice(text, command(findings.run, [("exclude", name) for name in flagged_samples(findings)]))
+
+
+def warnings(findings: Findings) -> list[Advice]:
+    return [
+        Advice(warning["text"], command(findings.run, warning["options"]) if warning["options"] else "")
+        for warning in findings.run.warnings
+    ]
+
+
+def readings(findings: Findings) -> list[Advice]:
+    tellers = {DIFFERS: _differs, BEYOND_FACTORS: _factors, BEYOND_KINSHIP: _kinship, OWN_SIGNAL: _signals}
+    found = []
+    for step in findings.passed:
+        significant = int((findings.genes[QVALUES[step]] <= findings.run.fdr).sum()) if step in QVALUES else 0
+        if significant and not findings.passed[step].any():
+            text = (
+                f"At the step '{TITLES[step].lower()}', the test passes {counted(significant, row_noun(findings))}, "
+                f"but none has a log2 fold change of {findings.run.min_log2fc:g}. To see them:"
+            )
+            found.append(Advice(text, command(findings.run, [("min_log2fc", None)])))
+        else:
+            found += tellers[step](findings)
+    return found + list(_signature(findings))
+
+
+def factor_facts(findings: Findings) -> dict[str, str]:
+    return {
+        f"Factor {number}": f"{factor.share:.1%} of the variation left by the design; correlation with the comparison "
+        f"{factor.label_correlation:+.2f}" + (f"; follows {factor.follows}" if factor.follows else "")
+        for number, factor in _factor_table(findings).head(20).iterrows()
+    }
+
+
+def _factor_table(findings: Findings) -> pd.DataFrame:
+    return get.factors(findings.adata) if findings.record(DIFFERENTIAL).get("n_factors") else pd.DataFrame()
+
+
+def _n_listed(findings: Findings, step: str) -> int:
+    return int(findings.passed[step].sum()) if step in findings.passed else 0
+
+
+def _looser(findings: Findings, step: str) -> Advice:
+    """Candidates at a looser rate if there are any, and otherwise the ranking."""
+    n_loose = int((findings.genes[QVALUES[step]] <= _LOOSER_FDR).sum())
+    if findings.run.fdr < _LOOSER_FDR and n_loose:
+        text = f"At FDR {_LOOSER_FDR}, where one in four would be false, it lists {n_loose:,}:"
+        return Advice(text, command(findings.run, [("fdr", str(_LOOSER_FDR))]))
+    text = "More samples would help, and a gene-set tool can still use the ranking. To list it all:"
+    return Advice(text, command(findings.run, [("fdr", "1")]))
+
+
+def _differs(findings: Findings) -> Iterator[Advice]:
+    if _n_listed(findings, DIFFERS):
+        return
+    if _n_listed(findings, BEYOND_FACTORS):
+        yield Advice(
+            "Nothing differs until the hidden factors are allowed for: their noise was hiding the genes."
+        )
+        return
+    record, then = findings.record(DIFFERENTIAL), _looser(findings, DIFFERS)
+    text = (
+        f"Nothing differs by more than chance gives among {counted(record['n_tested_genes'], row_noun(findings))}. "
+        f"That does not show that there is no difference: {len(record['samples']):,} samples may be too few to see it."
+    )
+    yield Advice(f"{text} {then.text}", then.command)
+
+
+def _factors(findings: Findings) -> Iterator[Advice]:
+    before, after = _n_listed(findings, DIFFERS), _n_listed(findings, BEYOND_FACTORS)
+    if not before or after >= before / 2:
+        return
+    record, noun = findings.record(DIFFERENTIAL), row_noun(findings)
+    factors, share = _factor_table(findings), record["label_share"]
+    if factors.empty:
+        text = (
+            "No hidden factor was found, but the statistics of most genes are wider than chance gives, so the"
+        )
+        yield Advice(
+            f"{text} second step is more cautious. It lists {after:,} of the first step's {before:,}."
+        )
+        return
+    if after:
+        text = f"Allowing for {counted(len(factors), 'hidden factor')} takes the list from {before:,} to {after:,}."
+    elif share >= _LARGE_SHARE or before >= 100:
+        text = f"The {counted(before, noun)} that differ lie along a hidden axis, so none is left beyond the factors."
+    else:
+        text = f"None of the {counted(before, noun)} holds once {counted(len(factors), 'hidden factor')} are fitted."
+    text += (
+        f" The factors are ways in which the samples also differ within each class, and they explain {share:.0%} of "
+        "the comparison. The data cannot say whether that is biology or a batch."
+    )
+    strongest = factors.loc[factors["label_correlation"].abs().idxmax()]
+    named = named_confounders(findings).all
+    if (field := strongest["follows"]) and field not in named and not field.startswith("qc_"):
+        option = "covariates" if pd.api.types.is_numeric_dtype(findings.adata.obs[field]) else "batch"
+        text += f" The one most tied to it follows the column {field!r}. If that is a nuisance, name it:"
+        yield Advice(text, command(findings.run, [(option, field)]))
+    else:
+        text += " If you know that the classes were collected and measured together, the first list stands."
+        then = "" if after else command(findings.run, [("n_factors", "0")])
+        yield Advice(f"{text} To take it without the factors:" if then else text, then)
+
+
+def _kinship(findings: Findings) -> Iterator[Advice]:
+    if _n_listed(findings, BEYOND_KINSHIP):
+        return
+    noun, n = row_noun(findings), len(findings.record(SELECTOR)["samples"])
+    tested = findings.genes["z"].notna().sum()
+    plain = 2 * ndtr(-findings.genes["z_unadjusted"].abs().to_numpy())
+    n_plain = int((qvalues(plain) <= findings.run.fdr).sum())
+    # A score is at most the root of the number of samples.
+    if not n_plain and 2 * ndtr(-np.sqrt(n)) * tested > findings.run.fdr * max(1, tested // 1000):
+        yield Advice(
+            f"With {n} samples the last two steps have almost no power, however clear a {noun} is. Their being empty "
+            "says nothing against the earlier lists."
+        )
+    elif n_plain and any(weight for column, weight in kinship_weights(findings).items() if column is None):
+        text = (
+            f"Nothing is left beyond the kinship, which is built from all {noun}s and so absorbs any difference that "
+            f"moves many of them; without it, this test lists {n_plain:,}. An empty list here does not refute the "
+            "earlier ones. To correct only for the confounders that you name:"
+        )
+        yield Advice(text, command(findings.run, [("known_confounders_only", "True")]))
+    elif _n_listed(findings, DIFFERS) or _n_listed(findings, BEYOND_FACTORS) or findings.is_genotypes:
+        then = _looser(findings, BEYOND_KINSHIP)
+        yield Advice(
+            f"No {noun} stands out enough for the strict test, beyond the kinship. {then.text}", then.command
+        )
+
+
+def _signals(findings: Findings) -> Iterator[Advice]:
+    signals = findings.signals
+    if signals is not None and len(signals):
+        each = [
+            f"{name}, probability {_probability(p)}" for name, p in signals[["name", "probability"]].values
+        ]
+        start = "One signal" if len(signals) == 1 else f"{len(signals)} signals"
+        unlisted = "" if _n_listed(findings, OWN_SIGNAL) else " That is too uncertain to be listed."
+        yield Advice(
+            f"{start}: {'; '.join(each)}.{unlisted} This is not proof of cause, and it assumes that only a few "
+            f"{row_noun(findings)}s have an effect."
+        )
+    elif _n_listed(findings, BEYOND_KINSHIP):
+        text = (
+            "No one signal stands out among those listed beyond the kinship, as is usual when many have a small "
+            "effect. To see which are chosen most steadily:"
+        )
+        yield Advice(text, command(findings.run, [("stability", "True"), ("tests_only", None)]))
+
+
+def _probability(value: float) -> str:
+    return "above 0.99" if value > 0.99 else f"{value:.2f}"
+
+
+def _signature(findings: Findings) -> Iterator[Advice]:
+    if np.isfinite(auc := findings.record(SIGNATURE).get("cv_auc", np.nan)):
+        text = (
+            f"A signature of all genes tells held-out cases from controls with an AUC of {auc:.2f}, where 0.5 is "
+            "chance and 1 is perfect. A batch tied to the label would raise that too, so test it in another cohort:"
+        )
+        yield Advice(text, validation_command(findings.run))

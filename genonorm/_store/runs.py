@@ -1,0 +1,61 @@
+"""What a run leaves in uns beside its steps' records: what it was asked, what it chose and what it said."""
+
+import json
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from anndata import AnnData
+
+from .._version import __version__
+from ..models._state import FORMAT_VERSION, check_format
+from .records import find_record
+
+RUN = "genonorm_run"
+DIFFERENTIAL, SELECTOR, SIGNATURE = "differential", "correlated_probit", "signature"
+
+Options = dict[str, list[str]]  # each option that was given, with its values as text
+
+
+@dataclass(frozen=True)
+class Run:
+    """The defaults describe an AnnData that was analysed step by step, or by a release without this record."""
+
+    source: str = ""  # empty for an AnnData
+    options: Options = field(default_factory=dict)
+    from_shell: bool = False
+    fdr: float = 0.1
+    min_log2fc: float = 0.0
+    excluded: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    warnings: list[dict[str, Any]] = field(default_factory=list)  # "text", and the "options" that it suggests
+
+
+def store_run(adata: AnnData, run: Run) -> None:
+    # As JSON, because h5ad keeps neither a list of dicts nor an empty list of text.
+    adata.uns[RUN] = {
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "json": json.dumps(asdict(run)),
+    }
+
+
+def read_run(adata: AnnData) -> Run:
+    if RUN not in adata.uns:
+        return Run()
+    check_format(adata.uns[RUN], f"uns[{RUN!r}]")
+    stored = json.loads(adata.uns[RUN]["json"])
+    return Run(**{entry.name: stored[entry.name] for entry in fields(Run) if entry.name in stored})
+
+
+def drop_results(adata: AnnData) -> list[str]:
+    """Remove what any step or run has written, and return the steps' keys."""
+    records = {key: record for key in adata.uns if (record := find_record(adata, key))}
+    for key, record in records.items():
+        del adata.uns[key]
+        slot = getattr(adata, record["slot"])
+        for name in (key, *record.get("columns", ())):
+            if name in slot:
+                del slot[name]
+        adata.obsm.pop(f"{key}_factors", None)
+    adata.uns.pop(RUN, None)
+    return list(records)

@@ -1,0 +1,174 @@
+"""The steps of a run, in order."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+
+from anndata import AnnData
+
+from .. import pp, tl
+from .._formats.tables.columns import storable_name
+from .._store.alleles import is_genotypes
+from .._store.kinships import DEFAULT_KEY
+from .._store.labels import read_label
+from .._support.errors import DataWarning, Explained, InputError
+from .._support.levels import group_codes, level_names
+from .._support.messages import note, require_choice, warn
+from .question import Question, batches_in_a_linear_model
+from .scale import logged_layer, samples_agree
+from .sources import has_probes
+
+NORMALIZATIONS = ("suquan", "median", "gaussian", "none")
+
+
+@dataclass(frozen=True)
+class Settings:
+    normalization: str | None = None
+    scale: str = "auto"
+    n_factors: int | None = None
+    trend: bool = False
+    sex: str | bool = True
+    known_confounders_only: bool = False
+    stability: bool = False
+    tests_only: bool = False
+
+
+def analyze(adata: AnnData, question: Question, settings: Settings) -> None:
+    normalization = _checked_normalization(adata, question, settings)
+    logged = logged_layer(adata, settings.scale, question.label)
+    if has_probes(adata):
+        note("Computing RMA, which gives log2 values.")
+        pp.rma(adata)
+        logged = "rma"
+    if not is_genotypes(adata):
+        tl.sample_qc(adata, label=question.label, batch=question.batch, sex=settings.sex, layer=logged)
+        # Values that are said to be logged and plainly are not have no fold change, but they do have ranks.
+        doubtful = settings.scale == "log" and question.is_two_classes
+        with _optional("The test of fold changes") if doubtful else nullcontext():
+            _linear_steps(adata, question, settings, _comparable_layer(adata, logged, normalization))
+    if question.is_two_classes:
+        _strict_steps(adata, question, settings, _normalized(adata, normalization, logged, question))
+    if question.is_two_classes and not is_genotypes(adata) and not settings.tests_only:
+        with _optional("The signature"):
+            tl.signature(
+                adata,
+                normalization=normalization,
+                groups=question.groups or question.paired,
+                layer=logged,
+            )
+
+
+def _checked_normalization(adata: AnnData, question: Question, settings: Settings) -> str:
+    normalization = settings.normalization or ("none" if is_genotypes(adata) else "suquan")
+    require_choice("normalization", normalization, NORMALIZATIONS)
+    if is_genotypes(adata) and normalization != "none":
+        raise InputError("Genotypes are never normalised.", "Leave out {normalization}.")
+    if is_genotypes(adata) and not question.is_two_classes:
+        raise InputError(
+            "Genotypes are tested against two classes.", "Use {label}, not {design} or {contrast}."
+        )
+    if settings.stability and (settings.tests_only or not question.is_two_classes):
+        raise InputError("Stability selection needs the predictor of two classes.", "Leave out {stability}.")
+    if settings.known_confounders_only and not (question.batch or question.covariates or question.paired):
+        warn(
+            DataWarning(
+                "No confounder is named, and the kinship from the genes is left out, so the strict test corrects "
+                "for nothing at all.",
+                "Name those that you know with {batch} or {covariates}.",
+            )
+        )
+    return normalization
+
+
+def _comparable_layer(adata: AnnData, logged: str | None, normalization: str) -> str | None:
+    """Fold changes need log2 values that have not seen the labels, which rules out SUQUAN and a fixed target."""
+    if normalization == "none" or logged in ("rma", "log_cpm"):
+        return logged
+    if normalization != "median":
+        if samples_agree(adata, logged):
+            cause = "The samples look normalised already, so fold changes come from the values as they are."
+            note(Explained(cause, "To quantile-normalise them first, pass {normalization:median}."))
+            return logged
+        cause = "The samples' distributions differ, so they are quantile-normalised for the fold changes."
+        note(Explained(cause, "To prevent it, pass {normalization:none}."))
+    pp.quantile_normalize(adata, target="median", layer=logged)
+    return "qn_median"
+
+
+def _linear_steps(adata: AnnData, question: Question, settings: Settings, layer: str | None) -> None:
+    fixed, others = batches_in_a_linear_model(adata, question)
+    groups = None if question.groups == question.paired or question.groups in fixed else question.groups
+    for name in others:
+        if groups in (None, name):
+            groups = name
+            note(f"{name} cannot be fitted beside the label, so its samples count as correlated repeats.")
+        else:
+            warn(
+                f"The first two steps leave out the batch {name!r}, which cannot be fitted beside the label."
+            )
+    tl.differential(
+        adata,
+        covariates=[*question.covariates, *fixed],
+        paired=question.paired,
+        groups=groups,
+        design=question.design,
+        contrast=question.contrast,
+        n_factors=settings.n_factors,
+        trend=settings.trend,
+        layer=layer,
+    )
+
+
+def _normalized(adata: AnnData, normalization: str, layer: str | None, question: Question) -> str | None:
+    if normalization == "none":
+        return layer
+    if normalization == "suquan":
+        pp.suquan(adata, layer=layer, groups=question.groups or question.paired)
+        return "suquan"
+    if (key := f"qn_{normalization}") not in adata.uns:
+        pp.quantile_normalize(adata, target=normalization, layer=layer)
+    return key
+
+
+def _strict_steps(adata: AnnData, question: Question, settings: Settings, layer: str | None) -> None:
+    kinships = _add_kinships(adata, layer, question.batch, from_genes=not settings.known_confounders_only)
+    tl.correlated_probit(
+        adata,
+        layer=layer,
+        kinship=kinships or None,
+        covariates=question.covariates,
+        paired=question.paired,
+        groups=question.groups,
+        predictor=not settings.tests_only,
+    )
+    if settings.stability:
+        tl.stability_selection(adata)
+    with _optional("The last step"):
+        tl.posterior(adata)
+
+
+def _add_kinships(
+    adata: AnnData, layer: str | None, batches: tuple[str, ...], *, from_genes: bool
+) -> list[str]:
+    keys = []
+    if from_genes:
+        if DEFAULT_KEY in adata.obsp:
+            warn("The input's own obsp['kinship'] is not used: the result has one built from the genes.")
+        tl.kinship(adata, layer=layer)
+        keys.append(DEFAULT_KEY)
+    fitted = read_label(adata, None, None).rows
+    for name in batches:
+        if group_codes(level_names(adata.obs[name])[fitted]).max() + 1 in (1, len(fitted)):
+            warn(f"The batch {name!r} corrects for nothing: all samples share one value, or no two do.")
+        keys.append(storable_name(f"kinship_{name}", [*adata.uns, *adata.obsp]))
+        tl.kinship(adata, kind="group", obs=name, key_added=keys[-1])
+    return keys
+
+
+@contextmanager
+def _optional(part: str) -> Iterator[None]:
+    """The gene lists are worth having even where the study is too small for what follows them."""
+    try:
+        yield
+    except InputError as error:
+        warn(f"{part} is left out. {error.cause}")

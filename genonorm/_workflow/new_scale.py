@@ -1,0 +1,96 @@
+"""Bringing new samples to a run's log scale. Each is judged alone, so that its batch cannot change the answer."""
+
+import numpy as np
+from anndata import AnnData
+
+from .._numerics.scales import are_whole_and_not_negative, log_floor, looks_like_proportions, looks_linear
+from .._store.layers import read_layer
+from .._store.lineage import made_by
+from .._store.records import find_record
+from .._support.errors import Explained, InputError
+from .._support.matrix import Matrix
+from .._support.messages import examples, note
+
+_LOGGED = "logged"
+_RANGE = (0.01, 0.99)
+_MOST_SHIFT = 0.25  # of a typical sample's range; a natural logarithm in place of log2 shifts it by more
+
+
+def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str) -> str | None:
+    """The layer of `new` that is on a log scale, where `logged` is the study's."""
+    matrix = read_layer(new, None).in_memory("Or score fewer samples at a time.")
+    record = find_record(study, logged) or {}
+    step = made_by(record) if record else None
+    if scale == "auto" and not _are_linear(
+        matrix, study, logged, study_was_linear=step not in (None, "pp.rma")
+    ):
+        note(
+            Explained("The new values are taken as logged already.", "If they are not, pass {scale:linear}.")
+        )
+        return None
+    if scale == "log":
+        return None
+    are_counts = are_whole_and_not_negative(np.nan_to_num(matrix.values))
+    if scale == "counts" and not are_counts:
+        raise InputError(
+            "Counts are whole numbers from 0 up, and these values are not.", "Pass {scale:linear}."
+        )
+    if scale == "counts" or (step == "pp.log_cpm" and scale == "auto" and are_counts):
+        note("The new values are taken as counts, and turned into log2 counts per million.")
+        # Without TMM, which would make a sample depend on its batch, and leaves its ranks as they are.
+        values = np.log2((matrix.values + 0.5) / (np.nansum(matrix.values, axis=1, keepdims=True) + 1) * 1e6)
+    else:
+        same_unit = step == "pp.log2" and study.var_names.isin(new.var_names).all()
+        floors = [record["params"]["floor"] if same_unit else log_floor(row) for row in _present(matrix)]
+        cause = f"The new values are taken as linear, so log2 is taken, with a floor of {max(floors):g}."
+        note(Explained(cause, "To prevent it, pass {scale:log}." if scale == "auto" else ""))
+        values = np.log2(np.maximum(matrix.values, np.array(floors, matrix.values.dtype)[:, None]))
+    new.layers[_LOGGED] = values
+    return _LOGGED
+
+
+def _are_linear(new: Matrix, study: AnnData, logged: str | None, *, study_was_linear: bool) -> bool:
+    """On the study's platform one sample is weak evidence, so it counts as being on the study's own scale unless
+    it looks otherwise and also fits the study better that way. A sample without spread is no evidence at all.
+    """
+    same_platform = new.genes is not None and study.var_names.isin(new.genes).all()
+    top = np.median(_ranges(read_layer(study, logged))[:, 1])
+    verdicts = {}
+    for row, values in enumerate(_present(new.with_genes(study.var_names) if same_platform else new)):
+        if values.size < new.shape[1] / 10 or not values.size or values.min() == values.max():
+            continue
+        linear, high = looks_linear(values) or looks_like_proportions(values), np.quantile(values, _RANGE[1])
+        fits_once_logged = abs(np.log2(max(high, 1.0)) - top) < abs(high - top)
+        convincing = linear == fits_once_logged or not same_platform or looks_like_proportions(values)
+        verdicts[row] = linear if convincing else study_was_linear
+    if len(set(verdicts.values())) > 1:
+        linear_ones, others = (
+            new.sample_names([row for row, verdict in verdicts.items() if verdict == side])
+            for side in (True, False)
+        )
+        raise InputError(
+            f"The samples {examples(linear_ones)} look linear, and {examples(others)} look logged.",
+            "Score them apart, or say which is true of all with {scale}.",
+        )
+    return next(iter(verdicts.values()), study_was_linear)
+
+
+def require_same_range(new: AnnData, layer: str | None, study: AnnData, logged: str | None) -> None:
+    """Where no normalisation follows, nothing would correct another base of logarithm or another unit."""
+    fitted, given = _ranges(read_layer(study, logged)), read_layer(new, layer).with_genes(study.var_names)
+    low, high = np.nanmedian(fitted, axis=0)
+    allowed = max(_MOST_SHIFT * (high - low), np.nanmax(np.abs(fitted[:, 1] - high)))
+    if (far := np.flatnonzero(np.abs(_ranges(given)[:, 1] - high) > allowed)).size:
+        raise InputError(
+            f"The samples {examples(given.sample_names(far))} are on another scale than the run's, whose logged "
+            f"values mostly lie from {low:.3g} to {high:.3g}, and the run has no normalisation to correct that.",
+            "Check {scale}, or run again without {normalization:none}.",
+        )
+
+
+def _present(matrix: Matrix) -> list[np.ndarray]:
+    return [row[~np.isnan(row)] for row in np.asarray(matrix.values, float)]
+
+
+def _ranges(matrix: Matrix) -> np.ndarray:
+    return np.array([np.quantile(row, _RANGE) if row.size else (np.nan, np.nan) for row in _present(matrix)])

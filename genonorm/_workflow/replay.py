@@ -1,0 +1,138 @@
+"""Taking new samples through the steps that a saved run recorded, up to one of its predictors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from anndata import AnnData
+
+from .. import get, pp
+from .._store.alleles import is_genotypes
+from .._store.fingerprints import require_current
+from .._store.labels import find_column
+from .._store.lineage import ancestry, made_by
+from .._store.records import Record, find_record
+from .._store.runs import SELECTOR, SIGNATURE, drop_results
+from .._support.errors import InputError
+from .._support.levels import level_names, matching
+from .._support.messages import examples, note, require_choice
+from .._support.parameters import as_names
+from .new_scale import logged_like, require_same_range
+from .question import without
+from .scale import has_own_scale
+from .sources import Source, has_probes, input_files, load
+
+_KEYS = {"signature": SIGNATURE, "selector": SELECTOR}
+_TAKE_LOGS = ("pp.log2", "pp.log_cpm")
+
+
+@dataclass(frozen=True)
+class NewCohort:
+    adata: AnnData
+    layer: str | None  # what the model reads
+    model: Any
+    study: AnnData
+    record: Record  # of the step that fitted the model
+    inputs: list[Path]
+
+
+def replay(
+    study: AnnData, source: Source, model: str | None, scale: str, exclude: Sequence[str], **reading: Any
+) -> NewCohort:
+    key, record = _predictor(study, model)
+    require_current(study, key, values_only=True)
+    fitted = get.model(study, key)
+    new, _ = without(load(source, **reading), as_names(exclude))
+    drop_results(new)
+    new.var = new.var.drop(columns="expressed", errors="ignore")
+    steps = ancestry(study, record.get("layer"))
+    if (start := next(iter(steps.values()), record).get("layer")) is not None:
+        raise InputError(f"The run's layer {start!r} was not made by genonorm, so it cannot be repeated.")
+    if key == SELECTOR:
+        _spell_columns_alike(new, study, record)
+    layer = _through(new, study, steps, scale, travels=key == SIGNATURE)
+    return NewCohort(new, layer, fitted, study, record, input_files(source, reading))
+
+
+def _predictor(study: AnnData, model: str | None) -> tuple[str, Record]:
+    if model is None:
+        model = "signature" if find_record(study, SIGNATURE) else "selector"
+    require_choice("model", model, _KEYS)
+    if (record := find_record(study, _KEYS[model])) is None:
+        raise InputError(
+            f"This result holds no {model}.",
+            "Leave out {model}."
+            if any(find_record(study, key) for key in _KEYS.values())
+            else "Only a run on two classes, with a {label}, can predict.",
+        )
+    note(f"Predicting with the run's {model}.")
+    return _KEYS[model], record
+
+
+def _through(
+    new: AnnData, study: AnnData, steps: dict[str, Record], scale: str, *, travels: bool
+) -> str | None:
+    """Make the layer of `new` that corresponds to the last of `steps`. A signature `travels` to other platforms."""
+    from_probes = "pp.rma" in map(made_by, steps.values())
+    wanted, given = _measurement(study, from_probes), _measurement(new, has_probes(new))
+    if wanted != given and (not travels or "genotypes" in (wanted, given)):
+        raise InputError(f"The run was made from {wanted}, and the new samples are {given}. Give {wanted}.")
+
+    layer, steps = None, dict(steps)
+    if not has_own_scale(new, scale):
+        first = [key for key in list(steps)[:1] if made_by(steps[key]) in (*_TAKE_LOGS, "pp.rma")]
+        logged = first[0] if first else None
+        steps.pop(logged or "", None)
+        layer = logged_like(new, study, logged, scale)
+        if not steps and not travels:
+            require_same_range(new, layer, study, logged)
+    elif travels and has_probes(new) and not (from_probes and new.var_names.equals(study.var_names)):
+        note(
+            "The run has no frozen RMA for this chip, so RMA is fitted on the new arrays, and each affects the rest."
+        )
+        steps = {
+            key: record for key, record in steps.items() if made_by(record) not in (*_TAKE_LOGS, "pp.rma")
+        }
+        pp.rma(new)
+        layer = "rma"
+    for key, record in steps.items():
+        if made_by(record) == "pp.log2":
+            pp.log2(new, floor=record["params"]["floor"], layer=layer, key_added=key)
+        else:
+            pp.apply(new, get.model(study, key), layer=layer, key_added=key)
+        layer = key
+    return layer
+
+
+def _measurement(adata: AnnData, probes: bool) -> str:
+    return "genotypes" if is_genotypes(adata) else "CEL files" if probes else "summarised expression values"
+
+
+def _spell_columns_alike(new: AnnData, study: AnnData, record: Record) -> None:
+    """Give the new samples the columns that the selector adjusts for, named and spelled as in the run."""
+    recipes = [study.uns[key]["recipe"] for key in record["params"]["kinship"] if find_record(study, key)]
+    needed = [
+        *record["params"]["covariates"],
+        *(name for recipe in recipes for name in recipe.get("obs", ())),
+    ]
+    found = {str(name): find_column(new.obs, str(name)) for name in needed}
+    if absent := [name for name, column in found.items() if column is None]:
+        raise InputError(
+            f"The run adjusted for {examples(absent, 20)}, which the new samples lack.",
+            "Give a sample sheet with those columns with {samples}. A batch may be a new one, or empty if it is not "
+            "known.",
+        )
+    for name, column in found.items():
+        new.obs[name] = _spelled_as(new.obs[column], study.obs[name])
+
+
+def _spelled_as(values: pd.Series, known: pd.Series) -> pd.Series:
+    """A sheet's spellings are unified within it, so the run's "Female" may be this one's "female"."""
+    if pd.api.types.is_numeric_dtype(values) and pd.api.types.is_numeric_dtype(known):
+        return values
+    levels = set(level_names(known))
+    return pd.Series(
+        [matching(level, levels) or level or None for level in level_names(values)], values.index
+    )

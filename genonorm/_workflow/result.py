@@ -1,0 +1,220 @@
+"""What a run gives back."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from anndata import AnnData
+
+from .._report import ladder
+from .._report.findings import read_findings
+from .._report.text import as_text
+from .._store.records import find_record
+from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, read_run
+from .._support.errors import InputError
+from .._support.messages import journal
+from .h5ad import read_h5ad, write_h5ad
+from .outputs import Writer, check_outputs, text_writer, write_outputs
+from .sources import File, Source
+from .tables import write_table
+
+if TYPE_CHECKING:
+    from ..evaluate import Validation
+
+FILES = GENES, RESULT, REPORT = "genes.tsv", "result.h5ad", "report.html"
+
+
+class Result:
+    """A study's answer, from :func:`genonorm.run` or :func:`genonorm.load_result`.
+
+    In a notebook it shows the ladder, the warnings and the first genes.
+
+    Attributes
+    ----------
+    adata
+        The input in X, and every step's layer, table and model, for :mod:`genonorm.get` and :mod:`genonorm.pl`.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> study = gn.datasets.simulate_confounded(80, 300, confounding=0.5, n_causal=3, effect=1.5)
+    >>> result = gn.run(study[:60])
+    >>> result.summary().index.tolist()
+    ['differs', 'beyond_factors', 'beyond_kinship', 'own_signal']
+    >>> result.save("results")
+    >>> result.predict(study[60:]).columns.tolist()[:3]
+    ['sample', 'probability', 'predicted']
+    >>> result.validate(study[60:]).auc > 0.5
+    True
+    """
+
+    def __init__(self, adata: AnnData, *, inputs: Sequence[Path] = ()) -> None:
+        self.adata, self._inputs = adata, inputs
+
+    @property
+    def genes(self) -> pd.DataFrame:
+        """The table of genes.tsv, indexed by name and sorted by the strictest test that lists any gene."""
+        return read_findings(self.adata).genes
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the run warned of."""
+        return [warning["text"] for warning in read_run(self.adata).warnings]
+
+    @property
+    def notes(self) -> list[str]:
+        """What the run chose for you, and how to override it."""
+        return read_run(self.adata).notes
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each step: the rows ``listed``, their distinct ``genes``, and how many are higher and lower."""
+        return ladder.summary(read_findings(self.adata))
+
+    def to_string(self) -> str:
+        """What the command prints: the ladder, the first genes and what they mean."""
+        return as_text(read_findings(self.adata), with_warnings=False)
+
+    def save(self, folder: File) -> None:
+        """Write genes.tsv, result.h5ad and report.html. They appear together, or not at all."""
+        from .._report.page import report_page
+
+        findings = read_findings(self.adata)
+        writers = {
+            GENES: partial(write_table, findings.genes),
+            RESULT: partial(write_h5ad, self.adata),
+            REPORT: text_writer(partial(report_page, findings)),
+        }
+        self._write(Path(folder).expanduser(), writers)
+
+    def report(self, path: File) -> None:
+        """Write the report alone."""
+        from .._report.page import report_page
+
+        file = Path(path).expanduser()
+        self._write(file.parent, {file.name: text_writer(partial(report_page, read_findings(self.adata)))})
+
+    def predict(
+        self,
+        source: Source,
+        *,
+        samples: Any = None,
+        align: str | None = None,
+        model: str | None = None,
+        scale: str = "auto",
+        exclude: Sequence[str] = (),
+        **reading: Any,
+    ) -> pd.DataFrame:
+        """Score new patients, after taking them through this run's own steps.
+
+        Parameters
+        ----------
+        source, samples, reading
+            The new samples, as :func:`genonorm.load` reads them.
+        align
+            ``"cohort"`` corrects the shift of another platform: see :func:`genonorm.tl.predict`. Without it, a
+            patient gets the same value alone or in any batch.
+        model
+            ``"signature"``, the default where the run has one, or ``"selector"``, the correlated probit.
+        scale, exclude
+            As in :func:`genonorm.run`.
+
+        Returns
+        -------
+        A row for each ``sample``: its ``probability`` of being a case, the ``predicted`` class, and, if
+        any is unfit to score, the ``reason``.
+        """
+        from .prediction import predictions
+        from .replay import replay
+
+        with journal():
+            return predictions(
+                replay(self.adata, source, model, scale, exclude, samples=samples, **reading), align
+            )
+
+    def validate(
+        self,
+        source: Source,
+        label: str | None = None,
+        *,
+        positive: Any = None,
+        negative: Any = None,
+        time: str | None = None,
+        event: str | None = None,
+        out: File | None = None,
+        samples: Any = None,
+        align: str | None = None,
+        model: str | None = None,
+        scale: str = "auto",
+        exclude: Sequence[str] = (),
+        **reading: Any,
+    ) -> "Validation":
+        """Measure how well this run predicts in another cohort.
+
+        Parameters
+        ----------
+        label, positive, negative
+            That cohort's phenotype, as in :func:`genonorm.run`. By default, the one that it names or else this
+            run's own.
+        time, event
+            Columns for survival curves: see :func:`genonorm.evaluate.validate`.
+        out
+            A folder for predictions.tsv and validation.html.
+        source, samples, align, model, scale, exclude, reading
+            As in :meth:`predict`.
+        """
+        from .replay import replay
+        from .validation import save, validate
+
+        with journal() as said:
+            new = replay(self.adata, source, model, scale, exclude, samples=samples, **reading)
+            validation = validate(new, label, positive, negative, time=time, event=event, align=align)
+            if out is not None:
+                save(validation, new, said, out)
+        return validation
+
+    def __repr__(self) -> str:
+        return as_text(read_findings(self.adata), with_warnings=True)
+
+    def _repr_html_(self) -> str:
+        from .._report.page import notebook_view
+
+        return notebook_view(read_findings(self.adata))
+
+    def _write(self, folder: Path, writers: dict[str, Writer]) -> None:
+        check_outputs(folder, writers, self._inputs)
+        write_outputs(folder, writers)
+
+
+def load_result(folder_or_h5ad: str | os.PathLike[str]) -> Result:
+    """Open what :meth:`Result.save` or ``genonorm run`` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    folder_or_h5ad
+        The folder, or its result.h5ad.
+
+    Returns
+    -------
+    A :class:`Result`.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> gn.run(gn.datasets.simulate_confounded(60, 200, confounding=0.5)).save("results")
+    >>> gn.load_result("results").genes.shape[0]
+    200
+    """
+    adata = read_h5ad(file := result_file(folder_or_h5ad))
+    if not any(find_record(adata, key) for key in (DIFFERENTIAL, SELECTOR, SIGNATURE)):
+        raise InputError(f"{file} holds no fitted model.", "Give the folder that a run was saved to.")
+    return Result(adata)
+
+
+def result_file(folder_or_h5ad: File) -> Path:
+    path = Path(folder_or_h5ad).expanduser()
+    if not (file := path / RESULT if path.is_dir() else path).is_file():
+        raise FileNotFoundError(f"{file} does not exist. Give the folder that a run was saved to.")
+    return file

@@ -1,0 +1,179 @@
+"""``genonorm.run``."""
+
+import inspect
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+import pandas as pd
+
+from .._store.alleles import is_genotypes
+from .._store.runs import Options, Run, drop_results, store_run
+from .._support.errors import InputError, as_flag
+from .._support.messages import examples, journal, note
+from .._support.parameters import as_names, require_number
+from .analysis import Settings, analyze
+from .question import Question, settle, without
+from .result import Result
+from .sources import (
+    READING_OPTIONS,
+    File,
+    Source,
+    input_files,
+    load,
+    refuse_supervised_values,
+    source_name,
+)
+
+Names = str | Sequence[str]
+
+
+def run(
+    source: Source | None = None,
+    label: str | None = None,
+    *,
+    positive: Any = None,
+    negative: Any = None,
+    samples: Any = None,
+    batch: Names = (),
+    covariates: Names = (),
+    paired: str | None = None,
+    groups: str | None = None,
+    normalization: str | None = None,
+    scale: str = "auto",
+    fdr: float = 0.1,
+    min_log2fc: float | None = None,
+    design: str | None = None,
+    contrast: Any = None,
+    categorical: Names = (),
+    exclude: Names = (),
+    n_factors: int | None = None,
+    trend: bool = False,
+    sex: str | bool = True,
+    known_confounders_only: bool = False,
+    stability: bool = False,
+    tests_only: bool = False,
+    on: str | None = None,
+    annotate: File | None = None,
+    platform: str | None = None,
+    supplementary: str | None = None,
+    layout: File | None = None,
+    layer: str | None = None,
+    genes_in: str | None = None,
+    gene_column: str | None = None,
+    sample_columns: Sequence[str] | None = None,
+    keep_rows: Sequence[str] | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Result:
+    """Take a study from its files to the ladder of gene lists, as ``genonorm run`` does.
+
+    It reads the study, brings it to a log2 scale, checks the samples, tests each gene at each step of the ladder,
+    and trains a signature for new patients. It says whatever it chose, and drops no sample by itself.
+
+    Parameters
+    ----------
+    source
+        Anything that :func:`genonorm.load` reads. An AnnData is left unchanged. `None` is the leukaemia cohort.
+    label, positive, negative
+        The phenotype's column, and the classes of the cases and the controls: see :func:`genonorm.pp.set_label`.
+    batch
+        Columns such as the site or the scan date. Their values are always categories.
+    covariates
+        Numeric or categorical columns to adjust for.
+    paired
+        The column, such as the patient, within whose groups the classes are compared.
+    groups
+        The column, such as the patient, whose samples are repeats and stay in one fold.
+    normalization
+        ``"suquan"``, the default, ``"median"``, ``"gaussian"`` or ``"none"``. Genotypes get none.
+    scale
+        What the values are: ``"log"``, ``"linear"`` or ``"counts"``. ``"auto"`` decides, and says so.
+    fdr
+        The false discovery rate of each list.
+    min_log2fc
+        List only genes whose log2 fold change is at least this large, in either direction.
+    design, contrast
+        In place of `label`, for a question that is not two classes: see :func:`genonorm.tl.differential`.
+        Such a question gets the first two steps.
+    categorical
+        Numeric columns whose values are codes, such as batches 1 to 5.
+    exclude
+        The names of samples to leave out.
+    n_factors, trend
+        See :func:`genonorm.tl.differential`.
+    sex
+        See :func:`genonorm.tl.sample_qc`.
+    known_confounders_only
+        Leave the kinship from the genes out of the last two steps.
+    stability
+        Also run :func:`genonorm.tl.stability_selection`.
+    tests_only
+        Skip the predictors, which saves time on a large cohort. The result then cannot predict.
+    samples, on, annotate, platform, supplementary, layout, layer
+        See :func:`genonorm.load`.
+    genes_in, gene_column, sample_columns, keep_rows, sep, decimal, encoding, sheet
+        See :func:`genonorm.io.read_table`.
+
+    Returns
+    -------
+    A :class:`Result`.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> result = gn.run("leukemia")
+    >>> result.genes["symbol"].iloc[0]
+    'ABL1'
+    """
+    given = dict(locals())
+    source = "leukemia" if source is None else source
+    with journal() as said:
+        require_number("fdr", fdr, most=1)
+        require_number("min_log2fc", min_log2fc or 0, zero=True)
+        columns = {name: tuple(as_names(given[name])) for name in ("batch", "covariates", "categorical")}
+        adata = load(source, **{name: given[name] for name in READING_OPTIONS})
+        if min_log2fc and is_genotypes(adata):
+            raise InputError("Genotypes have no fold change.", "Leave out {min_log2fc}.")
+        refuse_supervised_values(adata)
+        # Left in, they would pass for this run's, though made with another label or other settings.
+        if earlier := drop_results(adata):
+            note(f"Starting again from X, without the input's earlier results: {examples(earlier, 12)}.")
+        adata, excluded = without(adata, exclude if pd.api.types.is_list_like(exclude) else [exclude])
+        question = settle(adata, Question(**_fields_of(Question, given | columns)))
+        analyze(adata, question, Settings(**_fields_of(Settings, given)))
+    warnings = [{"text": str(warning), "options": warning.suggested_options()} for warning in said.warnings]
+    record = Run(
+        source_name(source),
+        _as_text(given | columns | {"exclude": excluded}),
+        from_shell=said.spelling is as_flag,
+        fdr=float(fdr),
+        min_log2fc=float(min_log2fc or 0),
+        excluded=excluded,
+        notes=list(map(str, said.notes)),
+        warnings=warnings,
+    )
+    store_run(adata, record)
+    return Result(adata, inputs=input_files(source, given))
+
+
+def _fields_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
+    return {entry.name: given[entry.name] for entry in fields(kind)}
+
+
+def _as_text(given: Mapping[str, Any]) -> Options:
+    """The options that differ from their defaults, from which the report writes the next command."""
+    options = {}
+    for name, parameter in list(inspect.signature(run).parameters.items())[1:]:
+        value = given[name]
+        if isinstance(value, pd.DataFrame):
+            value = ...
+        values = list(value) if pd.api.types.is_list_like(value) else [value]
+        if values and values != [parameter.default] and values != [None]:
+            options[name] = [
+                os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in values
+            ]
+    return options

@@ -1,0 +1,206 @@
+"""From a path, an accession or a name to an AnnData."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from anndata import AnnData
+
+from .. import datasets, io
+from .._store.alleles import is_genotypes
+from .._store.layers import check_samples, stored_values, writable
+from .._store.leakage import supervision
+from .._store.records import describe
+from .._support.data_sets import DATA_SETS
+from .._support.errors import InputError
+from .._support.messages import note
+from ..io._assemble import existing_file, unique_genes
+from ..io._cel_files import is_cel_input
+from ..io._geo import is_accession, is_geo_file
+from ..io._table import holds_tables
+from .h5ad import read_h5ad
+
+Source = AnnData | str | os.PathLike[str]
+File = str | os.PathLike[str]
+
+_NAMED, _ACCESSION, _ANNDATA = "a named data set", "a GEO accession", "an AnnData"
+_GEO, _CEL, _H5AD, _PLINK, _TABLE = "a GEO file", "CEL files", "an h5ad file", "a PLINK file", "a table"
+_KIND_BY_ENDING = {".h5ad": _H5AD, ".bed": _PLINK, ".bim": _PLINK, ".fam": _PLINK}
+_TABLE_OPTIONS = ("gene_column", "sample_columns", "sep", "decimal", "encoding", "sheet")
+_APPLIES_TO = {
+    "layout": (_CEL,),
+    "platform": (_ACCESSION, _GEO),
+    "supplementary": (_ACCESSION, _GEO),
+    "layer": (_H5AD, _ANNDATA, _NAMED),
+    "genes_in": (_TABLE,),
+    "keep_rows": (_TABLE,),
+    **dict.fromkeys(_TABLE_OPTIONS, (_TABLE, _ACCESSION, _GEO)),
+}
+READING_OPTIONS = ("samples", "on", "annotate", *_APPLIES_TO)
+
+
+def load(
+    source: Source,
+    *,
+    samples: Any = None,
+    on: str | None = None,
+    annotate: File | None = None,
+    platform: str | None = None,
+    supplementary: str | None = None,
+    layout: File | None = None,
+    layer: str | None = None,
+    genes_in: str | None = None,
+    gene_column: str | None = None,
+    sample_columns: Sequence[str] | None = None,
+    keep_rows: Sequence[str] | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> AnnData:
+    """Read whatever :func:`genonorm.run` takes, without analysing it.
+
+    Parameters
+    ----------
+    source
+        A table, a folder with one count file a sample, an h5ad, GEO or PLINK file, CEL files in a folder or a tar
+        file, a GEO accession, the name of a data set, or an AnnData, which is copied.
+    samples, on
+        A sample sheet and the column that names its samples: see :func:`genonorm.io.add_samples`.
+    annotate
+        Where to find gene symbols: see :func:`genonorm.io.add_symbols`.
+    platform, supplementary
+        See :func:`genonorm.io.read_geo`.
+    layout
+        See :func:`genonorm.io.read_cel`.
+    layer
+        The layer of an AnnData or an h5ad file to take as X.
+    genes_in, gene_column, sample_columns, keep_rows, sep, decimal, encoding, sheet
+        See :func:`genonorm.io.read_table`.
+
+    Returns
+    -------
+    A new AnnData, samples by genes, with the values as they were stored.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> gn.load("leukemia").shape
+    (128, 12625)
+    """
+    given = {name: value for name, value in locals().items() if name != "source" and value is not None}
+    kind, name = _kind_of(source), source_name(source) or "the AnnData"
+    side_files(given)
+    for option in given.keys() & _APPLIES_TO.keys():
+        if kind not in _APPLIES_TO[option] and not (option == "encoding" and samples is not None):
+            raise InputError(
+                f"{str(given[option])!r} is for {' or '.join(_APPLIES_TO[option])}, and {name} is {kind}.",
+                "Leave it out.",
+                about=option,
+            )
+    if on is not None and samples is None and kind not in (_ACCESSION, _GEO):
+        raise InputError("There is no sample sheet to join.", "Give one with {samples}, or leave out {on}.")
+    adata = writable(source, copy=True) if isinstance(source, AnnData) else _read(kind, name, given)
+    check_samples(adata)
+    unique_genes(adata.var, name)
+    if layer is not None:
+        adata.X = None
+        adata.X = stored_values(adata, layer)
+    if samples is not None and kind != _TABLE:
+        io.add_samples(adata, samples, on=on, encoding=encoding)
+    if annotate is not None and kind not in (_ACCESSION, _GEO):
+        io.add_symbols(adata, annotate)
+    counted = "1 sample" if adata.n_obs == 1 else f"{adata.n_obs:,} samples"
+    note(f"Read {name}: {counted} by {adata.n_vars:,} {'variants' if is_genotypes(adata) else 'genes'}.")
+    return adata
+
+
+def source_name(source: Source) -> str:
+    if not isinstance(source, AnnData | str | os.PathLike):
+        raise InputError(
+            f"A {type(source).__name__} cannot be read as a study.",
+            "Give a path, an accession or an AnnData. For a DataFrame of samples by genes, use anndata.AnnData.",
+        )
+    return "" if isinstance(source, AnnData) else os.fspath(source)
+
+
+def side_files(options: Mapping[str, Any]) -> list[Path]:
+    """The files that options name, once they are seen to exist."""
+    named = [options.get(option) for option in ("samples", "layout", "annotate")]
+    paths = [os.fspath(path) for path in named if isinstance(path, str | os.PathLike)]
+    return [existing_file(path) for path in paths if Path(path).exists() or not is_accession(path)]
+
+
+def input_files(source: Source, options: Mapping[str, Any]) -> list[Path]:
+    own = [Path(name).expanduser()] if (name := source_name(source)) else []
+    return [path.absolute() for path in (*own, *side_files(options))]
+
+
+def has_probes(adata: AnnData) -> bool:
+    return "probes" in adata.obsm
+
+
+def refuse_supervised_values(adata: AnnData) -> None:
+    if supervision(adata, None) is not None:
+        raise InputError(
+            f"{describe(None)} holds values that were made with the help of the labels, so a test would find what "
+            "was put in.",
+            "Give the values from before that step, with {layer} if they are in a layer.",
+        )
+
+
+def _kind_of(source: Source) -> str:
+    if not (name := source_name(source)):
+        if isinstance(source, AnnData):
+            return _ANNDATA
+        raise InputError("The input's name is empty.")
+    path = Path(name).expanduser()
+    if path.is_file():
+        if path.suffix.lower() in _KIND_BY_ENDING:
+            return _KIND_BY_ENDING[path.suffix.lower()]
+        if holds_tables(path):
+            return _TABLE
+        return _CEL if is_cel_input(path) else _GEO if is_geo_file(path) else _TABLE
+    if is_cel_input(path):
+        return _CEL
+    # An output folder may well be called after its data set, so names come before other folders.
+    if _data_set_name(name) in DATA_SETS and not name.strip().startswith("GSE"):
+        return _NAMED
+    if is_accession(name):
+        return _ACCESSION
+    if Path(f"{path}.bed").is_file():
+        return _PLINK
+    if holds_tables(path):
+        return _TABLE
+    if path.is_dir():
+        raise InputError(
+            f"The folder {path} holds no CEL files or tables.", "For any other input, give the file."
+        )
+    raise FileNotFoundError(
+        f"{name} does not exist, and is not a GEO accession or one of {', '.join(DATA_SETS)}. "
+        f"Check the spelling; the current folder is {Path.cwd()}."
+    )
+
+
+def _data_set_name(source: str) -> str:
+    return source.strip().lower().replace("leukaemia", "leukemia")
+
+
+def _read(kind: str, source: str, given: Mapping[str, Any]) -> AnnData:
+    def only(*options: str) -> dict[str, Any]:
+        return {option: given[option] for option in options if option in given}
+
+    path = Path(source).expanduser()
+    if kind == _NAMED:
+        return getattr(datasets, _data_set_name(source))()
+    if kind == _ACCESSION and (name := _data_set_name(source)) in DATA_SETS:
+        note(f"Reading {source} as deposited. The name {name}, in lower case, adds its published label.")
+    if kind in (_ACCESSION, _GEO):
+        join = {} if "samples" in given else only("on")
+        return io.read_geo(source, **only("platform", "annotate", "supplementary", *_TABLE_OPTIONS), **join)
+    if kind == _CEL:
+        return io.read_cel(path, **only("layout"))
+    if kind == _TABLE:
+        return io.read_table(path, **only("samples", "on", "genes_in", "keep_rows", *_TABLE_OPTIONS))
+    return io.read_plink(path) if kind == _PLINK else read_h5ad(path)

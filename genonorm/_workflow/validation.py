@@ -1,0 +1,56 @@
+"""A run's accuracy in another cohort, and its files."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from .. import evaluate, pp
+from .._store.labels import find_column, label_column
+from .._store.phenotypes import read_phenotype
+from .._store.runs import read_run
+from .._support.levels import level_names, matching
+from .._support.messages import Journal, note
+from .._version import __version__
+from .outputs import check_outputs, text_writer, write_outputs
+from .replay import NewCohort
+from .sources import File
+from .tables import write_table
+
+FILES = PREDICTIONS, PAGE = "predictions.tsv", "validation.html"
+
+
+def validate(
+    new: NewCohort, label: str | None, positive: Any, negative: Any, **options: Any
+) -> evaluate.Validation:
+    adata, trained = new.adata, read_phenotype(new.study, new.record["label"], new.record["positive"])
+    if label is None and "label" not in adata.uns:
+        label = find_column(adata.obs, trained.column)
+    label = label_column(adata, label)
+    if positive is None and negative is None:
+        levels = set(level_names(adata.obs[label]))
+        positive, negative = (
+            [found for name in {side, *side.split(" or ")} if (found := matching(name, levels))] or None
+            for side in (trained.positive, trained.negative)
+        )
+        if positive or negative:
+            note("The classes are taken to mean what they meant in the run.")
+    pp.set_label(adata, label, positive=positive, negative=negative)
+    return evaluate.validate(
+        new.model, adata, positive=adata.uns["positive"], layer=new.layer or "X", **options
+    )
+
+
+def save(validation: evaluate.Validation, new: NewCohort, said: Journal, folder: File) -> None:
+    from .._report.validation_page import validation_page
+
+    trained = read_phenotype(new.study, new.record["label"], new.record["positive"])
+    about = {
+        "Trained on": f"{read_run(new.study).source or 'An AnnData'}; {trained}",
+        "Model": f"{type(new.model).__name__}, with genonorm {__version__}",
+    }
+    page = partial(
+        validation_page, validation, about, list(map(str, said.warnings)), list(map(str, said.notes))
+    )
+    table = validation.predictions.rename_axis("sample").reset_index()
+    check_outputs(folder := Path(folder).expanduser(), FILES, new.inputs)
+    write_outputs(folder, {PREDICTIONS: partial(write_table, table), PAGE: text_writer(page)})
