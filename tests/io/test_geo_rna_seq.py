@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 import genonorm as gn
 from genonorm._support.downloads import cache_dir
 from genonorm._support.errors import DownloadError, InputError
+from genonorm.cli import main
 from tests.affymetrix_files import raw_tar
 from tests.cohorts import through_h5ad
 from tests.geo_site import (
@@ -65,6 +66,16 @@ def test_ncbis_counts_get_the_sample_fields_and_symbols(site, httpserver, tmp_pa
         "type=rnaseq_counts&format=file&file=Human.GRCh38.p13.annot.tsv.gz",
     ]
     assert adata.uns["geo"]["values"] == "GSE7_raw_counts_GRCh38.p13_NCBI.tsv.gz"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("counts", [True, False], ids=["NCBI's counts", "supplementary table"])
+def test_the_command_goes_from_an_accession_to_a_gene_table(site, tmp_path, counts):
+    with_table(site, counts=counts, genes=300)
+    out = tmp_path / "out"
+    assert main(["run", "GSE7", "--label", "status", "--positive", "case", "--out", str(out)]) == 0
+    first = pd.read_csv(out / "genes.tsv", sep="\t")["gene"][:3].astype(str).str.removeprefix("G")
+    assert sorted(first) == ["7000", "7003", "7006"]
 
 
 def test_samples_without_counts_are_named(site):
