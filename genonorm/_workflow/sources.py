@@ -27,14 +27,21 @@ File = str | os.PathLike[str]
 _NAMED, _ACCESSION, _ANNDATA = "a named data set", "a GEO accession", "an AnnData"
 _GEO, _CEL, _H5AD, _PLINK, _TABLE = "a GEO file", "CEL files", "an h5ad file", "a PLINK file", "a table"
 _KIND_BY_ENDING = {".h5ad": _H5AD, ".bed": _PLINK, ".bim": _PLINK, ".fam": _PLINK}
-_TABLE_OPTIONS = ("gene_column", "sample_columns", "sep", "decimal", "encoding", "sheet")
+_TABLE_OPTIONS = (
+    "genes_in",
+    "gene_column",
+    "keep_rows",
+    "sample_columns",
+    "sep",
+    "decimal",
+    "encoding",
+    "sheet",
+)
 _APPLIES_TO = {
     "layout": (_CEL,),
     "platform": (_ACCESSION, _GEO),
     "supplementary": (_ACCESSION, _GEO),
     "layer": (_H5AD, _ANNDATA, _NAMED),
-    "genes_in": (_TABLE,),
-    "keep_rows": (_TABLE,),
     **dict.fromkeys(_TABLE_OPTIONS, (_TABLE, _ACCESSION, _GEO)),
 }
 READING_OPTIONS = ("samples", "on", "annotate", *_APPLIES_TO)
@@ -197,10 +204,14 @@ def _read(kind: str, source: str, given: Mapping[str, Any]) -> AnnData:
     if kind == _ACCESSION and (name := _data_set_name(source)) in DATA_SETS:
         note(f"Reading {source} as deposited. The name {name}, in lower case, adds its published label.")
     if kind in (_ACCESSION, _GEO):
-        join = {} if "samples" in given else only("on")
-        return io.read_geo(source, **only("platform", "annotate", "supplementary", *_TABLE_OPTIONS), **join)
+        options = only("platform", "annotate", "supplementary", "on", *_TABLE_OPTIONS)
+        if "samples" in given:  # these then describe the sheet
+            options.pop("on", None)
+            if "supplementary" not in given:
+                options.pop("encoding", None)
+        return io.read_geo(source, **options)
     if kind == _CEL:
         return io.read_cel(path, **only("layout"))
     if kind == _TABLE:
-        return io.read_table(path, **only("samples", "on", "genes_in", "keep_rows", *_TABLE_OPTIONS))
+        return io.read_table(path, **only("samples", "on", *_TABLE_OPTIONS))
     return io.read_plink(path) if kind == _PLINK else read_h5ad(path)

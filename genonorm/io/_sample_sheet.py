@@ -94,9 +94,6 @@ def add_samples(
     return out if copy else None
 
 
-join_samples = add_samples
-
-
 def named_in_sheet(headings: list[str], sheet: SheetLike, on: str | None, encoding: str | None) -> set[str]:
     """Which of a table's headings a sheet names. What is wrong with the sheet is said when it is joined."""
     headings = list(dict.fromkeys(headings))

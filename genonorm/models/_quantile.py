@@ -81,7 +81,11 @@ class RankNormalizer(OneToOneFeatureMixin, TransformerMixin, Model):
 
 
 def fit_on_some(
-    model: RankNormalizer | RMA, matrix: Matrix, y: Any, rows: np.ndarray | None, groups: np.ndarray | None = None
+    model: RankNormalizer | RMA,
+    matrix: Matrix,
+    y: Any,
+    rows: np.ndarray | None,
+    groups: np.ndarray | None = None,
 ) -> np.ndarray:
     """Fit on the numbered rows, to which `y` and `groups` belong, and transform every row."""
     if isinstance(model, RankNormalizer):

@@ -8,6 +8,7 @@ from anndata import AnnData
 from .._numerics.quality.robust import usual_values
 from .._numerics.ranks.targets import DATA_TARGETS
 from .._numerics.scales import log_floor, looks_like_proportions, looks_linear
+from .._store.alleles import is_genotypes
 from .._store.layers import stored_values
 from .._store.leakage import supervision
 from .._store.lineage import ancestry, made_by
@@ -16,10 +17,6 @@ from .._support.matrix import as_floats
 from .._support.messages import note
 
 _GENES = 4_000
-
-
-def is_genotypes(adata: AnnData) -> bool:
-    return "allele_1" in adata.var and "allele_2" in adata.var
 
 
 def scale_name(adata: AnnData, layer: str | None, *, logged: bool = False) -> str:

@@ -16,6 +16,8 @@ from genonorm.cli._arguments import keywords, parser
 from tests.cli.studies import CAUSAL, RUN_FILES, read_tsv, simulate_study, simulated_adata, write_study
 
 pytestmark = pytest.mark.usefixtures("no_figures")
+# In these small studies the changed genes are the main axis of the data.
+few_samples = pytest.mark.filterwarnings("ignore::genonorm.errors.DataWarning")
 STEPS = ["differs", "beyond_factors", "beyond_kinship", "own_signal"]
 RELEASED_COLUMNS = [
     "gene",
@@ -99,6 +101,7 @@ def test_the_source_is_left_unchanged():
     np.testing.assert_array_equal(adata.X, before.X)
 
 
+@few_samples
 def test_three_against_three_gives_a_list_and_says_why_the_last_steps_are_empty():
     values, sheet = simulate_study(6, 1000)
     values.iloc[10:50, ::2] += np.resize([3, -3], 40)[:, None]
@@ -110,6 +113,7 @@ def test_three_against_three_gives_a_list_and_says_why_the_last_steps_are_empty(
     assert "With 6 samples the last two steps have almost no power" in " ".join(repr(result).split())
 
 
+@few_samples
 def test_pairs_are_pointed_to_and_then_found(tmp_path):
     with pytest.warns(gn.errors.DataWarning) as caught:
         unpaired = gn.run(pairs(), batch="patient", tests_only=True)
@@ -126,6 +130,7 @@ def test_pairs_are_pointed_to_and_then_found(tmp_path):
 @pytest.mark.parametrize(
     "pattern", ["02-{patient}{side}", "{side}_{patient}", "{side} tissue LCS-{patient}{side}"]
 )
+@few_samples
 def test_pairs_are_found_behind_a_mark_of_the_class(pattern):
     adata = pairs()
     adata.obs["name"] = [
@@ -160,7 +165,8 @@ def test_codes_can_be_categories_and_a_batch_always_is():
 
 
 def test_a_batch_within_the_classes_becomes_repeated_samples():
-    result = gn.run(simulated_adata(), batch="patient", tests_only=True)
+    with pytest.warns(gn.errors.DataWarning, match="tied to the label"):
+        result = gn.run(simulated_adata(), batch="patient", tests_only=True)
     assert "correlation" in result.adata.uns["differential"]
     assert any("correlated repeats" in note for note in result.notes)
 
