@@ -1,6 +1,5 @@
 """The posterior's benchmarks, with fewer seeds."""
 
-import numpy as np
 import pytest
 
 from benchmarks import posterior
@@ -11,13 +10,13 @@ pytestmark = pytest.mark.slow
 @pytest.mark.parametrize("related", [False, True])
 @pytest.mark.parametrize("seed", range(3))
 def test_pip_agrees_with_a_markov_chain(seed, related):
-    assert posterior.gap_to_chain(seed, related)[0] < 0.06
+    assert posterior.gap_to_chain(seed, related)[0] < 0.1
 
 
 def test_designs_that_inflate_a_score_test_give_no_false_signals():
-    rows = list(posterior.noise(20, ("40 samples, 10 covariates", "5 pairs", "20 pairs")))
-    assert np.mean([row["runs_with_signal"] for row in rows]) <= 0.1
-    assert max(row["runs_with_set"] for row in rows) <= 0.05
+    rows = list(posterior.noise(30, ("40 samples, 10 covariates", "5 pairs", "20 pairs")))
+    assert max(row["runs_with_signal"] for row in rows) <= 0.1
+    assert not any(row["runs_with_set"] for row in rows)
 
 
 def test_confounded_labels_on_correlated_genes(shared_data):

@@ -1,5 +1,7 @@
 """Which genes carry the signals."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -46,7 +48,7 @@ def signals(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None =
     members = ranked[ranked["signal"] > 0].groupby("signal").head(max(1, _BARS // max(1, len(found))))
     others = ranked[ranked["signal"] == 0].head(_RUNNERS_UP)
     groups = [members[members["signal"] == number] for number in range(1, len(found) + 1)] + [others]
-    styles = [
+    styles: list[dict[str, Any]] = [
         {"facecolor": PALETTE[at % len(PALETTE)], "hatch": _HATCHES[at // len(PALETTE) % len(_HATCHES)]}
         for at in range(len(found))
     ] + [{"facecolor": GREY}]

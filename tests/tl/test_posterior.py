@@ -152,6 +152,13 @@ def test_pairs_reveal_a_gene_that_patients_hide():
     assert signals.loc[1, "ci_low"] > 0
 
 
+def test_a_chance_fit_to_five_pairs_is_no_signal():
+    X, label = np.random.default_rng(0).normal(size=(10, 2000)), np.arange(10) % 2 == 1
+    X[:, 0] = label + 0.1 * X[:, 0]  # of 2,000 genes of noise, one often fits about as well
+    signals = fit(study(X, label, patient=pd.Categorical(np.arange(10) // 2)), paired="patient")[1]
+    assert (signals["probability"] < 0.9).all()
+
+
 def test_a_covariate_takes_its_signal_and_untested_genes_have_no_pip():
     adata = two_effects()
     adata.obs["dose"], adata.X[:, 9] = adata.X[:, 0], 4.0

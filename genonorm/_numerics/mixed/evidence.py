@@ -36,7 +36,8 @@ class Fit:
     def log_evidence(self) -> float:
         if self.gaussian:
             return self.gaussian_evidence
-        return self.gaussian_evidence + float(self.site_terms(*self.posterior.cavity, self.posterior.dual))
+        means, variances = self.posterior.cavity
+        return self.gaussian_evidence + float(self.site_terms(means, variances, self.posterior.dual))
 
     def site_terms(self, means: np.ndarray, variances: np.ndarray, dual: np.ndarray) -> np.ndarray:
         """The log ratio of the labels' likelihood to their sites', summed over the last axis."""

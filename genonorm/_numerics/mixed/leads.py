@@ -106,7 +106,8 @@ class Search:
         others, unit = self._without(number), self.noise_sd
         reference, near = self._scan(others, self.leads)
         wald = self._log_odds(gaussian_log_factors(near.pull / unit, near.information), near).max()
-        if wald > _CERTAIN:
+        # Wald's odds understate a probit's, but overstate those of Gaussian labels that a gene fits closely.
+        if wald > _CERTAIN and not self.null.gaussian:
             odds = self._log_odds(near.log_evidence - reference, near)
             odds += wald - odds.max()
         else:

@@ -18,6 +18,7 @@ from .signals import Signal, describe
 
 _POOL, _RIVALS = 200, 30  # genes held at first, and at least for each effect
 _MAX_PASSES = 10
+_LEAST_FACTOR = 10  # by which the labels must raise a signal's odds
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,10 @@ def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int) ->
         effect = search.effect(number)
         shares = _shares(mixed(effect.log_odds), further)
         absent[search.pool] *= 1 - shares
-        if shares.any():
-            signal = describe(search.pool, search.directions, shares, *_sizes(effect))
+        signal = describe(search.pool, search.directions, shares, *_sizes(effect))
+        # With few samples hundreds of genes look alike, and together they are probable a priori.
+        least_odds = max(1, _LEAST_FACTOR * len(signal.genes) * np.exp(search.prior))
+        if signal.probability >= least_odds / (1 + least_odds):
             ranked.append((-round(signal.probability, 3), -effect.log_odds.max(), number, signal))
     crowded = len(search.leads) == max_signals and search.best(search.further()) is not None
     signals = [signal for *_, signal in sorted(ranked)]

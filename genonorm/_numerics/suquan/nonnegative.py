@@ -58,7 +58,7 @@ class _System:
         # D, which is at least gamma n, is not lost in its rounding.
         large = self.wide and len(design) >= _MANY_SAMPLES
         rough = large and np.vdot(design, design) < 1e3 * gamma * len(design)
-        self.gram_type = np.float32 if rough else np.float64
+        self.gram_type: type = np.float32 if rough else np.float64
 
     def times(self, vector: np.ndarray) -> np.ndarray:
         times = np.matmul if self.design.dtype == np.float64 else _times
