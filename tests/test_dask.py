@@ -9,11 +9,13 @@ import pandas as pd
 import pytest
 
 import genonorm as gn
+from genonorm._numerics import genes
 from genonorm._numerics.ranks.lazy_median import lazy_medians
 from tests.cohorts import confounded, expression, through_file, through_h5ad
 
 distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
+pytestmark = pytest.mark.slow  # starting the cluster alone takes seconds
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -107,6 +109,22 @@ def test_selector_and_prediction(chunks, tmp_path):
     np.testing.assert_allclose(other.obs["prediction"], adata.obs["prediction"], atol=1e-7)
     gn.tl.predict(adata, gn.get.model(other, "correlated_probit"), key_added="mixed")
     np.testing.assert_allclose(adata.obs["mixed"], adata.obs["prediction"], atol=1e-7)
+
+
+@pytest.mark.parametrize("loaded", [True, False])
+@pytest.mark.filterwarnings("ignore:Sending large graph")
+def test_a_large_cohort_is_loaded_once_or_read_in_passes(loaded, monkeypatch):
+    adata = confounded(640, 260)
+    other = lazy(adata, (-1, 130))
+    if not loaded:
+        monkeypatch.setattr(genes, "_MOST_LOADED_BYTES", 0)
+    assert genes.Genes.standardize(other.X).lazy != loaded
+    for data in (adata, other):
+        gn.tl.correlated_probit(data, lambda1=1)
+    pd.testing.assert_frame_equal(gn.get.top_genes(other), gn.get.top_genes(adata), atol=1e-7)
+    adata.X[5, 5] = np.inf
+    with pytest.raises(ValueError, match="infinite"):
+        genes.Genes.standardize(lazy(adata, (-1, 130)).X)
 
 
 def test_genotypes_from_plink(tmp_path):

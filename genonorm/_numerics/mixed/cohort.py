@@ -50,11 +50,17 @@ class Cohort:
         """Each kinship keeps its row of `weights`, s and u."""
         return [make_term(k, s, u or None) for k, (s, u) in zip(self.kinships, weights, strict=True)]
 
-    def walk(self, terms: Sequence[Term], alphas: np.ndarray, cross: Cross | None = None) -> Iterator[Point]:
-        """A rough path from the start."""
+    def walk(
+        self,
+        terms: Sequence[Term],
+        alphas: np.ndarray,
+        cross: Cross | None = None,
+        start: np.ndarray | None = None,
+    ) -> Iterator[Point]:
+        """A rough path. A large cohort's is quicker from a `start`, a cavity near its own at w = 0."""
         problem = self.problem(terms)
         solver = PointSolver(problem, PATH_TOLERANCE, cross)
-        null = solver.null(starting_cavity(problem, terms) if problem.is_large else None)
+        null = solver.null(starting_cavity(problem, terms) if problem.is_large and start is None else start)
         return (point for _, point in PenaltyPath(problem, self.genes, null).walk(alphas, solver))
 
 
@@ -78,10 +84,15 @@ def predicted_noise(cross: Cross | None, dual: np.ndarray, whitening: Whitening)
     return cross[0] @ dual, np.sqrt(1 + unexplained(cross, whitening))
 
 
-def held_out_losses(cohort: Cohort, weights: np.ndarray, fold: Fold) -> tuple[np.ndarray, bool]:
-    """The held-out samples' summed loss at each of `CV_ALPHAS`, and whether every fit converged."""
-    held_out, (genes, points, cross) = fold[1], _fold_path(cohort, weights, fold)
-    points = list(points)
+def held_out_losses(
+    cohort: Cohort, weights: np.ndarray, cavity: np.ndarray, fold: Fold
+) -> tuple[np.ndarray, bool]:
+    """The held-out samples' summed loss at each of `CV_ALPHAS`, and whether every fit converged.
+
+    `cavity` is the whole cohort's at w = 0. The fold's solver only starts from it.
+    """
+    genes, walk, cross = _fold_path(cohort, weights, cavity, fold)
+    held_out, points = fold[1], list(walk)
     solutions = [point.solution for point in points]
 
     # The held-out samples' genes are read once, for the whole path.
@@ -97,7 +108,7 @@ def held_out_losses(cohort: Cohort, weights: np.ndarray, fold: Fold) -> tuple[np
 
 
 def _fold_path(
-    cohort: Cohort, weights: np.ndarray, fold: Fold
+    cohort: Cohort, weights: np.ndarray, cavity: np.ndarray, fold: Fold
 ) -> tuple[Genes, Iterable[Point], Cross | None]:
     """A function of its own, so that the kinships are freed once K is built from them."""
     part = cohort.for_refit(fold[0], weights)
@@ -108,7 +119,7 @@ def _fold_path(
     part = replace(part, kinships=[kinship for kinship, _ in splits])
     terms = part.terms(weights)
     cross = noise_cross(terms, [cross for _, cross in splits])
-    return part.genes, part.walk(terms, CV_ALPHAS, cross), cross
+    return part.genes, part.walk(terms, CV_ALPHAS, cross, cavity[:, fold[0]]), cross
 
 
 def stacked_weights(solutions: Sequence[Solution]) -> tuple[np.ndarray, np.ndarray]:

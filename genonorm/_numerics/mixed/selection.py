@@ -58,7 +58,8 @@ def by_cross_validation(path: PenaltyPath, cohort: Cohort, weights: np.ndarray, 
     def whole_path() -> list[Solution]:
         return [solution for solution, _ in path.walk(CV_ALPHAS, PATH_TOLERANCE)]
 
-    tasks: list[Any] = [whole_path, *(partial(held_out_losses, cohort, weights, fold) for fold in folds)]
+    losses_of = partial(held_out_losses, cohort, weights, path.null.cavity)
+    tasks: list[Any] = [whole_path, *(partial(losses_of, fold) for fold in folds)]
     visited, *held_out = progress(
         thread_map(lambda task: task(), tasks), "Cross-validation", total=len(tasks)
     )
