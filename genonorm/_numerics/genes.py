@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._support.errors import InputError
 from .._support.parallel import spans, thread_map
 from .lapack import add_gram, mirrored
 
@@ -81,7 +82,7 @@ class Genes:
 
     def dot(self, vectors: np.ndarray) -> np.ndarray:
         """`vectors @ X`, for vectors in rows."""
-        rounded = vectors.astype(self.dtype)
+        rounded: np.ndarray = vectors.astype(self.dtype)
         if not self._can_multiply_raw:
             return self.per_gene(np.matmul, rounded)
         padded = np.zeros((*vectors.shape[:-1], len(self.values)), self.values.dtype)
@@ -113,7 +114,7 @@ class Genes:
         n, blocks = len(self.rows), _blocks(len(self.rows), len(self.means))
 
         def of_share(share: slice) -> np.ndarray:
-            total = np.zeros((n, n), self.dtype)
+            total: np.ndarray = np.zeros((n, n), self.dtype)
             for part in blocks[share]:
                 add_gram(total, self._block(part))
             return total
@@ -186,7 +187,7 @@ def _is_worth_loading(values: Any) -> bool:
 
 def _finite_chunk(chunk: np.ndarray) -> np.ndarray:
     if np.isinf(chunk).any():
-        raise ValueError("The Dask array has infinite values. Replace them with NaN.")
+        raise InputError("The Dask array has infinite values.", "Replace them with NaN.")
     return np.ascontiguousarray(chunk)
 
 

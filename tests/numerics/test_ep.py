@@ -121,7 +121,7 @@ def test_converges_on_hard_kinships(case, weight):
 def test_without_kinship_z_is_the_score_test_of_probit_regression():
     task, _, rng = problem(50, 0, 0, dense=False)
     values, null = rng.normal(size=(50, 6)), propagate(task)
-    z, _, _ = gene_scores(Genes.standardize(values), null, null, np.empty((50, 0)))
+    z, _, _ = gene_scores(Genes.standardize(values), (null, 1.0), (null, 1.0), np.empty((50, 0)))
     at_null = [stats.norm.ppf(np.mean(task.y > 0)), 0]
     for gene, ours in zip(values.T, z, strict=True):
         peer = Probit(task.y > 0, np.c_[np.ones(50), gene])

@@ -196,9 +196,9 @@ def test_many_samples_of_few_genes_are_fitted_and_predicted_without_a_square_mat
     tracemalloc.start()
     try:
         gn.tl.correlated_probit(adata, lambda1=1.0)
-        gn.tl.predict(adata, gn.get.model(adata, "correlated_probit"))
+        predicted = gn.get.model(adata, "correlated_probit").predict(adata.to_df())
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
     assert peak < 8 * 4500**2 / 3
-    assert np.mean((adata.obs["prediction"] > 0.5) == adata.obs["label"]) > 0.7
+    assert np.mean(predicted == adata.obs["label"]) > 0.7

@@ -39,7 +39,8 @@ class AnchoredSolver:
         self.problem, self.tolerance, self._cross = problem, tolerance, cross
         # float32 is ample for a rough fit, unless a large K magnifies its rounding.
         rough = tolerance >= 1e-4 and problem.covariance.mean_variance <= 100
-        self._dtype, self._floor = (np.float32, 0.02) if rough else (np.float64, 1e-6)
+        self._dtype: type = np.float32 if rough else np.float64
+        self._floor = 0.02 if rough else 1e-6
         self._anchor: Anchor | None = None
         self._secants = _Secants(len(problem.y))
 

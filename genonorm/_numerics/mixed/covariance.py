@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import psutil
 
+from ..._support.errors import TooLargeError
 from ..lapack import Spectrum, add_gram, inverse_factor, lower_times, mirrored
 from .once import once
 
@@ -18,11 +19,13 @@ _DENSE_COPIES = 16  # the kinship, its eigenvectors, and what EP and two folds a
 def require_dense_fits(n: int) -> None:
     size, memory = 8 * n * n, psutil.virtual_memory().total
     if _DENSE_COPIES * size > memory:
-        raise ValueError(
+        raise TooLargeError(
             f"A dense kinship of {n:,} samples takes {size / 1e9:.1f} GB, fitting with it about {_DENSE_COPIES} "
-            f"times that, and this computer has {memory / 1e9:.1f} GB. Fit on fewer samples, or pass kinship=None "
-            "with batches or principal components as covariates. On arrays, models.CorrelatedProbit takes the "
-            "low-rank path by itself when there are at least three samples per gene."
+            f"times that, and this computer has {memory / 1e9:.1f} GB.",
+            "Fit on fewer samples, or pass {kinship:None} with batches or principal components as covariates. "
+            "With at least three samples for each gene, the selector needs no dense kinship.",
+            run_remedy="Fit on fewer samples, or pass {known_confounders_only:True} and name the batches or "
+            "principal components with {covariates}.",
         )
 
 
@@ -101,7 +104,7 @@ class Dense:
         self, tau: np.ndarray, dtype: type = np.float64
     ) -> tuple[DenseWhitening, np.ndarray, float]:
         """The whitening, the cavity variances and log det B / 2. K + T^-1 has the factor T^-.5 L."""
-        system = np.array(self.matrix, dtype, order="C")
+        system: np.ndarray = np.array(self.matrix, dtype, order="C")
         system.flat[:: len(system) + 1] += 1 / tau
         root = inverse_factor(system)
         # The diagonal is added last, so that the many small squares are not lost beside it.

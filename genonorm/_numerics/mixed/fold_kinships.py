@@ -25,7 +25,7 @@ class _Derived(LinearKinship):
     known: Dense
 
     @property
-    def covariance(self) -> Covariance:  # type: ignore[override]
+    def covariance(self) -> Covariance:
         return self.known
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._support.errors import InputError
 from ..._support.levels import group_codes
 from ..genes import Genes
 from .covariance import Covariance, Dense, LowRank, is_low_rank, require_dense_fits
@@ -122,20 +123,21 @@ class GivenKinship:
     @classmethod
     def checked(cls, matrix: np.ndarray, n: int, name: str) -> "GivenKinship":
         if matrix.shape != (n, n):
-            raise ValueError(
+            raise InputError(
                 f"{name} has shape {matrix.shape}, but {n:,} samples need a kinship of {(n, n)}."
             )
         if not np.isfinite(matrix).all():
-            raise ValueError(
-                f"{name} has missing or infinite values. A kinship needs a number for every pair."
+            raise InputError(
+                f"{name} has missing or infinite values.", "A kinship needs a number for every pair."
             )
         if np.abs(matrix - matrix.T).max() > 1e-6 * np.abs(matrix).max():
-            raise ValueError(f"{name} is not symmetric. If that is only rounding, use (K + K.T) / 2.")
+            raise InputError(f"{name} is not symmetric.", "If that is only rounding, use (K + K.T) / 2.")
         values, vectors = (part[..., ::-1] for part in np.linalg.eigh((matrix + matrix.T) / 2))
         if values[0] <= 0 or values[-1] < -1e-6 * values[0]:
-            raise ValueError(
+            raise InputError(
                 f"{name} is {'not positive semi-definite' if values[-1] else 'all zero'}: its eigenvalues run from "
-                f"{values[-1]:.3g} to {values[0]:.3g}. A kinship must be a covariance, not a distance."
+                f"{values[-1]:.3g} to {values[0]:.3g}.",
+                "A kinship must be a covariance, not a distance.",
             )
         kept = values > max(1e-12 * values[0], -2 * values[-1])  # the rest is rounding
         factor = LowRank(vectors[:, kept] * np.sqrt(values[kept]))

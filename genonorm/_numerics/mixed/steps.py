@@ -73,7 +73,7 @@ class KeptLassoStep:
         outside = self._weights == 0
         outside[self._working] = False
         if found := bool(self._pull[outside].max(initial=0) > above):
-            strongest = _strongest(self._pull, outside, _AHEAD, np.count_nonzero(self._weights))
+            strongest = _strongest(self._pull, outside, _AHEAD, int(np.count_nonzero(self._weights)))
             self._wanted = np.union1d(self._wanted, strongest)
         return found
 
