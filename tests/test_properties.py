@@ -9,6 +9,7 @@ from scipy import sparse
 import genonorm as gn
 from tests.cohorts import expression, through_h5ad
 
+pytestmark = pytest.mark.filterwarnings("ignore:The kinship is built from only")
 NORMALIZERS = [gn.models.QuantileNormalizer(target) for target in ("mean", "median", "cauchy")] + [
     gn.models.Suquan(method) for method in ("anchored", "spav", "bnd", "svd")
 ]

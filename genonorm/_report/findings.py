@@ -114,10 +114,8 @@ def read_findings(adata: AnnData) -> Findings:
     for step in passed:
         genes.loc[passed[step], "evidence"] = step
 
-    listing = [step for step in passed if passed[step].any()]
-    order = (
-        min(listing[-1], BEYOND_KINSHIP, key=[*QVALUES, OWN_SIGNAL].index) if listing else next(iter(pvalues))
-    )
+    listing = [step for step in passed if step in QVALUES and passed[step].any()]
+    order = listing[-1] if listing else next(iter(pvalues))
     # A p-value can round to 0, and then the statistic decides.
     table = strict if order == BEYOND_KINSHIP else linear
     size = table.frame[table.columns(order).statistic].abs().to_numpy() if table else 0
@@ -150,7 +148,9 @@ def _passed(genes: pd.DataFrame, steps: list[str], signals: pd.DataFrame | None,
     if signals is not None:
         # Probes of one gene share its probability, so the rate is controlled over signals.
         listed = signals["genes"][pip_qvalues(signals["probability"].to_numpy()) <= run.fdr]
-        passed[OWN_SIGNAL] = genes.index.isin([gene for members in listed for gene in members])
+        # The step chooses among what the strict test finds, so it lists nothing where that finds nothing.
+        carriers = genes.index.isin([gene for members in listed for gene in members])
+        passed[OWN_SIGNAL] = carriers & passed[BEYOND_KINSHIP].any()
     if run.min_log2fc:
         for step in passed:
             passed[step] &= fold_changes(genes, step).abs() >= run.min_log2fc

@@ -1,11 +1,14 @@
 """report.html, one file that needs no network, and the shorter view of a result in a notebook."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from .._store.runs import DIFFERENTIAL
+from .._support.spare_process import begin
 from .confounders import corrections
 from .findings import Findings
 from .gene_data import MOST_ROWS, table_data
@@ -14,6 +17,7 @@ from .methods import methods, settings
 from .readings import compared, exclusion, factor_facts, flagged_samples, readings, warnings
 
 _MOST_LEADING = 10
+_MOST_SENT = 10**7  # values: more take longer to copy to another process than to draw
 _MEANINGS = {
     "gene": "The name in the input.",
     "symbol": "The gene symbol.",
@@ -67,9 +71,31 @@ def notebook_view(findings: Findings) -> str:
     return render("notebook.html", **_first_screen(findings))
 
 
-def report_page(findings: Findings) -> str:
+def begin_report(findings: Findings) -> Callable[[], str]:
+    """Start on the figures, and return what finishes the page."""
+    adata = findings.adata
+    is_light = (
+        adata.n_obs * adata.n_vars < _MOST_SENT
+        and isinstance(adata.X, np.ndarray)
+        and "probes" not in adata.obsm
+    )
+    return partial(_page, findings, begin(_figures, findings) if is_light else partial(_figures, findings))
+
+
+def prepare_to_draw() -> None:
+    """Load matplotlib and its fonts."""
+    from . import drawing, figures  # noqa: F401
+
+    drawing.png(lambda ax: ax.set_title("0"))
+
+
+def _figures(findings: Findings) -> dict[str, Any]:
     from .figures import report_figures  # matplotlib is slow to load, and the notebook's view needs none
 
+    return report_figures(findings)
+
+
+def _page(findings: Findings, figures: Callable[[], dict[str, Any]]) -> str:
     shown = findings.genes.head(MOST_ROWS).dropna(axis=1, how="all")
     if "symbol" in shown and shown["symbol"].tolist() == shown["gene"].tolist():
         shown = shown.drop(columns="symbol")
@@ -90,12 +116,12 @@ def report_page(findings: Findings) -> str:
         meanings=meanings,
         main_columns=_MAIN_COLUMNS if "log2fc" in shown else (*_MAIN_COLUMNS, "z", "F"),
         table=table_data(findings, shown[list(meanings)]),
-        figures=report_figures(findings),
         factors=factor_facts(findings),
         summary=_summary(findings),
         paragraph=paragraph,
         references=references,
         settings=settings(findings),
+        figures=figures(),
     )
 
 

@@ -11,12 +11,15 @@ from .. import get
 from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, OWN_SIGNAL, qvalues
 from .._store.quality import flagged, has_flags
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE
+from .._support.levels import level_names
 from .commands import command, validation_command
 from .confounders import kinship_weights, named_confounders
 from .findings import QVALUES, Findings
 from .ladder import TITLES, counted, row_noun
 
 _LOOSER_FDR = 0.25
+_WIDE = 1.1  # times the spread of statistics that chance gives
+_SMALL_SHARE = 0.1
 _LARGE_SHARE = 0.5  # of the label: beyond it, the factors are mostly the comparison itself
 
 
@@ -34,10 +37,14 @@ def compared(findings: Findings) -> str:
     column = "" if cases != phenotype.positive else f"{phenotype.column}: "
     left_out = [phenotype.left_out] if phenotype.left_out else []
     left_out += [f"{len(findings.run.excluded):,} that you excluded"] if findings.run.excluded else []
-    paired = named_confounders(findings).paired
+    pairs = ""
+    if paired := named_confounders(findings).paired:
+        names = level_names(findings.adata.obs[paired])
+        both = set.intersection(*(set(names[rows]) for rows in findings.classes.values())) - {""}
+        pairs = f", compared within {counted(len(both), 'pair')} by {paired}"
     return (
         f"{column}{phenotype.n_positive:,} cases ({cases}) against {phenotype.n_negative:,} controls ({controls})"
-        + (f", paired by {paired}." if paired else ".")
+        + f"{pairs}."
         + (f" Left out: {' and '.join(left_out)}." if left_out else "")
     )
 
@@ -77,9 +84,13 @@ def readings(findings: Findings) -> list[Advice]:
 def factor_facts(findings: Findings) -> dict[str, str]:
     return {
         f"Factor {number}": f"{factor.share:.1%} of the variation left by the design; correlation with the comparison "
-        f"{factor.label_correlation:+.2f}" + (f"; follows {factor.follows}" if factor.follows else "")
+        f"{factor.label_correlation:+.2f}" + (f"; follows {_field(factor.follows)}" if factor.follows else "")
         for number, factor in _factor_table(findings).head(20).iterrows()
     }
+
+
+def _field(name: str) -> str:
+    return f"a measure of the samples' quality, {name}" if name.startswith("qc_") else name
 
 
 def _factor_table(findings: Findings) -> pd.DataFrame:
@@ -122,13 +133,16 @@ def _factors(findings: Findings) -> Iterator[Advice]:
         return
     record, noun = findings.record(DIFFERENTIAL), row_noun(findings)
     factors, share = _factor_table(findings), record["label_share"]
-    if factors.empty:
-        text = (
-            "No hidden factor was found, but the statistics of most genes are wider than chance gives, so the"
-        )
+    if record["inflation"] > _WIDE and (factors.empty or share < _SMALL_SHARE):
         yield Advice(
-            f"{text} second step is more cautious. It lists {after:,} of the first step's {before:,}."
+            f"Hidden factors explain little of the comparison. But the statistics of most {noun}s are "
+            f"{record['inflation']:.1f} times as wide as chance gives, and the second step lists only the {after:,} "
+            "that stand out from that. In a controlled experiment it means that very many respond, and the first "
+            f"list, of {before:,}, stands."
         )
+        return
+    if factors.empty:
+        yield Advice(f"No hidden factor was found. The second test is more cautious, and lists {after:,}.")
         return
     if after:
         text = f"Allowing for {counted(len(factors), 'hidden factor')} takes the list from {before:,} to {after:,}."
@@ -187,6 +201,8 @@ def _signals(findings: Findings) -> Iterator[Advice]:
         ]
         start = "One signal" if len(signals) == 1 else f"{len(signals)} signals"
         unlisted = "" if _n_listed(findings, OWN_SIGNAL) else " That is too uncertain to be listed."
+        if not _n_listed(findings, BEYOND_KINSHIP):
+            unlisted = " The strict test does not bear that out, so it is only a hint, and is not listed."
         yield Advice(
             f"{start}: {'; '.join(each)}.{unlisted} This is not proof of cause, and it assumes that only a few "
             f"{row_noun(findings)}s have an effect."

@@ -1,5 +1,6 @@
 """Reading the phenotype, the training samples and the groups from obs."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,15 +89,27 @@ def label_column(adata: AnnData, label: str | None) -> str:
         )
     if found := find_column(adata.obs, name):
         return found
-    two_level = [key for key, values in adata.obs.items() if len(set(level_names(values)) - {""}) == 2]
-    choices = (
-        f"The two-level columns are {examples(two_level, 30)}" if two_level else "No column has two levels"
-    )
+    choices = _candidates(adata.obs)
     if name is None:
         raise LabelError(
             "No label was given.", "Pass {label}, the column with the phenotype. {choices}.", choices=choices
         )
     raise NotFoundError(f"The samples have no label column {name!r}.", "{choices}.", choices=choices)
+
+
+def _candidates(obs: pd.DataFrame) -> str:
+    """The columns that could be a phenotype, with their classes: at a shell, nothing else shows them."""
+    counts = {name: Counter(filter(None, level_names(values))) for name, values in obs.items()}
+    two_level = [name for name, classes in counts.items() if len(classes) == 2]
+    choices = (
+        f"The two-level columns are {examples(two_level, 30)}" if two_level else "No column has two levels"
+    )
+    described = [
+        f"{name!r} has " + ", ".join(f"{level!r} ({size})" for level, size in classes.most_common())
+        for name, classes in counts.items()
+        if 2 <= len(classes) <= 6 and classes.most_common(2)[1][1] > 1 and max(map(len, classes)) <= 200
+    ]
+    return ". ".join([choices, *described[:8]])
 
 
 def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = None) -> Label:

@@ -131,7 +131,7 @@ def _normalized(adata: AnnData, normalization: str, layer: str | None, question:
 
 
 def _strict_steps(adata: AnnData, question: Question, settings: Settings, layer: str | None) -> None:
-    kinships = _add_kinships(adata, layer, question.batch, from_genes=not settings.known_confounders_only)
+    kinships = _add_kinships(adata, question.batch, from_genes=not settings.known_confounders_only)
     tl.correlated_probit(
         adata,
         layer=layer,
@@ -147,15 +147,13 @@ def _strict_steps(adata: AnnData, question: Question, settings: Settings, layer:
         tl.posterior(adata)
 
 
-def _add_kinships(
-    adata: AnnData, layer: str | None, batches: tuple[str, ...], *, from_genes: bool
-) -> list[str]:
+def _add_kinships(adata: AnnData, batches: tuple[str, ...], *, from_genes: bool) -> list[str]:
     keys = []
     if from_genes:
         if DEFAULT_KEY in adata.obsp:
             warn("The input's own obsp['kinship'] is not used: the result has one built from the genes.")
-        tl.kinship(adata, layer=layer)
-        keys.append(DEFAULT_KEY)
+            del adata.obsp[DEFAULT_KEY]
+        keys.append(DEFAULT_KEY)  # the selector builds it
     fitted = read_label(adata, None, None).rows
     for name in batches:
         if group_codes(level_names(adata.obs[name])[fitted]).max() + 1 in (1, len(fitted)):

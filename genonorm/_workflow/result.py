@@ -79,22 +79,22 @@ class Result:
 
     def save(self, folder: File) -> None:
         """Write genes.tsv, result.h5ad and report.html. They appear together, or not at all."""
-        from .._report.page import report_page
+        from .._report.page import begin_report
 
         findings = read_findings(self.adata)
         writers = {
             GENES: partial(write_table, findings.genes),
             RESULT: partial(write_h5ad, self.adata),
-            REPORT: text_writer(partial(report_page, findings)),
+            REPORT: text_writer(begin_report(findings)),
         }
         self._write(Path(folder).expanduser(), writers)
 
     def report(self, path: File) -> None:
         """Write the report alone."""
-        from .._report.page import report_page
+        from .._report.page import begin_report
 
         file = Path(path).expanduser()
-        self._write(file.parent, {file.name: text_writer(partial(report_page, read_findings(self.adata)))})
+        self._write(file.parent, {file.name: text_writer(begin_report(read_findings(self.adata)))})
 
     def predict(
         self,

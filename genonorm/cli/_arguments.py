@@ -45,7 +45,7 @@ def parser() -> ArgumentParser:
 
 def keywords(options: Namespace) -> dict[str, Any]:
     """The flags that were given, each under the name of its keyword in the library."""
-    positional = ("command", "input", "run", "out", "traceback")
+    positional = ("command", "input", "run", "out", "traceback", "own_process")
     return {
         name: value
         for name, value in vars(options).items()

@@ -1,11 +1,12 @@
 """From arguments to an exit status, with one message for whatever goes wrong."""
 
+import gc
 import os
 import signal
 import sys
 import threading
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
@@ -26,11 +27,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = parser().parse_args(words)
     except SystemExit as stop:
         return int(stop.code or 0)
+    options.own_process = argv is None
     try:
         with _unwinding_when_terminated(), listening(), journal(as_flag):
-            # Imported only now, so that --help does not wait for the scientific libraries.
-            command = getattr(import_module(f"._{options.command}", __package__), options.command)
-            say(command(options), sys.stdout)
+            say(_command(options.command, options.own_process)(options), sys.stdout)
     except BrokenPipeError:  # a reader such as `head` has seen enough, and the files are already written
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (Exception, KeyboardInterrupt) as error:
@@ -40,6 +40,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         say(f"genonorm: {message}", sys.stderr)
         return status
     return 0
+
+
+def _command(name: str, own_process: bool) -> Callable[..., str]:
+    """Imported only now, so that --help does not wait for the scientific libraries."""
+    if own_process:  # they make a million objects that stay, which the collector would visit again and again
+        gc.disable()
+    command = getattr(import_module(f"._{name}", __package__), name)
+    if own_process:
+        gc.freeze()
+        gc.enable()
+    return command
 
 
 def _outcome(error: BaseException) -> tuple[str, int]:

@@ -8,13 +8,13 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from .._store.alleles import is_genotypes
 from .._store.layers import layer_names, read_layer, stored_values
 from .._store.quality import FLAG, REASON, has_flags
 from .._support.matrix import is_lazy
 from .._support.messages import held_warnings
 from ..tl import _qc_checks as checks
 from ._gene_names import name_points
-from ._scales import is_genotypes
 from ._style import DARK_GREY, MOST_NAMED_SAMPLES, abridged, name_ticks
 
 _MOST_NAMED = 12
