@@ -6,17 +6,33 @@ from importlib import import_module
 
 import pandas as pd
 
-SPEED = ("peers.quantiles", "peers.suquan", "rma.run", "peers.selector", "peers.solvers", "read_geo.run")
+
+def _in(module: str, *functions: str) -> tuple[str, ...]:
+    return tuple(f"{module}.{function}" for function in functions)
+
+
 GROUPS = {
-    "speed": SPEED,
-    "resources": ("resources.start_up", "resources.growth"),
-    "dask": ("out_of_core.normalization", "out_of_core.genotypes"),
-    "calibration": tuple(
-        f"calibration.{name}" for name in ("simulation", "real_cohorts", "real_matrices", "permutation")
+    "speed": (
+        *_in("normalization", "quantiles", "suquan", "large_suquan"),
+        *_in("linear", "speed", "factors"),
+        *_in("peers", "selector", "solvers"),
+        *_in("large_cohorts", "wide", "genotypes", "tall"),
+        *("posterior.speed", "transfer.speed", "quality.speed", "rma.run", "read_geo.run"),
     ),
-    "accuracy": tuple(
-        f"accuracy.{name}" for name in ("suquan_simulation", "cifar", "default_suquan", "noise", "selection")
+    "resources": (*_in("resources", "start_up", "growth"), "linear.growth"),
+    "dask": _in("out_of_core", "normalization", "genotypes"),
+    "calibration": (
+        *_in("calibration", "simulation", "real_cohorts", "real_matrices", "permutation"),
+        *_in("calibration", "designs", "designs_on_real_matrices", "paired_power", "false_warnings"),
     ),
+    "accuracy": _in("accuracy", "suquan_simulation", "cifar", "default_suquan", "noise", "selection"),
+    "hidden_factors": _in("hidden_factors", "calibration", "peers", "truth"),
+    "posterior": _in("posterior", "exact", "real_matrices", "whole_hapmap", "calibration", "susie", "noise"),
+    "transfer": (
+        *_in("transfer", "signature", "as_saved", "selector", "glmnet"),
+        *_in("transfer", "dropped_genes", "checks", "learned_for_transfer"),
+    ),
+    "quality": _in("quality", "untouched", "planted", "small_studies"),
 }
 
 
@@ -27,7 +43,7 @@ def main() -> None:
         "names", nargs="*", default=["speed"], help=f"default: speed. Any of: {', '.join(known)}"
     )
     chosen = parser.parse_args().names
-    if unknown := [name for name in chosen if name not in GROUPS and name.count(".") != 1]:
+    if unknown := [name for name in chosen if name not in known]:
         parser.error(f"unknown benchmark: {', '.join(unknown)}")
     for name in (name for choice in chosen for name in GROUPS.get(choice, [choice])):
         module, function = name.split(".")
