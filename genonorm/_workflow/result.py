@@ -1,5 +1,7 @@
 """What a run gives back."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from functools import partial
@@ -150,7 +152,7 @@ class Result:
         scale: str = "auto",
         exclude: Sequence[str] = (),
         **reading: Any,
-    ) -> "Validation":
+    ) -> Validation:
         """Measure how well this run predicts in another cohort.
 
         Parameters

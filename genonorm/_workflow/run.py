@@ -1,5 +1,7 @@
 """``genonorm.run``."""
 
+from __future__ import annotations
+
 import inspect
 import os
 from collections.abc import Mapping, Sequence

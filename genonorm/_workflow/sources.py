@@ -1,5 +1,7 @@
 """From a path, an accession or a name to an AnnData."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path

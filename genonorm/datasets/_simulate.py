@@ -1,5 +1,7 @@
 """Simulated cohorts whose truth is known."""
 
+from __future__ import annotations
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData

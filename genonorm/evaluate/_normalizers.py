@@ -1,5 +1,7 @@
 """Which normalisation predicts the phenotype best?"""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,5 +1,7 @@
 """The splits that every method in a comparison shares."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any

@@ -1,5 +1,7 @@
 """The quantile normalisation step."""
 
+from __future__ import annotations
+
 from anndata import AnnData
 from numpy.typing import ArrayLike
 

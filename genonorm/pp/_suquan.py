@@ -1,5 +1,7 @@
 """The SUQUAN step."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from anndata import AnnData

@@ -1,5 +1,7 @@
 """The step that asks which genes differ, by how much, and whether hidden factors could explain it."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
