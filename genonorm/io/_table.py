@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,13 @@ from .._formats.tables.file_names import sample_in
 from .._formats.tables.grid import Dialect
 from .._formats.tables.numbers import use_decimal_points
 from .._formats.tables.per_sample import holds_values, read_collection
-from .._formats.tables.resemblance import like_a_label, named_unlike, one_of_a_series, unlike_in_values
+from .._formats.tables.resemblance import (
+    like_a_label,
+    made_from_others,
+    named_unlike,
+    one_of_a_series,
+    unlike_in_values,
+)
 from .._formats.tables.roles import Choices
 from .._formats.tables.shapes import Kind
 from .._formats.tables.table import Field, Table, date_warning, read_values
@@ -172,20 +179,23 @@ def _judge_unexplained_columns(table: Table, file: Path) -> None:
     usual = [column.name for column in table.columns if not odd[column]]
     # A failed array is odd in its values only.
     doubtful = [column for column in table.columns if odd[column] and not one_of_a_series(column.name, usual)]
+    made = list(compress(table.columns, made_from_others(table.values)))
     if len(named) > 1:
         absent = [column for column in table.columns if not column.in_sheet]
         unlike = set(named_unlike([column.name for column in absent], named))
         for column in absent:
-            if column.name in unlike or column in doubtful:
+            if column.name in unlike or column in doubtful or column in made:
                 column.kind = Kind.NOT_IN_SHEET
         table.set_aside()
-    elif doubtful:
-        cause = (
-            f"In {file}, the columns {examples([column.name for column in doubtful], 8)} are read as samples, "
-            "but their names and values are unlike the others'."
-        )
-        remedy = "If they are not samples, name those that are with {sample_columns} or in a sample sheet."
-        table.remarks.append(DataWarning(cause, remedy))
+        return
+    remedy = "If they are not samples, name those that are with {sample_columns} or in a sample sheet."
+    for columns, reason in (
+        (doubtful, "their names and values are unlike the others'"),
+        (made, "they are means or multiples of other columns"),
+    ):
+        if names := [column.name for column in columns]:
+            cause = f"In {file}, the columns {examples(names, 8)} are read as samples, but {reason}."
+            table.remarks.append(DataWarning(cause, remedy))
 
 
 def _assemble(table: Table, file: Path, *, by_row: bool) -> AnnData:

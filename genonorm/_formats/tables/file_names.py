@@ -3,7 +3,8 @@
 import re
 
 _EXTENSION = re.compile(
-    r"\.(?:bam|sam|cram|cel|idat|gpr|txt|tsv|csv|tab|sf|out|results|fpkm_tracking|fastq|fq|counts?|htseq|xlsx)"
+    r"\.(?:bam|sam|cram|cel|idat|gpr|txt|tsv|csv|tab|sf|out|results|fpkm_tracking|fastq|fq|counts?|htseq|xlsx|"
+    r"(?:[\w-]*(?:rma|mas5|plier)[\w-]*\.)?chp)"
     r"(?:\.gz)?$|\.gz$",
     re.IGNORECASE,
 )

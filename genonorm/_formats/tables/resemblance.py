@@ -13,6 +13,9 @@ _WORD = re.compile(r"\D*[a-z]{2}\D*")
 _FEWEST_GENES, _FEWEST_SAMPLES = 20, 4
 # The rank correlations with the typical column. Samples of one study agree on which genes are high.
 _ALIKE, _UNRELATED = 0.7, 0.45
+# What rounding leaves of a computed column, as a share of the spread between columns. Replicates leave more.
+_ROUNDING = 0.01
+_MOST_COLUMNS = 200
 
 
 def outline(name: str) -> str:
@@ -42,6 +45,34 @@ def unlike_in_values(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     within_unit = ((some.min() >= 0) & (some.max() <= 1) & (some.max() > 0)).to_numpy()
     probabilities = within_unit & (np.quantile(some.max().fillna(0).clip(0, 10), 0.75) > 5)
     return probabilities | ((correlations < _UNRELATED) & (np.quantile(correlations, 0.6) > _ALIKE))
+
+
+def made_from_others(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """For each column of genes x columns, whether it is a mean of others or a multiple of an earlier one."""
+    count = values.shape[1]
+    made = np.zeros(count, bool)
+    if not _FEWEST_SAMPLES <= count <= _MOST_COLUMNS:
+        return made
+    sizes = np.abs(values).mean(axis=1)
+    usable = np.flatnonzero(sizes > 0)
+    high = usable[np.argsort(-sizes[usable])[: min(len(usable) // 2, _GENES_JUDGED)]]  # the least rounded
+    if len(high) < _FEWEST_GENES + count:
+        return made
+    some = values[high] / sizes[high, None]
+    some /= np.maximum(np.abs(some).mean(axis=0), 1e-12)
+    tolerance = _ROUNDING**2 * some.var(axis=1).mean()
+    products = some.T @ some / (len(high) - count)
+    if tolerance < 1e-12 or np.sum(np.linalg.eigvalsh(products) > 100 * tolerance) < max(3, count / 3):
+        return made
+    while True:
+        left = np.flatnonzero(~made)
+        inverse = np.linalg.inv(products[np.ix_(left, left)] + tolerance / 100 * np.eye(len(left)))
+        # Row i holds the regression of column i on the others. A mean gives none of them a negative weight.
+        weights = np.eye(len(left)) - inverse / np.diag(inverse)[:, None]
+        exact = np.flatnonzero((1 / np.diag(inverse) < tolerance) & (weights.min(axis=1) > -0.05))
+        if not exact.size:
+            return made
+        made[left[exact[-1]]] = True
 
 
 def like_a_label(values: NDArray[np.float64], names: Sequence[str]) -> list[str]:

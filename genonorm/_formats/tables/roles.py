@@ -1,5 +1,6 @@
 """Which columns of a table hold values, and what each of the others holds."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ from .shapes import Kind, Measure, Shape, measure_in, names_rows, shape_of
 
 _BESIDE_GENES = (Kind.GENE_NAME, Kind.POSITION, Kind.ANNOTATION, Kind.STATISTIC, Kind.TOTAL, Kind.SUMMARY)
 _BESIDE_SAMPLES = (Kind.SAMPLE_NAME, Kind.SAMPLE_FIELD, Kind.COUNTER, Kind.TOTAL)
+_ALSO_CONDITIONS = ("p", "flag", "cov", "se")  # as in S1_P, WT_FLAG and A549_CoV
+_REPLICATE = re.compile(r"[^\W\d_]+[\W_]?\d+")
+_DEPTHS_DIFFER = 3  # times, between two samples of one study
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,16 @@ class Column:
             to_number(cell.replace(",", ".")) for cell in self.cells if len(cell) < 4 or cell[-4] not in ".,"
         )
         return any(number % 1 > 0 for number in numbers if number is not None)
+
+    @cached_property
+    def level(self) -> float:
+        """The upper quartile of the values' sizes."""
+        sizes = sorted(abs(to_number(cell.replace(",", ".")) or 0) for cell in self.cells)
+        return sizes[3 * len(sizes) // 4] if sizes else 0
+
+    def is_level_with(self, other: "Column") -> bool:
+        low, high = sorted((self.level, other.level))
+        return low > 1 and high < _DEPTHS_DIFFER * low
 
     def counts_up(self, least: int) -> bool:
         if len(self.cells) < least or not all(cell.isdecimal() and len(cell) < 9 for cell in self.cells):
@@ -217,12 +231,30 @@ def _signals(columns: list[Column], shapes: dict[int, Shape | None]) -> list[Col
     return named
 
 
+def _is_treated(column: Column, bare: dict[str, Column]) -> bool:
+    """Whether WT_FLAG is another sample, and not the flags of WT."""
+    other = bare.get(column.measure.sample)
+    return column.measure.name in _ALSO_CONDITIONS and other is not None and column.is_level_with(other)
+
+
+def _is_replicate(column: Column, samples: list[Column]) -> bool:
+    """Whether Median_1 or FDR_1 is named and sized as the samples are."""
+    return bool(_REPLICATE.fullmatch(column.heading)) and any(
+        outline(other.heading) == outline(column.heading) and column.is_level_with(other) for other in samples
+    )
+
+
 def _choose_measure(columns: list[Column], shapes: dict[int, Shape | None]) -> None:
     """Where each sample has several columns, such as a signal and its p-value, keep the best measure."""
     signals = _signals(columns, shapes)
     per_sample = Counter(column.measure.sample for column in signals)
     others = [c for c in _undecided(columns) if c.measure.shape and c.measure.shape.kind is Kind.COMPANION]
-    companions = [column for column in others if _is_companion(column) or column.measure.sample in per_sample]
+    bare = {column.heading: column for column in signals if not column.measure.name}
+    companions = [
+        column
+        for column in others
+        if _is_companion(column) or (column.measure.sample in per_sample and not _is_treated(column, bare))
+    ]
     for column in companions:
         column.kind = Kind.COMPANION
     accompanied = {column.measure.sample for column in companions}
@@ -231,10 +263,17 @@ def _choose_measure(columns: list[Column], shapes: dict[int, Shape | None]) -> N
     if not any(column.measure.name for column in contested):
         return
     best = min(contested, key=lambda column: (not column.in_sheet, column.measure.rank)).measure.name
+    if best in ("forward", "reverse"):  # STAR's come with a better one, so these name the samples
+        return
     beaten = {column.measure.name for column in rivals} - {""}
+    # The measure stays in a name that would otherwise not tell two samples apart.
+    staying = Counter(c.measure.sample for c in signals if c.in_sheet or c.measure.name == best)
     for column in signals:
         if column.measure.name == best:
-            column.sample = column.measure.sample if best else None
+            is_clear = best and (
+                staying[column.measure.sample] == 1 or (column.measure.sample and not column.in_sheet)
+            )
+            column.sample = column.measure.sample if is_clear else None
         elif not column.in_sheet and (column.measure.name in beaten or per_sample[column.measure.sample] > 1):
             column.kind = Kind.SIGNAL
 
@@ -244,10 +283,11 @@ def _apply_shapes(columns: list[Column], shapes: dict[int, Shape | None], *, gen
         pairs = ((c, shapes[c.index]) for c in _undecided(columns) if c.sample is None)
         return [(column, shape.kind) for column, shape in pairs if shape and shape.strength == strength]
 
-    for column, kind in with_strength("sure") + ([] if genes_in_rows else with_strength("weak")):
-        column.kind = kind
-    beside, weak = with_strength("beside"), with_strength("weak")
     samples = [c for c in _open(columns) if c.in_sheet or c.sample is not None or not shapes[c.index]]
+    for column, kind in with_strength("sure") + ([] if genes_in_rows else with_strength("weak")):
+        if kind is not Kind.STATISTIC or not _is_replicate(column, samples):
+            column.kind = kind
+    beside, weak = with_strength("beside"), with_strength("weak")
     if len(samples) < 2:
         # Without samples, what stands beside test results is no sample either.
         if not samples and any(column.kind is Kind.STATISTIC for column in columns):
@@ -255,7 +295,8 @@ def _apply_shapes(columns: list[Column], shapes: dict[int, Shape | None], *, gen
                 column.kind = kind
         return
     for column, kind in beside:
-        column.kind = kind
+        if not _is_replicate(column, samples):
+            column.kind = kind
     all_numbered = _all_numbered(samples)
     left = {after.index: before for before, after in pairwise(columns)}
     for column, kind in weak:

@@ -117,6 +117,8 @@ def take_out_rows(text: Text, names: Column, header: Header, choices: Choices) -
             kind = kind if kind is Kind.TOTAL else None
         elif kind is None and _describes_samples(name, row, at_top=at_top):
             kind = Kind.SAMPLE_FIELD
+        elif kind is Kind.SAMPLE_FIELD and not at_top and _is_measured(name, row):
+            kind = None
         if kind is not None and name not in choices.keep_rows:
             aside.append(Field(name or f"line_{text.lines[position]}", kind, row.split("\t")))
             kept.append(False)
@@ -126,6 +128,13 @@ def take_out_rows(text: Text, names: Column, header: Header, choices: Choices) -
     if aside:
         text.take(kept)
     return aside
+
+
+def _is_measured(name: str, row: str) -> bool:
+    """Whether a row that is named like a class has too many numbers to be one."""
+    shape, distinct = shape_of(name, Kind.SAMPLE_FIELD), set(filled_cells(row.split("\t")))
+    is_varied = len(distinct) > max(3, (row.count("\t") + 1) / 2)
+    return shape is not None and shape.coded and is_varied and all(map(looks_numeric, distinct))
 
 
 def _describes_samples(name: str, row: str, *, at_top: bool) -> bool:

@@ -41,6 +41,7 @@ class Shape(NamedTuple):
     pattern: str
     strength: Literal["sure", "beside", "weak"] = "sure"
     whole: bool = False  # it counts only if the values are whole numbers
+    coded: bool = False  # amid the genes, it counts only if the values are words or a few codes
     tools: str = ""
 
 
@@ -99,14 +100,19 @@ SHAPES = (
     ),
     Shape(Kind.ANNOTATION, r"(n|no|num|number)( of)? (exon|probe|transcript|isoform|peptide)s?|exons|probes"),
     Shape(Kind.ANNOTATION, r"(exon|probe|transcript|isoform) (count|number)|gi|omim|taxid|entrezgene.*"),
-    Shape(Kind.ANNOTATION, r"g weight|g order|control type|probe uid|feature num|col", tools="PCL, Agilent"),
+    Shape(
+        Kind.ANNOTATION,
+        r"g weight|g order|control type|probe uid|feature num|sub type mask",
+        tools="PCL, Agilent",
+    ),
+    Shape(Kind.ANNOTATION, r"((razor )?unique )?peptides|(unique )?sequence coverage", tools="MaxQuant"),
     Shape(Kind.ANNOTATION, r".*\bid|array address id", "beside"),
     Shape(
         Kind.ANNOTATION,
         r"\D*\b(length|width|chromosome|position|distance|exons|gc content|tss|start site|biotype|mol weight)\b\D*",
         "beside",
     ),
-    Shape(Kind.ANNOTATION, r"gc|score|rank|cluster|module|copies|phase", "weak"),
+    Shape(Kind.ANNOTATION, r"gc|score|rank|cluster|module|copies|phase|level|row|col", "weak"),
     Shape(
         Kind.STATISTIC,
         r"base mean.*|lfc se|ave expr|dispersion|disp (gene est|fit|map)|max cooks",
@@ -123,6 +129,7 @@ SHAPES = (
         Kind.STATISTIC, r"(abs|unshrunk|shrunken)? (log (2|10)? (fc|fold change|ratio)|l2fc|lfc|fold change)"
     ),
     Shape(Kind.STATISTIC, _within(r"log (2|10)? (fc|fold change)|l2fc|lfc|fold change"), "beside"),
+    Shape(Kind.STATISTIC, r"(ss|f) error|ls mean\b.+|experiment\b.+\bvalues", "beside", tools="Partek, CLC"),
     Shape(Kind.STATISTIC, r".+\b(vs|versus)\b.+|.*\b(base mean|ave expr|diff score)\b.*", "beside"),
     Shape(
         Kind.STATISTIC,
@@ -131,17 +138,24 @@ SHAPES = (
     ),
     Shape(
         Kind.STATISTIC,
-        r"t|b|f|z|p|q|stat|lr|fc|se|ratio|log cpm|coef|ci [lr]|z score|df|bh|prob|sig|significant|de|regulation",
+        r"t|b|f|z|p|q|stat|lr|fc|se|ratio|log cpm|coef|ci [lr]|z score|df|bh|prob|sig|significant|de|regulation|"
+        r"weight|(ss|f)\b\D+",
         "weak",
         tools="edgeR, limma",
     ),
     Shape(Kind.TOTAL, r"(grand )?totals?|sum|mean|average|col(umn)? (sum|mean|total)s?"),
-    Shape(Kind.SUMMARY, r"(mean|ave|max|sum) (expr?|expression|[fr]pkm|tpm|cpm|counts?)|pct [12]", "beside"),
+    Shape(
+        Kind.SUMMARY, r"(mean|ave|min|max|sum) (expr?|expression|[fr]pkm|tpm|cpm|counts?)|pct [12]", "beside"
+    ),
     Shape(
         Kind.SUMMARY,
         r"row (mean|sum|median|var|sd)s?|median|avg|variance|std? dev(iation)?|standard deviation",
     ),
-    Shape(Kind.SUMMARY, r"total (count|read)s?|" + _within(r"mean|average|avg|median|std? dev"), "beside"),
+    Shape(
+        Kind.SUMMARY,
+        r"total (count|read)s?|" + _within(r"mean|average|avg|median|std? dev|standard deviation"),
+        "beside",
+    ),
     Shape(Kind.SUMMARY, r"(\D+\b)?(sd|sem)|std|var|cv|min|max|iqr|mad|range", "weak"),
     # The measures of one sample, in order of preference. Each stands before or after the sample's name, or alone.
     Shape(Kind.SIGNAL, r"unstranded", tools="STAR, GDC"),
@@ -150,11 +164,20 @@ SHAPES = (
         r"(raw|read|raw read|expected|est) counts?|num reads|total (gene|exon) reads",
         tools="RSEM, kallisto, salmon",
     ),
-    Shape(Kind.SIGNAL, r"counts?|reads|raw"),
-    Shape(Kind.SIGNAL, r"(avg|average)? signal|intensity|value|expression", tools="GenomeStudio, MAS5"),
+    Shape(Kind.SIGNAL, r"(total )?counts?|reads|raw"),
+    Shape(Kind.SIGNAL, r"lfq intensity|[gr] (processed|total gene) signal", tools="MaxQuant, Agilent"),
+    Shape(
+        Kind.SIGNAL,
+        r"(avg|average)? signal|intensity|value|expression( values?)?",
+        tools="GenomeStudio, MAS5, CLC",
+    ),
     Shape(Kind.SIGNAL, r"tpm( unstranded)?|scaled estimate|abundance"),
     Shape(Kind.SIGNAL, r"[fr]pkm( uq)?( unstranded)?|(log 2?)? cpm|rpm|reads per million mirna mapped"),
-    Shape(Kind.SIGNAL, r"(normali[sz]ed|norm) counts?|normali[sz]ed|vst|rlog|(?<![^\W_])norm(?=\.)"),
+    Shape(Kind.SIGNAL, r"(normali[sz]ed|norm) counts?|normali[sz]ed|vst|rlog|(?<![^\W_])norm(?=[.)])"),
+    Shape(
+        Kind.SIGNAL, r"(normali[sz]ed|transformed) expression values?|unique (gene|exon) reads", tools="CLC"
+    ),
+    Shape(Kind.SIGNAL, r"tmm|scaled|log 2|z score"),
     Shape(Kind.SIGNAL, r"stranded (first|second)|forward|reverse", tools="STAR, GDC"),
     Shape(
         Kind.COMPANION,
@@ -163,11 +186,16 @@ SHAPES = (
         tools="GenomeStudio, MAS5",
     ),
     Shape(
+        Kind.COMPANION,
+        r"[gr] total gene error|[gr] is (well above|gene detected|feat|satur|found|pos)[a-z]*",
+        tools="Agilent",
+    ),
+    Shape(
         Kind.COMPANION, r"(fpkm)? conf (lo|hi)|iso pct|pme (tpm|fpkm)|posterior mean count", tools="Cufflinks"
     ),
     Shape(
         Kind.COMPANION,
-        r"calls?|flags?|status|p|p val(ue)?|sd|std? (dev|err|error)|cov|coverage|(eff|effective)? length",
+        r"calls?|flags?|status|p|p val(ue)?|sd|se|std? (dev|err|error)|cov|coverage|(eff|effective|gene)? length",
         "beside",
     ),
     # Rows, or columns when the genes are in columns.
@@ -180,12 +208,18 @@ SHAPES = (
     Shape(
         Kind.COUNTER, r"(total|mapped|unmapped|aligned) (read|count)s|(lib|library) size|(size|norm) factors?"
     ),
-    Shape(Kind.SAMPLE_FIELD, r"(class )?label|class|group|outcome|status|phenotype|target|age|sex|batch"),
+    Shape(Kind.SAMPLE_FIELD, r"(class )?label|class|group|status|phenotype|target|sex|batch", coded=True),
+    Shape(Kind.SAMPLE_FIELD, r"age|outcome|response"),
     Shape(Kind.SAMPLE_FIELD, r"(sample|patient|subject|donor) (id|type|group|class)?|gender|e weight"),
-    Shape(Kind.SAMPLE_FIELD, r"condition|treatment|diagnosis|disease( state| status)?|response|case control"),
-    Shape(Kind.SAMPLE_FIELD, r"tissue|genotype|stage|grade|subtype|cell type|replicate|time point"),
     Shape(
-        Kind.SAMPLE_FIELD, r"labels|classes|groups|(class|group|batch) (id|code|no)|((tumou?r|cancer) )?type"
+        Kind.SAMPLE_FIELD, r"condition|treatment|diagnosis|disease( state| status)?|case control", coded=True
+    ),
+    Shape(Kind.SAMPLE_FIELD, r"tissue|genotype|stage|grade|subtype|cell type", coded=True),
+    Shape(Kind.SAMPLE_FIELD, r"replicate|time point"),
+    Shape(
+        Kind.SAMPLE_FIELD,
+        r"labels|classes|groups|(class|group|batch) (id|code|no)|((tumou?r|cancer) )?type",
+        coded=True,
     ),
     Shape(
         Kind.SAMPLE_FIELD, r"(age|time)( (in )?(years?|yrs?|months?|weeks?|days?|hours?))?|is (case|tumou?r)"
@@ -232,6 +266,8 @@ def measure_in(heading: str) -> Measure:
         if len(heading) < 300 and (match := pattern.fullmatch(heading)):
             parts = match.groupdict()
             sample = parts.pop("sample", "")
+            if sample.startswith("[") and sample.endswith("]"):  # GeneSpring
+                sample = sample[1:-1]
             group = next(group for group, text in parts.items() if text)
             return Measure(sample, _PUNCTUATION.sub("", parts[group].lower()), int(group[1:]))
     return Measure(heading)
@@ -240,5 +276,10 @@ def measure_in(heading: str) -> Measure:
 @cache
 def _measure_patterns() -> list[re.Pattern[str]]:
     measures = _any_of((Kind.SIGNAL, Kind.COMPANION)).pattern.replace(" ?", r"[\W_]?")
-    layouts = ("(?:{})", r"(?P<sample>.+?)[ ._:|(\[-]+(?:{})[)\]]?", r"(?:{})[ ._:|-]+(?P<sample>.+)")
+    layouts = (
+        "(?:{})",
+        r"(?P<sample>.+?)[ ._:|(\[-]+(?:{})[)\]]?",
+        r"(?:{})[ ._:|-]+(?P<sample>.+)",
+        r"(?:{})\((?P<sample>.+)\)",
+    )
     return [re.compile(layout.format(measures), re.IGNORECASE) for layout in layouts]
