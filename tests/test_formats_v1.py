@@ -53,3 +53,18 @@ def test_every_step_can_be_taken_up_again(result):
         gn.evaluate.compare(result, layer="suquan")
     with pytest.raises(ValueError, match="built from layer 'suquan'"):
         gn.tl.correlated_probit(result)
+
+
+def test_a_whole_run_opens_and_predicts():
+    folder = FOLDER.with_name("formats_v1_run")
+    result, expected = gn.load_result(folder), pd.read_csv(folder / "genes.csv", index_col=0)
+    pd.testing.assert_frame_equal(
+        result.genes[list(expected)], expected, check_dtype=False, check_index_type=False
+    )
+    assert "group: 15 cases (ill) against 15 controls (well or latent)" in repr(result)
+    assert any("RNA-seq counts" in note for note in result.notes)
+    assert len(gn.get.factors(result.adata)) == result.adata.obsm["differential_factors"].shape[1] > 0
+    sheet = pd.read_csv(folder / "new_samples.csv", index_col=0)
+    for model in ("signature", "selector"):
+        table = result.predict(folder / "new.csv", samples=sheet, model=model)
+        np.testing.assert_allclose(table["probability"], sheet[model], atol=1e-8)
