@@ -58,6 +58,7 @@ def test_every_step_can_be_taken_up_again(result):
 def test_a_whole_run_opens_and_predicts():
     folder = FOLDER.with_name("formats_v1_run")
     result, expected = gn.load_result(folder), pd.read_csv(folder / "genes.csv", index_col=0)
+    expected = expected.rename(index=str).astype({"gene": str, "symbol": str})
     pd.testing.assert_frame_equal(
         result.genes[list(expected)], expected, check_dtype=False, check_index_type=False
     )

@@ -148,9 +148,9 @@ def _passed(genes: pd.DataFrame, steps: list[str], signals: pd.DataFrame | None,
     if signals is not None:
         # Probes of one gene share its probability, so the rate is controlled over signals.
         listed = signals["genes"][pip_qvalues(signals["probability"].to_numpy()) <= run.fdr]
-        # The step chooses among what the strict test finds, so it lists nothing where that finds nothing.
+        # It chooses among what the strict test lists: a signal also holds its lead's unlikely rivals.
         carriers = genes.index.isin([gene for members in listed for gene in members])
-        passed[OWN_SIGNAL] = carriers & passed[BEYOND_KINSHIP].any()
+        passed[OWN_SIGNAL] = carriers & passed[BEYOND_KINSHIP]
     if run.min_log2fc:
         for step in passed:
             passed[step] &= fold_changes(genes, step).abs() >= run.min_log2fc

@@ -77,8 +77,10 @@ def leading(findings: Findings, most: int) -> tuple[str, pd.DataFrame]:
     genes, passed, step = findings.genes.reset_index(drop=True), findings.passed, findings.order
     own = passed[OWN_SIGNAL].to_numpy() if OWN_SIGNAL in passed else np.zeros(len(genes), bool)
     rows = np.r_[np.flatnonzero(own), np.flatnonzero(passed[step].to_numpy() & ~own)]
-    noun, name = row_noun(findings), TITLES[step if passed[step].any() else OWN_SIGNAL].lower()
-    if not rows.size:
+    noun, name = row_noun(findings), TITLES[step].lower()
+    if not rows.size and (genes[QVALUES[step]] <= findings.run.fdr).any():
+        title = f"No {noun} is listed. These pass the test, but their fold changes are too small"
+    elif not rows.size:
         title = (
             f"No {noun} is listed at FDR {findings.run.fdr:g}. These come nearest, and are not significant"
         )
@@ -92,19 +94,25 @@ def leading(findings: Findings, most: int) -> tuple[str, pd.DataFrame]:
 
 def _in_words(findings: Findings, genes: pd.DataFrame, noun: str) -> pd.DataFrame:
     step = findings.order
-    table = pd.DataFrame({noun: genes["gene"], "symbol": genes["symbol"].fillna("")})
+    table = pd.DataFrame({noun: genes["gene"], "symbol": _text(genes["symbol"])})
     if (table["symbol"] == table[noun]).all() or not table["symbol"].any():
         table = table.drop(columns="symbol")
     sizes, words = fold_changes(genes, step), _directions(genes, step).map({1: "higher", -1: "lower"})
     where = "direction" if findings.phenotype is None else "in the cases"
     if sizes.notna().any():
-        table[where] = (np.exp2(sizes.abs()).map(_times) + words).fillna("")
-        table["log2fc"] = sizes.map("{:.2f}".format, na_action="ignore").fillna("")
+        table[where] = _text(np.exp2(sizes.abs()).map(_times) + words.astype(object))
+        table["log2fc"] = _text(sizes, ".2f")
     elif words.notna().any():
-        table[where] = words.fillna("")
-    table["q-value"] = genes[QVALUES[step]].map("{:.2g}".format, na_action="ignore").fillna("")
-    table["evidence"] = genes["evidence"].fillna("")
+        table[where] = _text(words)
+    table["q-value"] = _text(genes[QVALUES[step]], ".2g")
+    table["evidence"] = _text(genes["evidence"])
     return table
+
+
+def _text(values: pd.Series, style: str = "") -> pd.Series:
+    return pd.Series(
+        ["" if pd.isna(value) else format(value, style) for value in values], values.index, object
+    )
 
 
 def _times(fold: float) -> str:

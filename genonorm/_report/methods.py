@@ -86,7 +86,7 @@ def _linear_model(findings: Findings) -> Iterator[str]:
     if "pp.quantile_normalize" in findings.steps_to(record.get("layer")):
         yield "For fold changes, the samples were quantile-normalised (Bolstad et al., 2003) to their median."
     details = [f"the design {design}" for design in filter(None, [record.get("design")])]
-    details += [f"{', '.join(named.covariates)} as covariates"] if named.covariates else []
+    details += [f"adjustment for {', '.join(named.covariates)}"] if named.covariates else []
     details += [f"a fixed effect for each {named.paired}"] if named.paired else []
     if "correlation" in record:
         details.append(
@@ -99,7 +99,12 @@ def _linear_model(findings: Findings) -> Iterator[str]:
         f"Each {row_noun(findings)} was tested{'' if findings.phenotype else ' for ' + record['contrast']} by a "
         f"moderated {record['test']} test (Smyth, 2004){', with ' if details else ''}{', and '.join(details)}."
     )
-    if "n_factors" in record:
+    if record.get("n_factors") == 0:
+        yield (
+            "No hidden factor was found; for the second list the statistics were divided by genonorm's own "
+            f"empirical null scale, {record['inflation']:.2f}."
+        )
+    elif "n_factors" in record:
         yield (
             f"The test was repeated given {counted(record['n_factors'], 'hidden factor')}, estimated from the "
             "residuals and tied to the comparison by robust regression across genes (after Wang et al., 2017), and "

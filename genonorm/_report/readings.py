@@ -200,9 +200,9 @@ def _signals(findings: Findings) -> Iterator[Advice]:
             f"{name}, probability {_probability(p)}" for name, p in signals[["name", "probability"]].values
         ]
         start = "One signal" if len(signals) == 1 else f"{len(signals)} signals"
-        unlisted = "" if _n_listed(findings, OWN_SIGNAL) else " That is too uncertain to be listed."
-        if not _n_listed(findings, BEYOND_KINSHIP):
-            unlisted = " The strict test does not bear that out, so it is only a hint, and is not listed."
+        unlisted = (
+            "" if _n_listed(findings, OWN_SIGNAL) else " That is only a hint, too uncertain to be listed."
+        )
         yield Advice(
             f"{start}: {'; '.join(each)}.{unlisted} This is not proof of cause, and it assumes that only a few "
             f"{row_noun(findings)}s have an effect."

@@ -158,8 +158,8 @@ class Result:
         Parameters
         ----------
         label, positive, negative
-            That cohort's phenotype, as in :func:`genonorm.run`. By default, the one that it names or else this
-            run's own.
+            That cohort's phenotype, as in :func:`genonorm.run`. By default, this run's column, or else the one
+            that the cohort names.
         time, event
             Columns for survival curves: see :func:`genonorm.evaluate.validate`.
         out

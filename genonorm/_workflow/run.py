@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from .._store.alleles import is_genotypes
-from .._store.runs import Options, Run, drop_results, store_run
+from .._store.runs import DIFFERENTIAL, Options, Run, drop_results, store_run
 from .._support.errors import InputError, as_flag
 from .._support.messages import examples, journal, note
 from .._support.parameters import as_names, require_number
@@ -147,6 +147,11 @@ def run(
         adata, excluded = without(adata, exclude if pd.api.types.is_list_like(exclude) else [exclude])
         question = settle(adata, Question(**_fields_of(Question, given | columns)))
         analyze(adata, question, Settings(**_fields_of(Settings, given)))
+        if min_log2fc and adata.uns.get(DIFFERENTIAL, {}).get("test") == "F":
+            raise InputError(
+                "A test of several differences at once has no single fold change.",
+                "Leave out {min_log2fc}, or give {contrast} one difference.",
+            )
     warnings = [{"text": str(warning), "options": warning.suggested_options()} for warning in said.warnings]
     record = Run(
         source_name(source),

@@ -30,10 +30,12 @@ def has_own_scale(adata: AnnData, scale: str) -> bool:
 
 def logged_layer(adata: AnnData, scale: str, label: str | None) -> str | None:
     """The layer that is on a log scale: X, or a new one if X holds counts or linear values."""
-    if has_own_scale(adata, scale) or scale == "log":
+    if has_own_scale(adata, scale):
         return None
     matrix = read_layer(adata, None)
     require_values(matrix)
+    if scale == "log":
+        return None
     typical = _typical_sample(matrix)
     linear = looks_linear(typical) or looks_like_proportions(typical)
     if scale == "counts" or (scale == "auto" and linear and _are_counts(matrix)):

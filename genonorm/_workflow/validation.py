@@ -23,7 +23,7 @@ def validate(
     new: NewCohort, label: str | None, positive: Any, negative: Any, **options: Any
 ) -> evaluate.Validation:
     adata, trained = new.adata, read_phenotype(new.study, new.record["label"], new.record["positive"])
-    if label is None and "label" not in adata.uns:
+    if label is None:
         label = find_column(adata.obs, trained.column)
     label = label_column(adata, label)
     if positive is None and negative is None:

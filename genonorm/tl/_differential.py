@@ -45,7 +45,7 @@ def differential(
     key_added: str = "differential",
     copy: bool = False,
 ) -> AnnData | None:
-    """Outcome each gene for a difference, with its log2 fold change; then again, allowing for hidden factors.
+    """Test each gene for a difference, with its log2 fold change; then again, allowing for hidden factors.
 
     Each gene is regressed on the design, and the variances are shrunk together: ``s^2`` on ``d`` degrees of
     freedom becomes ``(d0 s0^2 + d s^2) / (d0 + d)``, as in limma. The second test adds factors found in what
@@ -198,13 +198,10 @@ def _explain(
             )
         )
     if result.factors is not None and n_factors is None:
-        note(
-            Explained(
-                f"{len(result.factors.shares)} hidden factor(s) were found, and explain "
-                f"{result.factors.label_share:.0%} of what is tested.",
-                "To set their number, pass {n_factors}.",
-            )
-        )
+        found = "No hidden factor was found."
+        if count := len(result.factors.shares):
+            found = f"{count} hidden factor(s) were found, and explain {result.factors.label_share:.0%} of what is tested."
+        note(Explained(found, "To set their number, pass {n_factors}."))
 
 
 def _summary(result: Analysis) -> Record:

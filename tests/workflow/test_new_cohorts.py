@@ -93,6 +93,13 @@ def test_the_run_s_own_samples_are_refused_under_any_name(result):
         result.validate(again)
 
 
+def test_the_run_s_column_is_validated_whatever_label_the_cohort_names(result):
+    new = cohort(30, 1)
+    new.uns = {"label": "sex", "positive": "Male"}
+    validation = result.validate(new)
+    assert (validation.label, validation.positive) == ("status", "case")
+
+
 def test_what_cannot_be_scored(result):
     new = cohort(4, 1)
     with pytest.raises(ValueError, match="align"):

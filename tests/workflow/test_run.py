@@ -64,6 +64,7 @@ def test_the_counts_and_the_evidence_follow_each_step_s_own_qvalues(result):
         highest[genes[column] <= 0.1] = step
     below = genes["evidence"] != "own_signal"
     pd.testing.assert_series_equal(genes["evidence"][below], highest[below], check_names=False)
+    assert (genes.loc[~below, "qvalue"] <= 0.1).all()
     assert (summary["higher"] + summary["lower"]).equals(summary["listed"])
 
 
@@ -175,6 +176,7 @@ def test_the_least_fold_change_cuts_every_list_and_says_when_it_empties_one():
     result = gn.run(simulated_adata(), min_log2fc=5, tests_only=True)
     assert not result.summary()["listed"].any()
     assert "none has a log2 fold change of 5" in " ".join(repr(result).split())
+    assert "not significant" not in repr(result)
     assert "gn.run(adata, tests_only=True)" in repr(result)
 
 
@@ -189,6 +191,8 @@ def test_another_question_gets_the_first_two_steps():
         result.predict(adata)
     with pytest.raises(gn.errors.LabelError, match="take the place of the label"):
         gn.run(adata, "status", contrast="site")
+    with pytest.raises(ValueError, match="no single fold change"):
+        gn.run(adata, contrast="site", min_log2fc=1)
 
 
 def test_counts_are_recognised_and_unexpressed_genes_are_never_tested():
