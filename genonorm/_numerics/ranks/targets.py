@@ -6,8 +6,6 @@ import numpy as np
 from scipy import special
 from scipy.optimize import elementwise
 
-from ..scales import looks_linear as looks_linear
-
 
 def _bigaussian(levels: np.ndarray) -> np.ndarray:
     def excess(x: np.ndarray, level: np.ndarray) -> np.ndarray:
