@@ -44,19 +44,19 @@ def is_spared(null: NullModel, counts: Counts) -> bool:
 
 
 def warn_if_confounded(null: NullModel, pairs: np.ndarray | None, counts: Counts) -> bool:
+    if not counts.uncorrected and not counts.corrected:  # no gene is lost, and none is suspect
+        return False
     findings = []
     if (correlation := _correlation(null, pairs)) >= _MOST_CORRELATION:
         findings.append(f"it correlates {correlation:.2f} with the leading eigenvectors of the kinship")
     if null.corrects and (accuracy := _accuracy(null)) >= _MOST_ACCURACY:
-        findings.append(
-            f"the kinship alone predicts it with a balanced leave-one-out accuracy of {accuracy:.2f}"
-        )
+        findings.append(f"the kinship alone predicts it with a held-out balanced accuracy of {accuracy:.2f}")
     if counts.uncorrected >= _LONG_LIST and counts.corrected == 0:
         findings.append("the kinship explains every gene that differs")
     if findings:
         warn(
             ConfoundingWarning(
-                f"The phenotype cannot be told from a main axis of the data: {', and '.join(findings)}. {counts} "
+                f"The phenotype cannot be told from a main axis of the data: {'; '.join(findings)}. {counts} "
                 "Either the phenotype itself drives that axis, and the correction has removed real signal, so the "
                 "list is too short; or batch or population structure is strongly confounded with it, and the "
                 "uncorrected genes are suspect. The data cannot say which.",

@@ -16,6 +16,7 @@ from .._support.messages import examples
 from ._base import unmasked
 from ._covariates import Encoding
 
+_HOPELESS = "If it is a batch that holds one class, no method can tell its effect from the phenotype's."
 _NEGLIGIBLE = 1e-7
 
 
@@ -108,7 +109,8 @@ class Design:
             raise DesignError(
                 f"The covariate {examples(dict.fromkeys(alone or names))} separates the classes: it tells the same as "
                 "the phenotype, which leaves nothing for genes to explain.",
-                "Drop it. If it is a batch, no method can tell its effect from the phenotype's.",
+                f"Drop it. If it marks repeated samples of a patient, give it a kinship (kind='group'). {_HOPELESS}",
+                run_remedy=f"Drop it. If it marks repeated samples of a patient, name it with {{batch}}. {_HOPELESS}",
             )
 
 

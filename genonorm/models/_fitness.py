@@ -31,6 +31,7 @@ _FEWEST_GENES = 20
 _MOST_GENES = 4000
 _MOST_DISTANCE = 3.0
 _NORMAL_MEDIAN = 0.6745  # of |z|
+_MEDIAN_ERROR = 1.17  # its relative standard error, times the root of the number of values
 _FEWEST_TO_ALIGN_WELL = 20
 
 
@@ -114,8 +115,10 @@ def cohort_shift(z: np.ndarray, n_training: int) -> tuple[float, bool]:
 
 
 def check_shift(z: np.ndarray, samples: Collection[str], n_training: int) -> tuple[float, bool]:
-    """`cohort_shift`, with a warning for the cohort or else for any sample that would get one alone."""
+    """`cohort_shift`, with a warning for the cohort or else for any sample that is clearly shifted alone."""
     shift, shifted = cohort_shift(z, n_training)
+    # The median of a few genes is rough, and among many samples some would pass the bound by chance.
+    roughness = 1 + _MEDIAN_ERROR / np.sqrt(max(1, z.shape[1]))
     if shifted:
         warn(
             DataWarning(
@@ -127,7 +130,9 @@ def check_shift(z: np.ndarray, samples: Collection[str], n_training: int) -> tup
             )
         )
     elif far := [
-        name for name, row in zip(samples, z, strict=True) if cohort_shift(row[None], n_training)[1]
+        name
+        for name, row in zip(samples, z, strict=True)
+        if cohort_shift(row[None] / roughness, n_training)[1]
     ]:
         warn(
             DataWarning(

@@ -253,6 +253,11 @@ def has_seen(model: Suquan, matrix: Matrix) -> np.ndarray:
     return model._has_seen(matrix)
 
 
+def gene_means(model: Suquan) -> np.ndarray:
+    """Of the training samples, once normalised."""
+    return model._means
+
+
 def _codes(groups: Any, n_samples: int) -> np.ndarray | None:
     if groups is None:
         return None

@@ -14,7 +14,7 @@ from .._support.matrix import Matrix
 from ..models import RMA, QuantileNormalizer, Suquan
 from ..models import _fitness as fitness
 from ..models._ranking import normalized
-from ..models._suquan import has_seen
+from ..models._suquan import gene_means, has_seen
 from ._quantile import default_key
 from ._rma import apply_rma
 
@@ -105,7 +105,8 @@ def _unfit(
         return None
     some, reference = fitness.judged_genes(matrix.shape[1]), None
     if isinstance(model, Suquan):  # its target has variance 1, of which the gene means explain their own
-        reference = fitness.Reference(model._means[some], None, float(model._means.std()))
+        means = gene_means(model)
+        reference = fitness.Reference(means[some], None, float(means.std()))
     reasons = fitness.judge(matrix.values[:, some], reference)
     fitness.warn_of_unfit(adata.obs_names, reasons, "Their normalised values cannot be trusted.")
     named = reasons != ""

@@ -11,9 +11,9 @@ from .._store.labels import column
 from .._store.layers import read_layer
 from .._store.quality import flagged, store_quality
 from .._store.records import new_record
-from .._support.errors import DataWarning, LabelError
+from .._support.errors import DataWarning
 from .._support.levels import level_names
-from .._support.messages import warn
+from .._support.messages import note, warn
 from .._support.parameters import as_names
 from . import _qc_checks as checks
 from ._qc_batches import warn_if_tied
@@ -91,7 +91,7 @@ def sample_qc(
     table, label, checked = _assess(adata, layer, label, sex)
     batches = as_names(batch)
     if batches and label is None:
-        raise LabelError("A batch is compared with the label, and none was given.", "Pass {label}.")
+        note("There are no classes to compare the batches with, so a tie between them is not looked for.")
     for name in batches:
         column(adata.obs, name)
     _warn_of(flagged(table), adata.n_obs)

@@ -18,6 +18,7 @@ from ..models._training import KinshipSource
 
 _FEWEST_GENES = 100
 _LARGEST_PAIR = 4  # larger groups are batches
+_FEWEST_PAIRS = 4  # and so are fewer
 _LEAST_SHARE = 0.02
 
 
@@ -46,10 +47,10 @@ def point_to_pairs(design: ObsDesign, sources: Sequence[KinshipSource]) -> None:
         if codes is None or name in design.covariates or not (size := _matched_size(codes, design)):
             continue
         cause = (
-            f"Every group of {name!r} holds both cases and controls, but the classes are not compared within "
-            "groups, so differences between the groups stay in the genes as noise and can hide true ones."
+            f"Every group of {name!r} holds both cases and controls, but the mixed model does not compare them "
+            "within groups, so differences between the groups stay in its genes as noise and can hide true ones."
         )
-        if size <= _LARGEST_PAIR:
+        if size <= _LARGEST_PAIR and holds_both(codes, design.is_positive).sum() >= _FEWEST_PAIRS:
             warn(DataWarning(cause, "Pass {paired:{column}}.", column=name))
         else:
             note(Explained(cause, "To compare within them, pass {paired:{column}}.", column=name))

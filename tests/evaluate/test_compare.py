@@ -109,7 +109,7 @@ def test_a_layer_that_saw_the_labels_is_refused_however_it_got_here(compare, tmp
 
 
 def test_a_layer_fitted_on_other_samples_is_accepted():
-    adata, new = expression(), expression(seed=1)
+    adata, new = expression(80)[:40].copy(), expression(80)[40:].copy()
     new.obs_names = adata.obs_names
     gn.pp.apply(new, gn.get.model(gn.pp.suquan(adata, copy=True), "suquan"))
     assert len(gn.evaluate.compare(new, layer="suquan", methods="raw", n_repeats=1).scores) == 3

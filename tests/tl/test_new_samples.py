@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import genonorm as gn
 from genonorm.errors import DataWarning, StaleResultError
+from genonorm.models._fitness import check_shift
 from tests.cohorts import refused, through_file, through_h5ad
 from tests.platforms import N_GENES, cohort, predicted, selector_of, signature_of
 
@@ -141,3 +142,10 @@ def test_a_selector_is_whole_whatever_became_of_the_labels(kinship):
     adata.obs["state"] = labels
     later = adata if kinship else adata[5:].copy()
     np.testing.assert_array_equal(predicted(new, gn.get.model(later, "correlated_probit")), expected)
+
+
+def test_among_many_samples_of_few_genes_only_a_shifted_one_is_named():
+    z, names = np.random.default_rng(0).normal(size=(10_000, 20)), [f"s{i}" for i in range(10_000)]
+    z[7] += 2.5
+    with pytest.warns(DataWarning, match="The samples 's7' are shifted"):
+        check_shift(z, names, len(z))

@@ -363,3 +363,12 @@ def test_the_leukaemia_cohort():
         "duplicate",
         "duplicate",
     ]
+
+
+def test_a_batch_without_classes_is_no_error():
+    adata = study()
+    del adata.uns["label"]
+    adata.obs["plate"] = np.arange(adata.n_obs) % 2
+    gn.tl.sample_qc(adata, batch="plate")
+    assert not adata.uns["sample_qc"]["tied"].size
+    assert not adata.obs["qc_flag"].any()

@@ -263,3 +263,21 @@ def test_a_splitter_chooses_the_penalty_and_the_result_is_saved(tmp_path):
     np.testing.assert_allclose(
         gn.get.model(fitted, KEY).path_["cv_loss"], expected.path_["cv_loss"], rtol=1e-6
     )
+
+
+def test_two_empty_lists_raise_no_confounding_warning():
+    rng, y = np.random.default_rng(0), np.arange(6) < 3
+    adata = ad.AnnData(rng.normal(size=(6, 500)) + np.outer(y, rng.normal(0, 2, 500)), obs={"y": y})
+    with pytest.warns(DataWarning) as caught:
+        record = result(adata, label="y").uns[KEY]
+    assert record["listed"]["uncorrected"] == 0
+    assert ["With 6 samples" in str(warning.message) for warning in caught] == [True]
+
+
+def test_two_small_batches_are_not_taken_for_pairs(caplog):
+    obs = {"y": np.arange(7) % 2 == 0, "type": list("aaabbbb")}
+    adata = ad.AnnData(np.random.default_rng(0).normal(size=(7, 50)), obs=obs)
+    gn.tl.kinship(adata, kind="group", obs="type", key_added="by_type")
+    with caplog.at_level(logging.INFO, "genonorm"):
+        result(adata, label="y", kinship="by_type")
+    assert "pass paired='type'" in caplog.text
