@@ -9,15 +9,10 @@
 # %% [markdown]
 # # Your own study
 #
-# From a table or from CEL files to a report, and then to one new patient, on the command line. The example files
-# are written here, so nothing is downloaded; put your own in their place. Quick and full mode are the same.
-#
-# `genonorm(...)` below runs the command and shows it as you would type it in a shell.
+# From a table or from CEL files to a report, and then to one new patient. The example files are written here, so
+# nothing is downloaded; put your own in their place. Quick and full mode are the same.
 
 # %%
-import shlex
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -29,17 +24,6 @@ import genonorm as gn
 
 workspace = tempfile.TemporaryDirectory()
 folder = Path(workspace.name)
-
-
-def genonorm(arguments):
-    print(f"$ genonorm {arguments}")
-    command = [sys.executable, "-m", "genonorm", *shlex.split(arguments)]
-    finished = subprocess.run(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    print(finished.stdout)
-    finished.check_returncode()
-
 
 # %% [markdown]
 # ## From a table
@@ -73,39 +57,46 @@ for name in ("expression.csv", "samples.csv"):
 # %% [markdown]
 # ### Run the analysis
 #
-# `--label` names the sheet's column, and `--positive` its value for the cases. Tell genonorm about the
-# confounders that you know of: `--batch` takes a grouping, such as the site or here the lineage, and
-# `--covariate` something to adjust for, such as age. If patients gave several samples, name their column in both
-# `--batch` and `--groups`.
+# `label` names the sheet's column, and `positive` its value for the cases. Tell genonorm what else you know of the
+# samples: `batch` takes a grouping, such as the site or here the lineage; `covariates` something to adjust for,
+# such as age; and `paired` the patient, if each gave a case and a control. At a shell, the same run is:
+#
+# ```console
+# $ genonorm run expression.csv --samples samples.csv --label diagnosis --positive BCR/ABL \
+#       --batch lineage --out results
+# ```
 
 # %%
-genonorm(
-    "run expression.csv --samples samples.csv --label diagnosis --positive BCR/ABL --batch lineage --out results"
+result = gn.run(
+    folder / "expression.csv",
+    samples=folder / "samples.csv",
+    label="diagnosis",
+    positive="BCR/ABL",
+    batch="lineage",
 )
+result.save(folder / "results")
+print(result.to_string())
 
 # %% [markdown]
 # | File in `results` | What it holds |
 # |---|---|
 # | `report.html` | The figures, the gene table, every warning and a methods paragraph. Open it in a browser. |
 # | `genes.tsv` | Every gene, best first. |
-# | `result.h5ad` | The data and the fitted models, for `genonorm predict` and for Python. |
+# | `result.h5ad` | The data and the fitted models, for `genonorm predict` and `gn.load_result`. |
 
 # %%
-import anndata as ad
-
-result = ad.read_h5ad(folder / "results" / "result.h5ad")
-gn.pl.volcano(result).set_title("Example table, derived from the leukaemia cohort")
+result = gn.load_result(folder / "results")
+gn.pl.volcano(result.adata, "differential").set_title("Example table, derived from the leukaemia cohort")
 plt.show()
 
 # %% [markdown]
 # ### Score a new patient
 #
-# The patient is normalised to the study's saved target, so no other sample is needed. The run used `lineage`, so
-# a sheet must give that too. One patient shows how it is done, and says nothing about accuracy.
+# The patient is normalised as the study's samples were, so no other sample is needed. One patient shows how it is
+# done, and says nothing about accuracy. At a shell: `genonorm predict results new_patient.csv`.
 
 # %%
-cohort.obs.loc[[newcomer], ["lineage"]].to_csv(folder / "new_sample.csv", index_label="sample")
-genonorm("predict results new_patient.csv --samples new_sample.csv")
+print(result.predict(folder / "new_patient.csv"))
 print(f"The recorded diagnosis of {newcomer} is {cohort.obs.loc[newcomer, 'molecular_type']}.")
 
 # %% [markdown]
@@ -154,30 +145,22 @@ print(f"Data: {N_ARRAYS} simulated scans. The cases have set0_at to set{N_RAISED
 print(f"The new patient, {files[0]}, was simulated as a {arrays['status'][0]}.")
 
 # %% [markdown]
-# For a standard chip, leave `--layout` out, and its layout is downloaded once. The run keeps RMA's fit, so a new
+# For a standard chip, leave `layout` out, and its layout is downloaded once. The run keeps RMA's fit, so a new
 # scan is summarised as the study's were, without redoing them.
 
 # %%
-genonorm(
-    "run scans --layout Example.CDF --samples arrays.csv --label status --positive case --out cel_results"
-)
-genonorm("predict cel_results new_scan --layout Example.CDF")
+chip = folder / "Example.CDF"
+from_scans = gn.run(folder / "scans", "status", positive="case", samples=folder / "arrays.csv", layout=chip)
+print(from_scans.to_string())
+print(from_scans.predict(folder / "new_scan", layout=chip))
 
 # %% [markdown]
-# ## In Python
-#
-# After loading, the steps are those of the quick start. For CEL files they read the `"rma"` layer.
+# Each box below is one array's values, less each gene's median over the arrays. RMA should bring them all to 0.
 
 # %%
-from_table = gn.io.read_table(folder / "expression.csv", samples=folder / "samples.csv")
-print(from_table)
-
-from_scans = gn.io.read_cel(folder / "scans", layout=folder / "Example.CDF")
-gn.pp.rma(from_scans)
-
 figure, (before, after) = plt.subplots(1, 2, figsize=(10, 3.6), sharey=True, layout="constrained")
-gn.pl.rle(from_scans, ax=before).set_title("Simulated scans, before RMA")
-gn.pl.rle(from_scans, layer="rma", ax=after).set_title("After RMA")
+gn.pl.rle(from_scans.adata, ax=before).set_title("Simulated scans, before RMA")
+gn.pl.rle(from_scans.adata, layer="rma", ax=after).set_title("After RMA")
 plt.show()
 
 workspace.cleanup()

@@ -6,14 +6,11 @@ from matplotlib.figure import Figure
 
 import genonorm as gn
 
-adata = gn.datasets.leukemia()
-gn.pp.suquan(adata)
-gn.tl.kinship(adata, layer="suquan")
-gn.tl.correlated_probit(adata, layer="suquan")
+adata = gn.run("leukemia", tests_only=True).adata
 
-figure = Figure(figsize=(8.8, 3.2), layout="constrained")
+figure = Figure(figsize=(8.8, 3.6), layout="constrained")
 left, right = figure.subplots(1, 2)
-gn.pl.qq(adata, ax=left)
-gn.pl.confounding(adata, ax=right)
+gn.pl.volcano(adata, "differential", ax=left).set_title("Differs")
+gn.pl.volcano(adata, "correlated_probit", ax=right).set_title("Beyond kinship")
 figure.suptitle(f"BCR/ABL leukaemia: {adata.obs['bcr_abl'].count()} patients, {adata.n_vars:,} probe sets")
 figure.savefig(Path(__file__).with_suffix(".png"), dpi=110, pil_kwargs={"optimize": True})
