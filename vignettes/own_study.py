@@ -86,7 +86,9 @@ print(result.to_string())
 
 # %%
 result = gn.load_result(folder / "results")
-gn.pl.volcano(result.adata, "differential").set_title("Example table, derived from the leukaemia cohort")
+gn.pl.volcano(result.adata, "differential").figure.suptitle(
+    "Example table, derived from the leukaemia cohort"
+)
 plt.show()
 
 # %% [markdown]
@@ -155,6 +157,8 @@ print(from_scans.to_string())
 print(from_scans.predict(folder / "new_scan", layout=chip))
 
 # %% [markdown]
+# Three genes were raised. The last step has less power than the others, and need not list them all.
+#
 # Each box below is one array's values, less each gene's median over the arrays. RMA should bring them all to 0.
 
 # %%

@@ -56,14 +56,14 @@ plt.show()
 # ## The first two steps
 #
 # The first asks whether a gene differs at all. The second also allows for *hidden factors*: patterns that move
-# many genes together. `follows` names the column that a factor matches, and one of them has found lineage.
+# many genes together. `follows` names the column that a factor matches, and two of the first six have found lineage.
 
 # %%
 print(gn.get.factors(adata)[["share", "label_correlation", "follows"]].head(6).round(2))
 
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
-gn.pl.volcano(adata, "differential", step="differs", ax=left).set_title("Differs")
-gn.pl.volcano(adata, "differential", step="beyond_factors", ax=right).set_title("Beyond hidden factors")
+gn.pl.volcano(adata, "differential", step="differs", ax=left)
+gn.pl.volcano(adata, "differential", step="beyond_factors", ax=right)
 plt.show()
 
 # %% [markdown]
@@ -87,7 +87,7 @@ plt.show()
 # %%
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
 gn.pl.signals(adata, ax=left)
-gn.pl.gene(adata, "ABL1", "molecular_type", ax=right)
+gn.pl.gene(adata, "ABL1", ax=right)
 plt.show()
 
 # %% [markdown]
