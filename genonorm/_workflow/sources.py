@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from anndata import AnnData
 
@@ -23,7 +23,7 @@ from ..io._geo import is_accession, is_geo_file
 from ..io._table import holds_tables
 from .h5ad import read_h5ad
 
-Source = AnnData | str | os.PathLike[str]
+Source: TypeAlias = AnnData | str | os.PathLike[str]
 File = str | os.PathLike[str]
 
 _NAMED, _ACCESSION, _ANNDATA = "a named data set", "a GEO accession", "an AnnData"
