@@ -200,7 +200,8 @@ def _explain(
     if result.factors is not None and n_factors is None:
         found = "No hidden factor was found."
         if count := len(result.factors.shares):
-            found = f"{count} hidden factor(s) were found, and explain {result.factors.label_share:.0%} of what is tested."
+            share = result.factors.label_share
+            found = f"{count} hidden factor(s) were found, and explain {share:.0%} of what is tested."
         note(Explained(found, "To set their number, pass {n_factors}."))
 
 
