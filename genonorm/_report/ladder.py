@@ -100,7 +100,7 @@ def _in_words(findings: Findings, genes: pd.DataFrame, noun: str) -> pd.DataFram
     sizes, words = fold_changes(genes, step), _directions(genes, step).map({1: "higher", -1: "lower"})
     where = "direction" if findings.phenotype is None else "in the cases"
     if sizes.notna().any():
-        table[where] = _text(np.exp2(sizes.abs()).map(_times) + words.astype(object))
+        table[where] = _text(np.exp2(sizes.abs().clip(upper=60)).map(_times) + words.astype(object))
         table["log2fc"] = _text(sizes, ".2f")
     elif words.notna().any():
         table[where] = _text(words)

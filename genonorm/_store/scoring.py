@@ -12,7 +12,7 @@ from .._numerics.digests import Digest, digest, recognised
 from .._numerics.signature.scoring import centre, floored_sd
 from .._support.errors import DataWarning, Explained, InputError
 from .._support.matrix import Matrix, gene_positions, is_lazy
-from .._support.messages import note, warn
+from .._support.messages import examples, note, warn
 from ..models import Signature
 from ..models import _fitness as fitness
 from ..models._selector import Selector, predictor_of, sources_of
@@ -45,6 +45,9 @@ def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict
     return facts
 
 
+_MANY_BLANK = 0.2
+
+
 def score(
     adata: AnnData, model: Any, layer: str | None, align: str | None, step: str
 ) -> tuple[fitness.Scores, str | None]:
@@ -70,8 +73,16 @@ def score(
     matrix = read_layer(adata, None) if plainly_x else read_prepared(adata, layer)
     layer = None if plainly_x else layer
     if isinstance(model, Signature):
-        return model.assess(matrix, align=align, symbols=gene_symbols(adata)), layer
-    return _selector_scores(adata, model, matrix, layer, align), layer
+        scores = model.assess(matrix, align=align, symbols=gene_symbols(adata))
+    else:
+        scores, matrix = _selector_scores(adata, model, matrix, layer, align), model.matched(matrix)
+    blank = np.isnan(np.asarray(matrix.values[:, fitness.judged_genes(matrix.shape[1])])).mean(axis=1)
+    if (patchy := adata.obs_names[(blank > _MANY_BLANK) & (scores.reasons == "")]).size:
+        warn(
+            f"The samples {examples(patchy, 10)} lack over {_MANY_BLANK:.0%} of their values. If the blanks are the "
+            "faint genes, every other rank is shifted, so take their probabilities as rough."
+        )
+    return scores, layer
 
 
 def _say_that_x_is_read(model: Selector | Signature, fitted_on: str) -> None:

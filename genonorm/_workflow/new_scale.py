@@ -4,6 +4,7 @@ import numpy as np
 from anndata import AnnData
 
 from .._numerics.scales import are_whole_and_not_negative, log_floor, looks_like_proportions, looks_linear
+from .._store.estimated import holds_estimated_counts
 from .._store.layers import read_layer
 from .._store.lineage import made_by
 from .._store.records import find_record
@@ -30,7 +31,9 @@ def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str) ->
         return None
     if scale == "log":
         return None
-    are_counts = are_whole_and_not_negative(np.nan_to_num(matrix.values))
+    are_counts = are_whole_and_not_negative(np.nan_to_num(matrix.values)) or (
+        (holds_estimated_counts(new) or holds_estimated_counts(study)) and np.nanmin(matrix.values) >= 0
+    )
     if scale == "counts" and not are_counts:
         raise InputError(
             "Counts are whole numbers from 0 up, and these values are not.", "Pass {scale:linear}."

@@ -6,6 +6,7 @@ from anndata import AnnData
 from .. import pp
 from .._numerics.scales import are_whole_and_not_negative, log_floor, looks_like_proportions, looks_linear
 from .._store.alleles import is_genotypes
+from .._store.estimated import holds_estimated_counts
 from .._store.layers import read_layer
 from .._support.errors import DataWarning, Explained, InputError
 from .._support.matrix import Matrix
@@ -38,6 +39,10 @@ def logged_layer(adata: AnnData, scale: str, label: str | None) -> str | None:
         return None
     typical = _typical_sample(matrix)
     linear = looks_linear(typical) or looks_like_proportions(typical)
+    if scale != "linear" and holds_estimated_counts(adata) and (linear or scale == "counts"):
+        cause = "The values are estimated counts, so they are filtered, and scaled by TMM to log2 CPM."
+        note(Explained(cause, "To take a plain logarithm, pass {scale:linear}."))
+        return _from_counts(adata, label)
     if scale == "counts" or (scale == "auto" and linear and _are_counts(matrix)):
         reason = "The values are whole numbers with a long tail, so they" if scale == "auto" else "The values"
         remedy = "If they are array intensities, pass {scale:linear}." if scale == "auto" else ""
@@ -46,9 +51,7 @@ def logged_layer(adata: AnnData, scale: str, label: str | None) -> str | None:
                 f"{reason} are taken as RNA-seq counts: filtered, and scaled by TMM to log2 CPM.", remedy
             )
         )
-        pp.filter_counts(adata, label)
-        pp.log_cpm(adata)
-        return "log_cpm"
+        return _from_counts(adata, label)
     if scale == "auto" and not linear:
         _say_why_unchanged(typical)
         return None
@@ -66,6 +69,12 @@ def logged_layer(adata: AnnData, scale: str, label: str | None) -> str | None:
         )
     pp.log2(adata, floor=floor)
     return "log2"
+
+
+def _from_counts(adata: AnnData, label: str | None) -> str:
+    pp.filter_counts(adata, label)
+    pp.log_cpm(adata)
+    return "log_cpm"
 
 
 def samples_agree(adata: AnnData, layer: str | None) -> bool:

@@ -11,6 +11,7 @@ from anndata import AnnData
 
 from .. import datasets, io
 from .._store.alleles import is_genotypes
+from .._store.estimated import forget_estimated_counts
 from .._store.layers import check_samples, stored_values, writable
 from .._store.leakage import supervision
 from .._store.records import describe
@@ -114,6 +115,7 @@ def load(
     check_samples(adata)
     unique_genes(adata.var, name)
     if layer is not None:
+        forget_estimated_counts(adata)
         adata.X = None
         adata.X = stored_values(adata, layer)
     if samples is not None and kind != _TABLE:

@@ -36,12 +36,14 @@ from .._formats.tables.resemblance import (
 from .._formats.tables.roles import Choices
 from .._formats.tables.shapes import Kind
 from .._formats.tables.table import Field, Table, date_warning, read_values
+from .._store.estimated import mark_estimated_counts
 from .._support.errors import DataWarning, Explained, InputError, TableError
 from .._support.messages import examples, require_choice
 from ._assemble import assemble, existing_file, remark
 from ._sample_sheet import SheetLike, add_samples, named_in_sheet
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_ESTIMATES = ("expectedcount", "estcount", "numreads")  # RSEM, kallisto, salmon
 _IN_UNS = {Kind.TOTAL: "table_totals", Kind.EMPTY: "unnamed_rows"}
 
 
@@ -108,6 +110,8 @@ def read_table(
             the columns that are not genes go to ``obs``.
         ``uns["table_totals"]``, ``uns["unnamed_rows"]``
             Rows such as ``Total``, and rows without a name, if there are any.
+        ``uns["estimated_counts"]``
+            True if the values are the counts of RSEM, salmon or kallisto, which have fractions.
 
     Raises
     ------
@@ -150,6 +154,8 @@ def read_table(
     elif not choices.value_columns:
         _judge_unexplained_columns(table, file)
     adata = _assemble(table, file, by_row=by_row)
+    if by_row and all(column.measure.name.startswith(_ESTIMATES) for column in table.columns):
+        mark_estimated_counts(adata)
     for name in set(like_a_label(adata.X.T, list(adata.var_names))) - set(choices.keep_rows):
         cause = f"In {file}, {name!r} is read as a gene, but its two values look like the samples' classes."
         table.remarks.append(DataWarning(cause, "If they are, name it 'class'."))

@@ -8,6 +8,7 @@ from anndata import AnnData
 
 from .._numerics.linear import counts
 from .._numerics.linear.blocks import Blocks
+from .._store.estimated import holds_estimated_counts
 from .._store.expressed import EXPRESSED, expressed_genes
 from .._store.fingerprints import fingerprint
 from .._store.labels import column
@@ -140,11 +141,12 @@ def _read_counts(adata: AnnData, layer: str | None, *, expressed_only: bool) -> 
     matrix = read_layer(adata, layer)
     genes = 1.0 * expressed_genes(adata) if expressed_only else np.ones(adata.n_vars)
     libraries, least, whole = counts.by_sample(partial(_survey, genes), matrix.values).T
+    estimated = layer is None and holds_estimated_counts(adata)
     for bad, what, remedy in (
         (np.isnan(least), "missing values", "Set a count to 0 if no read was seen, or drop those genes."),
         (least < 0, "negative values", "If they are logged already, test them as they are."),
         (
-            (whole == 0) | ~np.isfinite(libraries),
+            ((whole == 0) & (not estimated)) | ~np.isfinite(libraries),
             "fractions",
             "Round counts that Salmon, kallisto or RSEM estimated. TPM, FPKM and intensities need pp.log2.",
         ),

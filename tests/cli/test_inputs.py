@@ -124,3 +124,17 @@ def test_flags_for_what_to_read(genonorm, counts):
         table.to_excel(book, sheet_name="new", startrow=2)
     flags = ("--sheet", "new", "--gene-column", "code", "--sample-columns", "GSM7*", "--keep-rows", "Total")
     assert_finds_the_truth(genonorm("run", "book.xlsx", "--samples", "sheet.csv", *flags, *QUESTION), values)
+
+
+def test_estimated_counts_are_analysed_as_counts(genonorm, counts):
+    values = counts + 0.25
+    for name, column in values.items():
+        quant = pd.DataFrame({"Length": 900, "TPM": column / 7, "NumReads": column}).rename_axis("Name")
+        write("salmon", f"{name}/quant.sf", quant.to_csv(sep="\t"))
+    values.to_csv("merged.csv")
+    assert_finds_the_truth(genonorm("run", "salmon", "--samples", "sheet.csv", *QUESTION), values)
+    assert "log_cpm" in anndata.read_h5ad("out/result.h5ad").layers
+    assert (
+        "fractions"
+        in genonorm("run", "merged.csv", "--scale", "counts", "--samples", "sheet.csv", *QUESTION).error
+    )

@@ -64,6 +64,14 @@ def test_an_unfit_sample_gets_no_call_and_leaves_the_others_as_they_were(result)
     np.testing.assert_allclose(table["probability"][2:], expected["probability"][2:])
 
 
+def test_a_sample_without_its_faint_genes_is_named(result):
+    new = cohort(2, 1)
+    new.X[1, new.X[1] < np.quantile(new.X[1], 0.3)] = np.nan
+    with pytest.warns(UserWarning) as caught:
+        result.predict(new)
+    assert any("'c1_1' lack over 20%" in str(warning.message) for warning in caught)
+
+
 def test_the_command_validates_and_writes_its_page(result, tmp_path, capsys):
     new = on_another_platform(cohort(40, 1), shift=1)
     new.obs["months"] = np.where(new.obs["status"] == "case", 10, 30) + np.arange(40)

@@ -142,7 +142,9 @@ def _merge(files: Files, dialect: Dialect, choices: Choices, path: Path) -> Tabl
             total.cells[positions[name]] = str(row.cells[0])
     assert merged is not None
     merged.values = values
-    merged.columns = [Column(at, name, []) for at, name in enumerate(_sample_names(order, path))]
+    merged.columns = [
+        Column(at, measure.heading, [], sample=name) for at, name in enumerate(_sample_names(order, path))
+    ]
     merged.rows_aside = [Field("file", Kind.TEXT, [str(name) for name in order]), *totals.values()]
     return merged
 
