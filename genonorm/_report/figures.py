@@ -1,6 +1,7 @@
 """Which figures the report shows."""
 
 from functools import partial
+from typing import Any
 
 from .. import pl
 from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS
@@ -24,7 +25,7 @@ def _evidence(findings: Findings) -> Plan:
     adata, run, step = findings.adata, findings.run, findings.order
     key, named = SELECTOR if step == BEYOND_KINSHIP else DIFFERENTIAL, f"the step '{TITLES[step].lower()}'"
     has_sizes = findings.genes["log2fc"].notna().any()
-    cuts = {"fdr": run.fdr, "min_log2fc": run.min_log2fc or None}
+    cuts: dict[str, Any] = {"fdr": run.fdr, "min_log2fc": run.min_log2fc or None}
     if has_sizes:
         yield (
             "Volcano plot",

@@ -84,7 +84,7 @@ class Result:
         from .._report.page import begin_report
 
         findings = read_findings(self.adata)
-        writers = {
+        writers: dict[str, Writer] = {
             GENES: partial(write_table, findings.genes),
             RESULT: partial(write_h5ad, self.adata),
             REPORT: text_writer(begin_report(findings)),

@@ -170,9 +170,8 @@ def _from_frame(table: pd.DataFrame | pd.Series | Mapping[str, str], ids: Sequen
         table if isinstance(table, pd.DataFrame) else pd.Series(table, dtype=object).to_frame("symbol")
     )
     columns = [column for _, column in frame.items()]
-    if not (
-        frame is table and isinstance(frame.index, pd.RangeIndex)
-    ):  # row numbers would pass for Entrez ids
+    is_numbered = isinstance(table, pd.DataFrame) and isinstance(table.index, pd.RangeIndex)
+    if not is_numbered:  # row numbers would pass for Entrez ids
         columns.insert(0, frame.index.to_series(name=frame.index.name or ""))
     if not columns:
         return {}

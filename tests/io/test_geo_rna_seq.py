@@ -1,8 +1,10 @@
 import gzip
 import io
+import os
 import random
 import warnings
 from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -218,7 +220,13 @@ def test_an_archive_with_a_file_for_each_sample(site, tmp_path):
     }
     write(site, f"{SUPPL}/GSE7_RAW.tar", raw_tar(members))
     assert_holds(gn.io.read_geo("GSE7"), values)
-    assert not list(tmp_path.parent.rglob("GSM7*counts*"))
+    cache = Path(os.environ["GENONORM_CACHE_DIR"])
+    written = [
+        *tmp_path.rglob("GSM7*counts*"),
+        *cache.rglob("GSM7*counts*"),
+        *cache.parent.glob("GSM7*counts*"),
+    ]
+    assert not written
 
 
 def test_a_local_matrix_takes_a_table_beside_it_and_needs_no_network(site, httpserver):

@@ -105,7 +105,7 @@ class _System:
                 if changed.any():
                     update(self.gram, self._columns_gram(changed), out=self.gram)
             self.active = active
-            matrix = self.gram.astype(self.gram_type)
+            matrix: np.ndarray = self.gram.astype(self.gram_type)
             matrix.flat[:: len(matrix) + 1] += diagonal
             factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
             return lambda vector: cho_solve(factor, vector.astype(matrix.dtype), check_finite=False).astype(
