@@ -22,6 +22,7 @@ def test_heavy_libraries_load_on_first_use():
     assert not HEAVY & loaded
 
 
+@pytest.mark.slow
 def test_it_runs_where_no_cache_can_be_written(tmp_path):
     # Files in the place of the cache folders stop even root, whom permissions would not.
     package = shutil.copytree(

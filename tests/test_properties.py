@@ -86,6 +86,7 @@ def assert_same_tree(saved, original):
 
 
 @pytest.mark.parametrize("rng", [2**200, np.random.default_rng(0), None])
+@pytest.mark.slow
 def test_every_result_survives_h5ad_twice(rng, tmp_path):
     adata = expression(50, missing=0.02)
     adata.obs["batch"] = adata.obs["batch"].cat.rename_categories({"a": "site a/é"})

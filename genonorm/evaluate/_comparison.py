@@ -15,6 +15,13 @@ class Comparison:
     scores : pandas.DataFrame
         One row per method and split: ``method``, ``repeat``, ``fold``, ``auc`` and ``accuracy``; and
         ``train_size``, if that was given.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> comparison = gn.evaluate.compare(gn.datasets.simulate_confounded(60, 200), methods="raw", n_repeats=2)
+    >>> len(comparison.scores)
+    6
     """
 
     def __init__(self, scores: pd.DataFrame, _test_to_train: dict[int | None, float]) -> None:

@@ -78,6 +78,7 @@ def test_a_file_that_cannot_be_replaced_leaves_no_mix(genonorm, study, out, monk
 
 
 @on_posix
+@pytest.mark.slow
 def test_a_full_disk_gives_one_message_and_keeps_the_earlier_file(out):
     before = contents(out)
     limit = "import resource\nresource.setrlimit(resource.RLIMIT_FSIZE, (3_000_000,) * 2)"
@@ -89,6 +90,7 @@ def test_a_full_disk_gives_one_message_and_keeps_the_earlier_file(out):
 
 
 @pytest.mark.skipif(not hasattr(os, "posix_fallocate"), reason="needs posix_fallocate")
+@pytest.mark.slow
 def test_room_for_the_whole_h5ad_file_is_found_before_hdf5_starts(genonorm, tmp_path, monkeypatch):
     asked = []
     monkeypatch.setattr(os, "posix_fallocate", lambda _, __, size: asked.append(size))
@@ -97,6 +99,7 @@ def test_room_for_the_whole_h5ad_file_is_found_before_hdf5_starts(genonorm, tmp_
 
 
 @on_posix
+@pytest.mark.slow
 def test_a_killed_process_keeps_the_earlier_file_and_the_next_command_clears_up(genonorm, out):
     before = contents(out)
     kill = "import os, signal\nos.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)"

@@ -46,6 +46,7 @@ def test_it_replays_the_run_and_one_patient_gets_the_same_as_in_a_batch(genonorm
 
 @pytest.mark.parametrize("normalization", ["suquan", "none"])
 @pytest.mark.parametrize("run_is_linear", [False, True])
+@pytest.mark.slow
 def test_new_data_on_the_other_scale(genonorm, tmp_path, scores, run_is_linear, normalization):
     values, sheet = simulate_study()
     study = write_study(tmp_path, 2**values if run_is_linear else values, sheet)
@@ -71,6 +72,7 @@ def test_small_linear_values_follow_the_run_though_they_look_logged(genonorm, tm
     np.testing.assert_array_equal(scores(new), scores(new, None, "--scale", "linear"))
 
 
+@pytest.mark.slow
 def test_new_arrays_go_through_frozen_rma(genonorm, tmp_path, scores):
     write_cel_study(tmp_path)
     genonorm("run", "cels", "--layout", "Tiny.CDF", "--samples", "sheet.csv", *LABEL, "--out", "run")

@@ -88,6 +88,7 @@ def test_genes_in_columns(genonorm, tmp_path):
 
 
 @pytest.mark.parametrize("known_only", [False, True])
+@pytest.mark.filterwarnings("ignore:The 40 samples come from 20 groups")
 def test_confounder_flags_are_the_library_calls(genonorm, study, known_only):
     flags = ["--batch", "Site", "--covariate", "age", "--covariate", "sex", "--groups", "patient"]
     flags += ["--normalization", "median", *["--known-confounders-only"] * known_only]

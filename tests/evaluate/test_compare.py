@@ -78,6 +78,7 @@ def test_transformers_see_only_whole_training_groups():
     assert sum(len({row % 15 for row in rows}) for rows in held_out) == 15
 
 
+@pytest.mark.slow
 def test_noise_scores_a_half():
     methods = {name: name for name in ("median", "suquan", "suquan-svd", "suquan-bnd", "suquan-spav")}
     scores = []
@@ -213,6 +214,7 @@ def test_pandas_output_changes_no_score():
     pd.testing.assert_frame_equal(scores, expected)
 
 
+@pytest.mark.slow
 def test_a_warning_from_worker_processes_reaches_the_caller_once():
     adata = expression()
     adata.X = 2**adata.X

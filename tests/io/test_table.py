@@ -71,6 +71,7 @@ def test_however_it_is_saved(read, content):
     assert (list(adata.obs), list(adata.var)) == ([], [])
 
 
+@pytest.mark.slow
 def test_many_rows_are_read_exactly_in_both_directions(read):
     frame = (
         pd.DataFrame(np.random.default_rng(0).lognormal(size=(700, 400)))

@@ -26,6 +26,7 @@ REFUSALS = [((models.QuantileNormalizer, models.Suquan), "fewer than two values"
     [pair for estimator in ESTIMATORS for pair in estimator_checks_generator(estimator, mark=None)],
     ids=lambda value: getattr(value, "func", type(value)).__name__,
 )
+@pytest.mark.slow
 def test_scikit_learn_check(estimator, check):
     try:
         check(estimator)

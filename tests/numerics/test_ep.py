@@ -101,6 +101,7 @@ def test_sites_are_finite_far_in_both_tails():
 
 @pytest.mark.parametrize("weight", [1, 100, 1e4])
 @pytest.mark.parametrize("case", ["duplicates", "singular", "batch is outcome", "five cases"])
+@pytest.mark.slow
 def test_converges_on_hard_kinships(case, weight):
     rng = np.random.default_rng(0)
     y, genes = np.repeat([1.0, -1.0], 100), rng.normal(size=(200, 300)) / np.sqrt(300)

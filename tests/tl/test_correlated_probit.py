@@ -249,6 +249,7 @@ def test_a_solver_that_stops_early_says_so(monkeypatch):
 
 @pytest.mark.filterwarnings("ignore::genonorm.ConfoundingWarning")
 @pytest.mark.parametrize("case", ["duplicates", "batch is outcome", "five cases"])
+@pytest.mark.slow
 def test_whole_fit_converges_on_hard_cohorts(case):
     adata = confounded(200, 300)
     if case == "duplicates":

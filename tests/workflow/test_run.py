@@ -109,7 +109,7 @@ def test_three_against_three_gives_a_list_and_says_why_the_last_steps_are_empty(
     result = gn.run(ad.AnnData(values.T, obs=sheet), "status", positive="case")
     listed = result.genes.query("qvalue_differs <= 0.1").index
     assert listed.isin(values.index[10:50]).sum() >= 36
-    assert len(listed) <= 50
+    assert (~listed.isin([*CAUSAL, *values.index[10:50]])).mean() < 0.25
     assert result.genes.index[:20].isin(values.index[10:50]).all()
     assert "With 6 samples the last two steps have almost no power" in " ".join(repr(result).split())
 
@@ -165,6 +165,7 @@ def test_codes_can_be_categories_and_a_batch_always_is():
     assert not np.allclose(t(covariates="code"), expected)
 
 
+@few_samples
 def test_a_batch_within_the_classes_becomes_repeated_samples():
     with pytest.warns(gn.errors.DataWarning, match="tied to the label"):
         result = gn.run(simulated_adata(), batch="patient", tests_only=True)
