@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import genonorm as gn
 
 HEAVY = {"matplotlib", "numba", "GEOparse", "statsmodels", "dask", "sklearn", "pooch", "rdata"}

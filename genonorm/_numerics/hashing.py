@@ -7,7 +7,7 @@ import numpy as np
 from .._support.matrix import as_floats
 from .._support.parallel import spans, thread_map
 
-_VALUES_PER_BLOCK = 250_000
+_VALUES_PER_BLOCK = 500_000
 
 
 def margin_hashes(values: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -19,7 +19,8 @@ def margin_hashes(values: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray
             # Adding 0 makes a copy to work in, and turns -0 into 0.
             block = np.add(as_floats(values[part if whole else rows[part]]), 0, dtype=np.float32, order="C")
         bits = block.view(np.uint32)
-        bits[np.isnan(block)] = 0x7FC00000  # NaNs differ in sign
+        if np.isnan(block.min()):
+            bits[np.isnan(block)] = 0x7FC00000  # NaNs differ in sign
         bits ^= bits >> 15
         bits *= np.uint32(0x2C1B3C6D)
         return bits.sum(axis=1, dtype=np.uint32), bits.sum(axis=0, dtype=np.uint32)

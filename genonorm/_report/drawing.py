@@ -31,11 +31,11 @@ def png(draw: Draw) -> bytes:
     return image.getvalue()
 
 
-def pictures(plan: Iterable[tuple[str, str, Draw]]) -> list[Picture]:
-    drawn = []
+def pictures(plan: Iterable[tuple[str, str, Draw]], ready: Iterable[Picture] = ()) -> list[Picture]:
+    drawn, by_title = [], {picture.title: picture for picture in ready}
     for title, caption, draw in plan:
         try:
-            drawn.append(Picture(title, caption, base64.b64encode(png(draw)).decode()))
+            drawn.append(by_title.get(title) or Picture(title, caption, base64.b64encode(png(draw)).decode()))
         except StaleResultError:
             raise
         except ValueError as error:  # the analysis is worth more than one of its figures

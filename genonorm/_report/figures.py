@@ -1,6 +1,8 @@
 """Which figures the report shows."""
 
+from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from .. import pl
@@ -12,37 +14,43 @@ from .findings import Findings
 from .ladder import TITLES
 
 
-def report_figures(findings: Findings) -> dict[str, list[Picture]]:
+def early_figures(findings: Findings) -> list[Picture]:
+    """Those that the last two steps cannot change."""
+    return pictures(chain(_fold_changes(findings), _quality(findings), _components(findings)))
+
+
+def report_figures(findings: Findings, early: Sequence[Picture] = ()) -> dict[str, list[Picture]]:
     sections = {
-        "Evidence": _evidence(findings),
+        "Evidence": chain(_fold_changes(findings), _evidence(findings)),
         "Quality": _quality(findings),
-        "Structure": _structure(findings),
+        "Structure": chain(_components(findings), _kinships(findings)),
     }
-    return {section: drawn for section, plan in sections.items() if (drawn := pictures(plan))}
+    return {section: drawn for section, plan in sections.items() if (drawn := pictures(plan, early))}
+
+
+def _fold_changes(findings: Findings) -> Plan:
+    if findings.genes["log2fc"].isna().all():
+        return
+    run = findings.run
+    options: dict[str, Any] = {"step": DIFFERS, "fdr": run.fdr, "min_log2fc": run.min_log2fc or None}
+    yield (
+        "Volcano plot",
+        "Each gene's evidence against its fold change, at the step 'differs'. Look to the upper corners.",
+        partial(pl.volcano, findings.adata, DIFFERENTIAL, **options),
+    )
+    yield (
+        "MA plot",
+        "Fold change against mean expression. A cloud that tilts or bends points to a poor normalisation.",
+        partial(pl.ma, findings.adata, DIFFERENTIAL, **options),
+    )
 
 
 def _evidence(findings: Findings) -> Plan:
     adata, run, step = findings.adata, findings.run, findings.order
     key, named = SELECTOR if step == BEYOND_KINSHIP else DIFFERENTIAL, f"the step '{TITLES[step].lower()}'"
-    has_sizes = findings.genes["log2fc"].notna().any()
-    cuts: dict[str, Any] = {"fdr": run.fdr, "min_log2fc": run.min_log2fc or None}
-    if has_sizes:
-        yield (
-            "Volcano plot",
-            "Each gene's evidence against its fold change, at the step 'differs'. Look to the upper corners.",
-            partial(pl.volcano, adata, DIFFERENTIAL, step=DIFFERS, **cuts),
-        )
-        yield (
-            "MA plot",
-            "Fold change against mean expression. A cloud that tilts or bends points to a poor normalisation.",
-            partial(pl.ma, adata, DIFFERENTIAL, step=DIFFERS, **cuts),
-        )
-    elif key == SELECTOR:
-        yield (
-            "Volcano plot",
-            "Each one's evidence against its difference.",
-            partial(pl.volcano, adata, key, **cuts),
-        )
+    if key == SELECTOR and findings.genes["log2fc"].isna().all():
+        caption = "Each one's evidence against its difference."
+        yield "Volcano plot", caption, partial(pl.volcano, adata, key, fdr=run.fdr)
     if findings.passed[step].any() and not findings.is_genotypes:
         first = findings.genes.index[findings.passed[step]][:20].tolist()
         yield (
@@ -83,13 +91,17 @@ def _quality(findings: Findings) -> Plan:
     )
 
 
-def _structure(findings: Findings) -> Plan:
+def _components(findings: Findings) -> Plan:
     adata = findings.adata
     yield (
         "Principal components",
         "Samples that lie together are alike. Groups that are not the classes point to a batch or a subtype.",
         partial(pl.pca, adata, layer=findings.value_layer, color=findings.grouping),
     )
+
+
+def _kinships(findings: Findings) -> Plan:
+    adata = findings.adata
     for key in findings.record(SELECTOR).get("params", {}).get("kinship", ()):
         yield (
             f"Kinship from {kinship_source(findings, key) or 'the genes'}",

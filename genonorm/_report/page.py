@@ -6,11 +6,12 @@ from typing import Any
 
 import jinja2
 import numpy as np
+from anndata import AnnData
 
 from .._store.runs import DIFFERENTIAL
-from .._support.spare_process import begin
+from .._support.spare_process import begin, has_spare_process, run_ahead
 from .confounders import corrections
-from .findings import Findings
+from .findings import Findings, read_findings
 from .gene_data import MOST_ROWS, table_data
 from .ladder import counted, leading, row_noun, steps
 from .methods import methods, settings
@@ -53,6 +54,7 @@ _MAIN_COLUMNS = (
     "qvalue",
     "pip",
 )
+_drawn_ahead: list[Any] = []  # filled only in the spare process, which serves one run
 
 
 def render(template: str, **fields: Any) -> str:
@@ -71,15 +73,24 @@ def notebook_view(findings: Findings) -> str:
     return render("notebook.html", **_first_screen(findings))
 
 
+def draw_ahead(adata: AnnData) -> None:
+    """Once the first two steps are done, a spare process can start on their figures."""
+    if has_spare_process() and _is_light(adata) and DIFFERENTIAL in adata.uns:
+        run_ahead(_keep_early_figures, adata)
+
+
 def begin_report(findings: Findings) -> Callable[[], str]:
     """Start on the figures, and return what finishes the page."""
-    adata = findings.adata
-    is_light = (
+    start: Callable[..., Any] = begin if _is_light(findings.adata) else partial
+    return partial(_page, findings, start(_figures, findings))
+
+
+def _is_light(adata: AnnData) -> bool:
+    return (
         adata.n_obs * adata.n_vars < _MOST_SENT
         and isinstance(adata.X, np.ndarray)
         and "probes" not in adata.obsm
     )
-    return partial(_page, findings, begin(_figures, findings) if is_light else partial(_figures, findings))
 
 
 def prepare_to_draw() -> None:
@@ -89,10 +100,16 @@ def prepare_to_draw() -> None:
     drawing.png(lambda ax: ax.set_title("0"))
 
 
+def _keep_early_figures(adata: AnnData) -> None:
+    from .figures import early_figures
+
+    _drawn_ahead.extend(early_figures(read_findings(adata)))
+
+
 def _figures(findings: Findings) -> dict[str, Any]:
     from .figures import report_figures  # matplotlib is slow to load, and the notebook's view needs none
 
-    return report_figures(findings)
+    return report_figures(findings, _drawn_ahead)
 
 
 def _page(findings: Findings, figures: Callable[[], dict[str, Any]]) -> str:

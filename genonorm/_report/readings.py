@@ -201,9 +201,14 @@ def _signals(findings: Findings) -> Iterator[Advice]:
         ]
         start = "One signal" if len(signals) == 1 else f"{len(signals)} signals"
         unlisted = (
-            "" if _n_listed(findings, OWN_SIGNAL) else " That is only a hint, and is not listed: " + (
-            "it is too uncertain." if _n_listed(findings, BEYOND_KINSHIP) else "the strict test does not bear it out."
-        )
+            ""
+            if _n_listed(findings, OWN_SIGNAL)
+            else " That is only a hint, and is not listed: "
+            + (
+                "it is too uncertain."
+                if _n_listed(findings, BEYOND_KINSHIP)
+                else "the strict test does not bear it out."
+            )
         )
         yield Advice(
             f"{start}: {'; '.join(each)}.{unlisted} This is not proof of cause, and it assumes that only a few "

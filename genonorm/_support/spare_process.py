@@ -20,7 +20,7 @@ _spare: ContextVar[Connection | None] = ContextVar("spare", default=None)
 
 @contextmanager
 def spare_process(prepare: Callable[[], object]) -> Iterator[None]:
-    """Fork a process that runs `prepare` at once, and later one job. Forking is safe only on Linux, without threads."""
+    """Fork a process that runs `prepare` and then each job. That is safe only on Linux, without threads."""
     if sys.platform != "linux" or threading.active_count() > 1 or thread_count() < 2:
         yield
         return
@@ -41,13 +41,24 @@ def spare_process(prepare: Callable[[], object]) -> Iterator[None]:
             process.join()
 
 
+def has_spare_process() -> bool:
+    return _spare.get() is not None
+
+
+def run_ahead(function: Callable[..., object], *arguments: Any) -> None:
+    """Give the spare process work whose result it keeps for a later job."""
+    if (spare := _spare.get()) is not None:
+        with suppress(OSError):
+            spare.send((partial(function, *arguments), False))
+
+
 def begin(function: Callable[..., Result], *arguments: Any) -> Callable[[], Result]:
     """Start a job in the spare process, and return what fetches its result. Without one, that call does the job."""
     job, spare = partial(function, *arguments), _spare.get()
     if spare is None:
         return job
     with suppress(OSError):
-        spare.send(job)
+        spare.send((job, True))
 
     def fetch() -> Result:
         with suppress(EOFError, OSError):
@@ -63,4 +74,8 @@ def _serve(prepare: Callable[[], object], ours: Connection, theirs: Connection) 
         signal.signal(number, signal.SIG_DFL)
     with suppress(Exception):
         prepare()
-        theirs.send(theirs.recv()())
+        while True:
+            job, is_awaited = theirs.recv()
+            result = job()
+            if is_awaited:
+                theirs.send(result)

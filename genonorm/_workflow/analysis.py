@@ -8,6 +8,7 @@ from anndata import AnnData
 
 from .. import pp, tl
 from .._formats.tables.columns import storable_name
+from .._report.page import draw_ahead
 from .._store.alleles import is_genotypes
 from .._store.kinships import DEFAULT_KEY
 from .._store.labels import read_label
@@ -47,6 +48,7 @@ def analyze(adata: AnnData, question: Question, settings: Settings) -> None:
         with _optional("The test of fold changes") if doubtful else nullcontext():
             _linear_steps(adata, question, settings, _comparable_layer(adata, logged, normalization))
     if question.is_two_classes:
+        draw_ahead(adata)
         _strict_steps(adata, question, settings, _normalized(adata, normalization, logged, question))
     if question.is_two_classes and not is_genotypes(adata) and not settings.tests_only:
         with _optional("The signature"):

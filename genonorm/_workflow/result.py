@@ -13,6 +13,7 @@ from anndata import AnnData
 
 from .._report import ladder
 from .._report.findings import read_findings
+from .._report.page import begin_report, notebook_view
 from .._report.text import as_text
 from .._store.records import find_record
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, read_run
@@ -81,8 +82,6 @@ class Result:
 
     def save(self, folder: File) -> None:
         """Write genes.tsv, result.h5ad and report.html. They appear together, or not at all."""
-        from .._report.page import begin_report
-
         findings = read_findings(self.adata)
         writers: dict[str, Writer] = {
             GENES: partial(write_table, findings.genes),
@@ -93,8 +92,6 @@ class Result:
 
     def report(self, path: File) -> None:
         """Write the report alone."""
-        from .._report.page import begin_report
-
         file = Path(path).expanduser()
         self._write(file.parent, {file.name: text_writer(begin_report(read_findings(self.adata)))})
 
@@ -181,8 +178,6 @@ class Result:
         return as_text(read_findings(self.adata), with_warnings=True)
 
     def _repr_html_(self) -> str:
-        from .._report.page import notebook_view
-
         return notebook_view(read_findings(self.adata))
 
     def _write(self, folder: Path, writers: dict[str, Writer]) -> None:

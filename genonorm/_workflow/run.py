@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import pandas as pd
@@ -146,6 +146,15 @@ def run(
             note(f"Starting again from X, without the input's earlier results: {examples(earlier, 12)}.")
         adata, excluded = without(adata, exclude if pd.api.types.is_list_like(exclude) else [exclude])
         question = settle(adata, Question(**_fields_of(Question, given | columns)))
+        record = Run(
+            source_name(source),
+            _as_text(given | columns | {"exclude": excluded}),
+            from_shell=said.spelling is as_flag,
+            fdr=float(fdr),
+            min_log2fc=float(min_log2fc or 0),
+            excluded=excluded,
+        )
+        store_run(adata, record)
         analyze(adata, question, Settings(**_fields_of(Settings, given)))
         if min_log2fc and adata.uns.get(DIFFERENTIAL, {}).get("test") == "F":
             raise InputError(
@@ -153,17 +162,7 @@ def run(
                 "Leave out {min_log2fc}, or give {contrast} one difference.",
             )
     warnings = [{"text": str(warning), "options": warning.suggested_options()} for warning in said.warnings]
-    record = Run(
-        source_name(source),
-        _as_text(given | columns | {"exclude": excluded}),
-        from_shell=said.spelling is as_flag,
-        fdr=float(fdr),
-        min_log2fc=float(min_log2fc or 0),
-        excluded=excluded,
-        notes=list(map(str, said.notes)),
-        warnings=warnings,
-    )
-    store_run(adata, record)
+    store_run(adata, replace(record, notes=list(map(str, said.notes)), warnings=warnings))
     return Result(adata, inputs=input_files(source, given))
 
 

@@ -218,6 +218,8 @@ def _columns(adata: AnnData, matrix: Matrix, layer: str | None, positions: np.nd
 
 def _positions(adata: AnnData, genes: Sequence[str]) -> np.ndarray:
     """Of each name or else, in any letter case, of each probe with that name or that among its symbols."""
+    if len(genes) and adata.var_names.is_unique and (places := adata.var_names.get_indexer(genes)).min() >= 0:
+        return np.asarray(pd.unique(places))
     spellings = pd.concat(
         [pd.Series(adata.var_names), pd.Series(_described(adata)["symbol"].to_numpy(object))]
     ).dropna()

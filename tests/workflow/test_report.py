@@ -2,13 +2,17 @@
 
 import base64
 import html
+import os
 import re
+import subprocess
+import sys
 
 import pytest
 
 import genonorm as gn
 from genonorm._report.references import REFERENCES
-from tests.cli.studies import read_tsv, simulated_adata
+from genonorm.cli import main
+from tests.cli.studies import read_tsv, simulate_study, simulated_adata, write_study
 
 
 def text_of(page, section):
@@ -89,3 +93,12 @@ def test_the_notebook_s_view_keeps_names_as_text(hostile_run):
     view = gn.load_result(hostile_run)._repr_html_()
     assert "beyond_kinship" in view
     assert not re.search("<[^>]*injected", view)
+
+
+@pytest.mark.slow
+def test_the_command_s_second_process_draws_the_same_page(tmp_path):
+    words = ["run", *map(str, write_study(tmp_path, *simulate_study())), "--min-log2fc", "0.5", "--out"]
+    environment = os.environ | {"OMP_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-m", "genonorm", *words, tmp_path / "two"], check=True, env=environment)
+    assert main([*words, tmp_path / "one"]) == 0
+    assert (tmp_path / "two" / "report.html").read_bytes() == (tmp_path / "one" / "report.html").read_bytes()

@@ -15,7 +15,7 @@ _BUCKETS = 1 << _BITS
 _MASK = np.uint32(_BUCKETS - 1)
 _LONG_ROW = 1 << 16
 _MOVES_PER_VALUE = 4
-_VALUES_PER_SORT = 50_000  # so that the buffers stay in the cache
+_VALUES_PER_SORT = 200_000  # fewer would have the threads wait on each other for the GIL
 
 
 def sorted_runs(block: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarray, np.ndarray]]:
@@ -45,6 +45,9 @@ def _rough_order(
     top = min(1 << (passes * _BITS), 1 << 31) - 1
     _make_keys(block, keys.view(np.float32), keys.view(np.int32), counts, top)
     starts = np.zeros((passes, len(block), _BUCKETS), np.uint32)
+    if passes == 2:
+        _sort_by_two_digits(keys, spare, order, starts[0], starts[1])
+        return order, counts
     _count_digits(keys, starts)
     for digit in range(passes):
         order, spare = spare, order
@@ -79,14 +82,39 @@ def _make_keys(
 
 
 @compiled
+def _sort_by_two_digits(
+    keys: np.ndarray, spare: np.ndarray, order: np.ndarray, lows: np.ndarray, highs: np.ndarray
+) -> None:
+    """The first pass packs each place with its second digit, so that the second need not look it up."""
+    one, bits = np.uint32(1), np.uint32(_BITS)
+    for i in range(keys.shape[0]):
+        row, packed, out, low, high = keys[i], spare[i], order[i], lows[i], highs[i]
+        for j in range(row.shape[0]):
+            key = row[j]
+            low[key & _MASK] += one
+            high[key >> bits] += one
+        below_low = below_high = np.uint32(0)
+        for bucket in range(_BUCKETS):
+            low[bucket], below_low = below_low, np.uint32(below_low + low[bucket])
+            high[bucket], below_high = below_high, np.uint32(below_high + high[bucket])
+        for j in range(row.shape[0]):
+            key = row[j]
+            at = low[key & _MASK]
+            packed[at], low[key & _MASK] = (np.uint32(j) << bits) | (key >> bits), at + one
+        for j in range(row.shape[0]):
+            key = packed[j]
+            at = high[key & _MASK]
+            out[at], high[key & _MASK] = key >> bits, at + one
+
+
+@compiled
 def _count_digits(keys: np.ndarray, counts: np.ndarray) -> None:
     for i in range(keys.shape[0]):
         for j in range(keys.shape[1]):
             key = keys[i, j]
             counts[0, i, key & _MASK] += np.uint32(1)
             counts[1, i, (key >> np.uint32(_BITS)) & _MASK] += np.uint32(1)
-            if counts.shape[0] == 3:
-                counts[2, i, key >> np.uint32(2 * _BITS)] += np.uint32(1)
+            counts[2, i, key >> np.uint32(2 * _BITS)] += np.uint32(1)
 
 
 @compiled
