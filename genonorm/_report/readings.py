@@ -102,13 +102,27 @@ def _n_listed(findings: Findings, step: str) -> int:
 
 
 def _looser(findings: Findings, step: str) -> Advice:
-    """Candidates at a looser rate if there are any, and otherwise the ranking."""
+    """Candidates at a looser rate if there are any, and otherwise a fuller design."""
     n_loose = int((findings.genes[QVALUES[step]] <= _LOOSER_FDR).sum())
     if findings.run.fdr < _LOOSER_FDR and n_loose:
         text = f"At FDR {_LOOSER_FDR}, where one in four would be false, it lists {n_loose:,}:"
         return Advice(text, command(findings.run, [("fdr", str(_LOOSER_FDR))]))
-    text = "More samples would help, and a gene-set tool can still use the ranking. To list it all:"
-    return Advice(text, command(findings.run, [("fdr", "1")]))
+    fields = [field for field in _factor_table(findings).get("follows", ()) if _is_unused(findings, field)]
+    text = (
+        "A gene-set tool can still use the ranking in genes.tsv. If the samples come in pairs or batches that you "
+        "have not named, naming them removes noise:"
+    )
+    return Advice(
+        text, command(findings.run, [_naming(findings, fields[0]) if fields else ("batch", "ITS_COLUMN")])
+    )
+
+
+def _is_unused(findings: Findings, field: str) -> bool:
+    return bool(field) and field not in named_confounders(findings).all and not field.startswith("qc_")
+
+
+def _naming(findings: Findings, field: str) -> tuple[str, str]:
+    return "covariates" if pd.api.types.is_numeric_dtype(findings.adata.obs[field]) else "batch", field
 
 
 def _differs(findings: Findings) -> Iterator[Advice]:
@@ -155,11 +169,9 @@ def _factors(findings: Findings) -> Iterator[Advice]:
         "the comparison. The data cannot say whether that is biology or a batch."
     )
     strongest = factors.loc[factors["label_correlation"].abs().idxmax()]
-    named = named_confounders(findings).all
-    if (field := strongest["follows"]) and field not in named and not field.startswith("qc_"):
-        option = "covariates" if pd.api.types.is_numeric_dtype(findings.adata.obs[field]) else "batch"
+    if _is_unused(findings, field := strongest["follows"]):
         text += f" The one most tied to it follows the column {field!r}. If that is a nuisance, name it:"
-        yield Advice(text, command(findings.run, [(option, field)]))
+        yield Advice(text, command(findings.run, [_naming(findings, field)]))
     else:
         text += " If you know that the classes were collected and measured together, the first list stands."
         then = "" if after else command(findings.run, [("n_factors", "0")])
@@ -227,9 +239,18 @@ def _probability(value: float) -> str:
 
 
 def _signature(findings: Findings) -> Iterator[Advice]:
-    if np.isfinite(auc := findings.record(SIGNATURE).get("cv_auc", np.nan)):
-        text = (
-            f"A signature of all genes tells held-out cases from controls with an AUC of {auc:.2f}, where 0.5 is "
-            "chance and 1 is perfect. A batch tied to the label would raise that too, so test it in another cohort:"
+    if not np.isfinite(auc := findings.record(SIGNATURE).get("cv_auc", np.nan)):
+        return
+    n_controls, n_cases = map(len, findings.classes.values())
+    chance_error = np.sqrt((n_cases + n_controls + 1) / (12 * n_cases * n_controls))
+    if auc < 0.5 + 2 * chance_error:
+        yield Advice(
+            f"A signature of all genes does not clearly beat chance on held-out samples: its AUC is {auc:.2f}, where "
+            "0.5 is chance and 1 is perfect. Do not rely on its predictions."
         )
-        yield Advice(text, validation_command(findings.run))
+        return
+    text = (
+        f"A signature of all genes tells held-out cases from controls with an AUC of {auc:.2f}, where 0.5 is "
+        "chance and 1 is perfect. A batch tied to the label would raise that too, so test it in another cohort:"
+    )
+    yield Advice(text, validation_command(findings.run))

@@ -82,11 +82,12 @@ def test_pooled_classes_keep_the_user_s_words(tmp_path):
 
 @pytest.mark.usefixtures("no_figures")
 def test_an_empty_run_says_what_that_means_and_what_to_run(tmp_path):
-    gn.run(simulated_adata(), "sex", positive="Male", tests_only=True).report(tmp_path / "r.html")
+    gn.run(simulated_adata(), "sex", positive="Male").report(tmp_path / "r.html")
     first_screen = text_of((tmp_path / "r.html").read_text(), "ladder")
     assert "These come nearest, and are not significant" in first_screen
     assert "does not show that there is no difference" in first_screen
-    assert "gn.run(adata, label='sex', positive='Male', tests_only=True, fdr=" in first_screen
+    assert "gn.run(adata, label='sex', positive='Male', " in first_screen
+    assert "does not clearly beat chance" in first_screen
 
 
 def test_the_notebook_s_view_keeps_names_as_text(hostile_run):
