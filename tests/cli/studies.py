@@ -32,8 +32,9 @@ def simulate_study(n=40, genes=120, *, seed=0, prefix="s"):
 
 def simulated_adata(*shape, linear=False, **options):
     values, sheet = simulate_study(*shape, **options)
-    matrix = (2**values if linear else values).T.rename_axis(columns=None)
-    return ad.AnnData(matrix, obs=sheet, uns={"label": "status", "positive": "case"})
+    matrix = (2**values if linear else values).T.to_numpy(copy=True)
+    var = pd.DataFrame(index=values.index.rename(None))
+    return ad.AnnData(matrix, obs=sheet, var=var, uns={"label": "status", "positive": "case"})
 
 
 def write_study(folder, values, sheet, name="study"):

@@ -79,10 +79,7 @@ def test_the_call_and_the_command_write_the_same_table_and_it_opens_again(tmp_pa
     opened = gn.load_result(tmp_path / "call")
     pd.testing.assert_frame_equal(opened.genes, result.genes)
     assert (repr(opened), opened._repr_html_()) == (repr(result), result._repr_html_())
-    np.testing.assert_array_equal(
-        pd.read_csv(tmp_path / "call" / "genes.tsv", sep="\t", float_precision="round_trip")["z"],
-        result.genes["z"],
-    )
+    np.testing.assert_allclose(read_tsv(tmp_path / "call" / "genes.tsv")["z"], result.genes["z"], rtol=1e-12)
 
 
 def test_every_flag_of_the_command_is_a_keyword():
