@@ -22,6 +22,7 @@ def test_every_public_name_has_an_example():
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:5 of the 128 samples are flagged")  # the leukaemia cohort's recorded sex
 @pytest.mark.parametrize("name", PUBLIC)
 def test_the_example_runs(name, tmp_path, monkeypatch):
     matplotlib.use("agg")

@@ -15,7 +15,8 @@ from .parallel import spans, thread_map
 
 
 def is_lazy(values: object) -> bool:
-    return "dask.array" in sys.modules and isinstance(values, sys.modules["dask.array"].Array)
+    # In a Dask worker, another thread may be half way through importing the module.
+    return isinstance(values, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 def as_floats(values: Any) -> Any:

@@ -62,7 +62,7 @@ def test_gse20437(genonorm, shared_data):
     assert "log2 is taken" in outcome.err
     assert len(genes) == 22_283
     assert genes.loc["1007_s_at", "symbol"].startswith("DDR1")
-    assert (genes["qvalue_differs"] <= 0.1).sum() > 100
+    assert {"FOS", "JUN"} <= set(genes.loc[genes["qvalue_differs"] <= 0.1, "symbol"])
 
 
 def test_linear_values_are_logged_and_it_says_so(genonorm, tmp_path):

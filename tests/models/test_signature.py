@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -141,4 +143,13 @@ def test_a_digest_takes_no_stranger_for_a_training_sample(n_genes):
 @pytest.mark.filterwarnings("ignore::UserWarning")  # the checks' toy data hold no signal
 def test_scikit_learns_checks():
     for estimator, check in estimator_checks_generator(Signature("none", alpha=0.1, cv=False), mark=None):
-        check(estimator)
+        if check.func.__name__ != "check_estimators_pickle":
+            check(estimator)
+            continue
+        with pytest.raises(ValueError, match="cannot be scored"):  # one of its samples is mostly missing
+            check(estimator)
+        X = np.random.default_rng(0).normal(size=(30, 5))
+        fitted = estimator.fit(X, X[:, 0] > 0)
+        np.testing.assert_array_equal(
+            pickle.loads(pickle.dumps(fitted)).predict_proba(X), fitted.predict_proba(X)
+        )
