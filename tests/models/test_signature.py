@@ -1,4 +1,6 @@
 import pickle
+from contextlib import suppress
+from unittest import SkipTest
 
 import numpy as np
 import pytest
@@ -144,7 +146,8 @@ def test_a_digest_takes_no_stranger_for_a_training_sample(n_genes):
 def test_scikit_learns_checks():
     for estimator, check in estimator_checks_generator(Signature("none", alpha=0.1, cv=False), mark=None):
         if check.func.__name__ != "check_estimators_pickle":
-            check(estimator)
+            with suppress(SkipTest):  # which would end the loop
+                check(estimator)
             continue
         with pytest.raises(ValueError, match="cannot be scored"):  # one of its samples is mostly missing
             check(estimator)
