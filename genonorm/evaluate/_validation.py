@@ -145,16 +145,15 @@ def _wilson(share: float, n: int) -> tuple[float, float]:
 
 
 def calibration(is_case: np.ndarray, probabilities: np.ndarray, log_odds: np.ndarray) -> Calibration:
-    from sklearn.linear_model import LogisticRegression
+    from statsmodels.discrete.discrete_model import Logit
 
     cases, controls, intercept, slope = log_odds[is_case], log_odds[~is_case], np.nan, np.nan
     if cases.min() < controls.max() and controls.min() < cases.max():
         middle, spread = log_odds.mean(), log_odds.std()
-        fit = LogisticRegression(C=1e10, tol=1e-8, max_iter=1000).fit(
-            (log_odds[:, None] - middle) / spread, is_case
-        )
-        slope = float(fit.coef_[0, 0] / spread)
-        intercept = float(fit.intercept_[0] - slope * middle)
+        design = np.column_stack([np.ones(len(log_odds)), (log_odds - middle) / spread])
+        level, steepness = Logit(is_case.astype(float), design).fit(disp=False, maxiter=200).params
+        slope = float(steepness / spread)
+        intercept = float(level - slope * middle)
     bins = np.array_split(np.argsort(log_odds, kind="stable"), np.clip(len(log_odds) // 15, 2, 10))
     table = pd.DataFrame(
         [(len(rows), probabilities[rows].mean(), is_case[rows].mean()) for rows in bins],
