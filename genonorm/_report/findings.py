@@ -76,6 +76,10 @@ class Findings:
         return {made_by(record): key for key, record in ancestry(self.adata, layer).items()}
 
     @cached_property
+    def factors(self) -> pd.DataFrame:
+        return get.factors(self.adata) if self.record(DIFFERENTIAL).get("n_factors") else pd.DataFrame()
+
+    @cached_property
     def grouping(self) -> str | None:
         """The obs column by which samples are coloured."""
         if self.phenotype is not None:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from .. import get
 from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, OWN_SIGNAL, qvalues
 from .._store.quality import flagged, has_flags
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE
@@ -85,16 +84,12 @@ def factor_facts(findings: Findings) -> dict[str, str]:
     return {
         f"Factor {number}": f"{factor.share:.1%} of the variation left by the design; correlation with the comparison "
         f"{factor.label_correlation:+.2f}" + (f"; follows {_field(factor.follows)}" if factor.follows else "")
-        for number, factor in _factor_table(findings).head(20).iterrows()
+        for number, factor in findings.factors.head(20).iterrows()
     }
 
 
 def _field(name: str) -> str:
     return f"a measure of the samples' quality, {name}" if name.startswith("qc_") else name
-
-
-def _factor_table(findings: Findings) -> pd.DataFrame:
-    return get.factors(findings.adata) if findings.record(DIFFERENTIAL).get("n_factors") else pd.DataFrame()
 
 
 def _n_listed(findings: Findings, step: str) -> int:
@@ -107,7 +102,7 @@ def _looser(findings: Findings, step: str) -> Advice:
     if findings.run.fdr < _LOOSER_FDR and n_loose:
         text = f"At FDR {_LOOSER_FDR}, where one in four would be false, it lists {n_loose:,}:"
         return Advice(text, command(findings.run, [("fdr", str(_LOOSER_FDR))]))
-    fields = [field for field in _factor_table(findings).get("follows", ()) if _is_unused(findings, field)]
+    fields = [field for field in findings.factors.get("follows", ()) if _is_unused(findings, field)]
     text = (
         "A gene-set tool can still use the ranking in genes.tsv. If the samples come in pairs or batches that you "
         "have not named, naming them removes noise:"
@@ -146,7 +141,7 @@ def _factors(findings: Findings) -> Iterator[Advice]:
     if not before or after >= before / 2:
         return
     record, noun = findings.record(DIFFERENTIAL), row_noun(findings)
-    factors, share = _factor_table(findings), record["label_share"]
+    factors, share = findings.factors, record["label_share"]
     if record["inflation"] > _WIDE and (factors.empty or share < _SMALL_SHARE):
         yield Advice(
             f"Hidden factors explain little of the comparison. But the statistics of most {noun}s are "
