@@ -5,6 +5,7 @@ makes a test stale, but not a layer. A Dask array is never read for this, so onl
 """
 
 import hashlib
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -61,7 +62,8 @@ def stamp(record: Mapping[str, Any]) -> str:
         if isinstance(item, Mapping):
             item = stamp(item)
         elif isinstance(item, np.ndarray):
-            item = "\0".join(item.ravel()) if item.dtype == object else item.tobytes().hex()
+            text = item.dtype == object
+            item = zlib.crc32("\0".join(item.ravel().tolist()).encode(errors="replace") if text else item.tobytes())
         digest.update(f"{key}={item};".encode(errors="replace"))
     return digest.hexdigest()
 

@@ -19,6 +19,7 @@ def compiled_sums(function: Function) -> Function:
 
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    options["no_cfunc_wrapper"] = True  # nothing calls them from C, and it is a tenth of the compile time
     try:
         return cast(Function, numba.njit(function, cache=True, **options))
     except RuntimeError:  # no writable cache folder, neither beside the code nor in the user's home
