@@ -5,6 +5,9 @@ import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
 from .._support.errors import StaleResultError
 from .._support.messages import warn
 
@@ -21,10 +24,6 @@ class Picture:
 
 def png(draw: Draw) -> bytes:
     """A raster image keeps its size however many genes are drawn."""
-    # Imported here, so that a process which only receives a `Picture` does not wait for matplotlib.
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
-
     figure, image = Figure(figsize=(5.6, 4.2), dpi=150, layout="constrained"), io.BytesIO()
     canvas = FigureCanvasAgg(figure)
     draw(ax=figure.add_subplot())

@@ -14,8 +14,10 @@ from .findings import Findings
 from .ladder import TITLES
 
 
-def early_figures(findings: Findings) -> list[Picture]:
-    """Those that the last two steps cannot change."""
+def settled_figures(findings: Findings, early: Sequence[Picture]) -> list[Picture]:
+    """Those that the steps still to come cannot change."""
+    if findings.record(SELECTOR):
+        return list(chain.from_iterable(report_figures(findings, early).values()))
     return pictures(chain(_fold_changes(findings), _quality(findings), _components(findings)))
 
 

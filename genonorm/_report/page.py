@@ -74,15 +74,14 @@ def notebook_view(findings: Findings) -> str:
 
 
 def draw_ahead(adata: AnnData) -> None:
-    """Once the first two steps are done, a spare process can start on their figures."""
+    """A spare process can start on the figures of the steps that are done."""
     if has_spare_process() and _is_light(adata) and DIFFERENTIAL in adata.uns:
-        run_ahead(_keep_early_figures, adata)
+        run_ahead(_keep_figures, adata)
 
 
 def begin_report(findings: Findings) -> Callable[[], str]:
-    """Start on the figures, and return what finishes the page."""
-    start: Callable[..., Any] = begin if _is_light(findings.adata) else partial
-    return partial(_page, findings, start(_figures, findings))
+    """Start on the page in the spare process, if there is one, and return what fetches it."""
+    return begin(_page, findings) if _is_light(findings.adata) else partial(_page, findings)
 
 
 def _is_light(adata: AnnData) -> bool:
@@ -100,19 +99,15 @@ def prepare_to_draw() -> None:
     drawing.png(lambda ax: ax.set_title("0"))
 
 
-def _keep_early_figures(adata: AnnData) -> None:
-    from .figures import early_figures
+def _keep_figures(adata: AnnData) -> None:
+    from .figures import settled_figures
 
-    _drawn_ahead.extend(early_figures(read_findings(adata)))
+    _drawn_ahead[:] = settled_figures(read_findings(adata), _drawn_ahead)
 
 
-def _figures(findings: Findings) -> dict[str, Any]:
+def _page(findings: Findings) -> str:
     from .figures import report_figures  # matplotlib is slow to load, and the notebook's view needs none
 
-    return report_figures(findings, _drawn_ahead)
-
-
-def _page(findings: Findings, figures: Callable[[], dict[str, Any]]) -> str:
     shown = findings.genes.head(MOST_ROWS).dropna(axis=1, how="all")
     if "symbol" in shown and shown["symbol"].tolist() == shown["gene"].tolist():
         shown = shown.drop(columns="symbol")
@@ -138,7 +133,7 @@ def _page(findings: Findings, figures: Callable[[], dict[str, Any]]) -> str:
         paragraph=paragraph,
         references=references,
         settings=settings(findings),
-        figures=figures(),
+        figures=report_figures(findings, _drawn_ahead),
     )
 
 

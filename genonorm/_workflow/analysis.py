@@ -51,6 +51,7 @@ def analyze(adata: AnnData, question: Question, settings: Settings) -> None:
         draw_ahead(adata)
         _strict_steps(adata, question, settings, _normalized(adata, normalization, logged, question))
     if question.is_two_classes and not is_genotypes(adata) and not settings.tests_only:
+        draw_ahead(adata)
         with _optional("The signature"):
             tl.signature(
                 adata,

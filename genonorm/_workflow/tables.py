@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 TABLE_ENDINGS = (".tsv", ".csv", ".txt", ".tsv.gz", ".csv.gz", ".txt.gz")
@@ -18,6 +19,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     for position, dtype in enumerate(table.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
             safe.isetitem(position, table.iloc[:, position].astype(object).map(_inert))
+        elif dtype == np.float64:  # Python writes the same digits as NumPy, and sooner
+            safe.isetitem(position, table.iloc[:, position].astype(object))
     separator = "," if path.name.lower().removesuffix(".gz").endswith(".csv") else "\t"
     headings = [_inert(heading) for heading in table.columns]
     safe.to_csv(path, sep=separator, header=headings, index=False, lineterminator="\n")
