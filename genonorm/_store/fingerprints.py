@@ -63,7 +63,9 @@ def stamp(record: Mapping[str, Any]) -> str:
             item = stamp(item)
         elif isinstance(item, np.ndarray):
             text = item.dtype == object
-            item = zlib.crc32("\0".join(item.ravel().tolist()).encode(errors="replace") if text else item.tobytes())
+            item = zlib.crc32(
+                "\0".join(item.ravel().tolist()).encode(errors="replace") if text else item.tobytes()
+            )
         digest.update(f"{key}={item};".encode(errors="replace"))
     return digest.hexdigest()
 

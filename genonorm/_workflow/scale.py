@@ -4,6 +4,7 @@ import numpy as np
 from anndata import AnnData
 
 from .. import pp
+from .._numerics.quality.robust import row_quantiles
 from .._numerics.scales import are_whole_and_not_negative, log_floor, looks_like_proportions, looks_linear
 from .._store.alleles import is_genotypes
 from .._store.estimated import holds_estimated_counts
@@ -80,9 +81,8 @@ def _from_counts(adata: AnnData, label: str | None) -> str:
 def samples_agree(adata: AnnData, layer: str | None) -> bool:
     """Whether the samples' quartiles are as close as a normalisation leaves them."""
     values = read_layer(adata, layer).values
-    quartiles = np.nanquantile(
-        np.asarray(values[:, :: max(1, values.shape[1] // 30_000)]), (0.25, 0.5, 0.75), axis=1
-    )
+    some = np.asarray(values[:, :: max(1, values.shape[1] // 30_000)])
+    quartiles = row_quantiles(some, [0.25, 0.5, 0.75]).T
     return bool(quartiles.std(axis=1).mean() < _RMA_LEAVES * np.median(quartiles[2] - quartiles[0]))
 
 
