@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP
 from .._support.parameters import require_number
 from ._gene_tests import LOG_P, dots, name_best
-from ._style import ABOVE, BLUE, GREY, GUIDE, VERMILION, labelled_axes, legend
+from ._style import BLUE, GREY, GUIDE, VERMILION, labelled_axes, legend_above
 from ._tables import USUAL_KEY, Step, changes, read_step
 
 _LISTS = {BEYOND_FACTORS: "Beyond hidden factors", BEYOND_KINSHIP: "Beyond the kinship"}
@@ -130,6 +130,5 @@ def _mark(
     names = [f"{name} ({genes.sum():,})" for name, genes, _, _ in groups]
     title = f"{_LISTS.get(step.name, 'Listed')} at FDR {fdr:g}"
     title += f", with |log2 fold change| of {least:g} or more" if least else ""
-    style = {"ncols": 2, "handletextpad": 0.2, "markerscale": 5.5 / size}
-    legend(ax, handles, names, "lower left", title=title, **style, **ABOVE)
+    legend_above(ax, handles, names, title=title, ncols=2, markerscale=5.5 / size)
     name_best(ax, step, x, y, listed)

@@ -10,7 +10,7 @@ from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, qvalue
 from .._support.errors import InputError
 from .._support.parameters import require_number
 from ._gene_names import name_points, symbols
-from ._style import ABOVE, BLUE, GREY, GUIDE, SKY, VERMILION, labelled_axes, legend
+from ._style import BLUE, GREY, GUIDE, SKY, VERMILION, labelled_axes, legend_above
 from ._tables import USUAL_KEY, Step, minus_log_p_of, read_step, step_of
 
 LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
@@ -64,7 +64,7 @@ def qq(
         z = special.ndtri_exp(-np.median(observed) * np.log(10) - np.log(2))
         names.append(f"{name} (inflation {(z / special.ndtri(0.25)) ** 2:.2f})")
     ax.set(xlim=(0, None), ylim=(0, None))
-    legend(ax, handles, names, "lower left", markerscale=1.6, handletextpad=0.2, **ABOVE)
+    legend_above(ax, handles, names, markerscale=1.6)
     return ax
 
 
@@ -134,7 +134,7 @@ def confounding(
         f"Listed only without correction ({dropped.sum():,})",
         f"Listed at FDR {fdr:g} ({listed.sum():,})",
     ]
-    legend(ax, handles[::-1], names[::-1], "lower left", handletextpad=0.2, markerscale=1.3, **ABOVE)
+    legend_above(ax, handles[::-1], names[::-1], markerscale=1.3)
     name_best(ax, step, x, y, listed)
     return ax
 

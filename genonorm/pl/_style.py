@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -11,7 +12,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.backend_bases import RendererBase
+from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator
+from matplotlib.transforms import Bbox
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, SKY = "#0072B2", "#D55E00", "#56B4E9"
@@ -21,11 +24,6 @@ GREY, DARK_GREY = "#BBBBBB", "#555555"
 GUIDE: dict[str, Any] = {"color": DARK_GREY, "linewidth": 0.8, "linestyle": "--"}
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's name may hold "$" or "\"
 MOST_NAMED_SAMPLES = 30
-ABOVE: dict[str, Any] = {
-    "bbox_to_anchor": (0, 1),
-    "borderaxespad": 0,
-    "alignment": "left",
-}  # for "lower left"
 _MOST_LINES = 5
 
 
@@ -108,6 +106,18 @@ def legend(ax: Axes, handles: Sequence[Any], names: Iterable[str], loc: Any, **o
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, **LITERAL)
     box.get_title().set(**LITERAL)
+
+
+def legend_above(ax: Axes, handles: Sequence[Any], names: Iterable[str], **options: Any) -> None:
+    """A key that hides no point, nor a title that the user adds later."""
+    legend(ax, handles, names, "lower left", handletextpad=0.2, borderaxespad=0, alignment="left", **options)
+    ax.get_legend().get_bbox_to_anchor = partial(_top_left, ax)  # type: ignore[method-assign, union-attr]
+
+
+def _top_left(ax: Axes) -> Bbox:
+    titles = [text for text in ax.get_children() if isinstance(text, Text) and text not in ax.texts]
+    top = max([ax.bbox.y1, *(title.get_window_extent().y1 for title in titles if title.get_text())])
+    return Bbox.from_bounds(ax.bbox.x0, top, 0, 0)
 
 
 def say_empty(ax: Axes, reason: str) -> None:

@@ -106,3 +106,12 @@ def test_genotypes_differ_in_copies_of_the_allele(ax):
     adata.var["allele_1"], adata.var["allele_2"] = "A", "G"
     gn.tl.correlated_probit(adata, alpha=0.5)
     assert gn.pl.volcano(adata, ax=ax).get_xlabel().startswith("Difference in copies of the allele")
+
+
+@pytest.mark.parametrize("draw", [gn.pl.volcano, gn.pl.ma, gn.pl.qq])
+@pytest.mark.parametrize("side", ["left", "center"])
+def test_the_key_keeps_clear_of_the_plot_and_of_a_title(tested, draw, side, ax):
+    title = draw(tested, ax=ax).set_title("A title that is as wide as the whole plot", loc=side)
+    render(ax)
+    key = ax.get_legend().get_window_extent()
+    assert key.y0 >= title.get_window_extent().y1 > ax.bbox.y1
