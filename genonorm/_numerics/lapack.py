@@ -167,8 +167,8 @@ def mirrored(lower: np.ndarray) -> np.ndarray:
 class Spectrum:
     """All eigenvalues of a symmetric matrix, largest first, and only as many eigenvectors as are asked for."""
 
-    def __init__(self, matrix: np.ndarray) -> None:
-        self._reflectors, n = _packed(matrix).copy(), len(matrix)
+    def __init__(self, matrix: np.ndarray, *, overwrite: bool = False) -> None:
+        self._reflectors, n = _packed(matrix if overwrite else matrix.copy()), len(matrix)
         self._diagonal, self._beside, self._scales = np.zeros((3, n), self._reflectors.dtype)
         work = np.empty(_BLOCK * n, self._reflectors.dtype)
         parts = self._diagonal, self._beside, self._scales

@@ -94,6 +94,17 @@ def test_more_samples_than_genes():
     assert false < 0.35 and found == 1
 
 
+def test_a_large_cohort_gets_the_factors_of_its_singular_vectors():
+    adata = hidden_batch(720, 900)
+    gn.tl.differential(adata, n_factors=1)
+    case = adata.obs["case"].to_numpy()
+    residuals = adata.X - np.where(case[:, None], adata.X[case].mean(axis=0), adata.X[~case].mean(axis=0))
+    first = np.linalg.svd(residuals / residuals.std(axis=0), full_matrices=False)[0][:, 0]
+    found = np.asarray(adata.obsm["differential_factors"])[:, 0]
+    within = found - np.where(case, found[case].mean(), found[~case].mean())
+    assert abs(np.corrcoef(first, within)[0, 1]) > 0.999
+
+
 def test_factors_name_the_field_that_they_follow(tmp_path):
     adata = hidden_batch()
     adata.obs = adata.obs.assign(

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..._support.errors import InputError
-from ..._support.parallel import spans, thread_map
+from ..._support.parallel import spans, thread_each, thread_map
+from ..lapack import mirrored
 
 _VALUES_PER_BLOCK = 80_000
 _VALUES_PER_CHUNK = 4_000_000
 _LEAST_SUMMED_GENES = 512
+_MANY_SAMPLES = 700  # from here, a Gram matrix for each block in hand would outweigh the data
 
 Function = Callable[..., np.ndarray]
 
@@ -33,6 +35,13 @@ class Blocks:
     def total(self, function: Function, *per_gene: np.ndarray) -> np.ndarray:
         width = max(_LEAST_SUMMED_GENES, _VALUES_PER_BLOCK // len(self.rows))
         return self._reduce(function, per_gene, width, _summed)
+
+    def gram(self, function: Function, *per_gene: np.ndarray) -> np.ndarray:
+        """R R', where R is what `join` would give."""
+        if len(self.rows) < _MANY_SAMPLES or not isinstance(self.values, np.ndarray):
+            return self.total(partial(_gram, function), *per_gene)
+        arguments = self.values, self.rows, self.genes, per_gene, function
+        return _in_memory(*arguments, _LEAST_SUMMED_GENES // 2, _one_gram, threads=1)
 
     def _reduce(
         self, function: Function, per_gene: tuple[np.ndarray, ...], width: int, gather: Function
@@ -107,3 +116,21 @@ def _summed(parts: Iterable[np.ndarray]) -> np.ndarray:
         total += part
         del part  # or it would be held while the next is made
     return total
+
+
+def _gram(function: Function, *arguments: np.ndarray) -> np.ndarray:
+    values = function(*arguments)
+    return values @ values.T
+
+
+def _one_gram(parts: Iterable[np.ndarray]) -> np.ndarray:
+    """The threads share each block's product, by strips of its lower triangle."""
+
+    def add(part: np.ndarray, rows: slice) -> None:
+        total[rows, : rows.stop] += part[rows] @ part[: rows.stop].T
+
+    total = np.empty(0)
+    for part in parts:
+        total = total if total.size else np.zeros((len(part), len(part)))
+        thread_each(partial(add, part), spans(len(part), 128)[::-1])
+    return mirrored(total)

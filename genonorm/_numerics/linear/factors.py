@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import linalg
 
 from ..._support.parallel import spans
+from ..lapack import Spectrum
 from .blocks import Blocks
 from .least_squares import Fit, sum_of_squares
 from .model import Model
@@ -51,16 +51,13 @@ def find_factors(blocks: Blocks, model: Model, fit: Fit, count: int | None) -> F
     usable = ~np.isnan(fit.variance + fit.scores[0])
     usable &= fit.present >= min(_LEAST_PRESENT * len(blocks.rows), np.median(fit.present[usable]))
     blocks, d, q = replace(blocks, genes=blocks.genes[usable]), model.df, model.n_tested
-    p, gaps = len(blocks.genes), (fit.present < len(blocks.rows))[usable]
+    gaps = (fit.present < len(blocks.rows))[usable]
     variance, df = fit.variance[usable], fit.df[usable]
-    sds, most = _sds(variance, df), most_factors(d, p)
+    sds = _sds(variance, df)
     for _ in range(_ROUNDS):
-        eigenvalues, axes, total = _axes(blocks, model, sds, gaps, min(count or d // 2, most))
-        if count is None:
-            count = int(np.sum(eigenvalues > (1 + np.sqrt(d / p)) ** 2 * total / d))
-        if not (count := min(count, most, int(np.sum(eigenvalues > 1e-10 * total)))):
+        eigenvalues, axes, total = _axes(blocks, model, sds, gaps, count)
+        if not (count := len(eigenvalues)):
             return Factors(np.empty((len(blocks.rows), 0)), np.empty(0), np.empty((0, q)))
-        eigenvalues, axes = eigenvalues[:count], axes[:, :count].copy()
         directions = model.whiten(np.hstack([model.basis[:, -q:], axes]))
         scores, loadings = np.split(blocks.join(partial(_coordinates, model, directions), gaps), [q])
         left = np.maximum(df - count, 1)
@@ -78,7 +75,7 @@ def _sds(variance: np.ndarray, df: np.ndarray) -> np.ndarray:
 
 
 def _axes(
-    blocks: Blocks, model: Model, sds: np.ndarray, gaps: np.ndarray, count: int
+    blocks: Blocks, model: Model, sds: np.ndarray, gaps: np.ndarray, count: int | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The standardised residuals' largest eigenvalues, their vectors over samples, and the sum of all."""
     if len(sds) < len(blocks.rows):
@@ -86,12 +83,16 @@ def _axes(
         gram = residuals.T @ residuals
     else:  # the design is taken out of the product, which is cheaper than out of every gene
         residuals = None
-        gram = _take_out(model, _take_out(model, blocks.total(partial(_gram, model), sds, gaps)).T)
-    total, wanted = float(np.trace(gram)), (len(gram) - max(count, 1), len(gram) - 1)
-    eigenvalues, axes = linalg.eigh(gram, subset_by_index=wanted, overwrite_a=True, check_finite=False)
+        gram = _take_out(model, _take_out(model, blocks.gram(partial(_standardized, model), sds, gaps)).T)
+    total, d, p = float(np.trace(gram)), model.df, len(sds)
+    spectrum = Spectrum(gram.T, overwrite=True)
+    if count is None:  # those above the largest that noise gives
+        count = min(d // 2, int(np.sum(spectrum.values > (1 + np.sqrt(d / p)) ** 2 * total / d)))
+    count = min(count, most_factors(d, p), int(np.sum(spectrum.values > 1e-10 * total)))
+    eigenvalues, axes = spectrum.values[:count], spectrum.vectors(count)
     if residuals is not None:
-        axes = residuals @ axes / np.sqrt(np.maximum(eigenvalues, np.finfo(float).tiny))
-    return eigenvalues[::-1] / len(sds), axes[:, ::-1], total / len(sds)
+        axes = residuals @ axes / np.sqrt(eigenvalues)
+    return eigenvalues / p, axes, total / p
 
 
 def _take_out(model: Model, values: np.ndarray) -> np.ndarray:
@@ -118,11 +119,6 @@ def _standardized(model: Model, block: np.ndarray, sds: np.ndarray, gaps: np.nda
     values = block - block[0] * model.has_intercept  # a large mean would cost the product its digits
     values *= 1 / sds
     return values
-
-
-def _gram(model: Model, block: np.ndarray, sds: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    values = _standardized(model, block, sds, gaps)
-    return values @ values.T
 
 
 def _coordinates(model: Model, directions: np.ndarray, block: np.ndarray, gaps: np.ndarray) -> np.ndarray:
