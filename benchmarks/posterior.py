@@ -23,7 +23,7 @@ from .measure import arrays, best_of, rscript
 FDR = 0.1
 KEY = "correlated_probit"
 MATRICES = ("GSE2034_top1000", "leukemia", "hapmap3, a third")
-SUSIE_SEEDS = dict(zip(MATRICES, (50, 6, 6), strict=True))  # a fit takes it one to five seconds
+SUSIE_SEEDS = dict(zip(MATRICES, (50, 20, 20), strict=True))  # a fit takes it one to five seconds
 DESIGNS = {"none": np.empty(0), "2 at 3": np.array([3.0, -3.0]), "5 at 0.8": 0.8 * (-1.0) ** np.arange(5)}
 PRIOR = "from the prior"  # a Poisson number of effects, of the sizes that the model expects
 BINS = (0, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1)
@@ -183,14 +183,17 @@ def susie(seeds: dict[str, int] = SUSIE_SEEDS) -> Iterator[dict]:
     for name, count in seeds.items():
         _, values, axes = _matrix(name)
         draws = [(design, *_draw(name, design, seed)) for design in DESIGNS for seed in range(count)]
-        for basis in (axes[:, :0], axes):
+        for design in DESIGNS:
+            ours = [_run(name, design, seed)[0] for seed in range(count)]
+            yield _summary(ours, cohort=name, method="genonorm", causal=design)
+        for method, basis in (("susieR", axes[:, :0]), ("susieR with components", axes)):
             fits = _in_susie(values, np.array([label for _, label, _ in draws], float).T, basis)
             rows: dict[str, list[dict]] = {design: [] for design in DESIGNS}
             for (design, _, causal), (pip, numbers) in zip(draws, fits, strict=True):
                 sets = [np.flatnonzero(numbers == number) for number in np.unique(numbers[numbers > 0])]
                 rows[design].append(_judged(pip, sets, causal))
             for design, judged in rows.items():
-                yield _summary(judged, cohort=name, components=basis.shape[1], causal=design)
+                yield _summary(judged, cohort=name, method=method, causal=design)
 
 
 def _in_susie(values: np.ndarray, labels: np.ndarray, basis: np.ndarray) -> np.ndarray:
