@@ -15,6 +15,7 @@ from pathlib import Path
 
 import anndata as ad
 import numpy as np
+import pandas as pd
 
 import genonorm as gn
 from genonorm._store.gene_tables import qvalues
@@ -138,6 +139,21 @@ def calibration() -> Iterator[dict[str, object]]:
         studies = draws(cell)
         listed = np.array([qvalues(row) <= FDR for row in _ours(studies)])
         yield dict(zip(("samples", "confounding", "changed"), cell, strict=True)) | _rates(listed, studies)
+
+
+def unbalanced(seeds: int = 100) -> Iterator[dict[str, object]]:
+    """Random labels on the leukaemia arrays: the share of runs in which each step lists any gene."""
+    values = _matrix("leukemia")
+    for cases, controls in ((3, 3), (3, 15), (3, 60), (10, 50), (10, 100), (30, 30)):
+        label, listed = np.arange(cases + controls) < cases, []
+        for seed in range(seeds):
+            rows = np.random.default_rng(seed).permutation(len(values))[: len(label)]
+            adata = ad.AnnData(values[rows], obs={"label": label})
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                gn.tl.differential(adata, "label")
+            listed.append((adata.varm["differential"][["qvalue", "qvalue_factors"]] <= FDR).any())
+        yield {"cases": cases, "controls": controls} | pd.DataFrame(listed).mean().to_dict()
 
 
 def peers() -> Iterator[dict[str, object]]:

@@ -20,11 +20,11 @@ from .._store.gene_tables import (
 )
 from .._store.labels import read_label
 from .._store.lineage import ancestry, made_by
-from .._store.phenotypes import Phenotype, main_column, read_phenotype
-from .._store.records import Record, find_record
-from .._store.runs import DIFFERENTIAL, SELECTOR, Run, read_run
+from .._store.phenotypes import Phenotype, read_phenotype
+from .._store.records import STEP, Record, find_record
+from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, Run, read_run
 from .._store.signals import POSTERIOR
-from .._support.errors import InputError
+from .._support.errors import InputError, StaleResultError
 from .._support.levels import level_names
 
 _STRICT_COLUMNS = ("z", "pvalue", "qvalue", "coef", "z_unadjusted", "confounding", "stability")
@@ -84,7 +84,7 @@ class Findings:
         """The obs column by which samples are coloured."""
         if self.phenotype is not None:
             return self.phenotype.label
-        return main_column(self.adata, self.record(DIFFERENTIAL)["design"], self.run.options.get("contrast"))
+        return self.record(DIFFERENTIAL).get("classes")
 
     @cached_property
     def classes(self) -> dict[str, np.ndarray]:
@@ -106,6 +106,7 @@ def read_findings(adata: AnnData) -> Findings:
     )
     if (first := strict or linear) is None:
         raise InputError("These data hold no gene test.", "Analyse them with genonorm.run.")
+    _require_one_question(adata)
     run, genes = read_run(adata), _joined(adata, linear, strict)
     signals = get.signals(adata, SELECTOR) if strict and POSTERIOR in strict.record else None
     pvalues = {
@@ -129,6 +130,24 @@ def read_findings(adata: AnnData) -> Findings:
     return Findings(adata, run, phenotype, genes.iloc[rows], passed.iloc[rows], order, signals)
 
 
+def _require_one_question(adata: AnnData) -> None:
+    """A step that was run again for another comparison has replaced the run's own table."""
+    records = [record for key in (SELECTOR, DIFFERENTIAL, SIGNATURE) if (record := find_record(adata, key))]
+    asked = [
+        f"{record['label']} = {record['positive']}" if "label" in record else record["contrast"]
+        for record in records
+    ]
+    for record, question in zip(records, asked, strict=True):
+        if question != asked[0]:
+            raise StaleResultError(
+                f"{record[STEP]} has compared {question}, and {records[0][STEP]} has compared {asked[0]}, so they "
+                "make no one ladder.",
+                "Run the study again, and give a second comparison its own key_added.",
+                key=DIFFERENTIAL,
+                step=record[STEP],
+            )
+
+
 def _joined(adata: AnnData, linear: GeneTable | None, strict: GeneTable | None) -> pd.DataFrame:
     """The same columns for every run: those of a step that was not run are empty."""
 
@@ -137,6 +156,7 @@ def _joined(adata: AnnData, linear: GeneTable | None, strict: GeneTable | None) 
 
     names = adata.var_names.rename(None)
     symbols = adata.var.get("symbol", names).to_numpy(object, na_value=np.nan)
+    symbols = np.where([isinstance(text, str) and not text.strip() for text in symbols], np.nan, symbols)
     texts = {"gene": names.to_numpy(object), "symbol": symbols, "evidence": np.nan}
     gene, symbol, evidence = ({name: pd.Series(values, names, object)} for name, values in texts.items())
     columns = gene | symbol | {name: taken(strict, name) for name in _STRICT_COLUMNS} | evidence

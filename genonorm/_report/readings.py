@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import fdtrc, ndtr
 
 from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, OWN_SIGNAL, qvalues
 from .._store.quality import flagged, has_flags
@@ -153,7 +153,13 @@ def _factors(findings: Findings) -> Iterator[Advice]:
     if factors.empty:
         yield Advice(f"No hidden factor was found. The second test is more cautious, and lists {after:,}.")
         return
-    if after:
+    if record["inflation"] > _WIDE and (alone := _listed_without_inflation(findings)) > max(2 * after, 10):
+        text = (
+            f"Allowing for {counted(len(factors), 'hidden factor')} would list about {alone:,}. But the "
+            f"statistics of most {noun}s are then {record['inflation']:.1f} times as wide as chance gives, as when "
+            f"very many respond, and the second step lists only the {after:,} that stand out from that."
+        )
+    elif after:
         text = f"Allowing for {counted(len(factors), 'hidden factor')} takes the list from {before:,} to {after:,}."
     elif share >= _LARGE_SHARE or before >= 100:
         text = f"The {counted(before, noun)} that differ lie along a hidden axis, so none is left beyond the factors."
@@ -171,6 +177,15 @@ def _factors(findings: Findings) -> Iterator[Advice]:
         text += " If you know that the classes were collected and measured together, the first list stands."
         then = "" if after else command(findings.run, [("n_factors", "0")])
         yield Advice(f"{text} To take it without the factors:" if then else text, then)
+
+
+def _listed_without_inflation(findings: Findings) -> int:
+    """Roughly: each gene is given the degrees of freedom of a complete one, and none from the prior."""
+    record, table = findings.record(DIFFERENTIAL), findings.adata.varm[DIFFERENTIAL]
+    squares = table["F_factors"] if record["test"] == "F" else table["t_factors"] ** 2
+    df = record["directions"].shape[1], record["residual_df"] - record["n_factors"]
+    pvalues = fdtrc(*df, squares.to_numpy() * record["inflation"] ** 2)
+    return int((qvalues(pvalues) <= findings.run.fdr).sum())
 
 
 def _kinship(findings: Findings) -> Iterator[Advice]:
@@ -207,16 +222,7 @@ def _signals(findings: Findings) -> Iterator[Advice]:
             f"{name}, probability {_probability(p)}" for name, p in signals[["name", "probability"]].values
         ]
         start = "One signal" if len(signals) == 1 else f"{len(signals)} signals"
-        unlisted = (
-            ""
-            if _n_listed(findings, OWN_SIGNAL)
-            else " That is only a hint, and is not listed: "
-            + (
-                "it is too uncertain."
-                if _n_listed(findings, BEYOND_KINSHIP)
-                else "the strict test does not bear it out."
-            )
-        )
+        unlisted = "" if _n_listed(findings, OWN_SIGNAL) else f" {_why_unlisted(findings)}"
         yield Advice(
             f"{start}: {'; '.join(each)}.{unlisted} This is not proof of cause, and it assumes that only a few "
             f"{row_noun(findings)}s have an effect."
@@ -227,6 +233,16 @@ def _signals(findings: Findings) -> Iterator[Advice]:
             "effect. To see which are chosen most steadily:"
         )
         yield Advice(text, command(findings.run, [("stability", "True"), ("tests_only", None)]))
+
+
+def _why_unlisted(findings: Findings) -> str:
+    passing = findings.genes[findings.genes["qvalue"] <= findings.run.fdr]
+    if passing.empty:
+        return "That is only a hint, and is not listed: the strict test does not bear it out."
+    carriers = passing[passing["signal"] > 0]
+    if len(carriers) and (carriers["log2fc"].abs() < findings.run.min_log2fc).all():
+        return "It is not listed, because its fold change is too small."
+    return "That is only a hint, and is not listed: it is too uncertain."
 
 
 def _probability(value: float) -> str:

@@ -33,12 +33,13 @@ class Contrast:
     design: np.ndarray
     rows: np.ndarray  # each a combination of the design's coefficients that is 0 under the null
     description: str
+    columns: list[str]  # of obs, that it compares
 
 
 def read_contrast(formula: Formula, contrast: Any) -> Contrast:
     if contrast is None:
         contrast = ":".join(quoted(formula.variables[n].name) for n in formula.terms[-1]) or "Intercept"
-        if len(formula.terms) > 2:
+        if sum(map(bool, formula.terms)) > 1:
             note(
                 Explained(f"The design's last term, {contrast}, is tested.", "For another, pass {contrast}.")
             )
@@ -55,7 +56,8 @@ def read_contrast(formula: Formula, contrast: Any) -> Contrast:
             f"The contrast {contrast!r} is zero whatever the data, in the design {formula.text!r}.",
             "Compare different things. An interaction needs its term in {design}, as in '~ a * b'.",
         )
-    return Contrast(formula.matrix(), vectors, _described(formula, contrast, rows))
+    columns = [formula.variables[number].column for row in rows for _, fixed in row for number in fixed]
+    return Contrast(formula.matrix(), vectors, _described(formula, contrast, rows), columns)
 
 
 def _from_list(formula: Formula, items: Any) -> str:
@@ -84,7 +86,9 @@ def _of_coefficients(formula: Formula, contrast: Any) -> Contrast:
             "Or write it as text, such as 'group[B] - group[A]'.",
         )
     sums = (" ".join(f"{w:+g} {name}" for w, name in zip(row, names, strict=True) if w) for row in rows)
-    return Contrast(design.to_numpy(), rows, ", ".join(sums))
+    parts = [part for name in design.columns[rows.any(axis=0)] for part in name.split(":")]
+    columns = [each.column for each in formula.variables if each.name in (p.partition("[")[0] for p in parts)]
+    return Contrast(design.to_numpy(), rows, ", ".join(sums), columns)
 
 
 def _vector(formula: Formula, fixed: Product) -> np.ndarray:

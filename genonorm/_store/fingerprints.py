@@ -81,6 +81,16 @@ def require_current(adata: AnnData, key: str | None, *, values_only: bool = Fals
         raise StaleResultError(found[0], _REMEDY, **found[1])
 
 
+def present_names(adata: AnnData, record: Mapping[str, Any], axis: str, names: np.ndarray) -> np.ndarray:
+    """What some "samples" or "genes" that a step read are called now. One that is gone keeps its name."""
+    now = adata.obs_names if axis == "samples" else adata.var_names
+    if "read" not in record or pd.Index(names).isin(now).all():
+        return names
+    then = record["read"][axis]
+    places = _places(now, then)[pd.Index(then).get_indexer(_hashed(names))]
+    return np.where(places < 0, names, now.to_numpy(object)[places])
+
+
 def _first_change(
     adata: AnnData, key: str | None, values_only: bool = False
 ) -> tuple[str, dict[str, str]] | None:

@@ -24,7 +24,9 @@ def history(adata: AnnData, layer: str | None) -> dict[str, Record]:
     """`ancestry`, also of a recorded layer's copy, such as one put in X."""
     steps, values = ancestry(adata, layer), stored_values(adata, layer)
     for name in () if steps else layer_names(adata):
-        if find_record(adata, name, "layers") and _alike(values, adata.layers[name]):
+        record = find_record(adata, name, "layers")
+        # A correction that removed nothing equals its own source.
+        if record and record.get("n_removed") != 0 and _alike(values, adata.layers[name]):
             return ancestry(adata, name)
     return steps
 

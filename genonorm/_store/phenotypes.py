@@ -1,6 +1,5 @@
 """The two classes that a label compares, in the user's own column and class names."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -10,7 +9,6 @@ from .._support.levels import level_names
 from .._support.messages import examples
 from .labels import read_label
 
-_MOST_CLASSES = 12
 POOLED = "label_source"  # uns entry: the two-class "label" that pp.set_label made, and its source "column"
 
 
@@ -53,20 +51,6 @@ class Phenotype:
 def users_column(adata: AnnData, label: str) -> str:
     pooled = adata.uns.get(POOLED, {})
     return pooled["column"] if pooled.get("label") == label and pooled["column"] in adata.obs else label
-
-
-def main_column(adata: AnnData, design: str | None, contrast: object) -> str | None:
-    """Of a question that is not two classes, the column of classes that is tested, or else the nearest one."""
-    for text, order in ((str(contrast or ""), 1), (design or "", -1)):  # a design tests its last term
-        places = {
-            name: order * found.start()
-            for name, values in adata.obs.items()
-            if (found := re.search(rf"(?<!\w){re.escape(str(name))}(?!\w)", text, re.IGNORECASE))
-            and 2 <= values.nunique() <= _MOST_CLASSES
-        }
-        if places:
-            return str(min(places, key=places.__getitem__))
-    return None
 
 
 def read_phenotype(adata: AnnData, label: str | None = None, positive: str | None = None) -> Phenotype:

@@ -14,10 +14,12 @@ from .._support.levels import level_names
 from .._support.messages import examples
 from .._support.parameters import as_names
 from ..models._covariates import Encoding
-from .contrasts import read_contrast
+from .contrasts import Contrast, read_contrast
 from .design import covariate_table, read_design
-from .formulas import longest_name, quoted, read_formula
+from .formulas import Formula, longest_name, quoted, read_formula
 from .labels import column, find_column, read_groups
+
+_MOST_CLASSES = 12
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def two_classes(
 def from_formula(
     adata: AnnData, design: str | None, contrast: Any, covariates: Any, paired: str | None, groups: Any
 ) -> Question:
-    formula = read_formula(adata.obs, _implied_design(adata.obs, contrast) if design is None else design)
+    formula = formula_of(adata.obs, design, contrast)
     asked, rows = read_contrast(formula, contrast), formula.rows
     nuisance, tested, unit = split_design(asked.design, asked.rows)
     names = [str(column(adata.obs, name).name) for name in as_names(covariates)]
@@ -71,8 +73,18 @@ def from_formula(
             "measure noise.",
             "Use fewer terms, or merge their rare levels.",
         )
-    entries = {"design": formula.text, "contrast": asked.description}
+    entries = {"design": formula.text, "contrast": asked.description, "classes": main_column(formula, asked)}
     return Question(rows, model, repeats, unit, [*formula.columns, *names, *blocks], entries)
+
+
+def formula_of(obs: pd.DataFrame, design: str | None, contrast: Any) -> Formula:
+    return read_formula(obs, _implied_design(obs, contrast) if design is None else design)
+
+
+def main_column(formula: Formula, asked: Contrast) -> str | None:
+    """The column of classes that is tested, or else the design's last one."""
+    few = [each.column for each in formula.variables if len(np.unique(each.values, axis=0)) <= _MOST_CLASSES]
+    return next((name for name in (*asked.columns, *reversed(few)) if name in few), None)
 
 
 def _implied_design(obs: pd.DataFrame, contrast: Any) -> str:

@@ -72,11 +72,13 @@ def score(
         _say_that_x_is_read(model, fitted_on)
     matrix = read_layer(adata, None) if plainly_x else read_prepared(adata, layer)
     layer = None if plainly_x else layer
+    used = np.arange(matrix.shape[1])
     if isinstance(model, Signature):
         scores = model.assess(matrix, align=align, symbols=gene_symbols(adata))
     else:
         scores, matrix = _selector_scores(adata, model, matrix, layer, align), model.matched(matrix)
-    blank = np.isnan(np.asarray(matrix.values[:, fitness.judged_genes(matrix.shape[1])])).mean(axis=1)
+        used = np.flatnonzero(model.gene_scale()[1])
+    blank = np.isnan(np.asarray(matrix.values[:, used[fitness.judged_genes(len(used))]])).mean(axis=1)
     if (patchy := adata.obs_names[(blank > _MANY_BLANK) & (scores.reasons == "")]).size:
         warn(
             f"The samples {examples(patchy, 10)} lack over {_MANY_BLANK:.0%} of their values. If the blanks are the "

@@ -23,7 +23,7 @@ from ..models._selector import Selector, name_classes, set_training_data, source
 from ..models._training import SOURCE, KinshipSource, Training, without
 from .checksums import mixed, of_genes, of_kinship, require_unchanged
 from .design import covariate_table
-from .fingerprints import require_current
+from .fingerprints import present_names, require_current
 from .kinships import Recipe, build, linear_data, obs_data, users_kinship
 from .layers import read_layer
 from .lineage import testable_genes
@@ -64,7 +64,7 @@ def read_training(
 
 
 def fitted_samples(adata: AnnData, record: Record, key: str) -> np.ndarray:
-    rows = adata.obs_names.get_indexer(record["samples"])
+    rows = adata.obs_names.get_indexer(present_names(adata, record, "samples", record["samples"]))
     if (absent := record["samples"][rows < 0]).size:
         raise StaleResultError(
             f"{len(absent):,} of the samples that {key!r} was fitted on are no longer here, such as "
@@ -121,6 +121,7 @@ def stored_training(adata: AnnData, key: str) -> StoredTraining:
         names, sources = model.feature_names_in_, sources_of(model)
     else:
         names, sources = record["genes"], SOURCE.load_each(record["kinships"])
+    names = present_names(adata, record, "genes", names)
     layer, rows = record.get("layer"), fitted_samples(adata, record, key)
     values = read_layer(adata, layer).with_genes(names).values
     genes = without(Genes.standardize(values, rows), record.get("left_out", []))

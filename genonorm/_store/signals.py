@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from .._numerics.mixed.signals import Signal, interval
 from .._support.errors import NotFoundError
+from .fingerprints import present_names
 from .gene_tables import GeneTable, read_gene_table
 
 POSTERIOR = "posterior"
@@ -38,7 +39,10 @@ def read_signals(adata: AnnData, key: str) -> tuple[GeneTable, list[Mapping[str,
             f"{key!r} has no posterior.", "Run tl.posterior(adata, key={name!r}) first.", name=key
         )
     entries = table.record[POSTERIOR]["signals"]
-    return table, [entries[number] for number in sorted(entries, key=int)]
+    return table, [
+        {**entries[number], "genes": present_names(adata, table.record, "genes", entries[number]["genes"])}
+        for number in sorted(entries, key=int)
+    ]
 
 
 def gene_symbols(adata: AnnData, genes: Sequence[str]) -> list[str]:

@@ -15,7 +15,8 @@ from .._store.labels import read_label
 from .._support.errors import DataWarning, Explained, InputError
 from .._support.levels import group_codes, level_names
 from .._support.messages import note, require_choice, warn
-from .question import Question, batches_in_a_linear_model
+from .batches import batches_in_a_linear_model
+from .question import Question
 from .scale import logged_layer, samples_agree
 from .sources import has_probes
 
@@ -36,7 +37,7 @@ class Settings:
 
 def analyze(adata: AnnData, question: Question, settings: Settings) -> None:
     normalization = _checked_normalization(adata, question, settings)
-    logged = logged_layer(adata, settings.scale, question.label)
+    logged = logged_layer(adata, settings.scale, question.label, question.design)
     if has_probes(adata):
         note("Computing RMA, which gives log2 values.")
         pp.rma(adata)

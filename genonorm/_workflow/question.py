@@ -11,8 +11,10 @@ from anndata import AnnData
 
 from .. import pp
 from .._formats.tables.columns import storable_name
+from .._store.contrasts import read_contrast
 from .._store.labels import Label, find_column, read_label
-from .._store.phenotypes import main_column, users_column
+from .._store.phenotypes import users_column
+from .._store.questions import formula_of, main_column
 from .._support.errors import DesignError, Explained, InputError, LabelError, NotFoundError
 from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, note
@@ -86,7 +88,9 @@ def settle(adata: AnnData, asked: Question) -> Question:
             )
         for entry in ("label", "positive"):  # the input's own would be taken for this question's
             adata.uns.pop(entry, None)
-        return replace(question, label=main_column(adata, asked.design, asked.contrast))
+        formula = formula_of(adata.obs, asked.design, asked.contrast)
+        label_column = main_column(formula, read_contrast(formula, asked.contrast))
+        return replace(question, design=formula.text, label=label_column)
     pp.set_label(adata, asked.label, positive=asked.positive, negative=asked.negative)
     label = read_label(adata, None, None)
     for option in ("batch", "covariates"):
@@ -147,34 +151,3 @@ def _describe_covariate(name: str, values: pd.Series) -> None:
     else:
         levels = sorted(set(level_names(values)) - {""})
         note(f"The covariate {name} is taken as {len(levels)} categories: {examples(levels)}.")
-
-
-def batches_in_a_linear_model(adata: AnnData, question: Question) -> tuple[list[str], list[str]]:
-    """The batches that can be fitted as covariates, and those that cannot: they would use up the comparison."""
-    if not question.is_two_classes:
-        return [name for name in question.batch if name not in question.covariates], []
-    label = read_label(adata, None, None)
-    obs = adata.obs.iloc[label.rows]
-    named = [name for name in (*question.covariates, question.paired) if name is not None]
-    known = np.column_stack([np.ones(len(obs)), label.is_positive, *(_columns(obs[name]) for name in named)])
-    fixed, others = [], []
-    for name in question.batch:
-        if name in named or len(levels := set(level_names(obs[name]))) in (1, len(obs)):
-            continue
-        wider = np.column_stack([known, _columns(obs[name])])
-        rank = np.linalg.matrix_rank(wider)
-        if rank == np.linalg.matrix_rank(known) and rank > np.linalg.matrix_rank(np.delete(wider, 1, axis=1)):
-            continue  # the pairs or covariates already hold it
-        if "" in levels or rank >= len(obs) or rank == np.linalg.matrix_rank(np.delete(wider, 1, axis=1)):
-            others.append(name)
-        else:
-            fixed.append(name)
-            known = wider
-    return fixed, others
-
-
-def _columns(values: pd.Series) -> np.ndarray:
-    if pd.api.types.is_numeric_dtype(values):
-        numbers = np.nan_to_num(values.to_numpy(float, na_value=np.nan))
-        return (numbers - numbers.mean()) / (numbers.std() or 1)
-    return pd.get_dummies(level_names(values)).to_numpy(float)

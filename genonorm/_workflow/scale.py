@@ -30,7 +30,7 @@ def has_own_scale(adata: AnnData, scale: str) -> bool:
     return is_genotypes(adata) or has_probes(adata)
 
 
-def logged_layer(adata: AnnData, scale: str, label: str | None) -> str | None:
+def logged_layer(adata: AnnData, scale: str, label: str | None, design: str | None = None) -> str | None:
     """The layer that is on a log scale: X, or a new one if X holds counts or linear values."""
     if has_own_scale(adata, scale):
         return None
@@ -43,7 +43,7 @@ def logged_layer(adata: AnnData, scale: str, label: str | None) -> str | None:
     if scale != "linear" and holds_estimated_counts(adata) and (linear or scale == "counts"):
         cause = "The values are estimated counts, so they are filtered, and scaled by TMM to log2 CPM."
         note(Explained(cause, "To take a plain logarithm, pass {scale:linear}."))
-        return _from_counts(adata, label)
+        return _from_counts(adata, label, design)
     if scale == "counts" or (scale == "auto" and linear and _are_counts(matrix)):
         reason = "The values are whole numbers with a long tail, so they" if scale == "auto" else "The values"
         remedy = "If they are array intensities, pass {scale:linear}." if scale == "auto" else ""
@@ -52,7 +52,7 @@ def logged_layer(adata: AnnData, scale: str, label: str | None) -> str | None:
                 f"{reason} are taken as RNA-seq counts: filtered, and scaled by TMM to log2 CPM.", remedy
             )
         )
-        return _from_counts(adata, label)
+        return _from_counts(adata, label, design)
     if scale == "auto" and not linear:
         _say_why_unchanged(typical)
         return None
@@ -72,8 +72,8 @@ def logged_layer(adata: AnnData, scale: str, label: str | None) -> str | None:
     return "log2"
 
 
-def _from_counts(adata: AnnData, label: str | None) -> str:
-    pp.filter_counts(adata, label)
+def _from_counts(adata: AnnData, label: str | None, design: str | None) -> str:
+    pp.filter_counts(adata, None if design else label, design=design)
     pp.log_cpm(adata)
     return "log_cpm"
 

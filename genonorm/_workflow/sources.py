@@ -114,6 +114,8 @@ def load(
     adata = writable(source, copy=True) if isinstance(source, AnnData) else _read(kind, name, given)
     check_samples(adata)
     unique_genes(adata.var, name)
+    for frame in (adata.obs, adata.var):  # h5ad can only name a column by text
+        frame.columns = frame.columns.map(str)
     if layer is not None:
         forget_estimated_counts(adata)
         adata.X = None

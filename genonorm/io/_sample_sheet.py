@@ -16,7 +16,7 @@ from .._formats.tables.grid import Row
 from .._formats.tables.join import Key, find_key, how_joined, rows_by_sample
 from .._formats.tables.sample_names import Names, respellings
 from .._formats.tables.sheet import NoNamesError, Sheet, from_frame, read_sheet
-from .._support.errors import Explained, SheetError
+from .._support.errors import Explained, InputError, SheetError
 from .._support.levels import level_names
 from .._support.messages import examples, held_warnings, note, warn
 from ._assemble import existing_file, remark, require_unique_samples
@@ -166,8 +166,10 @@ def _identities(
 
 
 def _read(source: SheetLike, names: Names, encoding: str | None) -> Sheet:
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source, "the sample sheet")
+    if isinstance(source, pd.DataFrame | pd.Series):
+        return from_frame(pd.DataFrame(source), "the sample sheet")
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A {type(source).__name__} is not a sample sheet.", "Give a file or a DataFrame.")
     path = existing_file(source)
     if geo_format(path) != "series matrix":
         return read_sheet(path, names, encoding)

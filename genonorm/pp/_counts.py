@@ -8,14 +8,16 @@ from anndata import AnnData
 
 from .._numerics.linear import counts
 from .._numerics.linear.blocks import Blocks
+from .._numerics.linear.model import orthonormal
 from .._store.estimated import holds_estimated_counts
 from .._store.expressed import EXPRESSED, expressed_genes
-from .._store.fingerprints import fingerprint
+from .._store.fingerprints import fingerprint, warn_if_stale
+from .._store.formulas import read_formula
 from .._store.labels import column
 from .._store.layers import check_key, read_layer, store
 from .._store.log_layers import library_column
 from .._store.records import describe, new_record
-from .._support.errors import DataWarning, Explained, InputError, LabelError
+from .._support.errors import DataWarning, DesignError, Explained, InputError, LabelError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
 from .._support.messages import examples, note, warn
@@ -24,7 +26,12 @@ _UNUSUAL_FACTOR = 4
 
 
 def filter_counts(
-    adata: AnnData, label: str | None = None, *, layer: str | None = None, copy: bool = False
+    adata: AnnData,
+    label: str | None = None,
+    *,
+    design: str | None = None,
+    layer: str | None = None,
+    copy: bool = False,
 ) -> AnnData | None:
     """Mark the genes with enough reads to be tested, by the rule of edgeR's ``filterByExpr``.
 
@@ -40,6 +47,9 @@ def filter_counts(
         The obs column with the classes, of which there may be any number, or a numeric phenotype. `None`
         reads the one named in ``uns["label"]``; without that, all samples are one class. A sample with a
         missing label is left out.
+    design
+        In place of `label`, the formula that :func:`genonorm.tl.differential` will get. The smallest class is
+        then its smallest cell, so that a gene which only one combination of levels expresses is kept.
     layer
         The layer to read; `None` is X.
     copy
@@ -60,9 +70,11 @@ def filter_counts(
     """
     matrix, libraries = _read_counts(adata, layer, expressed_only=False)
     check_key(adata, EXPRESSED, slot="var")
-    label = adata.uns.get("label") if label is None else label
+    if label is not None and design is not None:
+        raise DesignError("A design takes the place of the label.", "Leave out {label} or {design}.")
+    label = adata.uns.get("label") if label is None and design is None else label
     name = None if label is None else str(column(adata.obs, label).name)
-    rows, smallest = _smallest_class(adata, name)
+    rows, smallest = _smallest_class(adata, name) if design is None else _smallest_cell(adata, design)
     kept = counts.expressed(Blocks(matrix.values, rows, np.arange(adata.n_vars)), libraries[rows], smallest)
     if not kept.any():
         raise InputError(
@@ -70,7 +82,10 @@ def filter_counts(
             "Check that these are read counts of bulk samples.",
         )
     note(f"{kept.sum():,} of the {len(kept):,} genes have enough reads to be tested.")
-    record = new_record("pp.filter_counts", layer=layer, label=name, smallest_class=smallest)
+    read = fingerprint(adata, [layer]) | {"expressed": None}  # the mask that this one replaces was not read
+    record = new_record(
+        "pp.filter_counts", layer=layer, label=name, design=design, smallest_class=smallest, read=read
+    )
     return store(adata, "var", EXPRESSED, kept, record, copy=copy)
 
 
@@ -111,6 +126,7 @@ def log_cpm(
     """
     matrix, _ = _read_counts(adata, layer, expressed_only=True)
     kept = expressed_genes(adata)
+    warn_if_stale(adata, EXPRESSED)
     check_key(adata, key_added, source=layer)
     reads, factors = counts.tmm(
         matrix.values, np.flatnonzero(kept & np.asarray(matrix.values.max(axis=0) > 0))
@@ -172,6 +188,14 @@ def _read_counts(adata: AnnData, layer: str | None, *, expressed_only: bool) -> 
 def _survey(genes: np.ndarray, block: np.ndarray) -> np.ndarray:
     whole = (block == np.rint(block)).all(axis=1)
     return np.column_stack([np.einsum("ij,j->i", block, genes), block.min(axis=1), whole])
+
+
+def _smallest_cell(adata: AnnData, design: str) -> tuple[np.ndarray, float]:
+    """A sample's leverage is 1 / the size of its class."""
+    formula = read_formula(adata.obs, design)
+    columns = formula.matrix()
+    basis = orthonormal(columns / np.maximum(np.abs(columns).max(axis=0), 1e-300))
+    return formula.rows, float(1 / np.sum(basis**2, axis=1).max())
 
 
 def _smallest_class(adata: AnnData, name: str | None) -> tuple[np.ndarray, float]:

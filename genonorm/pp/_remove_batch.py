@@ -110,11 +110,16 @@ def remove_batch(
     with serial_blas():
         values = _corrected(matrix.values, rows, model, removed) if removed.size else matrix.values.copy()
 
-    seen = {"samples": adata.obs_names[rows], "method": "remove_batch"} if read or key else None
+    seen = (
+        {"samples": adata.obs_names[rows], "method": "remove_batch"}
+        if removed.size and (read or key)
+        else None
+    )
     record = new_record(
         "pp.remove_batch",
         layer=layer,
         params={"batch": np.array(names, str), "factors": key, "keep": np.array(read, str)},
+        n_removed=removed.shape[1],
         supervision=merged(supervision(adata, layer), seen),
         read=fingerprint(adata, [layer], [*names, *read]),
     )

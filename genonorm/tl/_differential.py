@@ -28,6 +28,11 @@ from .._support.messages import note, warn
 from .._support.parallel import serial_blas
 from .._support.parameters import as_names, require_count
 
+_SMALL_CLASS, _LOPSIDED = (
+    10,
+    5,
+)  # a mean of so few is not normal in its tails, and no equal class offsets that
+
 
 def differential(
     adata: AnnData,
@@ -179,6 +184,17 @@ def _explain(
                     f"{scarce:.0%} of the genes have under two reads in a typical sample, which distorts the "
                     "weights and the shrinking of variances.",
                     "Run pp.filter_counts before pp.log_cpm.",
+                )
+            )
+    if (is_positive := question.entries.get("is_positive")) is not None:
+        fewer, more = np.sort(np.bincount(is_positive))
+        if fewer <= _SMALL_CLASS and more > _LOPSIDED * fewer:
+            warn(
+                DataWarning(
+                    f"One class has {fewer} sample(s) and the other {more:,}. One unusual sample in the small class "
+                    "can then put a gene on the list, so expect more false genes than the FDR says.",
+                    "Look at the values of each gene that you rely on, with pl.gene.",
+                    run_remedy="In the report, look at the values of each gene that you rely on.",
                 )
             )
     if result.plain.correlation is not None:

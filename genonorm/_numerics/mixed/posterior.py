@@ -40,15 +40,24 @@ def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int) ->
     log_odds[search.pool] = further = mixed(search.further())
 
     absent, ranked = expit(-log_odds), []
+    by_lead: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray, float]] = {}
     for number in range(len(search.leads)):
         effect = search.effect(number)
-        shares = _shares(mixed(effect.log_odds), further)
+        shares, (means, variances) = _shares(mixed(effect.log_odds), further), _sizes(effect)
         absent[search.pool] *= 1 - shares
-        signal = describe(search.pool, search.directions, shares, *_sizes(effect))
+        # A gene that fits the labels almost exactly takes several of the largest effect that the prior allows.
+        if (lead := int(np.argmax(shares))) in by_lead and shares[lead] > 0.5:
+            earlier = by_lead[lead]
+            shares, means = 1 - (1 - shares) * (1 - earlier[0]), means + earlier[1]
+        elif lead in by_lead:
+            lead = -1 - number
+        by_lead[lead] = shares, means, variances, effect.log_odds.max()
+    for number, (shares, means, variances, best_odds) in enumerate(by_lead.values()):
+        signal = describe(search.pool, search.directions, shares, means, variances)
         # With few samples hundreds of genes look alike, and together they are probable a priori.
         least_odds = max(1, _LEAST_FACTOR * len(signal.genes) * np.exp(search.prior))
         if signal.probability >= least_odds / (1 + least_odds):
-            ranked.append((-round(signal.probability, 3), -effect.log_odds.max(), number, signal))
+            ranked.append((-round(signal.probability, 3), -best_odds, number, signal))
     crowded = len(search.leads) == max_signals and search.best(search.further()) is not None
     signals = [signal for *_, signal in sorted(ranked)]
     return Inclusion(1 - absent, signals, settled and search.converged, crowded)
