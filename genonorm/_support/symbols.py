@@ -11,6 +11,7 @@ from scipy import sparse
 
 _SEVERAL = re.compile(r"\s*(?:///|[;,|])\s*")
 _VERSIONED = re.compile(r"(ENS[A-Z]*[GT]\d{11})\.\d+")
+_BESIDE_ID = re.compile(r"(\S+) \(\d+\)|ENS[A-Z]*G\d{11}(?:\.\d+)?_(?!PAR_Y)(\S+)")  # DepMap, RSEM
 _PLACEHOLDERS = {"", "-", "--", "---", ".", "?", "NA", "N/A", "NAN", "NONE", "NULL"}
 
 
@@ -31,6 +32,8 @@ def unversioned(name: str) -> str:
 
 def split_symbols(text: str) -> list[str]:
     """The genes of a cell such as ``"DDR1 /// MIR4640"``."""
+    if beside_id := _BESIDE_ID.fullmatch(text):
+        return [beside_id[1] or beside_id[2]]
     parts = dict.fromkeys(map(unversioned, _SEVERAL.split(text)))
     return [part for part in parts if part.upper() not in _PLACEHOLDERS]
 

@@ -19,6 +19,7 @@ from .._formats.tables.archive import is_collection
 from .._formats.tables.columns import (
     hand_typed_column,
     storable_name,
+    symbols_beside_ids,
     text_column,
     typed_column,
 )
@@ -38,7 +39,7 @@ from .._formats.tables.shapes import Kind
 from .._formats.tables.table import Field, Table, date_warning, read_values
 from .._store.estimated import mark_estimated_counts
 from .._support.errors import DataWarning, Explained, InputError, TableError
-from .._support.messages import examples, require_choice
+from .._support.messages import examples, note, require_choice
 from ._assemble import assemble, existing_file, remark
 from ._sample_sheet import SheetLike, add_samples, named_in_sheet
 
@@ -251,7 +252,14 @@ def _gene_fields(table: Table) -> pd.DataFrame:
         var = _frame(fields, table.row_names, table, taken=["symbol"])
         var.insert(position, "symbol", text_column(symbols))
         return var
-    return _frame(fields, table.row_names, table)
+    var = _frame(fields, table.row_names, table)
+    texts = {field.name: field.cells for field in fields if isinstance(field.cells, list)}
+    if (vague := symbols_beside_ids(table.row_names, texts)) and "symbol" not in var:
+        note(
+            Explained(f"The column {vague!r} is taken for gene symbols.", "To give others, pass {annotate}.")
+        )
+        var["symbol"] = text_column(["" if cell == "NA" else cell for cell in texts[vague]])
+    return var
 
 
 def _sample_fields(fields: list[Field], index: list[str], table: Table, file: Path) -> pd.DataFrame:

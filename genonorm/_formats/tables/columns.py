@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import takewhile
@@ -37,6 +37,10 @@ _NOT_RECORDED = frozenset(
 )  # TCGA
 _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")  # AA, Aa and aa differ only in case
+_BESIDE_NULL = re.compile(r"wt|wild.?type|het(ero(zygo\w+)?)?|non.?null|\+/[+-]", re.IGNORECASE)
+_ENSEMBL = re.compile(r"ENS[A-Z]*G\d{11}.*")
+_SYMBOL = re.compile(r"(?!ENS[A-Z]*[GTP]\d)[A-Za-z][\w.@-]{1,19}")
+_VAGUE_SYMBOLS = re.compile(r".*(symbol|name)s?|genes?|description|hgnc|externalgeneid")
 _SYMBOL_HEADINGS = (
     "genesymbol",
     "symbol",
@@ -71,6 +75,22 @@ def symbol_column(headings: Sequence[str]) -> int | None:
     return next((plain.index(known) for known in _SYMBOL_HEADINGS if known in plain), None)
 
 
+def symbols_beside_ids(genes: Sequence[str], columns: Mapping[str, list[str]]) -> str | None:
+    """Beside Ensembl ids, a heading as vague as GTEx's "Description" will do, if the cells read as symbols."""
+
+    def mostly(pattern: re.Pattern[str], cells: Sequence[str]) -> bool:
+        return 2 * sum(pattern.fullmatch(cell) is not None for cell in cells) > len(cells)
+
+    fitting = (
+        heading
+        for heading, cells in columns.items()
+        if _VAGUE_SYMBOLS.fullmatch(plain_heading(heading))
+        and mostly(_SYMBOL, cells)
+        and 2 * len(set(cells)) > len(cells)
+    )
+    return next(fitting, None) if mostly(_ENSEMBL, genes) else None
+
+
 def storable_name(name: str, taken: Container[str]) -> str:
     """A column name that HDF5 accepts and that is not yet taken."""
     base = candidate = name.replace("/", "_").replace("\0", "\ufffd")
@@ -90,7 +110,8 @@ def typed_column(cells: Sequence[str], heading: str = "") -> Any:
 
     Under a `heading` such as "patient", codes that would change as numbers stay text.
     """
-    cells = ["" if cell.lower() in MISSING else cell for cell in cells]
+    missing = MISSING - {"null"} if _is_null_an_allele(cells) else MISSING
+    cells = ["" if cell.lower() in missing else cell for cell in cells]
     distinct = set(cells) - {""}
     if not distinct:
         return np.full(len(cells), np.nan)
@@ -110,11 +131,17 @@ def typed_column(cells: Sequence[str], heading: str = "") -> Any:
     return numbers.astype(np.int64) if all(_INTEGER.fullmatch(cell) for cell in cells) else numbers
 
 
+def _is_null_an_allele(cells: Sequence[str]) -> bool:
+    return any(map(_BESIDE_NULL.fullmatch, set(cells)))
+
+
 def hand_typed_column(cells: Sequence[str], heading: str, place: str, *, expect_comma: bool) -> Any:
     """`typed_column` for what a person typed: decimal commas, dates, and labels that differ in case or spacing."""
     cells = ["" if cell.lower() in _NOT_RECORDED else " ".join(cell.split()) for cell in cells]
     numbers = _as_numbers(cells, place, expect_comma=expect_comma)
     if numbers is None:
+        if "null" in map(str.lower, cells) and not _is_null_an_allele(cells):
+            note(Explained(f"{place}: 'null' is read as missing.", "If it is a class, give it another name."))
         standard = _iso_dates({cell for cell in cells if cell.lower() not in NO_NUMBER})
         standard = standard or _commonest_spellings(cells, place)
         return typed_column([standard.get(cell, cell) for cell in cells])

@@ -7,7 +7,7 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ _SEPARATORS = "\t;,|"  # in order of preference: decimal commas also split rows 
 _COUNT_AHEAD_AFTER = 2**21  # cells; counting lines costs little beside splitting them
 _CONTROL = re.compile("[\0-\x08]")
 _NO_NAME = re.compile(r"^(?:[#!]|//|```|\W*(?:end|eof)\W*$)| ", re.IGNORECASE)
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old-style or password-protected Excel file. Save it as xlsx or CSV",
@@ -94,7 +95,7 @@ def open_grid(
             raise TableError(f"{path} is {_OTHER_FORMATS[magic]}.")
         if magic == b"PK\x03\x04":
             advice = "Choose one with {sheet}." if of_values else ""
-            grid = _choose_sheet(_workbook_grids(path, stack), fits, dialect.sheet, path, advice)
+            grid = _choose_sheet(_workbook_grids(path, stack, of_values), fits, dialect.sheet, path, advice)
         elif dialect.sheet is not None:
             raise TableError(f"{path} is a text file, so it has no sheets.", "Leave out {sheet}.")
         else:
@@ -221,7 +222,7 @@ def _workbook_errors(path: Source) -> Iterator[None]:
         ) from None
 
 
-def _workbook_grids(path: Source, stack: ExitStack) -> dict[str, Grid]:
+def _workbook_grids(path: Source, stack: ExitStack, of_values: bool) -> dict[str, Grid]:
     import openpyxl
 
     file = stack.enter_context(open_stored(path))  # given a name, openpyxl would insist on its extension
@@ -231,7 +232,7 @@ def _workbook_grids(path: Source, stack: ExitStack) -> dict[str, Grid]:
     with _workbook_errors(path):
         book = stack.enter_context(closing(openpyxl.load_workbook(file, read_only=True, data_only=True)))
     return {
-        sheet.title: _grid(stack.enter_context(closing(_sheet_rows(sheet, path))), None)
+        sheet.title: _grid(stack.enter_context(closing(_sheet_rows(sheet, path, of_values))), None)
         for sheet in book.worksheets
         if sheet.sheet_state == "visible"
     }
@@ -260,7 +261,20 @@ def _choose_sheet(
     return next((grid for grid in grids.values() if grid.head), Grid([], iter(()), None))
 
 
-def _sheet_rows(sheet: Any, path: Source) -> Any:
+def _merged_down(sheet: Any, path: Source) -> dict[int, list[tuple[int, int]]]:
+    """By first row, the column and the last row of each cell that spans rows. Streaming leaves these out."""
+    from openpyxl.utils import column_index_from_string
+
+    merged = defaultdict(list)
+    with _workbook_errors(path), sheet._get_source() as xml:
+        for letters, first, last in _MERGED_DOWN.findall(xml.read()):
+            merged[int(first)].append((column_index_from_string(letters.decode()) - 1, int(last)))
+    return merged
+
+
+def _sheet_rows(sheet: Any, path: Source, of_values: bool) -> Any:
+    merged = {} if of_values else _merged_down(sheet, path)
+    spanning: dict[int, tuple[int, str]] = {}  # by column, the last row and the text
     sheet.reset_dimensions()  # the stated size is often wrong, and rows would be padded or cut to it
     rows = enumerate(sheet.iter_rows(values_only=True), 1)
     while True:
@@ -269,4 +283,10 @@ def _sheet_rows(sheet: Any, path: Source) -> Any:
         if not batch:
             return
         for number, values in batch:
-            yield Row(number, [cell_text(value) for value in values])
+            cells = [cell_text(value) for value in values]
+            spanning |= {at: (last, cells[at]) for at, last in merged.get(number, ()) if at < len(cells)}
+            for at, (last, text) in spanning.items():
+                if number <= last and any(cells):
+                    cells += [""] * (at + 1 - len(cells))
+                    cells[at] = text
+            yield Row(number, cells)

@@ -70,14 +70,17 @@ def find_header(grid: Grid, source: object, named: Collection[str], *, optional:
             "Add a row that names the columns. If those names are numbers, name the first column with "
             "{gene_column}. Files of one sample each are read from their folder.",
         )
-    return _described(grid, row or Row(0, _tool_headings(opening)), opening.number)
+    return _described(grid, row or Row(0, _tool_headings(grid.head[start:])), opening.number)
 
 
-def _tool_headings(row: Row) -> list[str]:
-    """STAR and HTSeq write no header."""
-    if len(row.cells) == 4 and all(map(looks_numeric, row.cells[1:])):
+def _tool_headings(rows: list[Row]) -> list[str]:
+    """STAR and HTSeq write no header. Other columns of numbers get no name that would say which to read."""
+    numeric = [looks_numeric(cell) for cell in rows[0].cells[1:]]
+    if numeric == [True] * 3 and all(cell.isdecimal() for row in rows for cell in row.cells[1:]):
         return ["gene", "unstranded", "forward", "reverse"]
-    return ["gene", *["name"] * (len(row.cells) - 2), "count"]
+    if sum(numeric) > 1:
+        return ["gene", *(f"column_{at}" if is_number else "name" for at, is_number in enumerate(numeric, 2))]
+    return ["gene", *("count" if is_number else "name" for is_number in numeric)]
 
 
 def _header_row(head: list[Row], start: int) -> Row | None:

@@ -16,7 +16,7 @@ from .archive import Files, open_collection
 from .file_names import accession_in, sample_in, without_ending
 from .grid import Dialect
 from .roles import Choices, Column
-from .shapes import Kind
+from .shapes import Kind, measure_in
 from .table import Field, Table, read_values
 
 # The first pattern that any file fits is the one used, so genes come before transcripts.
@@ -41,8 +41,22 @@ def files_of_values(files: Files) -> Files:
         names = {name: name.name.removesuffix(".gz") for name in files}
         fitting = [name for name, bare in names.items() if re.fullmatch(pattern, bare, re.IGNORECASE)]
         if chosen := {name: files[name] for name in fitting if not _OTHER_FILES.fullmatch(names[name])}:
-            return chosen
+            return _of_one_measure(chosen)
     return files if len(files) == 1 else {}
+
+
+def _of_one_measure(files: Files) -> Files:
+    """Of K01.counts.txt and K01.FPKM.txt, the better measure, as of a table's columns."""
+    measures = {name: measure_in(PurePosixPath(name.name.removesuffix(".gz")).stem) for name in files}
+    signals = {
+        name: found for name, found in measures.items() if found.shape and found.shape.kind is Kind.SIGNAL
+    }
+    best: dict[str, int] = {}
+    for found in signals.values():
+        best[found.sample] = min(found.rank, best.get(found.sample, found.rank))
+    beaten = {name for name, found in signals.items() if found.rank > best[found.sample]}
+    is_per_sample = len({signals[name].sample for name in beaten}) > 1  # or else these are whole tables
+    return {name: file for name, file in files.items() if not (is_per_sample and name in beaten)}
 
 
 def holds_values(path: Path) -> bool:
@@ -129,7 +143,7 @@ def _merge(files: Files, dialect: Dialect, choices: Choices, path: Path) -> Tabl
             merged, first, measure = table, name, table.columns[0]
             merged.remarks.append(_what_is_read(table, len(files), path))
             values = np.empty((len(table.values), len(files)))
-        elif measure.sample is not None and table.columns[0].heading != measure.heading:
+        elif _is_another_measure(table.columns[0], measure):
             raise TableError(
                 f"In {path}, {first} holds {measure.heading!r} and {name} holds {table.columns[0].heading!r}.",
                 "Give the files of one tool, or choose them with {sheet}.",
@@ -147,6 +161,13 @@ def _merge(files: Files, dialect: Dialect, choices: Choices, path: Path) -> Tabl
     ]
     merged.rows_aside = [Field("file", Kind.TEXT, [str(name) for name in order]), *totals.values()]
     return merged
+
+
+def _is_another_measure(column: Column, first: Column) -> bool:
+    if first.sample is not None:
+        return column.heading != first.heading
+    shapes = {each.measure.rank for each in (column, first) if each.measure.name}
+    return len(shapes) > 1 and (column.has_fractions or first.has_fractions)
 
 
 def _same_genes(first: Table, other: Table, place: str) -> slice | list[int]:

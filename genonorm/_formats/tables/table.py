@@ -11,6 +11,7 @@ from ..._support.errors import DataWarning, Explained, TableError
 from ..._support.messages import examples
 from ..._support.parallel import spans
 from ..streams import Source
+from .columns import symbol_column
 from .grid import Dialect, Row, is_note, open_grid
 from .header import Header, find_header, first_data_row
 from .numbers import looks_numeric, parse_rows, use_decimal_points
@@ -144,7 +145,11 @@ def _name_rows(table: Table, text: Text, names: Column, choices: Choices, source
     """Rows without a name take another column's. A few that have none at all are set aside."""
     own = text.cells[names]
     if choices.genes_in_rows:
-        table.remarks += date_warning(own, source)
+        beside = [
+            cells for column, cells in text.cells.items() if symbol_column([column.heading]) is not None
+        ]
+        for cells in [own, *(cells for cells in beside if cells is not own)]:
+            table.remarks += date_warning(cells, source)
         for column, cells in text.cells.items():
             spare = [cell for name, cell in zip(own, cells, strict=True) if not name and filled_cells([cell])]
             if spare and names_rows(column.heading):
