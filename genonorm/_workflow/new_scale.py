@@ -31,25 +31,41 @@ def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str) ->
         return None
     if scale == "log":
         return None
-    are_counts = are_whole_and_not_negative(np.nan_to_num(matrix.values)) or (
-        (holds_estimated_counts(new) or holds_estimated_counts(study)) and np.nanmin(matrix.values) >= 0
+    estimated = holds_estimated_counts(new) or holds_estimated_counts(study)
+    are_counts = np.array(
+        [
+            are_whole_and_not_negative(row[None]) or (estimated and (row >= 0).all())
+            for row in np.nan_to_num(matrix.values)
+        ]
     )
-    if scale == "counts" and not are_counts:
+    if scale == "counts" and not are_counts.all():
         raise InputError(
             "Counts are whole numbers from 0 up, and these values are not.", "Pass {scale:linear}."
         )
-    if scale == "counts" or (step == "pp.log_cpm" and scale == "auto" and are_counts):
-        note("The new values are taken as counts, and turned into log2 counts per million.")
+    are_counts &= scale == "counts" or (step == "pp.log_cpm" and scale == "auto")
+    values = np.empty_like(matrix.values)
+    if are_counts.any():
+        note(f"{_which(matrix, are_counts)} are taken as counts, and turned into log2 counts per million.")
         # Without TMM, which would make a sample depend on its batch, and leaves its ranks as they are.
-        values = np.log2((matrix.values + 0.5) / (np.nansum(matrix.values, axis=1, keepdims=True) + 1) * 1e6)
-    else:
+        counts = matrix.values[are_counts]
+        values[are_counts] = np.log2((counts + 0.5) / (np.nansum(counts, axis=1, keepdims=True) + 1) * 1e6)
+    if not are_counts.all():
+        linear = matrix.take(np.flatnonzero(~are_counts))
         same_unit = step == "pp.log2" and study.var_names.isin(new.var_names).all()
-        floors = [record["params"]["floor"] if same_unit else log_floor(row) for row in _present(matrix)]
-        cause = f"The new values are taken as linear, so log2 is taken, with a floor of {max(floors):g}."
+        floors = [record["params"]["floor"] if same_unit else log_floor(row) for row in _present(linear)]
+        cause = f"{_which(matrix, ~are_counts)} are taken as linear, so log2 is taken, with a floor of {max(floors):g}."
         note(Explained(cause, "To prevent it, pass {scale:log}." if scale == "auto" else ""))
-        values = np.log2(np.maximum(matrix.values, np.array(floors, matrix.values.dtype)[:, None]))
+        values[~are_counts] = np.log2(np.maximum(linear.values, np.array(floors, values.dtype)[:, None]))
     new.layers[_LOGGED] = values
     return _LOGGED
+
+
+def _which(matrix: Matrix, chosen: np.ndarray) -> str:
+    return (
+        "The new values"
+        if chosen.all()
+        else f"The values of {examples(matrix.sample_names(np.flatnonzero(chosen)))}"
+    )
 
 
 def _are_linear(new: Matrix, study: AnnData, logged: str | None, *, study_was_linear: bool) -> bool:
@@ -64,7 +80,9 @@ def _are_linear(new: Matrix, study: AnnData, logged: str | None, *, study_was_li
             continue
         linear, high = looks_linear(values) or looks_like_proportions(values), np.quantile(values, _RANGE[1])
         fits_once_logged = abs(np.log2(max(high, 1.0)) - top) < abs(high - top)
-        convincing = linear == fits_once_logged or not same_platform or looks_like_proportions(values)
+        convincing = (
+            linear == fits_once_logged or high < 0 or not same_platform or looks_like_proportions(values)
+        )
         verdicts[row] = linear if convincing else study_was_linear
     if len(set(verdicts.values())) > 1:
         linear_ones, others = (

@@ -45,6 +45,13 @@ def replay(
     require_current(study, key, values_only=True)
     fitted = get.model(study, key)
     new, _ = without(load(source, **reading), as_names(exclude))
+    if new.obs_names.isin(study.var_names).sum() > max(
+        new.var_names.isin(study.var_names).sum(), new.n_obs / 2
+    ):
+        raise InputError(
+            f"The new samples, such as {examples(new.obs_names, 3)}, have the names of the run's genes.",
+            "If the table has a row for each sample, pass {genes_in:columns}.",
+        )
     drop_results(new)
     new.var = new.var.drop(columns="expressed", errors="ignore")
     steps = ancestry(study, record.get("layer"))

@@ -12,6 +12,7 @@ from .._support.levels import level_names, matching
 from .._support.messages import Journal, note
 from .._version import __version__
 from .outputs import check_outputs, text_writer, write_outputs
+from .overlap import refuse_training_samples
 from .replay import NewCohort
 from .sources import File
 from .tables import write_table
@@ -35,6 +36,8 @@ def validate(
         if positive or negative:
             note("The classes are taken to mean what they meant in the run.")
     pp.set_label(adata, label, positive=positive, negative=negative)
+    labelled = level_names(adata.obs[adata.uns["label"]]) != ""
+    refuse_training_samples(new, labelled | (options.get("time") is not None))
     return evaluate.validate(
         new.model, adata, positive=adata.uns["positive"], layer=new.layer or "X", **options
     )

@@ -9,11 +9,13 @@ from anndata import AnnData
 
 from .._numerics.auc import Z95
 from .._store.labels import column
-from .._support.errors import InputError
+from .._support.errors import DataWarning, InputError
 from .._support.levels import level_names
 from .._support.messages import examples, note, warn
 
-_EVENTS = {"1": 1.0, "true": 1.0, "yes": 1.0, "0": 0.0, "false": 0.0, "no": 0.0, "": np.nan}
+_HAPPENED = "1 true yes y dead died deceased death event relapse relapsed recurred recurrence progressed"
+_NOT_YET = "0 false no n alive living censored"
+_EVENTS = dict.fromkeys(_HAPPENED.split(), 1.0) | dict.fromkeys(_NOT_YET.split(), 0.0) | {"": np.nan}
 _NO_VALUE = ("", "na", "n/a", "nan", "--")
 
 
@@ -74,18 +76,50 @@ def read_follow_up(adata: AnnData, time: str | None, event: str | None) -> pd.Da
             f"The time {time!r} is negative for {examples(negative)}.",
             "Give the time since the start of follow-up, and leave it empty where it is unknown.",
         )
+    return pd.DataFrame({given.name: times, happened.name: _events(happened)})
+
+
+def _events(happened: pd.Series) -> list[float]:
     levels = ["" if level.lower() in _NO_VALUE else level for level in level_names(happened)]
-    if unknown := sorted({level for level in levels if level.lower() not in _EVENTS}):
+    # cBioPortal writes 1:DECEASED.
+    codes = {level: _EVENTS.get(level.partition(":")[0].lower()) for level in levels}
+    if unknown := sorted(level for level, code in codes.items() if code is None):
         raise InputError(
-            f"The event {event!r} holds {examples(unknown)}.",
+            f"The event {happened.name!r} holds {examples(unknown)}.",
             "Code it as 1 or True where the event happened, and 0 or False where follow-up ended without it.",
         )
-    return pd.DataFrame({given.name: times, happened.name: [_EVENTS[level.lower()] for level in levels]})
+    if events := [level for level, code in codes.items() if code == 1]:
+        cause = f"In {happened.name!r}, {examples(events)} is taken to mean that the event happened."
+        if "censor" in str(happened.name).lower():
+            warn(
+                DataWarning(
+                    cause, "If it means censored, as the name suggests, give a column of the opposite."
+                )
+            )
+        else:
+            note(cause)
+    return [np.nan if (code := codes[level]) is None else code for level in levels]
+
+
+def _check_left_out(follow_up: pd.DataFrame) -> None:
+    time, event = follow_up.columns
+    partly = follow_up[follow_up.isna().sum(axis=1) == 1]
+    if not (follow_up.dropna()[event] == 0).any() and (partly[event] != 1).any():
+        raise InputError(
+            f"Every sample with both a time and an event had the event, and {len(partly):,} others have only one of "
+            f"{time!r} and {event!r}. Without the patients who had no event, survival would be wrong.",
+            "Give those the time of their last follow-up, and the event 0.",
+        )
+    if (unknown := follow_up.index[follow_up.isna().any(axis=1)]).size:
+        note(
+            f"{len(unknown):,} sample(s) lack a time or an event, and are left out of survival: {examples(unknown)}."
+        )
 
 
 def survival(follow_up: pd.DataFrame, scores: np.ndarray, classes: tuple[str, str]) -> Survival:
     from statsmodels.duration.survfunc import survdiff
 
+    _check_left_out(follow_up)
     time, event = follow_up.columns
     known = follow_up.notna().all(axis=1).to_numpy() & ~np.isnan(scores)
     (times, events), scores = follow_up.to_numpy()[known].T, scores[known]
@@ -94,7 +128,14 @@ def survival(follow_up: pd.DataFrame, scores: np.ndarray, classes: tuple[str, st
             f"None of the {known.sum():,} samples with a score, a time and an event had the event {event!r}.",
             "Check {time} and {event}, or leave them out.",
         )
-    if classes[1].lower() in _EVENTS:  # "called True" would tell a reader nothing
+    if classes[1].lower() in (
+        "1",
+        "0",
+        "true",
+        "false",
+        "yes",
+        "no",
+    ):  # "called True" would tell a reader nothing
         classes = ("control", "case")
     high, groups = scores > 0, (f"called {classes[0]}", f"called {classes[1]}")
     if high.all() or not high.any():

@@ -52,7 +52,8 @@ def validate(
     layer, align
         See :func:`genonorm.tl.predict`.
     time, event
-        The obs columns with the length of follow-up, and with whether it ended in the event: 1 or 0.
+        The obs columns with the length of follow-up, and with whether it ended in the event: 1 or 0, yes or no,
+        dead or alive.
 
     Returns
     -------

@@ -17,7 +17,10 @@ from .._support.messages import warn
 from ._qc_sex import words
 
 _MOST_CLASSES = 12  # more distinct values are a measurement
-_BATCH_WORDS = {"batch", "plate", "lane", "flowcell", "run", "slide", "sentrix"}
+_BATCH_WORDS = {"batch", "plate", "lane", "flowcell", "run", "slide", "sentrix", "chip"}
+_BATCH_NAME = re.compile(
+    r"batch|btch|flow.?cell|lib(rary)?.?prep|^(study.?)?(site|cent(re|er))$", re.IGNORECASE
+)
 _DATE_WORDS = {"date", "scandate", "rundate", "datum", "scanned"}
 # These dates are the patient's or the archive's, and leave no mark on an array.
 _OTHER_DATES = re.compile(
@@ -63,7 +66,7 @@ def _candidates(
             yield str(name), level_names(pd.Series(days)), days
         elif (dates := _dates(values)) is not None:
             yield str(name), *dates
-        elif name in batch or named & (_BATCH_WORDS | _DATE_WORDS):
+        elif name in batch or named & (_BATCH_WORDS | _DATE_WORDS) or _BATCH_NAME.search(str(name)):
             yield str(name), level_names(values), None
 
 

@@ -27,9 +27,9 @@ _IDS = "|".join(_GENE_OF)
 # One of a cell's several names, with or without a version. "XIST-AS1" is another gene.
 _MARKER = re.compile(rf"(?<![^\0\s/|,;:_])({_IDS})(?:\.\d+)?(?=[\0\s/|,;]|_[A-Z]|$)")
 _NAMING_COLUMN = re.compile(r"symbol|gene.?(name|id)|entrez|ensembl|^gene$", re.IGNORECASE)
-_WORDS = dict.fromkeys(("m", "male", "man", "men", "boy", "xy"), 1.0) | dict.fromkeys(
-    ("f", "female", "woman", "women", "w", "girl", "xx"), 0.0
-)
+_MALE = "m male man men boy xy h hombre homme masculin masculino männlich"
+_FEMALE = "f female woman women w girl xx mujer femme féminin femenino feminino weiblich"
+_WORDS = dict.fromkeys(_MALE.split(), 1.0) | dict.fromkeys(_FEMALE.split(), 0.0)
 
 
 def sex_genes(var: pd.DataFrame) -> pd.Series:
@@ -97,7 +97,9 @@ def say_what_was_checked(name: str, genes: pd.Series, inferred: np.ndarray, *, a
 
 def _from_words(values: np.ndarray) -> np.ndarray:
     """GEO writes "Sex: F" where a field has no name of its own."""
-    return np.array([_WORDS.get(value.rpartition(":")[2].strip(" .").lower(), np.nan) for value in values])
+    texts = [value.rpartition(":")[2].strip(" .").lower() for value in values]
+    meanings = _WORDS | {"m": 0.0} if "h" in texts and "f" not in texts else _WORDS  # hombre and mujer
+    return np.array([meanings.get(text, np.nan) for text in texts])
 
 
 def _codes(values: np.ndarray) -> list[str]:

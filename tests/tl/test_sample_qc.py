@@ -243,7 +243,14 @@ def test_a_swapped_sex_is_found_by_any_name_of_the_genes(names, where):
 
 @pytest.mark.parametrize(
     ("name", "male", "female"),
-    [("Gender", "Male", " female"), ("Sex:ch1", "Sex: M", "Sex: F"), ("patientSex", 1, 2), ("SEX", 1.0, 0.0)],
+    [
+        ("Gender", "Male", " female"),
+        ("Sex:ch1", "Sex: M", "Sex: F"),
+        ("patientSex", 1, 2),
+        ("SEX", 1.0, 0.0),
+        ("sex", "H", "M"),
+        ("sex", "H", "F"),
+    ],
 )
 def test_the_column_is_found_and_named(name, male, female, caplog):
     adata = with_sex()
@@ -342,6 +349,13 @@ def test_a_batch_is_named_or_found():
     adata = study(40)
     adata.obs["Batch"] = np.repeat([1, 2, 1, 2], [17, 3, 3, 17])
     assert said(adata)[0].suggested_options() == [("batch", "Batch")]
+
+
+@pytest.mark.parametrize("name", ["seqbatch", "Batches", "flow_cell", "Chip", "site", "LibPrep", "SMGEBTCH"])
+def test_a_batch_is_found_under_its_usual_headings(name):
+    adata = study(40)
+    adata.obs[name] = np.repeat([1, 2, 1, 2], [17, 3, 3, 17])
+    assert said(adata)[0].suggested_options() == [("batch", name)]
 
 
 def test_batches_given_at_random_seldom_warn():
