@@ -175,7 +175,7 @@ def _as_text(given: Mapping[str, Any]) -> Options:
     options = {}
     for name, parameter in list(inspect.signature(run).parameters.items())[1:]:
         value = given[name]
-        if isinstance(value, pd.DataFrame):
+        if isinstance(value, pd.DataFrame | pd.Series):
             value = ...
         values = list(value) if pd.api.types.is_list_like(value) else [value]
         if values and values != [parameter.default] and values != [None]:

@@ -23,6 +23,8 @@ class _Parser(ArgumentParser):
         )
 
     def error(self, message: str) -> NoReturn:
+        if message.endswith("expected one argument"):
+            message += ". Join a value that starts with a dash to its flag, as in --positive=-/-"
         say(f"genonorm: error: {message}. See '{self.prog} --help'.", sys.stderr)
         self.exit(2)
 

@@ -26,7 +26,7 @@ from .._formats.tables.columns import (
 from .._formats.tables.file_names import sample_in
 from .._formats.tables.grid import Dialect
 from .._formats.tables.numbers import use_decimal_points
-from .._formats.tables.per_sample import holds_values, read_collection
+from .._formats.tables.per_sample import holds_values, read_collection, read_file
 from .._formats.tables.resemblance import (
     like_a_label,
     made_from_others,
@@ -36,7 +36,7 @@ from .._formats.tables.resemblance import (
 )
 from .._formats.tables.roles import Choices
 from .._formats.tables.shapes import Kind
-from .._formats.tables.table import Field, Table, date_warning, read_values
+from .._formats.tables.table import Field, Table, date_warning
 from .._store.estimated import mark_estimated_counts
 from .._support.errors import DataWarning, Explained, InputError, TableError
 from .._support.messages import examples, note, require_choice
@@ -132,7 +132,7 @@ def read_table(
     if on is not None and samples is None:
         raise InputError("There is no sample sheet to join.", "Give one with {samples}, or leave out {on}.")
     file = folder if (folder := Path(path).expanduser()).is_dir() else existing_file(path)
-    sheet_file = None if samples is None or isinstance(samples, pd.DataFrame) else existing_file(samples)
+    sheet_file = existing_file(samples) if isinstance(samples, str | os.PathLike) else None
     by_row = genes_in == "rows"
     in_sheet = None
     if by_row and samples is not None:
@@ -149,7 +149,7 @@ def read_table(
             run_remedy="Give it without the options that are for tables.",
         )
     else:
-        table = read_values(file, dialect, choices)
+        table = read_file(file, dialect, choices)
     if not by_row:
         table.remarks += date_warning(table.column_names, file)
     elif not choices.value_columns:

@@ -24,6 +24,11 @@ def test_counts_and_fpkm_are_not_merged(tmp_path):
         gn.io.read_table(tmp_path)
 
 
+def test_one_patient_s_htseq_file_is_a_sample(tmp_path):
+    COUNTS["S1"].to_csv(tmp_path / "S1.counts", sep="\t", header=False)
+    assert gn.io.read_table(tmp_path / "S1.counts").to_df().T.to_dict() == COUNTS[["S1"]].to_dict()
+
+
 def test_of_two_files_a_sample_the_counts_are_read(tmp_path):
     for sample in SAMPLES:
         COUNTS[sample].to_csv(tmp_path / f"{sample}.counts.txt", sep="\t", header=False)

@@ -15,6 +15,10 @@ _CELLS_JUDGED = 50
 _GCT_VERSION = re.compile(r"#\s*1[.,][23]")
 
 
+class NoHeaderError(TableError):
+    """The first row already holds values."""
+
+
 @dataclass
 class Header:
     number: int
@@ -65,7 +69,7 @@ def find_header(grid: Grid, source: object, named: Collection[str], *, optional:
     row = next((row for row in grid.head[: start + 1] if named and set(named) <= set(row.cells)), None)
     row = row or _header_row(grid.head, start)
     if row is None and not optional:
-        raise TableError(
+        raise NoHeaderError(
             f"{source} has no header: line {opening.number} starts with {examples(opening.cells, 3)}.",
             "Add a row that names the columns. If those names are numbers, name the first column with "
             "{gene_column}. Files of one sample each are read from their folder.",

@@ -15,6 +15,7 @@ from ..streams import Member
 from .archive import Files, open_collection
 from .file_names import accession_in, sample_in, without_ending
 from .grid import Dialect
+from .header import NoHeaderError
 from .roles import Choices, Column
 from .shapes import Kind, measure_in
 from .table import Field, Table, read_values
@@ -31,6 +32,9 @@ _OTHER_FILES = re.compile(
     r"sample[ _-]?(info|table)|meta(data)?|coldata|design|targets|pheno(types?|data)?|clinical|annotations?|"
     r"summary|log(\.(final|progress))?|sj)(\.out)?\.\w+|(data_clinical|gdc_sample_sheet).*",
     re.IGNORECASE,
+)
+_WITHOUT_HEADER = re.compile(
+    r".*(\.counts?|htseq.*|ReadsPerGene\.out\.tab)(\.txt|\.tsv)?(\.gz)?", re.IGNORECASE
 )
 _SCAN = re.compile(r".*\.cel(\.gz)?", re.IGNORECASE)
 _STRANDED = 0.8  # the share of the reads on one strand
@@ -62,6 +66,16 @@ def _of_one_measure(files: Files) -> Files:
 def holds_values(path: Path) -> bool:
     with open_collection(path) as files:
         return not any(_SCAN.fullmatch(name.name) for name in files) and bool(files_of_values(files))
+
+
+def read_file(path: Path, dialect: Dialect, choices: Choices) -> Table:
+    """A table, or else one sample's file from a counting tool, as of a single new patient."""
+    try:
+        return read_values(path, dialect, choices)
+    except NoHeaderError:
+        if not _WITHOUT_HEADER.fullmatch(path.name):
+            raise
+    return _merge({PurePosixPath(path.name): path}, dialect, replace(choices, in_sheet=None), path)
 
 
 def read_collection(path: Path, dialect: Dialect, choices: Choices, sheet_file: Path | None) -> Table:
@@ -195,7 +209,7 @@ def _is_shared(field: Field, table: Table, rows: slice | list[int]) -> bool:
 
 
 def _what_is_read(table: Table, count: int, path: Path) -> Explained:
-    cause = f"{path} has a file for each of {count:,} samples."
+    cause = f"{path} has a file for each of {count:,} samples." if count > 1 else f"{path} is one sample."
     measures = {f.name: np.nansum(f.cells) for f in table.columns_aside if not isinstance(f.cells, list)}
     if not measures:
         return Explained(cause)
