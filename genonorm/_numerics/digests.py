@@ -18,7 +18,7 @@ _MOST_HASHED = 4096
 _FEWEST_GENES = 10
 
 
-def digest(values: np.ndarray, means: np.ndarray, preferred: np.ndarray | None = None) -> Digest:
+def digest(values: Any, means: np.ndarray, preferred: np.ndarray | None = None) -> Digest:
     """Of the samples in the rows. The bits come from the `preferred` genes, if those are many."""
     if values.shape[1] < _FEWEST_GENES:
         return {}
@@ -29,8 +29,8 @@ def digest(values: np.ndarray, means: np.ndarray, preferred: np.ndarray | None =
         np.c_[genes[lower], genes[lower + rng.integers(1, _NEIGHBOURS + 1, len(lower))]], axis=0
     )
     pairs = rng.permutation(pairs)[: 4 * _BITS]
-    some = values[:: max(1, len(values) // 200)]
-    balance = np.minimum(*((some[:, pairs[:, a]] > some[:, pairs[:, 1 - a]]).mean(axis=0) for a in (0, 1)))
+    first, second = _columns(values[:: max(1, len(values) // 200)], pairs)
+    balance = np.minimum((first > second).mean(axis=0), (second > first).mean(axis=0))
     pairs = pairs[balance >= 0.15]
     quartets = pairs[: min(len(pairs) // 2, _BITS) * 2].reshape(-1, 4)
     signs = _signs(values, quartets)
@@ -38,11 +38,11 @@ def digest(values: np.ndarray, means: np.ndarray, preferred: np.ndarray | None =
         "quartets": quartets,
         "bits": np.packbits(signs > 0, axis=1),
         "chance": _agreement_of_neighbours(signs),
-        "hashes": np.unique(_hashes(values[_distinctive(values)])),
+        "hashes": np.unique(_hashes(values)[_distinctive(values)]),
     }
 
 
-def recognised(values: np.ndarray, stored: Digest) -> np.ndarray:
+def recognised(values: Any, stored: Digest) -> np.ndarray:
     """Which rows are among the digested samples. The genes are in the same order, with NaN for one that is lacking."""
     if not stored:
         return np.zeros(len(values), bool)
@@ -55,9 +55,16 @@ def recognised(values: np.ndarray, stored: Digest) -> np.ndarray:
     return alike | np.isin(_hashes(values), stored["hashes"])
 
 
-def _signs(values: np.ndarray, quartets: np.ndarray) -> np.ndarray:
+def _columns(values: Any, genes: np.ndarray) -> list[np.ndarray]:
+    """The values of each column of `genes`. A Dask array is read once, and only in those genes."""
+    wanted, places = np.unique(genes, return_inverse=True)
+    some = np.asarray(values[:, wanted])
+    return [some[:, column] for column in places.reshape(genes.shape).T]
+
+
+def _signs(values: Any, quartets: np.ndarray) -> np.ndarray:
     """+1 or -1 for each bit, and 0 where a tie or a missing value leaves it open."""
-    a, b, c, d = (values[:, genes] for genes in quartets.T)
+    a, b, c, d = _columns(values, quartets)
     return np.nan_to_num(np.sign(a - b) * np.sign(c - d)).astype(np.float32)
 
 
@@ -70,15 +77,15 @@ def _agreement_of_neighbours(signs: np.ndarray) -> float:
     return float(0.5 + max(0, np.quantile(agreement.max(axis=1), 0.75)) / 2)
 
 
-def _distinctive(values: np.ndarray) -> np.ndarray:
+def _distinctive(values: Any) -> np.ndarray:
     """Two people may well have the same genotypes at a few variants."""
     if values.shape[1] >= 500:
         return np.ones(len(values), bool)
-    return np.array([len(np.unique(row)) >= _FEWEST_GENES for row in values])
+    return np.array([len(np.unique(row)) >= _FEWEST_GENES for row in np.asarray(values)])
 
 
-def _hashes(values: np.ndarray) -> np.ndarray:
-    some = values[:, :: max(1, values.shape[1] // _MOST_HASHED)].astype(np.float32) + np.float32(0)
+def _hashes(values: Any) -> np.ndarray:
+    some = np.asarray(values[:, :: max(1, values.shape[1] // _MOST_HASHED)], np.float32) + np.float32(0)
     some[np.isnan(some)] = np.inf  # NaNs differ in sign
     digests = b"".join(hashlib.blake2b(row.astype("<f4").tobytes(), digest_size=8).digest() for row in some)
     return np.frombuffer(digests, "<i8").astype(np.int64)

@@ -49,7 +49,9 @@ def compared(findings: Findings) -> str:
 
 
 def flagged_samples(findings: Findings) -> dict[str, str]:
-    return dict(flagged(findings.adata.obs)) if has_flags(findings.adata) else {}
+    """Those that were compared."""
+    obs = findings.adata.obs.iloc[np.sort(np.concatenate(list(findings.classes.values())))]
+    return dict(flagged(obs)) if has_flags(findings.adata) else {}
 
 
 def exclusion(findings: Findings) -> Advice:
@@ -157,7 +159,7 @@ def _factors(findings: Findings) -> Iterator[Advice]:
         text = (
             f"Allowing for {counted(len(factors), 'hidden factor')} would list about {alone:,}. But the "
             f"statistics of most {noun}s are then {record['inflation']:.1f} times as wide as chance gives, as when "
-            f"very many respond, and the second step lists only the {after:,} that stand out from that."
+            f"very many respond, and the second step lists only those that stand out from that: {after or 'none'}."
         )
     elif after:
         text = f"Allowing for {counted(len(factors), 'hidden factor')} takes the list from {before:,} to {after:,}."
@@ -185,7 +187,8 @@ def _listed_without_inflation(findings: Findings) -> int:
     squares = table["F_factors"] if record["test"] == "F" else table["t_factors"] ** 2
     df = record["directions"].shape[1], record["residual_df"] - record["n_factors"]
     pvalues = fdtrc(*df, squares.to_numpy() * record["inflation"] ** 2)
-    return int((qvalues(pvalues) <= findings.run.fdr).sum())
+    too_small = table["log2fc_factors"].abs() < findings.run.min_log2fc
+    return int(((qvalues(pvalues) <= findings.run.fdr) & ~too_small).sum())
 
 
 def _kinship(findings: Findings) -> Iterator[Advice]:

@@ -87,7 +87,7 @@ def present_names(adata: AnnData, record: Mapping[str, Any], axis: str, names: n
     if "read" not in record or pd.Index(names).isin(now).all():
         return names
     then = record["read"][axis]
-    places = _places(now, then)[pd.Index(then).get_indexer(_hashed(names))]
+    places = np.append(_places(now, then), -1)[pd.Index(then).get_indexer(_hashed(names))]
     return np.where(places < 0, names, now.to_numpy(object)[places])
 
 

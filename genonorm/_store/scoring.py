@@ -11,13 +11,13 @@ from sklearn.utils.validation import check_is_fitted
 from .._numerics.digests import Digest, digest, recognised
 from .._numerics.signature.scoring import centre, floored_sd
 from .._support.errors import DataWarning, Explained, InputError
-from .._support.matrix import Matrix, gene_positions, is_lazy
+from .._support.matrix import Matrix, gene_positions
 from .._support.messages import examples, note, warn
 from ..models import Signature
 from ..models import _fitness as fitness
 from ..models._selector import Selector, predictor_of, sources_of
 from .alleles import ALLELES, is_genotypes, with_the_same_alleles
-from .layers import check_samples, layer_names, read_layer, stored_values
+from .layers import check_samples, layer_names, read_layer
 from .lineage import read_prepared
 from .records import Record
 from .selectors import covariate_table, kernel_pairs
@@ -40,8 +40,8 @@ def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict
     if is_genotypes(adata):
         facts["alleles"] = adata.var[ALLELES].to_numpy(str)[genes]
     present = layer in layer_names(adata) if layer else adata.X is not None
-    if present and (rows >= 0).all() and not is_lazy(stored_values(adata, layer)):
-        facts["digest"] = digest(read_layer(adata, layer).values[np.ix_(rows, genes)], model.gene_scale()[0])
+    if present and (rows >= 0).all():
+        facts["digest"] = digest(read_layer(adata, layer).values[rows][:, genes], model.gene_scale()[0])
     return facts
 
 
@@ -110,7 +110,7 @@ def _selector_scores(
 ) -> fitness.Scores:
     given = matrix = model.matched(matrix)
     matrix, recoded = with_the_same_alleles(adata, model, matrix)
-    trained_on = np.zeros(adata.n_obs, bool) if matrix.lazy else recognised(matrix.values, _digest(model))
+    trained_on = recognised(matrix.values, _digest(model))
     means, scales = model.gene_scale()
     varying = np.flatnonzero(scales)
     some = varying[fitness.judged_genes(len(varying))]
@@ -159,7 +159,7 @@ def _digest(model: Selector) -> Digest:
     if "digest" in model.provenance:
         return dict(model.provenance["digest"])
     training = next((source.training for source in sources_of(model) if source.from_x), None)
-    return {} if training is None or is_lazy(training) else digest(training, model.gene_scale()[0])
+    return {} if training is None else digest(training, model.gene_scale()[0])
 
 
 def _aligned(matrix: Matrix, fit: np.ndarray, means: np.ndarray, scales: np.ndarray) -> Matrix:

@@ -112,16 +112,23 @@ class StoredTraining:
     positions: np.ndarray  # where each fitted gene is in var
 
 
+def fitted_genes(record: Record) -> np.ndarray:
+    """Under the names that they had then."""
+    return np.asarray(
+        record["model"]["fitted"]["feature_names_in_"] if "model" in record else record["genes"]
+    )
+
+
 def stored_training(adata: AnnData, key: str) -> StoredTraining:
     """What a result was fitted on, once all of it is seen to be unchanged."""
     record = read_record(adata, key, STEP)
     require_current(adata, key)
-    if "model" in record:
-        model = stored_predictor(record, key)
-        names, sources = model.feature_names_in_, sources_of(model)
-    else:
-        names, sources = record["genes"], SOURCE.load_each(record["kinships"])
-    names = present_names(adata, record, "genes", names)
+    sources = (
+        sources_of(stored_predictor(record, key))
+        if "model" in record
+        else SOURCE.load_each(record["kinships"])
+    )
+    names = present_names(adata, record, "genes", fitted_genes(record))
     layer, rows = record.get("layer"), fitted_samples(adata, record, key)
     values = read_layer(adata, layer).with_genes(names).values
     genes = without(Genes.standardize(values, rows), record.get("left_out", []))

@@ -16,7 +16,12 @@ _rank = np.linalg.matrix_rank
 def batches_in_a_linear_model(adata: AnnData, question: Question) -> tuple[list[str], list[str]]:
     """The columns to fit as covariates, and the batches that cannot be: they would use up the comparison."""
     if not question.is_two_classes:
-        return [name for name in question.batch if name not in question.covariates], []
+        rows, ones = np.arange(adata.n_obs), np.ones((adata.n_obs, 1))
+        return [
+            _add_usable(adata, name, rows, ones) if "" in level_names(adata.obs[name]) else name
+            for name in question.batch
+            if name not in question.covariates
+        ], []
     label = read_label(adata, None, None)
     obs = adata.obs.iloc[label.rows]
     named = [name for name in (*question.covariates, question.paired) if name is not None]

@@ -36,9 +36,10 @@ def _are_alike(new: NewCohort, samples: pd.Index) -> np.ndarray:
         _pattern(new.adata, new.layer, samples, genes)
         @ _pattern(new.study, new.record.get("layer"), samples, genes).T
     )
-    return np.asarray(
-        (correlations.diagonal() > _SAME) & (correlations.argmax(axis=1) == np.arange(len(samples)))
-    )
+    own = correlations.diagonal().copy()
+    np.fill_diagonal(correlations, -1)
+    # A strong class effect makes all of a class alike, so the namesake must stand well clear of the next.
+    return np.asarray((own > _SAME) & (3 * (1 - own) < 1 - correlations.max(axis=1)))
 
 
 def _pattern(adata: AnnData, layer: str | None, samples: pd.Index, genes: pd.Index) -> np.ndarray:

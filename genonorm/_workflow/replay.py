@@ -45,8 +45,9 @@ def replay(
     require_current(study, key, values_only=True)
     fitted = get.model(study, key)
     new, _ = without(load(source, **reading), as_names(exclude))
-    if new.obs_names.isin(study.var_names).sum() > max(
-        new.var_names.isin(study.var_names).sum(), new.n_obs / 2
+    if (
+        new.n_obs > new.n_vars
+        and new.obs_names.isin(study.var_names).sum() > new.n_vars + new.var_names.isin(study.var_names).sum()
     ):
         raise InputError(
             f"The new samples, such as {examples(new.obs_names, 3)}, have the names of the run's genes.",
@@ -95,7 +96,7 @@ def _through(
         layer = logged_like(new, study, logged, scale)
         if not steps and not travels:
             require_same_range(new, layer, study, logged)
-    elif travels and has_probes(new) and not (from_probes and new.var_names.equals(study.var_names)):
+    elif travels and has_probes(new) and not _has_frozen_rma(new, study, steps):
         note(
             "The run has no frozen RMA for this chip, so RMA is fitted on the new arrays, and each affects the rest."
         )
@@ -111,6 +112,12 @@ def _through(
             pp.apply(new, get.model(study, key), layer=layer, key_added=key)
         layer = key
     return layer
+
+
+def _has_frozen_rma(new: AnnData, study: AnnData, steps: dict[str, Record]) -> bool:
+    """For this chip and layout, whichever of its probe sets either side has kept."""
+    frozen = (get.model(study, key) for key, record in steps.items() if made_by(record) == "pp.rma")
+    return any(model.checksum == new.uns.get("probes", {}).get("checksum") for model in frozen)
 
 
 def _measurement(adata: AnnData, probes: bool) -> str:

@@ -14,7 +14,8 @@ from .._store.alleles import is_genotypes
 from .._store.estimated import forget_estimated_counts
 from .._store.layers import check_samples, stored_values, writable
 from .._store.leakage import supervision
-from .._store.records import describe
+from .._store.lineage import made_by
+from .._store.records import describe, find_record
 from .._support.data_sets import DATA_SETS
 from .._support.errors import InputError
 from .._support.messages import note
@@ -120,6 +121,8 @@ def load(
         forget_estimated_counts(adata)
         adata.X = None
         adata.X = stored_values(adata, layer)
+        if (record := find_record(adata, layer, "layers")) is None or made_by(record) != "pp.rma":
+            adata.obsm.pop("probes", None)  # or RMA of them would take the layer's place
     if samples is not None and kind != _TABLE:
         io.add_samples(adata, samples, on=on, encoding=encoding)
     if annotate is not None and kind not in (_ACCESSION, _GEO):

@@ -81,8 +81,9 @@ def read_follow_up(adata: AnnData, time: str | None, event: str | None) -> pd.Da
 
 def _events(happened: pd.Series) -> list[float]:
     levels = ["" if level.lower() in _NO_VALUE else level for level in level_names(happened)]
-    # cBioPortal writes 1:DECEASED.
-    codes = {level: _EVENTS.get(level.partition(":")[0].lower()) for level in levels}
+    # cBioPortal writes "1:DECEASED", and GEO "relapse: no".
+    said = {level: level[0] if level[:2] in ("0:", "1:") else level.rpartition(":")[2] for level in levels}
+    codes = {level: _EVENTS.get(text.strip().lower()) for level, text in said.items()}
     if unknown := sorted(level for level, code in codes.items() if code is None):
         raise InputError(
             f"The event {happened.name!r} holds {examples(unknown)}.",

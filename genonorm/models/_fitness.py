@@ -60,7 +60,7 @@ def looks_like_ratios(sample: np.ndarray) -> bool:
     """Log ratios and z-scores lie closely around 0, and say nothing of which genes are high."""
     lowest, low, middle, high = np.nanquantile(sample, [0.01, 0.25, 0.5, 0.75])
     is_deep = middle < 2.5 and high - low < 1.5  # a library's depth shifts all of its z-scores
-    return bool((lowest < 0 and middle < 1 and high - low < 3) or is_deep)
+    return bool(lowest < 0 and ((middle < 1 and high - low < 3) or is_deep))
 
 
 def judge(values: np.ndarray, reference: Reference | None = None, *, most_tied: float = 0.95) -> np.ndarray:

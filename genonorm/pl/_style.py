@@ -12,9 +12,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.backend_bases import RendererBase
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 from matplotlib.ticker import AutoLocator
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, BboxBase
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, VERMILION, SKY = "#0072B2", "#D55E00", "#56B4E9"
@@ -114,7 +115,9 @@ def legend_above(ax: Axes, handles: Sequence[Any], names: Iterable[str], **optio
     ax.get_legend().get_bbox_to_anchor = partial(_top_left, ax)  # type: ignore[method-assign, union-attr]
 
 
-def _top_left(ax: Axes) -> Bbox:
+def _top_left(ax: Axes) -> BboxBase:
+    if (anchor := Legend.get_bbox_to_anchor(ax.get_legend())) is not ax.bbox:  # type: ignore[arg-type]
+        return anchor  # the user has moved it
     titles = [text for text in ax.get_children() if isinstance(text, Text) and text not in ax.texts]
     top = max([ax.bbox.y1, *(title.get_window_extent().y1 for title in titles if title.get_text())])
     return Bbox.from_bounds(ax.bbox.x0, top, 0, 0)

@@ -16,7 +16,7 @@ from .._store.formulas import read_formula
 from .._store.labels import column
 from .._store.layers import check_key, read_layer, store
 from .._store.log_layers import library_column
-from .._store.records import describe, new_record
+from .._store.records import describe, find_record, new_record
 from .._support.errors import DataWarning, DesignError, Explained, InputError, LabelError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
@@ -126,7 +126,8 @@ def log_cpm(
     """
     matrix, _ = _read_counts(adata, layer, expressed_only=True)
     kept = expressed_genes(adata)
-    warn_if_stale(adata, EXPRESSED)
+    if (find_record(adata, EXPRESSED) or {}).get("layer") == layer:
+        warn_if_stale(adata, EXPRESSED)
     check_key(adata, key_added, source=layer)
     reads, factors = counts.tmm(
         matrix.values, np.flatnonzero(kept & np.asarray(matrix.values.max(axis=0) > 0))

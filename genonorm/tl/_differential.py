@@ -28,6 +28,7 @@ from .._support.messages import note, warn
 from .._support.parallel import serial_blas
 from .._support.parameters import as_names, require_count
 
+_NEGATIVE = -0.1  # a correlation of repeats that is more than rounding
 _SMALL_CLASS, _LOPSIDED = (
     10,
     5,
@@ -186,6 +187,17 @@ def _explain(
                     "Run pp.filter_counts before pp.log_cpm.",
                 )
             )
+    _warn_if_lopsided(question)
+    _explain_repeats(question, result)
+    if result.factors is not None and n_factors is None:
+        found = "No hidden factor was found."
+        if count := len(result.factors.shares):
+            share = result.factors.label_share
+            found = f"{count} hidden factor(s) were found, and explain {share:.0%} of what is tested."
+        note(Explained(found, "To set their number, pass {n_factors}."))
+
+
+def _warn_if_lopsided(question: Question) -> None:
     if (is_positive := question.entries.get("is_positive")) is not None:
         fewer, more = np.sort(np.bincount(is_positive))
         if fewer <= _SMALL_CLASS and more > _LOPSIDED * fewer:
@@ -197,15 +209,26 @@ def _explain(
                     run_remedy="In the report, look at the values of each gene that you rely on.",
                 )
             )
-    if result.plain.correlation is not None:
+
+
+def _explain_repeats(question: Question, result: Analysis) -> None:
+    groups = question.groups
+    within_groups = groups is not None and replace(question.model, clusters=Clusters(groups)).estimable
+    if (result.plain.correlation or 0) < _NEGATIVE and not within_groups:
+        warn(
+            DataWarning(
+                f"Repeated samples have a correlation of {result.plain.correlation:.2f}. That is unlikely to be real, "
+                "and allowing for it makes a comparison between their groups less strict.",
+                "Check that the groups are patients or batches. If they are few, compare with a run without them.",
+            )
+        )
+    elif result.plain.correlation is not None:
         note(
             f"Repeated samples have a correlation of {result.plain.correlation:.2f}, which the tests allow for."
         )
-    elif (
-        question.groups is not None and replace(question.model, clusters=Clusters(question.groups)).estimable
-    ):
+    elif within_groups:
         note("The design already accounts for the repeated samples, so they need no correlation.")
-    elif question.groups is not None:
+    elif groups is not None:
         warn(
             DataWarning(
                 "Too few groups are compared to measure how groups vary, so each sample counts as independent. "
@@ -213,12 +236,6 @@ def _explain(
                 "Check {groups}: it should name the patient or animal, with several in each class.",
             )
         )
-    if result.factors is not None and n_factors is None:
-        found = "No hidden factor was found."
-        if count := len(result.factors.shares):
-            share = result.factors.label_share
-            found = f"{count} hidden factor(s) were found, and explain {share:.0%} of what is tested."
-        note(Explained(found, "To set their number, pass {n_factors}."))
 
 
 def _summary(result: Analysis) -> Record:

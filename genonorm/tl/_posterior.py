@@ -1,12 +1,13 @@
 """The step that asks which of the associated genes carry the signal."""
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from .._numerics.mixed.posterior import own_effects
 from .._store.gene_tables import read_gene_table
 from .._store.layers import store
-from .._store.selectors import stored_null
+from .._store.selectors import fitted_genes, stored_null
 from .._store.signals import POSTERIOR, signal_entries
 from .._support.errors import DataWarning
 from .._support.messages import warn
@@ -73,7 +74,7 @@ def posterior(
     pip[positions] = found.pip
     for number, signal in reversed(list(enumerate(found.signals, 1))):
         numbers[positions[signal.genes]] = number
-    signals = signal_entries(found.signals, adata.var_names[positions], fitted.coef_scale)
+    signals = signal_entries(found.signals, pd.Index(fitted_genes(fitted.record)), fitted.coef_scale)
     entry = plain({"max_signals": max_signals, "converged": found.converged, "signals": signals})
     return store(
         adata,

@@ -18,9 +18,7 @@ from ._qc_sex import words
 
 _MOST_CLASSES = 12  # more distinct values are a measurement
 _BATCH_WORDS = {"batch", "plate", "lane", "flowcell", "run", "slide", "sentrix", "chip"}
-_BATCH_NAME = re.compile(
-    r"batch|btch|flow.?cell|lib(rary)?.?prep|^(study.?)?(site|cent(re|er))$", re.IGNORECASE
-)
+_BATCH_NAME = re.compile(r"batch|btch|flow.?cell|lib(rary)?.?prep|^(study.?site|cent(re|er))$", re.IGNORECASE)
 _DATE_WORDS = {"date", "scandate", "rundate", "datum", "scanned"}
 # These dates are the patient's or the archive's, and leave no mark on an array.
 _OTHER_DATES = re.compile(

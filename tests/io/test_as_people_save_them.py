@@ -92,7 +92,8 @@ def test_a_merged_cell_labels_each_of_its_rows(tmp_path):
     assert joined(tmp_path / "s.xlsx") == ["case", "case", "control", "control"]
 
 
-def test_padded_numbers_join():
-    assert joined(pd.DataFrame({"sample": ["S04", "S03", "S02", "S01"], "group": list("dcba")})) == list(
-        "abcd"
-    )
+@pytest.mark.parametrize("width", [2, 3])
+def test_a_table_that_lacks_its_header_is_not_one_sample(tmp_path, width):
+    COUNTS.iloc[:, :width].to_csv(tmp_path / "liver.counts.txt", sep="\t", header=False)
+    with pytest.raises(ValueError, match="has no header"):
+        gn.io.read_table(tmp_path / "liver.counts.txt")

@@ -115,3 +115,9 @@ def test_the_key_keeps_clear_of_the_plot_and_of_a_title(tested, draw, side, ax):
     render(ax)
     key = ax.get_legend().get_window_extent()
     assert key.y0 >= title.get_window_extent().y1 > ax.bbox.y1
+
+
+def test_the_key_can_be_moved(tested, ax):
+    gn.pl.volcano(tested, ax=ax).get_legend().set_bbox_to_anchor((1, 0))
+    render(ax)
+    assert ax.get_legend().get_window_extent().x0 >= ax.bbox.x1 - 1

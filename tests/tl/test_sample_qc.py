@@ -351,7 +351,9 @@ def test_a_batch_is_named_or_found():
     assert said(adata)[0].suggested_options() == [("batch", "Batch")]
 
 
-@pytest.mark.parametrize("name", ["seqbatch", "Batches", "flow_cell", "Chip", "site", "LibPrep", "SMGEBTCH"])
+@pytest.mark.parametrize(
+    "name", ["seqbatch", "Batches", "flow_cell", "Chip", "study site", "LibPrep", "SMGEBTCH"]
+)
 def test_a_batch_is_found_under_its_usual_headings(name):
     adata = study(40)
     adata.obs[name] = np.repeat([1, 2, 1, 2], [17, 3, 3, 17])

@@ -84,6 +84,8 @@ def test_an_empty_cell_does_not_switch_a_batch_off():
     assert any("day is empty for '0'" in note for note in result.notes)
     assert np.corrcoef(first_step(result)["t"], first_step(expected)["t"])[0, 1] > 0.95
     assert result.summary()["listed"]["differs"] <= 1
+    as_design = gn.run(adata, design="~ case", batch="day")
+    np.testing.assert_allclose(first_step(as_design)["t"], first_step(result)["t"], atol=1e-8)
 
 
 def test_a_tiny_class_against_a_large_one_warns():
@@ -119,6 +121,8 @@ def test_renaming_genes_and_samples_keeps_the_signals(result):
     assert summary["listed"]["own_signal"] and result.summary().equals(summary)
     gn.tl.posterior(adata)
     assert gn.get.signals(adata)["lead"].tolist() == ("new_" + before["lead"]).tolist()
+    adata.var_names = adata.var_names.str.removeprefix("new_")
+    assert gn.get.signals(adata)["lead"].tolist() == before["lead"].tolist()
 
 
 def test_a_signal_under_the_least_fold_change_is_not_called_doubtful():
@@ -181,3 +185,20 @@ def test_a_series_is_a_sample_sheet_and_a_dict_is_refused():
     assert adata.obs["group"].tolist() == ["y", "z", "x"]
     with pytest.raises(ValueError, match="A dict is not a sample sheet"):
         gn.io.add_samples(adata, {"a": 1})
+
+
+def test_a_negative_correlation_of_repeats_warns():
+    noise = np.random.default_rng(0).normal(size=(12, 200))
+    values = 8 + noise - 0.8 * noise.reshape(6, 2, -1).mean(axis=1).repeat(2, axis=0)
+    adata = study(values, case=np.arange(12) < 6, patient=np.arange(12) // 2)
+    with pytest.warns(DataWarning, match="correlation of -0.* less strict"):
+        gn.tl.differential(adata, "case", groups="patient")
+
+
+def test_a_flagged_sample_that_was_left_out_is_not_one_to_check():
+    adata = simulated_adata()
+    label = adata.uns["label"]
+    adata.obs[label] = adata.obs[label].astype(object).where(np.arange(adata.n_obs) > 0)
+    adata.X[0] = np.random.default_rng(0).permutation(adata.X[0])
+    result = gn.run(adata, tests_only=True)
+    assert result.adata.obs["qc_reason"].iloc[0] and "Check these samples" not in text(result)

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import genonorm as gn
 from genonorm.cli import main
-from tests.cli.studies import read_tsv, simulated_adata
+from tests.cli.studies import read_tsv, simulated_adata, write_cel_study
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 
@@ -117,3 +117,38 @@ def test_what_cannot_be_scored(result):
     new.var_names = "other" + new.var_names
     with pytest.raises(gn.errors.MissingGenesError):
         result.predict(new)
+
+
+@pytest.mark.filterwarnings("ignore::genonorm.errors.DataWarning")
+@pytest.mark.parametrize("lazy_side", ["training", "new"])
+def test_training_samples_are_refused_as_a_dask_array_too(lazy_side):
+    array = pytest.importorskip("dask.array")
+    sides = {"training": cohort(40, 0), "new": cohort(40, 0)}
+    sides["new"].obs_names = "renamed_" + sides["new"].obs_names
+    sides[lazy_side].X = array.from_array(sides[lazy_side].X, (40, 200))
+    gn.tl.correlated_probit(sides["training"], n_genes=2)
+    with pytest.raises(ValueError, match="trained on 40 of these 40"):
+        gn.evaluate.validate(gn.get.model(sides["training"], "correlated_probit"), sides["new"])
+
+
+def arrays(folder, n, seed):
+    write_cel_study(folder, n, seed=seed)
+    return gn.io.read_cel(folder / "cels", layout=folder / "Tiny.CDF", samples=folder / "sheet.csv")
+
+
+@pytest.mark.filterwarnings("ignore::genonorm.errors.DataWarning")
+def test_a_run_on_some_probe_sets_keeps_its_frozen_rma(tmp_path):
+    trained = gn.run(arrays(tmp_path / "old", 24, 0)[:, 3:], "status", positive="case")
+    new = arrays(tmp_path / "new", 6, 1)
+    alone, together = (trained.predict(some)["probability"].iloc[0] for some in (new[:1], new))
+    assert alone == pytest.approx(together, rel=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::genonorm.errors.DataWarning")
+def test_a_named_layer_is_analysed_though_raw_probes_are_there(tmp_path):
+    adata = arrays(tmp_path, 12, 0)
+    adata.layers["mine"] = np.random.default_rng(0).normal(8, 1, adata.shape)
+    genes = gn.run(
+        adata, "status", positive="case", layer="mine", normalization="none", tests_only=True
+    ).genes
+    np.testing.assert_allclose(genes["mean"][adata.var_names], adata.layers["mine"].mean(axis=0))

@@ -42,8 +42,25 @@ def test_training_samples_are_refused_in_another_unit_and_their_namesakes_are_no
     assert result.validate(others, align="cohort").auc > 0.9
 
 
-def test_the_z_scores_of_a_deep_library_are_not_called_scrambled(result):
-    new = cohort(2, depths=np.geomspace(0.3, 3, 30))
+def test_namesakes_that_share_only_a_huge_effect_are_not_refused():
+    def experiment(seed):
+        case = np.arange(12) < 6
+        values = LEVELS / 100 + np.outer(case, np.resize([2, -2], 400))
+        values += np.random.default_rng(seed).normal(8, 0.3, values.shape)
+        return ad.AnnData(np.minimum(values, 18), obs=pd.DataFrame({"case": case}).rename(index="S{}".format))
+
+    assert gn.run(experiment(1), "case", scale="log").validate(experiment(2), scale="log").auc == 1
+
+
+def test_a_shuffled_sample_in_log10_is_still_scrambled(result):
+    new = cohort(2, n=4)
+    new.X = np.log10(new.X + 1)
+    new.X[0] = np.random.default_rng(0).permutation(new.X[0])
+    assert result.predict(new, scale="log")["reason"].iloc[0] == "scrambled"
+
+
+def test_the_z_scores_of_a_shallow_library_are_not_called_scrambled(result):
+    new = cohort(2, depths=np.r_[0.1, 0.3, np.ones(28)])
     new.X = z_scores(new.X)
     assert result.predict(new, align="cohort")["probability"].notna().all()
 
@@ -60,7 +77,9 @@ def test_a_table_the_wrong_way_round_says_so(result):
         result.predict(cohort(2).T)
 
 
-@pytest.mark.parametrize("words", [("0:LIVING", "1:DECEASED"), ("Alive", "Dead"), ("N", "Y")])
+@pytest.mark.parametrize(
+    "words", [("0:LIVING", "1:DECEASED"), ("Alive", "Dead"), ("N", "Y"), ("relapse: no", "relapse: yes")]
+)
 def test_an_event_in_words_is_the_same_event(result, words):
     new = cohort(2)
     new.obs["status"] = np.array(words)[new.obs["died"].astype(int)]

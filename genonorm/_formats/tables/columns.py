@@ -132,7 +132,8 @@ def typed_column(cells: Sequence[str], heading: str = "") -> Any:
 
 
 def _is_null_an_allele(cells: Sequence[str]) -> bool:
-    return any(map(_BESIDE_NULL.fullmatch, set(cells)))
+    """A database writes NULL, in capitals, for a missing value."""
+    return "NULL" not in cells and any(map(_BESIDE_NULL.fullmatch, set(cells)))
 
 
 def hand_typed_column(cells: Sequence[str], heading: str, place: str, *, expect_comma: bool) -> Any:
@@ -140,8 +141,9 @@ def hand_typed_column(cells: Sequence[str], heading: str, place: str, *, expect_
     cells = ["" if cell.lower() in _NOT_RECORDED else " ".join(cell.split()) for cell in cells]
     numbers = _as_numbers(cells, place, expect_comma=expect_comma)
     if numbers is None:
-        if "null" in map(str.lower, cells) and not _is_null_an_allele(cells):
-            note(Explained(f"{place}: 'null' is read as missing.", "If it is a class, give it another name."))
+        if "null" in map(str.lower, cells):
+            meaning = "a genotype" if _is_null_an_allele(cells) else "missing"
+            note(Explained(f"{place}: 'null' is read as {meaning}.", "If it is not, write it otherwise."))
         standard = _iso_dates({cell for cell in cells if cell.lower() not in NO_NUMBER})
         standard = standard or _commonest_spellings(cells, place)
         return typed_column([standard.get(cell, cell) for cell in cells])

@@ -73,6 +73,7 @@ def find_header(grid: Grid, source: object, named: Collection[str], *, optional:
             f"{source} has no header: line {opening.number} starts with {examples(opening.cells, 3)}.",
             "Add a row that names the columns. If those names are numbers, name the first column with "
             "{gene_column}. Files of one sample each are read from their folder.",
+            n_numbers=sum(map(looks_numeric, opening.cells[1:])),
         )
     return _described(grid, row or Row(0, _tool_headings(grid.head[start:])), opening.number)
 

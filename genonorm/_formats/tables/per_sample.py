@@ -33,9 +33,8 @@ _OTHER_FILES = re.compile(
     r"summary|log(\.(final|progress))?|sj)(\.out)?\.\w+|(data_clinical|gdc_sample_sheet).*",
     re.IGNORECASE,
 )
-_WITHOUT_HEADER = re.compile(
-    r".*(\.counts?|htseq.*|ReadsPerGene\.out\.tab)(\.txt|\.tsv)?(\.gz)?", re.IGNORECASE
-)
+_STAR = re.compile(r".*ReadsPerGene\.out\.tab(\.gz)?", re.IGNORECASE)
+_HTSEQ = re.compile(r".*(\.counts?|htseq.*)(\.txt|\.tsv)?(\.gz)?", re.IGNORECASE)
 _SCAN = re.compile(r".*\.cel(\.gz)?", re.IGNORECASE)
 _STRANDED = 0.8  # the share of the reads on one strand
 
@@ -72,8 +71,10 @@ def read_file(path: Path, dialect: Dialect, choices: Choices) -> Table:
     """A table, or else one sample's file from a counting tool, as of a single new patient."""
     try:
         return read_values(path, dialect, choices)
-    except NoHeaderError:
-        if not _WITHOUT_HEADER.fullmatch(path.name):
+    except NoHeaderError as error:
+        if not _STAR.fullmatch(path.name) and not (
+            _HTSEQ.fullmatch(path.name) and error.facts["n_numbers"] == 1
+        ):
             raise
     return _merge({PurePosixPath(path.name): path}, dialect, replace(choices, in_sheet=None), path)
 

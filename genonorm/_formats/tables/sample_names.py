@@ -81,7 +81,6 @@ def _affixes(longer: Collection[str], stems: Collection[str], numbers: bool) -> 
 def _loosen(name: str) -> str:
     # R turns 1-a into X1.a, and a spreadsheet turns 007 into 7.
     key = re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", name.casefold()))
-    key = re.sub(r"(?<=[a-z])(\.?)0+(?=\d)", r"\1", key)  # S01 is S1
     return key.lstrip("0") or key if key.isdecimal() else key
 
 
