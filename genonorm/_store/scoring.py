@@ -41,7 +41,8 @@ def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict
         facts["alleles"] = adata.var[ALLELES].to_numpy(str)[genes]
     present = layer in layer_names(adata) if layer else adata.X is not None
     if present and (rows >= 0).all():
-        facts["digest"] = digest(read_layer(adata, layer).values[rows][:, genes], model.gene_scale()[0])
+        training = read_layer(adata, layer).take(rows).with_genes(model.feature_names_in_)
+        facts["digest"] = digest(training.values, model.gene_scale()[0])
     return facts
 
 

@@ -33,13 +33,13 @@ def batches_in_a_linear_model(adata: AnnData, question: Question) -> tuple[list[
         if name in named or len(levels := set(level_names(obs[name]))) in (1, len(obs)):
             continue
         wider = np.column_stack([known, _columns(obs[name], as_categories=True)])
-        rank, without_label = _rank(wider), _rank(np.delete(wider, 1, axis=1))
-        if rank == _rank(known) and rank > without_label:
+        before, rank, without_label = _rank(known), _rank(wider), _rank(np.delete(wider, 1, axis=1))
+        if rank == before and rank > without_label:
             continue  # the pairs, covariates or finer batches already hold it
         if rank >= len(obs) or rank == without_label:
             others.append(name)
             continue
-        overlaps = rank - _rank(known) < len(levels) - 1 and question.paired is None
+        overlaps = rank - before < len(levels) - 1 and question.paired is None
         fixed.append(_add_usable(adata, name, label.rows, known) if overlaps or "" in levels else name)
         known = wider
     return fixed, others
@@ -47,10 +47,10 @@ def batches_in_a_linear_model(adata: AnnData, question: Question) -> tuple[list[
 
 def _add_usable(adata: AnnData, name: str, rows: np.ndarray, known: np.ndarray) -> str:
     """A column with the same effect as the batch, but no empty cell, and no level that repeats `known`."""
-    names = level_names(adata.obs[name])
+    names, before = level_names(adata.obs[name]), _rank(known)
     own: list[str] = []
     for level in sorted(set(names[rows])):
-        if _rank(wider := np.column_stack([known, names[rows] == level])) > _rank(known):
+        if _rank(wider := np.column_stack([known, names[rows] == level])) > before + len(own):
             known, own = wider, [*own, level]
     added = storable_name(f"{name}_fitted", adata.obs.columns)
     adata.obs[added] = pd.Categorical([(level or "(empty)") if level in own else "(rest)" for level in names])

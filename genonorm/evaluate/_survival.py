@@ -16,6 +16,7 @@ from .._support.messages import examples, note, warn
 _HAPPENED = "1 true yes y dead died deceased death event relapse relapsed recurred recurrence progressed"
 _NOT_YET = "0 false no n alive living censored"
 _EVENTS = dict.fromkeys(_HAPPENED.split(), 1.0) | dict.fromkeys(_NOT_YET.split(), 0.0) | {"": np.nan}
+_CODED_CLASSES = ("1", "0", "true", "false", "yes", "no")  # "called True" would tell a reader nothing
 _NO_VALUE = ("", "na", "n/a", "nan", "--")
 
 
@@ -83,13 +84,13 @@ def _events(happened: pd.Series) -> list[float]:
     levels = ["" if level.lower() in _NO_VALUE else level for level in level_names(happened)]
     # cBioPortal writes "1:DECEASED", and GEO "relapse: no".
     said = {level: level[0] if level[:2] in ("0:", "1:") else level.rpartition(":")[2] for level in levels}
-    codes = {level: _EVENTS.get(text.strip().lower()) for level, text in said.items()}
-    if unknown := sorted(level for level, code in codes.items() if code is None):
+    words = {level: text.strip().lower() for level, text in said.items()}
+    if unknown := sorted(level for level, word in words.items() if word not in _EVENTS):
         raise InputError(
             f"The event {happened.name!r} holds {examples(unknown)}.",
             "Code it as 1 or True where the event happened, and 0 or False where follow-up ended without it.",
         )
-    if events := [level for level, code in codes.items() if code == 1]:
+    if events := [level for level, word in words.items() if _EVENTS[word] == 1]:
         cause = f"In {happened.name!r}, {examples(events)} is taken to mean that the event happened."
         if "censor" in str(happened.name).lower():
             warn(
@@ -99,7 +100,7 @@ def _events(happened: pd.Series) -> list[float]:
             )
         else:
             note(cause)
-    return [np.nan if (code := codes[level]) is None else code for level in levels]
+    return [_EVENTS[words[level]] for level in levels]
 
 
 def _check_left_out(follow_up: pd.DataFrame) -> None:
@@ -129,14 +130,7 @@ def survival(follow_up: pd.DataFrame, scores: np.ndarray, classes: tuple[str, st
             f"None of the {known.sum():,} samples with a score, a time and an event had the event {event!r}.",
             "Check {time} and {event}, or leave them out.",
         )
-    if classes[1].lower() in (
-        "1",
-        "0",
-        "true",
-        "false",
-        "yes",
-        "no",
-    ):  # "called True" would tell a reader nothing
+    if classes[1].lower() in _CODED_CLASSES:
         classes = ("control", "case")
     high, groups = scores > 0, (f"called {classes[0]}", f"called {classes[1]}")
     if high.all() or not high.any():

@@ -192,11 +192,14 @@ def _survey(genes: np.ndarray, block: np.ndarray) -> np.ndarray:
 
 
 def _smallest_cell(adata: AnnData, design: str) -> tuple[np.ndarray, float]:
-    """A sample's leverage is 1 / the size of its class."""
     formula = read_formula(adata.obs, design)
-    columns = formula.matrix()
+    return formula.rows, _size_by_leverage(formula.matrix())
+
+
+def _size_by_leverage(columns: np.ndarray) -> float:
+    """A sample's leverage is 1 / the size of its class."""
     basis = orthonormal(columns / np.maximum(np.abs(columns).max(axis=0), 1e-300))
-    return formula.rows, float(1 / np.sum(basis**2, axis=1).max())
+    return float(1 / np.sum(basis**2, axis=1).max())
 
 
 def _smallest_class(adata: AnnData, name: str | None) -> tuple[np.ndarray, float]:
@@ -213,9 +216,6 @@ def _smallest_class(adata: AnnData, name: str | None) -> tuple[np.ndarray, float
         raise LabelError(f"The label {name!r} is missing for every sample.")
     sizes = np.unique(names[rows], return_counts=True)[1]
     if sizes.min() == 1 and len(sizes) > 2 and pd.api.types.is_numeric_dtype(adata.obs[name]):
-        centred = adata.obs[name].iloc[rows].to_numpy(float)
-        centred = centred - centred.mean()
-        return rows, 1 / (
-            1 / len(rows) + np.max(centred**2) / np.sum(centred**2)
-        )  # as a class's leverage is 1 / size
+        numbers = adata.obs[name].iloc[rows].to_numpy(float)
+        return rows, _size_by_leverage(np.column_stack([np.ones(len(rows)), numbers - numbers.mean()]))
     return rows, int(sizes.min())

@@ -29,10 +29,8 @@ from .._support.parallel import serial_blas
 from .._support.parameters import as_names, require_count
 
 _NEGATIVE = -0.1  # a correlation of repeats that is more than rounding
-_SMALL_CLASS, _LOPSIDED = (
-    10,
-    5,
-)  # a mean of so few is not normal in its tails, and no equal class offsets that
+_SMALL_CLASS = 10  # samples: a mean of so few is not normal in its tails
+_LOPSIDED = 5  # times as many in the other class, which then no longer offsets that
 
 
 def differential(

@@ -145,11 +145,10 @@ def _name_rows(table: Table, text: Text, names: Column, choices: Choices, source
     """Rows without a name take another column's. A few that have none at all are set aside."""
     own = text.cells[names]
     if choices.genes_in_rows:
-        beside = [
-            cells for column, cells in text.cells.items() if symbol_column([column.heading]) is not None
-        ]
-        for cells in [own, *(cells for cells in beside if cells is not own)]:
-            table.remarks += date_warning(cells, source)
+        table.remarks += date_warning(own, source)
+        for column, cells in text.cells.items():
+            if column is not names and symbol_column([column.heading]) is not None:
+                table.remarks += date_warning(cells, source)
         for column, cells in text.cells.items():
             spare = [cell for name, cell in zip(own, cells, strict=True) if not name and filled_cells([cell])]
             if spare and names_rows(column.heading):

@@ -41,7 +41,7 @@ class Blocks:
         if len(self.rows) < _MANY_SAMPLES or not isinstance(self.values, np.ndarray):
             return self.total(partial(_gram, function), *per_gene)
         arguments = self.values, self.rows, self.genes, per_gene, function
-        return _in_memory(*arguments, _LEAST_SUMMED_GENES // 2, _one_gram, threads=1)
+        return _in_memory(*arguments, _LEAST_SUMMED_GENES // 2, partial(_one_gram, len(self.rows)), threads=1)
 
     def _reduce(
         self, function: Function, per_gene: tuple[np.ndarray, ...], width: int, gather: Function
@@ -123,14 +123,13 @@ def _gram(function: Function, *arguments: np.ndarray) -> np.ndarray:
     return values @ values.T
 
 
-def _one_gram(parts: Iterable[np.ndarray]) -> np.ndarray:
+def _one_gram(n: int, parts: Iterable[np.ndarray]) -> np.ndarray:
     """The threads share each block's product, by strips of its lower triangle."""
 
     def add(part: np.ndarray, rows: slice) -> None:
         total[rows, : rows.stop] += part[rows] @ part[: rows.stop].T
 
-    total = np.empty(0)
+    total = np.zeros((n, n))
     for part in parts:
-        total = total if total.size else np.zeros((len(part), len(part)))
-        thread_each(partial(add, part), spans(len(part), 128)[::-1])
+        thread_each(partial(add, part), spans(n, 128)[::-1])
     return mirrored(total)

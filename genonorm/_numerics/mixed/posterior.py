@@ -40,19 +40,21 @@ def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int) ->
     log_odds[search.pool] = further = mixed(search.further())
 
     absent, ranked = expit(-log_odds), []
-    by_lead: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray, float]] = {}
+    effects: list[tuple[np.ndarray, np.ndarray, np.ndarray, float]] = []
+    place_of_lead: dict[int, int] = {}
     for number in range(len(search.leads)):
         effect = search.effect(number)
         shares, (means, variances) = _shares(mixed(effect.log_odds), further), _sizes(effect)
         absent[search.pool] *= 1 - shares
+        place = place_of_lead.setdefault(int(np.argmax(shares)), len(effects))
         # A gene that fits the labels almost exactly takes several of the largest effect that the prior allows.
-        if (lead := int(np.argmax(shares))) in by_lead and shares[lead] > 0.5:
-            earlier = by_lead[lead]
-            shares, means = 1 - (1 - shares) * (1 - earlier[0]), means + earlier[1]
-        elif lead in by_lead:
-            lead = -1 - number
-        by_lead[lead] = shares, means, variances, effect.log_odds.max()
-    for number, (shares, means, variances, best_odds) in enumerate(by_lead.values()):
+        if place < len(effects) and shares.max() > 0.5:
+            earlier_shares, earlier_means, *_ = effects[place]
+            together = 1 - (1 - shares) * (1 - earlier_shares)
+            effects[place] = together, means + earlier_means, variances, effect.log_odds.max()
+        else:
+            effects.append((shares, means, variances, effect.log_odds.max()))
+    for number, (shares, means, variances, best_odds) in enumerate(effects):
         signal = describe(search.pool, search.directions, shares, means, variances)
         # With few samples hundreds of genes look alike, and together they are probable a priori.
         least_odds = max(1, _LEAST_FACTOR * len(signal.genes) * np.exp(search.prior))
