@@ -8,7 +8,8 @@ from unittest import mock
 import numpy as np
 
 import genonorm as gn
-from genonorm._numerics.mixed import admm, selection
+from genonorm._numerics.mixed.lasso import admm
+from genonorm._numerics.mixed.lasso import penalty as selection
 
 from .large_cohorts import beside_glmnet, row
 from .measure import arrays, best_of, require

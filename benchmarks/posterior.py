@@ -13,8 +13,8 @@ from anndata import AnnData
 from scipy import stats
 
 import genonorm as gn
-from genonorm._numerics.mixed.evidence import VARIANCES, prior_log_odds
-from genonorm._numerics.mixed.signals import pip_qvalues
+from genonorm._numerics.mixed.posterior.evidence import VARIANCES, prior_log_odds
+from genonorm._numerics.mixed.posterior.signals import pip_qvalues
 
 from . import cohorts
 from .markov_chain import gibbs_pip

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from .. import pl
-from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS
+from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS
 from .._store.runs import DIFFERENTIAL, SELECTOR
 from .confounders import kinship_source
 from .drawing import Picture, Plan, pictures

@@ -8,9 +8,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import get
-from .._numerics.mixed.signals import pip_qvalues
-from .._store.alleles import is_genotypes
-from .._store.gene_tables import (
+from .._numerics.mixed.posterior.signals import pip_qvalues
+from .._store.records import STEP, Record, find_record
+from .._store.results.gene_tables import (
     BEYOND_FACTORS,
     BEYOND_KINSHIP,
     DIFFERS,
@@ -18,12 +18,12 @@ from .._store.gene_tables import (
     GeneTable,
     read_gene_table,
 )
-from .._store.labels import read_label
-from .._store.lineage import ancestry, made_by
-from .._store.phenotypes import Phenotype, read_phenotype
-from .._store.records import STEP, Record, find_record
+from .._store.results.signals import POSTERIOR
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, Run, read_run
-from .._store.signals import POSTERIOR
+from .._store.samples.labels import read_label
+from .._store.samples.phenotypes import Phenotype, read_phenotype
+from .._store.values.alleles import is_genotypes
+from .._store.values.lineage import ancestry, made_by
 from .._support.errors import InputError, StaleResultError
 from .._support.levels import level_names
 

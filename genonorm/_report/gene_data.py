@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._store.layers import stored_values
+from .._store.values.layers import stored_values
 from .._support.matrix import as_floats
 from .findings import Findings
 

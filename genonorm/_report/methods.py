@@ -6,10 +6,10 @@ from importlib.metadata import version
 
 import numpy as np
 
-from .._store.expressed import expressed_genes
-from .._store.quality import has_flags
+from .._store.results.quality import has_flags
+from .._store.results.signals import POSTERIOR
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE
-from .._store.signals import POSTERIOR
+from .._store.values.expressed_genes import expressed_genes
 from .._version import __version__
 from .commands import command
 from .confounders import kinship_weights, named_confounders

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, ndtr
 
-from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, OWN_SIGNAL, qvalues
-from .._store.quality import flagged, has_flags
+from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, OWN_SIGNAL, qvalues
+from .._store.results.quality import flagged, has_flags
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE
 from .._support.levels import level_names
 from .commands import command, validation_command

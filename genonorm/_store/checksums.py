@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._numerics.genes import Genes
-from .._numerics.mixed.kinships import Kinship, LinearKinship
+from .._numerics.mixed.kinship.kinds import Kinship, LinearKinship
 from .._support.errors import StaleResultError
 
 _OFFSETS = np.array([0, 1, 2, 3, 4, 5, 7, 11, 17, 29, 47, 79, 131, 223, 379, 641])

@@ -19,9 +19,9 @@ from .._support.errors import StaleResultError, StaleResultWarning
 from .._support.levels import level_names
 from .._support.matrix import is_lazy
 from .._support.messages import examples, warn
-from .expressed import EXPRESSED, expressed_genes
-from .labels import column
 from .records import STEP, find_record
+from .samples.labels import column
+from .values.expressed_genes import EXPRESSED, expressed_genes
 
 Fingerprint = dict[str, Any]
 

@@ -11,12 +11,12 @@ from anndata import AnnData
 from .._support.errors import DataWarning, InputError, MissingGenesError
 from .._support.messages import examples, note, warn
 from .._support.symbols import columns_by_symbol, combined, match_names, match_symbols, symbol_texts
-from .expressed import expressed_genes
-from .labels import column, find_column
-from .layers import check_samples
-from .leakage import supervision
-from .lineage import read_prepared, testable_genes
 from .records import describe
+from .samples.labels import column, find_column
+from .values.expressed_genes import expressed_genes
+from .values.layers import check_samples
+from .values.leakage import supervision
+from .values.lineage import read_prepared, testable_genes
 
 SYMBOL = "symbol"
 

@@ -9,9 +9,9 @@ from anndata import AnnData
 from .. import pp, tl
 from .._formats.tables.columns import storable_name
 from .._report.page import draw_ahead
-from .._store.alleles import is_genotypes
-from .._store.kinships import DEFAULT_KEY
-from .._store.labels import read_label
+from .._store.results.kinships import DEFAULT_KEY
+from .._store.samples.labels import read_label
+from .._store.values.alleles import is_genotypes
 from .._support.errors import DataWarning, Explained, InputError
 from .._support.levels import group_codes, level_names
 from .._support.messages import note, require_choice, warn

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._formats.tables.columns import storable_name
-from .._store.labels import read_label
+from .._store.samples.labels import read_label
 from .._support.levels import level_names
 from .._support.messages import examples, note
 from .question import Question

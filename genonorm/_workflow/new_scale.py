@@ -4,10 +4,10 @@ import numpy as np
 from anndata import AnnData
 
 from .._numerics.scales import are_whole_and_not_negative, log_floor, looks_like_proportions, looks_linear
-from .._store.estimated import holds_estimated_counts
-from .._store.layers import read_layer
-from .._store.lineage import made_by
 from .._store.records import find_record
+from .._store.values.estimated_counts import holds_estimated_counts
+from .._store.values.layers import read_layer
+from .._store.values.lineage import made_by
 from .._support.errors import Explained, InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples, note

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._store.layers import read_layer
+from .._store.values.layers import read_layer
 from .._support.errors import InputError
 from .._support.messages import examples
 from .replay import NewCohort

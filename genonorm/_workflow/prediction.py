@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .. import tl
-from .._store.phenotypes import read_phenotype
+from .._store.samples.phenotypes import read_phenotype
 from .._support.messages import examples, note, warn
 from ..models import Signature
 from .replay import NewCohort

@@ -11,10 +11,10 @@ from anndata import AnnData
 
 from .. import pp
 from .._formats.tables.columns import storable_name
-from .._store.contrasts import read_contrast
-from .._store.labels import Label, find_column, read_label
-from .._store.phenotypes import users_column
-from .._store.questions import formula_of, main_column
+from .._store.samples.contrasts import read_contrast
+from .._store.samples.labels import Label, find_column, read_label
+from .._store.samples.linear_designs import formula_of, main_column
+from .._store.samples.phenotypes import users_column
 from .._support.errors import DesignError, Explained, InputError, LabelError, NotFoundError
 from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, note

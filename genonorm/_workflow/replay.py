@@ -9,12 +9,12 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import get, pp
-from .._store.alleles import is_genotypes
 from .._store.fingerprints import require_current
-from .._store.labels import find_column
-from .._store.lineage import ancestry, made_by
 from .._store.records import Record, find_record
 from .._store.runs import SELECTOR, SIGNATURE, drop_results
+from .._store.samples.labels import find_column
+from .._store.values.alleles import is_genotypes
+from .._store.values.lineage import ancestry, made_by
 from .._support.errors import InputError
 from .._support.levels import level_names, matching
 from .._support.messages import examples, note, require_choice

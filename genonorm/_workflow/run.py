@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from .._store.alleles import is_genotypes
 from .._store.runs import DIFFERENTIAL, Options, Run, drop_results, store_run
+from .._store.values.alleles import is_genotypes
 from .._support.errors import InputError, as_flag
 from .._support.messages import examples, journal, note
 from .._support.parameters import as_names, require_number

@@ -6,9 +6,9 @@ from anndata import AnnData
 from .. import pp
 from .._numerics.quality.robust import row_quantiles
 from .._numerics.scales import are_whole_and_not_negative, log_floor, looks_like_proportions, looks_linear
-from .._store.alleles import is_genotypes
-from .._store.estimated import holds_estimated_counts
-from .._store.layers import read_layer
+from .._store.values.alleles import is_genotypes
+from .._store.values.estimated_counts import holds_estimated_counts
+from .._store.values.layers import read_layer
 from .._support.errors import DataWarning, Explained, InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples, note, require_choice, warn

@@ -10,12 +10,12 @@ from typing import Any, TypeAlias
 from anndata import AnnData
 
 from .. import datasets, io
-from .._store.alleles import is_genotypes
-from .._store.estimated import forget_estimated_counts
-from .._store.layers import check_samples, stored_values, writable
-from .._store.leakage import supervision
-from .._store.lineage import made_by
 from .._store.records import describe, find_record
+from .._store.values.alleles import is_genotypes
+from .._store.values.estimated_counts import forget_estimated_counts
+from .._store.values.layers import check_samples, stored_values, writable
+from .._store.values.leakage import supervision
+from .._store.values.lineage import made_by
 from .._support.data_sets import DATA_SETS
 from .._support.errors import InputError
 from .._support.messages import note

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import evaluate, pp
-from .._store.labels import find_column, label_column
-from .._store.phenotypes import read_phenotype
 from .._store.runs import read_run
+from .._store.samples.labels import find_column, label_column
+from .._store.samples.phenotypes import read_phenotype
 from .._support.levels import level_names, matching
 from .._support.messages import Journal, note
 from .._version import __version__

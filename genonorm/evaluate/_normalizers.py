@@ -16,10 +16,10 @@ from .._numerics.folds import CV
 from .._numerics.ranks.targets import TARGETS
 from .._numerics.suquan.losses import LOSSES
 from .._numerics.suquan.ridge import fit_ridge
-from .._store.expressed import only_expressed
-from .._store.labels import read_groups, read_label
-from .._store.layers import read_layer
-from .._store.probes import probe_set_positions, unfitted_rma
+from .._store.samples.labels import read_groups, read_label
+from .._store.values.expressed_genes import only_expressed
+from .._store.values.layers import read_layer
+from .._store.values.probes import probe_set_positions, unfitted_rma
 from .._support.matrix import Matrix, as_floats
 from .._support.messages import warn
 from .._support.parameters import Seed, as_seed

@@ -8,9 +8,9 @@ import pandas as pd
 from anndata import AnnData
 from sklearn.metrics import roc_auc_score
 
-from .._store.labels import Label
-from .._store.leakage import note_if_untraced, supervision
 from .._store.records import describe
+from .._store.samples.labels import Label
+from .._store.values.leakage import note_if_untraced, supervision
 from .._support.errors import InputError
 from .._support.messages import examples, require_choice
 from .._support.parallel import run_jobs

@@ -11,20 +11,20 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._numerics.folds import CV
-from .._numerics.mixed.kinships import is_built_from, rebuilt_on
-from .._store.design import read_design
-from .._store.kinships import DEFAULT_KEY, selector_recipes
-from .._store.lineage import read_prepared
-from .._store.selectors import read_training
+from .._numerics.mixed.kinship.kinds import is_built_from, rebuilt_on
+from .._store.results.kinships import DEFAULT_KEY, selector_recipes
+from .._store.results.selectors import read_training
+from .._store.samples.design import read_design
+from .._store.values.lineage import read_prepared
 from .._support.errors import InputError
 from .._support.parallel import serial_blas
 from .._support.parameters import Seed, as_names, as_seed
 from ..models import CorrelatedProbit, GPClassifier, LMMLasso, SparseProbit
-from ..models._design import Design
-from ..models._null import fit_null
-from ..models._predictor import fit_sparse
-from ..models._selector import Selector, settings_of
-from ..models._training import Training
+from ..models._selector.base import Selector, settings_of
+from ..models._selector.design import Design
+from ..models._selector.null_model import fit_null
+from ..models._selector.predictor import fit_sparse
+from ..models._selector.training import Training
 from ._comparison import Comparison
 from ._run import named_methods, refuse_leak, run_comparison
 from ._splits import Split, make_splits

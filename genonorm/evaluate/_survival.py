@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._numerics.auc import Z95
-from .._store.labels import column
+from .._store.samples.labels import column
 from .._support.errors import DataWarning, InputError
 from .._support.levels import level_names
 from .._support.messages import examples, note, warn

@@ -7,16 +7,16 @@ import pandas as pd
 from anndata import AnnData
 
 from .._numerics.auc import auc, auc_interval
-from .._store.labels import label_column, read_label
-from .._store.layers import check_samples
-from .._store.leakage import supervision
-from .._store.phenotypes import Phenotype, read_phenotype
 from .._store.records import describe
-from .._store.scoring import score
+from .._store.results.scoring import score
+from .._store.samples.labels import label_column, read_label
+from .._store.samples.phenotypes import Phenotype, read_phenotype
+from .._store.values.layers import check_samples
+from .._store.values.leakage import supervision
 from .._support.errors import DataWarning, InputError, LabelError
 from .._support.levels import level_names, matching
 from .._support.messages import examples, held_warnings, note, warn
-from ..models._fitness import Scores
+from ..models._signature.sample_fitness import Scores
 from ._survival import read_follow_up, survival
 from ._validation import Validation, calibration
 

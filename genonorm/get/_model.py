@@ -6,8 +6,8 @@ from anndata import AnnData
 
 from .._store.fingerprints import require_current, warn_if_stale
 from .._store.records import STEP, read_record
-from .._store.scoring import selector_provenance
-from .._store.selectors import stored_selector
+from .._store.results.scoring import selector_provenance
+from .._store.results.selectors import stored_selector
 from ..models._base import restore
 
 _FITTING_STEPS = (

@@ -3,7 +3,7 @@
 import pandas as pd
 from anndata import AnnData
 
-from .._store.signals import gene_symbols, read_signals, signal_name
+from .._store.results.signals import gene_symbols, read_signals, signal_name
 
 _COLUMNS = {"name": object, "lead": object, "genes": object, "probability": float, "credible": bool}
 _COLUMNS |= {"effect": float, "ci_low": float, "ci_high": float}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._store.gene_tables import GeneTable, read_gene_table
+from .._store.results.gene_tables import GeneTable, read_gene_table
 from .._support.errors import InputError
 from .._support.parameters import require_count, require_number
 

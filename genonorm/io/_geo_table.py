@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._store.labels import column
+from .._store.samples.labels import column
 from .._support.errors import SheetError
 from .._support.messages import examples, note
 from ._symbols import texts

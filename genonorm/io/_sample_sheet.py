@@ -75,7 +75,7 @@ def add_samples(
     >>> list(adata.obs["freezer"][:2])
     ['B', 'A']
     """
-    from .._store.layers import writable  # it loads numba
+    from .._store.values.layers import writable  # it loads numba
 
     require_unique_samples(adata.obs_names, "The data")
     try:

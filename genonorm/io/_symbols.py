@@ -65,7 +65,10 @@ def add_symbols(
     >>> adata.var["symbol"].tolist()
     ['ABL1', 'ABL1 /// JTK7']
     """
-    from .._store.layers import check_samples, writable  # it loads the estimators, which no reader needs
+    from .._store.values.layers import (  # it loads the estimators, which no reader needs
+        check_samples,
+        writable,
+    )
 
     check_samples(adata)
     ids = gene_ids(adata)

@@ -37,7 +37,7 @@ from .._formats.tables.resemblance import (
 from .._formats.tables.roles import Choices
 from .._formats.tables.shapes import Kind
 from .._formats.tables.table import Field, Table, date_warning
-from .._store.estimated import mark_estimated_counts
+from .._store.values.estimated_counts import mark_estimated_counts
 from .._support.errors import DataWarning, Explained, InputError, TableError
 from .._support.messages import examples, note, require_choice
 from ._assemble import assemble, existing_file, remark

@@ -1,10 +1,10 @@
 """scikit-learn estimators on arrays or DataFrames, with samples in rows."""
 
-from ._probit import CorrelatedProbit, GPClassifier, LMMLasso, SparseProbit
-from ._quantile import QuantileNormalizer
-from ._rma import RMA
-from ._signature import Signature
-from ._suquan import Suquan
+from ._normalizers.quantile import QuantileNormalizer
+from ._normalizers.rma import RMA
+from ._normalizers.suquan import Suquan
+from ._selector.estimators import CorrelatedProbit, GPClassifier, LMMLasso, SparseProbit
+from ._signature.classifier import Signature
 
 __all__ = [
     "RMA",

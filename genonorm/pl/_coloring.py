@@ -11,8 +11,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 from matplotlib.patches import Patch
 
-from .._store.labels import column
-from .._store.phenotypes import users_column
+from .._store.samples.labels import column
+from .._store.samples.phenotypes import users_column
 from .._support.levels import level_name
 from ._style import BLUE, GREY, LITERAL, PALETTE, legend, name_ticks, short
 

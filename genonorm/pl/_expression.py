@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .._numerics.quality.robust import row_quantiles
-from .._store.labels import column
-from .._store.lineage import read_prepared
+from .._store.samples.labels import column
+from .._store.values.lineage import read_prepared
 from .._support.errors import InputError, LabelError, NotFoundError
 from .._support.levels import level_names
 from .._support.matrix import Matrix

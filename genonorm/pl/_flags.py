@@ -8,9 +8,9 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._store.alleles import is_genotypes
-from .._store.layers import layer_names, read_layer, stored_values
-from .._store.quality import FLAG, REASON, has_flags
+from .._store.results.quality import FLAG, REASON, has_flags
+from .._store.values.alleles import is_genotypes
+from .._store.values.layers import layer_names, read_layer, stored_values
 from .._support.matrix import is_lazy
 from .._support.messages import held_warnings
 from ..tl import _qc_checks as checks

@@ -4,7 +4,7 @@ import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP
+from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP
 from .._support.parameters import require_number
 from ._gene_tests import LOG_P, dots, name_best
 from ._style import BLUE, GREY, GUIDE, VERMILION, labelled_axes, legend_above

@@ -12,7 +12,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox, IdentityTransform
 
-from .._store.gene_tables import read_gene_table
+from .._store.results.gene_tables import read_gene_table
 from ._style import DARK_GREY, LITERAL, short
 
 _FONT_POINTS = 8

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy import special
 
-from .._store.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, qvalues
+from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, qvalues
 from .._support.errors import InputError
 from .._support.parameters import require_number
 from ._gene_names import name_points, symbols

@@ -7,8 +7,8 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import ScaledTranslation
 
 from .._store.fingerprints import warn_if_stale
-from .._store.layers import check_samples
 from .._store.records import find_record
+from .._store.values.layers import check_samples
 from .._support.errors import NotFoundError
 from .._support.matrix import as_floats
 from .._support.messages import examples

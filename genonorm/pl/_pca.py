@@ -5,8 +5,8 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._numerics.genes import Genes
-from .._store.expressed import expressed_genes
-from .._store.lineage import read_prepared
+from .._store.values.expressed_genes import expressed_genes
+from .._store.values.lineage import read_prepared
 from .._support.errors import InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples

@@ -8,11 +8,11 @@ from anndata import AnnData
 from .._numerics.quality.robust import usual_values
 from .._numerics.ranks.targets import DATA_TARGETS
 from .._numerics.scales import log_floor, looks_like_proportions, looks_linear
-from .._store.alleles import is_genotypes
-from .._store.layers import stored_values
-from .._store.leakage import supervision
-from .._store.lineage import ancestry, made_by
 from .._store.records import Record, describe
+from .._store.values.alleles import is_genotypes
+from .._store.values.layers import stored_values
+from .._store.values.leakage import supervision
+from .._store.values.lineage import ancestry, made_by
 from .._support.matrix import as_floats
 from .._support.messages import note
 

@@ -8,7 +8,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from .._store.signals import gene_symbols, read_signals, signal_name
+from .._store.results.signals import gene_symbols, read_signals, signal_name
 from ._gene_names import distinct_names
 from ._style import GREY, PALETTE, labelled_axes, legend, name_ticks, say_empty, short
 

@@ -8,7 +8,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from .._store.records import read_record
-from .._store.selectors import stored_predictor
+from .._store.results.selectors import stored_predictor
 from .._support.errors import NotFoundError
 from ._gene_names import distinct_names, gene_table
 from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend, name_ticks, say_empty

@@ -7,11 +7,11 @@ import pandas as pd
 from anndata import AnnData
 from scipy import special
 
-from .._store.gene_tables import LADDER, Columns, GeneTable, gene_table_keys, read_gene_table
-from .._store.layers import read_layer
-from .._store.phenotypes import users_column
 from .._store.records import find_record
-from .._store.selectors import fitted_samples
+from .._store.results.gene_tables import LADDER, Columns, GeneTable, gene_table_keys, read_gene_table
+from .._store.results.selectors import fitted_samples
+from .._store.samples.phenotypes import users_column
+from .._store.values.layers import read_layer
 from .._support.errors import InputError
 from .._support.levels import level_names
 from .._support.messages import examples, require_choice

@@ -5,16 +5,16 @@ from anndata import AnnData
 from sklearn.utils.validation import check_is_fitted
 
 from .._store.fingerprints import fingerprint
-from .._store.layers import check_key, check_samples, read_layer, store, take_genes
-from .._store.leakage import merged, seen_by, supervision
-from .._store.probes import unfitted_rma
 from .._store.records import new_record
+from .._store.values.layers import check_key, check_samples, read_layer, store, take_genes
+from .._store.values.leakage import merged, seen_by, supervision
+from .._store.values.probes import unfitted_rma
 from .._support.errors import InputError
 from .._support.matrix import Matrix
 from ..models import RMA, QuantileNormalizer, Suquan
-from ..models import _fitness as fitness
-from ..models._ranking import normalized
-from ..models._suquan import gene_means, has_seen
+from ..models._normalizers.ranking import normalized
+from ..models._normalizers.suquan import gene_means, has_seen
+from ..models._signature import sample_fitness as fitness
 from ._quantile import default_key
 from ._rma import apply_rma
 

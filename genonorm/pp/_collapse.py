@@ -5,10 +5,10 @@ from copy import deepcopy
 import pandas as pd
 from anndata import AnnData
 
-from .._store.expressed import EXPRESSED
-from .._store.labels import column, find_column
 from .._store.records import is_record
+from .._store.samples.labels import column, find_column
 from .._store.studies import SYMBOL, any_expressed, carried_values, gene_symbols
+from .._store.values.expressed_genes import EXPRESSED
 from .._support.errors import InputError, NotFoundError
 from .._support.messages import examples, note, require_choice
 from .._support.symbols import columns_by_symbol, combined

@@ -9,14 +9,14 @@ from anndata import AnnData
 from .._numerics.linear import counts
 from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.model import orthonormal
-from .._store.estimated import holds_estimated_counts
-from .._store.expressed import EXPRESSED, expressed_genes
 from .._store.fingerprints import fingerprint, warn_if_stale
-from .._store.formulas import read_formula
-from .._store.labels import column
-from .._store.layers import check_key, read_layer, store
-from .._store.log_layers import library_column
 from .._store.records import describe, find_record, new_record
+from .._store.samples.formulas import read_formula
+from .._store.samples.labels import column
+from .._store.values.estimated_counts import holds_estimated_counts
+from .._store.values.expressed_genes import EXPRESSED, expressed_genes
+from .._store.values.layers import check_key, read_layer, store
+from .._store.values.log_layers import library_column
 from .._support.errors import DataWarning, DesignError, Explained, InputError, LabelError
 from .._support.levels import level_names
 from .._support.matrix import Matrix

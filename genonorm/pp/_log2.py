@@ -4,9 +4,9 @@ import numpy as np
 from anndata import AnnData
 
 from .._store.fingerprints import fingerprint
-from .._store.layers import check_key, read_layer, store
-from .._store.leakage import supervision
 from .._store.records import new_record
+from .._store.values.layers import check_key, read_layer, store
+from .._store.values.leakage import supervision
 from .._support.errors import DataWarning
 from .._support.messages import warn
 from .._support.parameters import require_number

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._numerics.scales import looks_linear
-from .._store.phenotypes import read_phenotype
+from .._store.samples.phenotypes import read_phenotype
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes
 from .._support.errors import DataWarning, LabelError, NotFoundError
 from .._support.levels import level_names

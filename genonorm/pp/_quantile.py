@@ -5,15 +5,15 @@ from __future__ import annotations
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._store.expressed import only_expressed
 from .._store.fingerprints import fingerprint
-from .._store.labels import training_rows
-from .._store.layers import check_key, store, take_genes
-from .._store.leakage import supervision
-from .._store.lineage import read_prepared
 from .._store.records import new_record
+from .._store.samples.labels import training_rows
+from .._store.values.expressed_genes import only_expressed
+from .._store.values.layers import check_key, store, take_genes
+from .._store.values.leakage import supervision
+from .._store.values.lineage import read_prepared
 from ..models import QuantileNormalizer
-from ..models._quantile import fit_on_some
+from ..models._normalizers.quantile import fit_on_some
 
 
 def default_key(target: str | ArrayLike) -> str:

@@ -10,16 +10,16 @@ from anndata import AnnData
 from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.least_squares import coefficients, fit
 from .._numerics.linear.model import Model
-from .._store.design import covariate_table
-from .._store.factors import read_factors
 from .._store.fingerprints import fingerprint, require_current
-from .._store.formulas import quoted, read_formula
-from .._store.labels import column, find_column
-from .._store.layers import check_key, store
-from .._store.leakage import merged, supervision
-from .._store.lineage import read_prepared
-from .._store.log_layers import require_logged
 from .._store.records import new_record
+from .._store.results.factors import read_factors
+from .._store.samples.design import covariate_table
+from .._store.samples.formulas import quoted, read_formula
+from .._store.samples.labels import column, find_column
+from .._store.values.layers import check_key, store
+from .._store.values.leakage import merged, supervision
+from .._store.values.lineage import read_prepared
+from .._store.values.log_layers import require_logged
 from .._support.errors import DataWarning, DesignError
 from .._support.levels import level_names
 from .._support.matrix import is_lazy

@@ -6,13 +6,13 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._store.labels import training_rows
-from .._store.layers import check_key, store, take_genes
-from .._store.probes import probe_set_positions, unfitted_rma
 from .._store.records import new_record
+from .._store.samples.labels import training_rows
+from .._store.values.layers import check_key, store, take_genes
+from .._store.values.probes import probe_set_positions, unfitted_rma
 from .._support.errors import InputError
-from ..models._quantile import fit_on_some
-from ..models._rma import RMA
+from ..models._normalizers.quantile import fit_on_some
+from ..models._normalizers.rma import RMA
 
 
 def rma(

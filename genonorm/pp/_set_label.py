@@ -8,9 +8,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .._formats.tables.columns import storable_name
-from .._store.labels import label_column, read_label
-from .._store.layers import check_samples, writable
-from .._store.phenotypes import POOLED, read_phenotype
+from .._store.samples.labels import label_column, read_label
+from .._store.samples.phenotypes import POOLED, read_phenotype
+from .._store.values.layers import check_samples, writable
 from .._support.errors import LabelError
 from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, note

@@ -8,16 +8,16 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._numerics.folds import CV
-from .._store.expressed import only_expressed
 from .._store.fingerprints import fingerprint
-from .._store.labels import read_groups, read_label
-from .._store.layers import check_key, store, take_genes
-from .._store.leakage import merged, seen_by, supervision
-from .._store.lineage import read_prepared
 from .._store.records import new_record
+from .._store.samples.labels import read_groups, read_label
+from .._store.values.expressed_genes import only_expressed
+from .._store.values.layers import check_key, store, take_genes
+from .._store.values.leakage import merged, seen_by, supervision
+from .._store.values.lineage import read_prepared
 from .._support.parameters import Seed, as_seed
 from ..models import Suquan
-from ..models._quantile import fit_on_some
+from ..models._normalizers.quantile import fit_on_some
 
 
 def suquan(

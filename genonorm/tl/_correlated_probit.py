@@ -11,26 +11,26 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._numerics.folds import CV
-from .._numerics.mixed.covariance import is_low_rank
+from .._numerics.mixed.ep.covariance import is_low_rank
 from .._store.checksums import of_genes
-from .._store.design import ObsDesign, read_design
 from .._store.fingerprints import fingerprint
-from .._store.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store_gene_table
-from .._store.kinships import DEFAULT_KEY, selector_recipes, sources_read
-from .._store.labels import training_rows
-from .._store.layers import check_key, store
-from .._store.lineage import read_prepared
 from .._store.records import Record, new_record
-from .._store.selectors import STEP, read_training
+from .._store.results.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store_gene_table
+from .._store.results.kinships import DEFAULT_KEY, selector_recipes, sources_read
+from .._store.results.selectors import STEP, read_training
+from .._store.samples.design import ObsDesign, read_design
+from .._store.samples.labels import training_rows
+from .._store.values.layers import check_key, store
+from .._store.values.lineage import read_prepared
 from .._support.errors import InputError
 from .._support.levels import level_name
 from .._support.messages import examples, note
 from .._support.parameters import Seed, as_names, as_seed
 from ..models import CorrelatedProbit
-from ..models._confounding import FDR
-from ..models._gene_test import GeneTest, pvalues, score_genes
-from ..models._selector import fit_tested, settings_of
-from ..models._training import SOURCE, Training
+from ..models._selector.base import fit_tested, settings_of
+from ..models._selector.confounding import FDR
+from ..models._selector.gene_test import GeneTest, pvalues, score_genes
+from ..models._selector.training import SOURCE, Training
 from ._kinship import compute
 from ._selector_advice import (
     describe_correction,

@@ -15,14 +15,14 @@ from .._numerics.linear.analysis import Analysis, Outcome, analyze
 from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.model import Clusters
 from .._numerics.linear.moderation import margin
-from .._store.expressed import EXPRESSED
 from .._store.fingerprints import fingerprint
-from .._store.gene_tables import BEYOND_FACTORS, DIFFERS, Columns, qvalues, store_gene_table
-from .._store.layers import check_key, check_samples
-from .._store.lineage import read_prepared, testable_genes
-from .._store.log_layers import library_sizes, require_logged, require_untouched
-from .._store.questions import Question, from_formula, two_classes
 from .._store.records import Record, find_record, new_record
+from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, Columns, qvalues, store_gene_table
+from .._store.samples.linear_designs import Question, from_formula, two_classes
+from .._store.values.expressed_genes import EXPRESSED
+from .._store.values.layers import check_key, check_samples
+from .._store.values.lineage import read_prepared, testable_genes
+from .._store.values.log_layers import library_sizes, require_logged, require_untouched
 from .._support.errors import DataWarning, DesignError, Explained, InputError
 from .._support.messages import note, warn
 from .._support.parallel import serial_blas

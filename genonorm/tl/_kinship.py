@@ -8,15 +8,15 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._numerics.mixed.covariance import require_dense_fits
-from .._numerics.mixed.kinships import Kinship
+from .._numerics.mixed.ep.covariance import require_dense_fits
+from .._numerics.mixed.kinship.kinds import Kinship
 from .._store.checksums import signature
 from .._store.fingerprints import fingerprint
-from .._store.kinships import Recipe, full_matrix, sources_read
-from .._store.labels import column, mask, training_rows
-from .._store.layers import check_key, check_samples, store
-from .._store.lineage import read_prepared
 from .._store.records import Record, new_record
+from .._store.results.kinships import Recipe, full_matrix, sources_read
+from .._store.samples.labels import column, mask, training_rows
+from .._store.values.layers import check_key, check_samples, store
+from .._store.values.lineage import read_prepared
 from .._support.errors import InputError
 from .._support.messages import require_choice
 from .._support.parallel import serial_blas

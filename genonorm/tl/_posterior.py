@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._numerics.mixed.posterior import own_effects
-from .._store.gene_tables import read_gene_table
-from .._store.layers import store
-from .._store.selectors import fitted_genes, stored_null
-from .._store.signals import POSTERIOR, signal_entries
+from .._numerics.mixed.posterior.effects import own_effects
+from .._store.results.gene_tables import read_gene_table
+from .._store.results.selectors import fitted_genes, stored_null
+from .._store.results.signals import POSTERIOR, signal_entries
+from .._store.values.layers import store
 from .._support.errors import DataWarning
 from .._support.messages import warn
 from .._support.parallel import serial_blas

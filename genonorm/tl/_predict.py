@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._store.layers import check_key, check_samples, store
 from .._store.records import find_record, new_record
-from .._store.scoring import score
+from .._store.results.scoring import score
+from .._store.values.layers import check_key, check_samples, store
 from .._support.errors import InputError
 from .._support.messages import examples, note
 from ..models import CorrelatedProbit, GPClassifier, LMMLasso, Signature, SparseProbit
-from ..models._fitness import REASONS
+from ..models._signature.sample_fitness import REASONS
 
 
 def predict(

@@ -9,8 +9,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._numerics.quality.ties import decides, tied_as_groups, tied_in_order
-from .._store.labels import column
-from .._store.phenotypes import users_column
+from .._store.samples.labels import column
+from .._store.samples.phenotypes import users_column
 from .._support.errors import DataWarning
 from .._support.levels import level_names
 from .._support.messages import warn

@@ -10,12 +10,12 @@ from .._numerics.quality.likeness import Likeness
 from .._numerics.quality.robust import row_quantiles, stands_out, typical, usual_values
 from .._numerics.quality.sex import infer_sex
 from .._numerics.scales import log_floor, looks_linear
-from .._store.expressed import expressed_genes
-from .._store.layers import layer_names, stored_values
-from .._store.lineage import ancestry, made_by
-from .._store.probes import unfitted_rma
-from .._store.quality import FLAG, REASON
 from .._store.records import describe
+from .._store.results.quality import FLAG, REASON
+from .._store.values.expressed_genes import expressed_genes
+from .._store.values.layers import layer_names, stored_values
+from .._store.values.lineage import ancestry, made_by
+from .._store.values.probes import unfitted_rma
 from .._support.matrix import Matrix, as_floats
 from .._support.messages import examples, note
 from ..models._base import restore

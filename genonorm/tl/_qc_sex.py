@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from .._store.labels import column
+from .._store.samples.labels import column
 from .._support.errors import DataWarning, Explained, InputError
 from .._support.levels import level_names
 from .._support.messages import examples, note, warn

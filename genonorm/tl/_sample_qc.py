@@ -7,10 +7,10 @@ import pandas as pd
 from anndata import AnnData
 
 from .._store.fingerprints import fingerprint
-from .._store.labels import column
-from .._store.layers import read_layer
-from .._store.quality import flagged, store_quality
 from .._store.records import new_record
+from .._store.results.quality import flagged, store_quality
+from .._store.samples.labels import column
+from .._store.values.layers import read_layer
 from .._support.errors import DataWarning
 from .._support.levels import level_names
 from .._support.messages import note, warn

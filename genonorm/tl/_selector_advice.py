@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 from anndata import AnnData
 
-from .._store.design import ObsDesign
-from .._store.leakage import supervision
 from .._store.records import describe
+from .._store.samples.design import ObsDesign
+from .._store.values.leakage import supervision
 from .._support.errors import DataWarning, Explained
 from .._support.levels import group_codes, level_names
 from .._support.messages import note, warn
-from ..models._confounding import FDR, KNOWN_ONLY, Counts
-from ..models._design import holds_both
-from ..models._gene_test import GeneTest, pvalues
-from ..models._training import KinshipSource
+from ..models._selector.confounding import FDR, KNOWN_ONLY, Counts
+from ..models._selector.design import holds_both
+from ..models._selector.gene_test import GeneTest, pvalues
+from ..models._selector.training import KinshipSource
 
 _FEWEST_GENES = 100
 _LARGEST_PAIR = 4  # larger groups are batches

@@ -10,13 +10,13 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._store.fingerprints import fingerprint
-from .._store.labels import Label, column, find_column, read_groups, read_label
-from .._store.layers import check_key, store
-from .._store.leakage import supervision
-from .._store.lineage import read_prepared
-from .._store.phenotypes import users_column
 from .._store.records import describe, new_record
+from .._store.samples.labels import Label, column, find_column, read_groups, read_label
+from .._store.samples.phenotypes import users_column
 from .._store.studies import gene_symbols, informative_genes
+from .._store.values.layers import check_key, store
+from .._store.values.leakage import supervision
+from .._store.values.lineage import read_prepared
 from .._support.errors import InputError
 from .._support.levels import level_names
 from .._support.matrix import Matrix

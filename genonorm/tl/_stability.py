@@ -9,11 +9,11 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._numerics.folds import stratified_folds
-from .._numerics.mixed.cohort import Cohort, first_to_enter
-from .._store.gene_tables import read_gene_table
-from .._store.labels import read_groups
-from .._store.layers import store
-from .._store.selectors import predictor_weights, stored_predictor, stored_training
+from .._numerics.mixed.lasso.refits import Cohort, first_to_enter
+from .._store.results.gene_tables import read_gene_table
+from .._store.results.selectors import predictor_weights, stored_predictor, stored_training
+from .._store.samples.labels import read_groups
+from .._store.values.layers import store
 from .._support.messages import warn
 from .._support.parallel import run_jobs
 from .._support.parameters import Seed, as_seed, require_count

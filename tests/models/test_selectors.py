@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from genonorm import models
-from genonorm._numerics.mixed.covariance import _DENSE_COPIES
+from genonorm._numerics.mixed.ep.covariance import _DENSE_COPIES
 from tests.cohorts import confounded, expression
 
 

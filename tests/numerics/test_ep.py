@@ -7,12 +7,12 @@ from scipy.special import log_ndtr, logsumexp
 from statsmodels.discrete.discrete_model import Probit
 
 from genonorm._numerics.genes import Genes
-from genonorm._numerics.mixed.covariance import Dense, LowRank
-from genonorm._numerics.mixed.ep import Problem, fixed_margins, propagate
-from genonorm._numerics.mixed.lasso import solve_lasso
-from genonorm._numerics.mixed.path import PenaltyPath
-from genonorm._numerics.mixed.scores import gene_scores
-from genonorm._numerics.mixed.sites import probit_sites
+from genonorm._numerics.mixed.ep.covariance import Dense, LowRank
+from genonorm._numerics.mixed.ep.propagation import Problem, fixed_margins, propagate
+from genonorm._numerics.mixed.ep.score_test import gene_scores
+from genonorm._numerics.mixed.ep.sites import probit_sites
+from genonorm._numerics.mixed.lasso.coordinate_descent import solve_lasso
+from genonorm._numerics.mixed.lasso.path import PenaltyPath
 
 
 def problem(n, rank, seed, dense=True, strength=1.0):

@@ -9,11 +9,14 @@ import genonorm as gn
 from genonorm import models
 from genonorm._numerics import lapack
 from genonorm._numerics.genes import Genes
-from genonorm._numerics.mixed import anchored, ep, fold_kinships, kinships
-from genonorm._numerics.mixed.anchors import anchor_at
-from genonorm._numerics.mixed.covariance import Dense, LowRank
-from genonorm._numerics.mixed.cross import Factored, unexplained
-from genonorm._numerics.mixed.kinships import GivenKinship, GroupKinship, LinearKinship
+from genonorm._numerics.mixed.ep import anchored
+from genonorm._numerics.mixed.ep import propagation as ep
+from genonorm._numerics.mixed.ep.anchors import anchor_at
+from genonorm._numerics.mixed.ep.covariance import Dense, LowRank
+from genonorm._numerics.mixed.kinship import folds as fold_kinships
+from genonorm._numerics.mixed.kinship import kinds as kinships
+from genonorm._numerics.mixed.kinship.cross_covariance import Factored, unexplained
+from genonorm._numerics.mixed.kinship.kinds import GivenKinship, GroupKinship, LinearKinship
 from tests.cohorts import confounded
 
 pytestmark = pytest.mark.filterwarnings("ignore::genonorm.ConfoundingWarning")

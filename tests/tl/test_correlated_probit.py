@@ -8,7 +8,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import genonorm as gn
-from genonorm._numerics.mixed import ep
+from genonorm._numerics.mixed.ep import propagation as ep
 from tests.cohorts import confounded, expression, refused, through_h5ad
 
 

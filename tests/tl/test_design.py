@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genonorm._store.design import read_design
+from genonorm._store.samples.design import read_design
 from genonorm.errors import DesignError
 
 

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import genonorm as gn
 from genonorm.errors import DataWarning, StaleResultError
-from genonorm.models._fitness import check_shift
+from genonorm.models._signature.sample_fitness import check_shift
 from tests.cohorts import refused, through_file, through_h5ad
 from tests.platforms import N_GENES, cohort, predicted, selector_of, signature_of
 

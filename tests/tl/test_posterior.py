@@ -8,10 +8,10 @@ from scipy import stats
 from scipy.special import log_ndtr, logsumexp
 
 import genonorm as gn
-from genonorm._numerics.mixed import ep
-from genonorm._numerics.mixed.evidence import VARIANCES
-from genonorm._numerics.mixed.signals import pip_qvalues
-from genonorm._store.signals import signal_name
+from genonorm._numerics.mixed.ep import propagation as ep
+from genonorm._numerics.mixed.posterior.evidence import VARIANCES
+from genonorm._numerics.mixed.posterior.signals import pip_qvalues
+from genonorm._store.results.signals import signal_name
 
 from ..cohorts import refused, through_h5ad
 

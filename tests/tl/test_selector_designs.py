@@ -12,8 +12,8 @@ from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold
 
 import genonorm as gn
 from benchmarks.calibration import paired_study
-from genonorm._numerics.mixed.scores import dispersion, left_out_margins
-from genonorm._store.selectors import stored_null
+from genonorm._numerics.mixed.ep.score_test import dispersion, left_out_margins
+from genonorm._store.results.selectors import stored_null
 from genonorm.errors import DataWarning, StaleResultError, StaleResultWarning
 from tests.cohorts import confounded, refused, through_file, through_h5ad
 

@@ -1,0 +1,1 @@
+"""Gene names, species, orthologs and gene sets, with their data."""

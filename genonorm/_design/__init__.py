@@ -1,0 +1,1 @@
+"""What a study is asked: outcomes, comparisons, formulas and contrasts. Nothing here knows AnnData."""

@@ -1,0 +1,1 @@
+"""Expectation propagation, and the score test that follows from it."""

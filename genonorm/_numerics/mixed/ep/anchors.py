@@ -1,0 +1,117 @@
+"""A factorisation at one set of site precisions, the anchor, and what it tells about precisions nearby.
+
+Only the variances and log det B depend on the factorisation being current. Each anchor follows both at the
+cost of a product with a vector, and says how far it doubts its variances, as a share of 1 + v.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...._support.cached_property import once
+from ...lapack import lower_gram, lower_times, symmetric_times
+from ..kinship.cross_covariance import Cross
+from .covariance import Covariance, Dense, LowRank
+
+_PROBES = 24
+
+
+class DenseAnchor:
+    """Adds up the exact effects of moving each site alone. The posterior covariance is -P_ij / (tau_i tau_j)."""
+
+    def __init__(self, covariance: Dense, precision: np.ndarray, dtype: type, cross: Cross | None) -> None:
+        self.precision, self._cross = precision, cross
+        self.whitening, self._variances, self._half_log_det = covariance.factorize(precision, dtype)
+        self._growth = 1 + self._variances * precision
+        root = self.whitening.root
+        self._squares = lower_gram(
+            np.divide(root, precision.astype(dtype), out=np.empty_like(root, np.float32))
+        )
+        np.square(self._squares, out=self._squares)
+        np.fill_diagonal(self._squares, 0)
+
+    def _moves(self, precision: np.ndarray) -> np.ndarray:
+        change = precision - self.precision
+        return change / (1 + change * self._variances / self._growth)
+
+    def variances(self, precision: np.ndarray) -> tuple[np.ndarray, float]:
+        fall = self._growth**2 * symmetric_times(self._squares, self._moves(precision))
+        drift = np.abs(precision - self.precision).sum() / self.precision.sum()
+        return np.maximum(self._variances - fall, 0), drift * _typical(fall / (1 + self._variances))
+
+    def half_log_det(self, precision: np.ndarray) -> float:
+        alone = np.log1p((precision - self.precision) * self._variances / self._growth).sum()
+        moves = self._moves(precision)
+        return float(self._half_log_det + alone / 2 - moves @ symmetric_times(self._squares, moves) / 4)
+
+    def new_variances(self, precision: np.ndarray) -> np.ndarray:
+        variances, squares = self._new
+        return np.maximum(variances - squares @ self._moves(precision).astype(squares.dtype), 0)
+
+    @once
+    def _new(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self._cross is not None
+        whitened = self.whitening.whiten(np.asarray(self._cross[0]).T)
+        covariances = lower_times(self.whitening.root, whitened, transposed=True).T
+        covariances /= self.precision
+        explained = np.einsum("ij,ij->j", whitened, whitened, dtype=float)
+        return self._cross[1] - explained, np.square(covariances, out=covariances)
+
+
+class LowRankAnchor:
+    """Keeps the axes on which F'TF is diagonal, and follows only the precision along each of them."""
+
+    def __init__(self, covariance: LowRank, precision: np.ndarray, dtype: type, cross: Cross | None) -> None:
+        self.precision, self._cross = precision, cross
+        self._axes, self._growth = covariance.axes(precision)
+        whitening, self._variances, _ = covariance.factorize_on(precision, self._axes, self._growth)
+        self.whitening = replace(whitening, basis=whitening.basis.astype(dtype, copy=False))
+        self._gain = (1 + self._variances * precision) ** 2
+        axes = np.multiply(self._axes, self._growth**-0.5, dtype=np.float32)
+        self._squares = np.square(axes)
+        # A cavity leaves out its own site, whose effect lies partly along the axes and partly between them.
+        self._along = np.einsum("ij,ij->i", self._squares, self._squares)
+        self._between = (self._variances**2 / self._gain - self._along) * precision / precision.sum()
+        # For a few samples, the first-order effect of every other site is taken whole, as a check.
+        self._probes = np.unique(np.linspace(0, len(axes) - 1, _PROBES).astype(int))
+        self._probed = np.square(axes[self._probes] @ axes.T)
+        self._probed[np.arange(len(self._probes)), self._probes] = 0
+
+    def _shrinkage(self, precision: np.ndarray) -> np.ndarray:
+        """The share of its variance that each axis has lost."""
+        rise = (precision - self.precision).astype(np.float32) @ self._squares
+        return rise / np.maximum(1 + rise, 1e-3)
+
+    def variances(self, precision: np.ndarray) -> tuple[np.ndarray, float]:
+        change = precision - self.precision
+        by_itself = change * self._along + change.sum() * self._between
+        fall = self._gain * (self._squares @ self._shrinkage(precision) - by_itself)
+        check = self._gain[self._probes] * (self._probed @ change.astype(np.float32))
+        doubt = _typical((fall[self._probes] - check) / (1 + self._variances[self._probes]))
+        return np.maximum(self._variances - fall, 0), doubt
+
+    def new_variances(self, precision: np.ndarray) -> np.ndarray:
+        variances, squares = self._new
+        return np.maximum(variances - squares @ self._shrinkage(precision), 0)
+
+    @once
+    def _new(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self._cross is not None
+        values = self._growth - 1
+        kept = values > 1e-9 * self._growth.max(initial=1)  # the other axes only repeat these
+        axes = self._cross[0] @ (self.precision[:, None] * self._axes) / np.where(kept, values, np.inf)
+        squares = axes**2 / self._growth
+        return self._cross[1] - squares @ values, squares.astype(np.float32)
+
+
+Anchor = DenseAnchor | LowRankAnchor
+
+
+def anchor_at(covariance: Covariance, precision: np.ndarray, dtype: type, cross: Cross | None) -> Anchor:
+    if isinstance(covariance, Dense):
+        return DenseAnchor(covariance, precision, dtype, cross)
+    return LowRankAnchor(covariance, precision, dtype, cross)
+
+
+def _typical(values: np.ndarray) -> float:
+    return float(np.sqrt(values @ values / len(values)))

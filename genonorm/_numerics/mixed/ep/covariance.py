@@ -1,0 +1,194 @@
+"""The correlated part K of the noise, dense or of low rank, and its factorisation for given site precisions.
+
+With T = diag(tau), B = I + T^.5 K T^.5 and P = T^.5 B^-1 T^.5, a whitening is an R with R'R = P.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import psutil
+
+from ...._support.cached_property import once
+from ...._support.errors import TooLargeError
+from ...lapack import Spectrum, add_gram, inverse_factor, lower_times, mirrored
+
+_DENSE_COPIES = 16  # the kinship, its eigenvectors, and what EP and two folds at a time hold beside them
+
+
+def require_dense_fits(n: int) -> None:
+    size, memory = 8 * n * n, psutil.virtual_memory().total
+    if _DENSE_COPIES * size > memory:
+        raise TooLargeError(
+            f"A dense kinship of {n:,} samples takes {size / 1e9:.1f} GB, fitting with it about {_DENSE_COPIES} "
+            f"times that, and this computer has {memory / 1e9:.1f} GB.",
+            "Fit on fewer samples, or pass {kinship:None} with batches or principal components as covariates. "
+            "With at least three samples for each gene, the selector needs no dense kinship.",
+            run_remedy="Fit on fewer samples, or pass {known_confounders_only:True} and name the batches or "
+            "principal components with {covariates}.",
+        )
+
+
+def is_low_rank(rank: int, n: int) -> bool:
+    return 3 * rank <= n
+
+
+@dataclass(frozen=True)
+class DenseWhitening:
+    root: np.ndarray  # L^-1 T^.5, lower triangular
+
+    def whiten(self, matrix: np.ndarray) -> np.ndarray:
+        return lower_times(self.root, matrix)
+
+    def adjoint(self, vector: np.ndarray) -> np.ndarray:
+        """R' times a vector, or times each of several in rows."""
+        return lower_times(self.root, vector.T, transposed=True).T
+
+
+@dataclass(frozen=True)
+class LowRankWhitening:
+    """R = B^-.5 T^.5 = (I - E E') T^.5."""
+
+    sqrt_tau: np.ndarray
+    basis: np.ndarray  # E
+
+    def whiten(self, matrix: np.ndarray) -> np.ndarray:
+        scaled = (self.sqrt_tau[:, None] * matrix).astype(self.basis.dtype, copy=False)
+        if self.basis.size:
+            scaled -= self.basis @ (self.basis.T @ scaled)
+        return scaled
+
+    def adjoint(self, vector: np.ndarray) -> np.ndarray:
+        return self.sqrt_tau * (vector - (vector @ self.basis) @ self.basis.T)
+
+
+Whitening = DenseWhitening | LowRankWhitening
+
+
+@dataclass(frozen=True)
+class Dense:
+    matrix: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.matrix)
+
+    def times(self, vector: np.ndarray) -> np.ndarray:
+        return self.matrix @ vector
+
+    @property
+    def mean_variance(self) -> float:
+        return float(np.diag(self.matrix).mean())
+
+    def subset(self, rows: np.ndarray) -> "Dense":
+        return Dense(self.matrix[np.ix_(rows, rows)])
+
+    def centred(self) -> "Dense":
+        by_column = self.matrix - self.matrix.mean(axis=0)
+        return Dense(by_column - by_column.mean(axis=1, keepdims=True))
+
+    @once
+    def _spectrum(self) -> Spectrum:
+        return Spectrum(self.matrix)
+
+    @property
+    def eigenvalues(self) -> np.ndarray:
+        """Largest first."""
+        return self._spectrum.values
+
+    def eigenvectors(self, count: int) -> np.ndarray:
+        """The first `count`, in columns."""
+        return self._spectrum.vectors(count)
+
+    def factorize(
+        self, tau: np.ndarray, dtype: type = np.float64
+    ) -> tuple[DenseWhitening, np.ndarray, float]:
+        """The whitening, the cavity variances and log det B / 2. K + T^-1 has the factor T^-.5 L."""
+        system: np.ndarray = np.array(self.matrix, dtype, order="C")
+        system.flat[:: len(system) + 1] += 1 / tau
+        root = inverse_factor(system)
+        # The diagonal is added last, so that the many small squares are not lost beside it.
+        diagonal = np.diag(root).astype(float)
+        np.fill_diagonal(root, 0)
+        squares = np.einsum("ij,ij->j", root, root) + diagonal**2
+        np.fill_diagonal(root, diagonal)
+        half_log_det = float(np.log(np.sqrt(tau) / diagonal).sum())
+        return DenseWhitening(root), np.maximum(1 / squares - 1 / tau, 0), half_log_det
+
+
+@dataclass(frozen=True)
+class LowRank:
+    factor: np.ndarray  # K = F F'
+
+    @property
+    def size(self) -> int:
+        return len(self.factor)
+
+    @property
+    def matrix(self) -> np.ndarray:
+        require_dense_fits(len(self.factor))
+        return self.factor @ self.factor.T
+
+    def times(self, vector: np.ndarray) -> np.ndarray:
+        return self.factor @ (vector @ self.factor)
+
+    @property
+    def mean_variance(self) -> float:
+        return float(np.vdot(self.factor, self.factor) / len(self.factor))
+
+    def subset(self, rows: np.ndarray) -> "LowRank":
+        return LowRank(self.factor[rows])
+
+    def centred(self) -> "LowRank":
+        return LowRank(self.factor - self.factor.mean(axis=0))
+
+    @once
+    def _inner(self) -> tuple[np.ndarray, np.ndarray]:
+        values, vectors = np.linalg.eigh(self.factor.T @ self.factor)
+        return np.maximum(values[::-1], 0), vectors[:, ::-1]
+
+    @property
+    def eigenvalues(self) -> np.ndarray:
+        return self._inner[0]
+
+    def eigenvectors(self, count: int) -> np.ndarray:
+        values, vectors = self._inner
+        return self.factor @ (vectors[:, :count] / np.sqrt(values[:count]))
+
+    def axes(self, tau: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """F turned so that I + F'TF is diagonal, and that diagonal."""
+        scaled = np.sqrt(tau)[:, None] * self.factor
+        values, rotation = np.linalg.eigh(scaled.T @ scaled)
+        return np.matmul(self.factor, rotation, out=scaled), 1 + np.maximum(values, 0)
+
+    def factorize(self, tau: np.ndarray) -> tuple[LowRankWhitening, np.ndarray, float]:
+        return self.factorize_on(tau, *self.axes(tau))
+
+    @staticmethod
+    def factorize_on(
+        tau: np.ndarray, axes: np.ndarray, growth: np.ndarray
+    ) -> tuple[LowRankWhitening, np.ndarray, float]:
+        basis = np.square(axes)
+        marginal = basis @ (1 / growth)  # the posterior variances
+        np.divide(axes, np.sqrt(growth + np.sqrt(growth)), out=basis)
+        basis *= np.sqrt(tau)[:, None]
+        whitening = LowRankWhitening(np.sqrt(tau), basis)
+        return whitening, marginal / (1 - tau * marginal), float(np.log(growth).sum() / 2)
+
+
+Covariance = Dense | LowRank
+
+
+def weighted_sum(terms: Sequence[tuple[float, Covariance]], n: int) -> Covariance:
+    terms = [(weight, term) for weight, term in terms if weight > 0]
+    factors = [np.sqrt(weight) * term.factor for weight, term in terms if isinstance(term, LowRank)]
+    if len(factors) == len(terms) and is_low_rank(sum(factor.shape[1] for factor in factors), n):
+        return LowRank(np.hstack([np.empty((n, 0)), *factors]))
+    if factors:
+        require_dense_fits(n)
+    matrices = [float(weight) * term.matrix for weight, term in terms if isinstance(term, Dense)]
+    total = np.ascontiguousarray(sum(matrices[1:], matrices[0])) if matrices else np.zeros((n, n))
+    if factors:
+        add_gram(total, np.hstack(factors))
+        mirrored(total)
+    return Dense(total)

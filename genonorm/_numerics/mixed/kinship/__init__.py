@@ -1,0 +1,1 @@
+"""Kinships, and their weights in the noise."""

@@ -1,0 +1,175 @@
+"""The kinds of kinship. Each holds its samples' data, so that any fit can rebuild it on its own samples.
+
+`subset(rows)` is the kinship of those samples alone. `cross(kinship.data(rows))`, or `cross` of new samples'
+data, gives their kinship with its samples, and with themselves.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...._support.cached_property import once
+from ...._support.errors import InputError
+from ...._support.levels import group_codes
+from ...genes import Genes
+from ..ep.covariance import Covariance, Dense, LowRank, is_low_rank, require_dense_fits
+from .cross_covariance import Cross as Cross
+from .cross_covariance import Factored
+
+
+@dataclass(frozen=True)
+class LinearKinship:
+    """G = X X' / p over standardised genes."""
+
+    genes: Genes
+
+    @property
+    def n_genes(self) -> int:
+        return max(1, len(self.genes.varying))
+
+    @once
+    def covariance(self) -> Covariance:
+        n = len(self.genes.rows)
+        if is_low_rank(self.n_genes, n):
+            return LowRank(self.genes.columns(self.genes.varying) / np.sqrt(self.n_genes))
+        require_dense_fits(n)
+        gram = self.genes.gram()
+        gram /= self.n_genes
+        return Dense(gram)
+
+    def subset(self, rows: np.ndarray) -> "LinearKinship":
+        return LinearKinship(self.genes.subset(rows))
+
+    def data(self, rows: np.ndarray) -> Any:
+        return self.genes.values, self.genes.rows[rows]
+
+    def cross(self, data: tuple[Any, np.ndarray | None]) -> Cross:
+        new, varying = self.genes.like(*data), self.genes.varying
+        if is_low_rank(self.n_genes, len(self.genes.rows)):
+            columns = new.columns(varying)
+            norms = np.einsum("ij,ij->i", columns, columns)
+            return Factored(columns / self.n_genes, self.genes.columns(varying)), norms / self.n_genes
+        products, norms = self.genes.cross(new)
+        return products / self.n_genes, norms / self.n_genes
+
+
+@dataclass(frozen=True)
+class RbfKinship:
+    """exp(-d^2 / 2), with d^2 the mean squared difference over standardised columns."""
+
+    features: np.ndarray
+
+    @once
+    def covariance(self) -> Covariance:
+        require_dense_fits(len(self.features))
+        return Dense(self.between(self.features, self.features))
+
+    def between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        from scipy.spatial.distance import cdist
+
+        scale = Genes.standardize(self.features)
+        first, second = (scale.like(features).columns(scale.varying) for features in (first, second))
+        return np.exp(-cdist(first, second, "sqeuclidean") / (2 * max(1, len(scale.varying))))
+
+    def subset(self, rows: np.ndarray) -> "RbfKinship":
+        return RbfKinship(self.features[rows])
+
+    def data(self, rows: np.ndarray) -> Any:
+        return self.features[rows]
+
+    def cross(self, data: np.ndarray) -> Cross:
+        return self.between(data, self.features), np.ones(len(data))
+
+
+@dataclass(frozen=True)
+class GroupKinship:
+    """1 within a group, and 0 between groups."""
+
+    names: np.ndarray  # the empty string is a group of one
+
+    @once
+    def covariance(self) -> Covariance:
+        codes = group_codes(self.names)
+        if is_low_rank(codes.max() + 1, len(codes)):
+            return LowRank((codes[:, None] == np.arange(codes.max() + 1)).astype(float))
+        require_dense_fits(len(codes))
+        return Dense((codes[:, None] == codes).astype(float))
+
+    def subset(self, rows: np.ndarray) -> "GroupKinship":
+        return GroupKinship(self.names[rows])
+
+    def data(self, rows: np.ndarray) -> Any:
+        return self.names[rows]
+
+    def cross(self, data: np.ndarray) -> Cross:
+        codes = group_codes(np.concatenate([data, self.names]))
+        new, known = codes[: len(data), None], codes[len(data) :, None]
+        if is_low_rank(len(groups := np.unique(known)), len(known)):
+            return Factored((new == groups).astype(float), (known == groups).astype(float)), np.ones(
+                len(data)
+            )
+        return (new == known.T).astype(float), np.ones(len(data))
+
+
+@dataclass(frozen=True)
+class GivenKinship:
+    """Some rows of a matrix that the user made."""
+
+    whole: Covariance
+    rows: np.ndarray
+
+    @classmethod
+    def checked(cls, matrix: np.ndarray, n: int, name: str) -> "GivenKinship":
+        if matrix.shape != (n, n):
+            raise InputError(
+                f"{name} has shape {matrix.shape}, but {n:,} samples need a kinship of {(n, n)}."
+            )
+        if not np.isfinite(matrix).all():
+            raise InputError(
+                f"{name} has missing or infinite values.", "A kinship needs a number for every pair."
+            )
+        if np.abs(matrix - matrix.T).max() > 1e-6 * np.abs(matrix).max():
+            raise InputError(f"{name} is not symmetric.", "If that is only rounding, use (K + K.T) / 2.")
+        values, vectors = (part[..., ::-1] for part in np.linalg.eigh((matrix + matrix.T) / 2))
+        if values[0] <= 0 or values[-1] < -1e-6 * values[0]:
+            raise InputError(
+                f"{name} is {'not positive semi-definite' if values[-1] else 'all zero'}: its eigenvalues run from "
+                f"{values[-1]:.3g} to {values[0]:.3g}.",
+                "A kinship must be a covariance, not a distance.",
+            )
+        kept = values > max(1e-12 * values[0], -2 * values[-1])  # the rest is rounding
+        factor = LowRank(vectors[:, kept] * np.sqrt(values[kept]))
+        return cls(factor if is_low_rank(int(kept.sum()), n) else Dense(factor.matrix), np.arange(n))
+
+    @once
+    def covariance(self) -> Covariance:
+        return self.whole.subset(self.rows)
+
+    def subset(self, rows: np.ndarray) -> "GivenKinship":
+        return GivenKinship(self.whole, self.rows[rows])
+
+    def data(self, rows: np.ndarray) -> Any:
+        return self.rows[rows]
+
+    def cross(self, data: np.ndarray) -> Cross:
+        if isinstance(self.whole, LowRank):
+            new = self.whole.factor[data]
+            return Factored(new, self.whole.factor[self.rows]), np.einsum("ij,ij->i", new, new)
+        matrix = self.whole.matrix
+        return matrix[np.ix_(data, self.rows)], matrix[data, data]
+
+
+Kinship = LinearKinship | RbfKinship | GroupKinship | GivenKinship
+
+
+def is_built_from(kinship: Kinship, genes: Genes) -> bool:
+    return isinstance(kinship, LinearKinship) and kinship.genes is genes
+
+
+def rebuilt_on(kinships: Sequence[Kinship], rows: np.ndarray, whole: Genes, part: Genes) -> list[Kinship]:
+    """Each kinship on these rows. `part` is `whole` on them already, so one built from that reuses it."""
+    return [
+        LinearKinship(part) if is_built_from(kinship, whole) else kinship.subset(rows) for kinship in kinships
+    ]

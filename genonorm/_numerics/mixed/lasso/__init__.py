@@ -1,0 +1,1 @@
+"""The sparse fit and its penalty."""

@@ -1,0 +1,1 @@
+"""Which genes have an effect of their own."""

@@ -1,0 +1,134 @@
+"""The evidence for a few genes having effects of their own, and for adding any one gene to them.
+
+An effect is normal with one of `VARIANCES`, so it is integrated out by adding V x x' to K. Given EP's sites the
+model is Gaussian, and adding a gene has a closed form. That form misleads when the gene would move the sites, so
+for genes that matter each label's true likelihood is put back, at the cavity that the gene would give it.
+Where the labels are taken as Gaussian the closed form is exact, and V is relative to their noise variance.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from ..ep.covariance import LowRank, weighted_sum
+from ..ep.propagation import Posterior, Problem, fixed_margins, propagate, sweep
+from ..ep.sites import probit_normalizers
+
+VARIANCES = np.array([0.03, 0.3, 3.0, 30.0])  # of an effect per sd of its gene; equally likely
+_TOLERANCE = (
+    0.03  # before the last sweep. The evidence is stationary in the sites, so its error is far smaller
+)
+_FEWEST_CORRECTED = 12
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A model as the Gaussian one that some sites make of it. They need not be its own sites."""
+
+    y: np.ndarray
+    gaussian: bool
+    posterior: Posterior
+    precision: np.ndarray  # of the sites
+    gaussian_evidence: float  # log Z without the terms of single sites
+
+    @property
+    def log_evidence(self) -> float:
+        if self.gaussian:
+            return self.gaussian_evidence
+        means, variances = self.posterior.cavity
+        return self.gaussian_evidence + float(self.site_terms(means, variances, self.posterior.dual))
+
+    def site_terms(self, means: np.ndarray, variances: np.ndarray, dual: np.ndarray) -> np.ndarray:
+        """The log ratio of the labels' likelihood to their sites', summed over the last axis."""
+        growth = 1 + self.precision * variances
+        own = np.log(growth) + dual**2 * growth / self.precision
+        return np.sum(log_ndtr(self.y * means / np.sqrt(1 + variances)) + own / 2, axis=-1)
+
+
+def with_effects(null: Problem, columns: np.ndarray, variances: np.ndarray) -> Problem:
+    if not len(variances):
+        return null
+    parts = [(1.0, null.covariance), (1.0, LowRank(columns * np.sqrt(variances)))]
+    return replace(null, covariance=weighted_sum(parts, len(null.y)))
+
+
+def own_cavity(problem: Problem, start: np.ndarray | None) -> tuple[np.ndarray, bool]:
+    """The cavity that gives a model its own sites, and whether EP converged."""
+    if problem.gaussian:
+        return problem.first_cavity(), True
+    posterior = propagate(problem, cavity=start, tolerance=_TOLERANCE)
+    return posterior.cavity, posterior.converged
+
+
+def fit_at(problem: Problem, cavity: np.ndarray) -> Fit:
+    """The model under the sites of this cavity."""
+    posterior, sites = sweep(problem, fixed_margins(0.0), cavity, np.inf)[0], problem.sites(cavity)
+    own = 0.0 if problem.gaussian else probit_normalizers(problem.y, cavity[0], cavity[1], sites)
+    return Fit(problem.y, problem.gaussian, posterior, sites.precision, posterior.log_evidence - own)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """For each variance and gene, what adding that effect to a model would give."""
+
+    log_evidence: np.ndarray  # variances x genes
+    pull: np.ndarray  # u = x'a
+    information: np.ndarray  # d = x' Pz x
+
+
+def gaussian_log_factors(pull: np.ndarray, information: np.ndarray, trust: float = 1.0) -> np.ndarray:
+    """Log Bayes factors, variances x genes, if the sites stayed as they are."""
+    spread = VARIANCES[:, None] * information
+    return (trust * pull**2 * VARIANCES[:, None] / (1 + spread) - np.log1p(spread)) / 2
+
+
+def mixed(log_factors: np.ndarray) -> np.ndarray:
+    """Averaged over the variances."""
+    top = log_factors.max(axis=0)
+    return top + np.log(np.exp(log_factors - top).mean(axis=0))
+
+
+def prior_log_odds(n_genes: int) -> float:
+    """Of an effect on any one gene: two are expected in all, but a short panel is not presumed to hold them."""
+    return float(np.log(min(2 / n_genes, 0.1)))
+
+
+def contenders(log_factors: np.ndarray, prior: float, fewest: int) -> np.ndarray:
+    """A mask of the genes that could hold a share of an effect. Ties stay together."""
+    ranked = np.sort(log_factors)
+    floor = min(max(-prior - 5, ranked[-1] - 10), ranked[-min(fewest, len(ranked))])
+    return log_factors >= floor - 1e-7
+
+
+def scan(model: Fit, columns: np.ndarray, prior: float) -> Scan:
+    projection = model.posterior.projection
+    whitened = projection.whitening.whiten(columns)
+    explained = projection.basis.T @ whitened
+    whole = np.einsum("ij,ij->j", whitened, whitened)
+    information = np.maximum(whole - np.einsum("ij,ij->j", explained, explained), 0)
+    pull = model.posterior.dual @ columns
+    if model.gaussian:  # the noise variance is estimated afresh with each gene
+        freedom, spread = len(columns) - projection.basis.shape[1], VARIANCES[:, None] * information
+        share = pull**2 * VARIANCES[:, None] / (1 + spread) / (freedom * model.posterior.noise)
+        return Scan(
+            model.log_evidence - (freedom * np.log1p(-share) + np.log1p(spread)) / 2, pull, information
+        )
+    factors = gaussian_log_factors(pull, information)
+    evidence = model.log_evidence + factors
+
+    chosen = contenders(factors.max(axis=0), prior, _FEWEST_CORRECTED)
+    whitened, variances = whitened[:, chosen], VARIANCES[:, None, None]
+    plain = projection.whitening.adjoint(whitened.T)  # P x, and then Pz x
+    projected = plain - explained[:, chosen].T @ projection.whitening.adjoint(projection.basis.T)
+    u, d, d_whole = (values[chosen, None] for values in (pull, information, whole))
+    means, before = model.posterior.cavity
+    spread = before + 1 / model.precision  # 1 / diag(P)
+    lost = spread * plain**2 * variances / (1 + variances * d_whole)  # the share by which diag(P) falls
+    widening = spread * lost / np.maximum(1 - lost, 1e-12)
+    change = projected * u * variances / (1 + variances * d)
+    dual = model.posterior.dual - change
+    terms = model.site_terms(means + spread * change - widening * dual, before + widening, dual)
+    gaussian = (u**2 * variances / (1 + variances * d) - np.log1p(variances * d_whole))[..., 0] / 2
+    evidence[:, chosen] = model.gaussian_evidence + gaussian + terms
+    return Scan(evidence, pull, information)

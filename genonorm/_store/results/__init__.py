@@ -1,0 +1,1 @@
+"""What each step stores, and how it is read back."""

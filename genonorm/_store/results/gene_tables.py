@@ -1,0 +1,95 @@
+"""The one schema in which every gene test stores its result, and through which everything else reads it.
+
+``varm[key]`` is a table with a row for each gene. ``uns[key]["steps"]`` says which steps of the ladder it
+answers, and which of its columns play each part in them.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy.stats import false_discovery_control
+
+from ..._support.errors import NotFoundError
+from ..._support.messages import examples, require_choice
+from ...models._state import plain
+from ..fingerprints import require_current, warn_if_stale
+from ..records import Record, find_record, is_record
+from ..values.layers import store
+
+DIFFERS, BEYOND_FACTORS, BEYOND_KINSHIP, OWN_SIGNAL = LADDER = (
+    "differs",
+    "beyond_factors",
+    "beyond_kinship",
+    "own_signal",
+)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The names of one test's columns."""
+
+    statistic: str  # larger in size is stronger, and positive is higher in the cases
+    pvalue: str = "pvalue"
+    qvalue: str = "qvalue"
+    effect: str | None = None  # a log2 fold change
+    mean: str | None = None  # mean log2 expression
+    unadjusted: str | None = None  # a z without this test's correction
+
+
+# The first release had one test, so its records do not describe their tables.
+_UNDESCRIBED = {BEYOND_KINSHIP: Columns("z", unadjusted="z_unadjusted")}
+
+
+@dataclass(frozen=True)
+class GeneTable:
+    frame: pd.DataFrame  # a copy, in the order of var
+    record: Record
+    steps: dict[str, Columns]  # in the order of the ladder
+
+    def columns(self, step: str | None = None) -> Columns:
+        """Those of a step, by default the table's first."""
+        if step is None:
+            return next(iter(self.steps.values()))
+        require_choice("step", step, self.steps)
+        return self.steps[step]
+
+
+def qvalues(pvalues: np.ndarray) -> np.ndarray:
+    """Benjamini-Hochberg over the genes that were tested. The others stay NaN."""
+    adjusted, tested = np.full(len(pvalues), np.nan), ~np.isnan(pvalues)
+    adjusted[tested] = false_discovery_control(pvalues[tested])
+    return adjusted
+
+
+def store_gene_table(
+    adata: AnnData, key: str, frame: pd.DataFrame, record: Record, steps: Mapping[str, Columns], *, copy: bool
+) -> AnnData | None:
+    described = plain({step: asdict(columns) for step, columns in steps.items()})
+    return store(adata, "varm", key, frame, record | {"steps": described}, copy=copy)
+
+
+def gene_table_keys(adata: AnnData) -> list[str]:
+    return [key for key, entry in adata.uns.items() if is_record(entry) and entry["slot"] == "varm"]
+
+
+def read_gene_table(adata: AnnData, key: str, *, refuse_stale: bool = False) -> GeneTable:
+    """Any test's table. Beside changed input this warns; one who would mix the two must `refuse_stale`."""
+    if (record := find_record(adata, key, "varm")) is None:
+        others = gene_table_keys(adata)
+        raise NotFoundError(
+            f"There is no result under {key!r}.",
+            "Run tl.correlated_probit or tl.differential first"
+            + (", or use the key {keys}." if others else "."),
+            keys=examples(others),
+        )
+    if key not in adata.varm:
+        raise NotFoundError(
+            f"The gene table varm[{key!r}] has been removed.", "Run {step} again.", step=record["step"]
+        )
+    (require_current if refuse_stale else warn_if_stale)(adata, key)
+    stored = record.get("steps", {})
+    steps = {step: Columns(**stored[step]) for step in LADDER if step in stored} or _UNDESCRIBED
+    return GeneTable(pd.DataFrame(adata.varm[key], copy=True).set_axis(adata.var_names), record, steps)

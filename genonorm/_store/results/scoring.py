@@ -1,0 +1,193 @@
+"""Between an AnnData of new samples and a fitted model: what `tl.predict` and `evaluate.validate` share."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy.special import log_ndtr, ndtr
+from sklearn.utils.validation import check_is_fitted
+
+from ..._numerics.digests import Digest, digest, recognised
+from ..._numerics.signature.scoring import centre, floored_sd
+from ..._support.errors import DataWarning, Explained, InputError
+from ..._support.matrix import Matrix, gene_positions
+from ..._support.messages import examples, note, warn
+from ...models import Signature
+from ...models._selector.base import Selector, predictor_of, sources_of
+from ...models._signature import sample_fitness as fitness
+from ..records import Record
+from ..studies import gene_symbols
+from ..values.alleles import ALLELES, is_genotypes, with_the_same_alleles
+from ..values.layers import check_samples, layer_names, read_layer
+from ..values.lineage import read_prepared
+from .selectors import covariate_table, kernel_pairs
+
+
+def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict[str, Any]:
+    """What scoring needs to know of the data that a selector was fitted on, as far as they are still here."""
+    layer = record.get("layer")
+    facts = {"layer": layer, "label": record["label"], "positive": record["positive"]}
+    genes, rows = (
+        names.get_indexer(wanted) if names.is_unique else np.array([-1])
+        for names, wanted in (
+            (adata.var_names, model.feature_names_in_),
+            (adata.obs_names, record["samples"]),
+        )
+    )
+    if (genes < 0).any():
+        return facts
+    if is_genotypes(adata):
+        facts["alleles"] = adata.var[ALLELES].to_numpy(str)[genes]
+    present = layer in layer_names(adata) if layer else adata.X is not None
+    if present and (rows >= 0).all():
+        training = read_layer(adata, layer).take(rows).with_genes(model.feature_names_in_)
+        facts["digest"] = digest(training.values, model.gene_scale()[0])
+    return facts
+
+
+_MANY_BLANK = 0.2
+
+
+def score(
+    adata: AnnData, model: Any, layer: str | None, align: str | None, step: str
+) -> tuple[fitness.Scores, str | None]:
+    """The samples' scores, and the layer that was read."""
+    if not isinstance(model, Selector | Signature):
+        raise InputError(
+            f"{step} needs a fitted selector or signature, not {type(model).__name__}.",
+            "Get one with get.model(adata, 'signature') or load_model; for a normaliser, use pp.apply.",
+        )
+    check_is_fitted(model)
+    check_samples(adata)
+    fitness.check_align(align)
+    fitted_on, plainly_x = _fitted_layer(model), layer == "X" and "X" not in layer_names(adata)
+    if layer is None and fitted_on in layer_names(adata):
+        layer = fitted_on
+        note(
+            Explained(
+                f"The layer {layer!r} is read, as it was when the model was fitted.", "For X, pass {layer:X}."
+            )
+        )
+    elif layer is None and fitted_on is not None:
+        _say_that_x_is_read(model, fitted_on)
+    matrix = read_layer(adata, None) if plainly_x else read_prepared(adata, layer)
+    layer = None if plainly_x else layer
+    used = np.arange(matrix.shape[1])
+    if isinstance(model, Signature):
+        scores = model.assess(matrix, align=align, symbols=gene_symbols(adata))
+    else:
+        scores, matrix = _selector_scores(adata, model, matrix, layer, align), model.matched(matrix)
+        used = np.flatnonzero(model.gene_scale()[1])
+    blank = np.isnan(np.asarray(matrix.values[:, used[fitness.judged_genes(len(used))]])).mean(axis=1)
+    if (patchy := adata.obs_names[(blank > _MANY_BLANK) & (scores.reasons == "")]).size:
+        warn(
+            f"The samples {examples(patchy, 10)} lack over {_MANY_BLANK:.0%} of their values. If the blanks are the "
+            "faint genes, every other rank is shifted, so take their probabilities as rough."
+        )
+    return scores, layer
+
+
+def _say_that_x_is_read(model: Selector | Signature, fitted_on: str) -> None:
+    cause = f"The model was fitted on the layer {fitted_on!r}, which these samples lack, so X is read."
+    if isinstance(model, Signature) and model.target_.size:
+        note(cause)  # it ranks each sample, so a logarithm or a library size changes nothing
+    else:
+        remedy = (
+            "Make it as it was made then, with pp.log2 or pp.apply; if X holds such values, pass {layer:X}."
+        )
+        warn(DataWarning(cause, remedy))
+
+
+def _fitted_layer(model: Selector | Signature) -> str | None:
+    """A selector saved without its provenance tells its layer only by the recipe of its own kinship."""
+    if isinstance(model, Signature) or "label" in model.provenance:
+        return model.provenance.get("layer")
+    return next((source.recipe.get("layer") for source in sources_of(model) if source.from_x), None)
+
+
+def _selector_scores(
+    adata: AnnData, model: Selector, matrix: Matrix, layer: str | None, align: str | None
+) -> fitness.Scores:
+    given = matrix = model.matched(matrix)
+    matrix, recoded = with_the_same_alleles(adata, model, matrix)
+    trained_on = recognised(matrix.values, _digest(model))
+    means, scales = model.gene_scale()
+    varying = np.flatnonzero(scales)
+    some = varying[fitness.judged_genes(len(varying))]
+    values, sds = np.asarray(matrix.values[:, some]), 1 / scales[some]
+
+    reference = fitness.Reference(
+        means[some], None if align else sds, fitness.typical_correlation(means[some], sds**2)
+    )
+    genotypes = bool(np.isin(values[~np.isnan(values)], (0, 1, 2)).all())  # rare variants are nearly all 0
+    reasons = fitness.judge(values, reference, most_tied=1.0 if genotypes else 0.95)
+    fit, shift, shifted = reasons == "", 0.0, False
+    if align:
+        fitness.announce_alignment(int(fit.sum()), len(fit), None)
+        matrix = _aligned(matrix.in_memory("Align fewer samples."), fit, means, scales)
+    fitness.warn_of_unfit(adata.obs_names, reasons, "They get no probability.")
+
+    z = np.full(adata.n_obs, np.nan)
+    if fit.any():
+        distances, n_training = (values[fit] - means[some]) / sds, len(predictor_of(model).dual)
+        if align:
+            shift, shifted = fitness.cohort_shift(distances, n_training)
+        else:
+            shift, shifted = fitness.check_shift(distances, adata.obs_names[fit], n_training)
+        source = adata if matrix is given else _with_values(adata, layer, matrix)
+        z[fit] = _decisions(source, model, matrix, layer, np.flatnonzero(fit))
+    facts = {"genes": len(means), "genes_found": len(means), "genes_by_symbol": 0, "weight_found": 1.0}
+    facts |= {"shift": shift, "shifted": shifted, "aligned": align is not None, "alleles_recoded": recoded}
+    return fitness.Scores(log_ndtr(z) - log_ndtr(-z), ndtr(z), reasons, trained_on, facts)
+
+
+def _decisions(
+    adata: AnnData, model: Selector, matrix: Matrix, layer: str | None, rows: np.ndarray
+) -> np.ndarray:
+    """Of these rows. The others are still passed, at the training means, since kinships are read for all."""
+    if len(rows) < matrix.shape[0]:
+        unfit = ~np.isin(np.arange(matrix.shape[0]), rows)[:, None]
+        values = np.where(unfit, model.gene_scale()[0].astype(matrix.values.dtype), matrix.values)
+        matrix = Matrix(values, matrix.samples, matrix.genes)
+    covariates = covariate_table(adata, names := model.covariate_names()).set_axis(names, axis=1)
+    return model.decision_function(matrix, kernels=kernel_pairs(adata, model, layer), covariates=covariates)[
+        rows
+    ]
+
+
+def _digest(model: Selector) -> Digest:
+    if "digest" in model.provenance:
+        return dict(model.provenance["digest"])
+    training = next((source.training for source in sources_of(model) if source.from_x), None)
+    return {} if training is None else digest(training, model.gene_scale()[0])
+
+
+def _aligned(matrix: Matrix, fit: np.ndarray, means: np.ndarray, scales: np.ndarray) -> Matrix:
+    block, values = matrix.values[fit].astype(np.float64), np.full(matrix.shape, np.nan)
+    spread = floored_sd(centre(block)[1])
+    values[fit] = (
+        means + block * floored_sd(np.divide(1, scales**2, np.zeros(len(scales)), where=scales > 0)) / spread
+    )
+    return Matrix(values, matrix.samples, matrix.genes)
+
+
+def _with_values(adata: AnnData, layer: str | None, matrix: Matrix) -> AnnData:
+    """The samples with other values in this layer, for the kinships that are built from it. `adata` is unchanged."""
+    genes = adata.var_names if matrix.genes is None else matrix.genes
+    positions = gene_positions(adata.var_names, genes)
+    layers = {name: adata.layers[name][:, positions] for name in layer_names(adata) if name != layer}
+    X = (
+        matrix.values
+        if layer is None
+        else None
+        if adata.X is None
+        else read_layer(adata, None).values[:, positions]
+    )
+    return AnnData(
+        X,
+        obs=adata.obs,
+        var=pd.DataFrame(index=genes),
+        layers=layers | ({} if layer is None else {layer: matrix.values}),
+        obsp=dict(adata.obsp),
+    )

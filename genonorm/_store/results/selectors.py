@@ -1,0 +1,239 @@
+"""Between an AnnData and a selector: what it is fitted on, what its record gives back, and what it needs to predict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..._numerics.genes import Genes
+from ..._numerics.mixed.ep.propagation import Posterior, Problem, propagate
+from ..._numerics.mixed.kinship.kinds import Cross, GroupKinship, Kinship, LinearKinship, RbfKinship
+from ..._numerics.mixed.kinship.weights import Term, make_term
+from ..._numerics.mixed.lasso.refits import Cohort
+from ..._support.errors import InputError, StaleResultError
+from ..._support.matrix import Matrix, gene_positions
+from ..._support.messages import examples
+from ..._support.parallel import serial_blas
+from ...models._base import restore
+from ...models._selector.base import Selector, name_classes, set_training_data, sources_of
+from ...models._selector.design import Design
+from ...models._selector.training import SOURCE, KinshipSource, Training, without
+from ..checksums import mixed, of_genes, of_kinship, require_unchanged
+from ..fingerprints import present_names, require_current
+from ..records import Record, describe, read_record
+from ..samples.design import covariate_table
+from ..values.layers import read_layer
+from ..values.lineage import testable_genes
+from .kinships import Recipe, build, linear_data, obs_data, users_kinship
+
+STEP = "tl.correlated_probit"
+
+
+def read_training(
+    adata: AnnData,
+    matrix: Matrix,
+    layer: str | None,
+    rows: np.ndarray,
+    recipes: Sequence[Recipe],
+    design: Design,
+) -> Training:
+    genes = without(
+        Genes.standardize(matrix.values, rows), np.flatnonzero(~testable_genes(adata, layer, rows))
+    )
+    kinships, sources = [], []
+    for recipe in recipes:
+        same_layer = recipe["kind"] == "linear" and recipe.get("layer") == layer
+        from_x = same_layer and "genes" not in recipe
+        kinship = LinearKinship(genes) if from_x else build(adata, recipe, rows)
+        source = KinshipSource(from_x, recipe=recipe, same_layer=same_layer, checksum=of_kinship(kinship))
+        if isinstance(
+            kinship, LinearKinship
+        ):  # its training matrix stays in the layer: see `attach_training`
+            source = replace(source, left_out=np.flatnonzero(kinship.genes.scales == 0))
+        else:
+            given = recipe["kind"] == "given"
+            source = replace(
+                source, training=adata.obs_names[rows] if given else obs_data(adata, recipe, rows)
+            )
+        kinships.append(kinship)
+        sources.append(source)
+    return Training(genes, design, kinships, sources)
+
+
+def fitted_samples(adata: AnnData, record: Record, key: str) -> np.ndarray:
+    rows = adata.obs_names.get_indexer(present_names(adata, record, "samples", record["samples"]))
+    if (absent := record["samples"][rows < 0]).size:
+        raise StaleResultError(
+            f"{len(absent):,} of the samples that {key!r} was fitted on are no longer here, such as "
+            f"{examples(absent)}.",
+            "Do this before subsetting, or fit again.",
+        )
+    return rows
+
+
+def stored_predictor(record: Record, key: str) -> Selector:
+    """The record's model, without the training matrices that it needs to predict."""
+    if "model" not in record:
+        raise InputError(
+            f"{key!r} holds the gene tests alone, without a predictor.",
+            "Run tl.correlated_probit again with {predictor:True}.",
+            run_remedy="Run again without {tests_only:True}.",
+        )
+    model: Selector = restore(record["model"], f"uns[{key!r}]")
+    return model
+
+
+def stored_selector(adata: AnnData, record: Record, key: str) -> Selector:
+    """The record's model, ready to predict."""
+    model = stored_predictor(record, key)
+    attach_training(adata, model, record, key)
+    return model
+
+
+def attach_training(adata: AnnData, model: Selector, record: Record, key: str) -> None:
+    """Give a model restored from uns the training matrices of its linear kinships, and its classes' names."""
+    for number, source in enumerate(sources_of(model)):
+        if source.recipe["kind"] == "linear":
+            matrix = _linear_matrix(adata, source, model.feature_names_in_, source.recipe.get("layer"))
+            values = matrix.values[fitted_samples(adata, record, key)]
+            _require_same_kinship(replace(source, training=values).linear(), source)
+            set_training_data(model, number, values)
+    name_classes(model, record["positive"], record.get("negative"))
+
+
+@dataclass(frozen=True)
+class StoredTraining:
+    training: Training
+    record: Record
+    rows: np.ndarray  # of obs
+    positions: np.ndarray  # where each fitted gene is in var
+
+
+def fitted_genes(record: Record) -> np.ndarray:
+    """Under the names that they had then."""
+    return np.asarray(
+        record["model"]["fitted"]["feature_names_in_"] if "model" in record else record["genes"]
+    )
+
+
+def stored_training(adata: AnnData, key: str) -> StoredTraining:
+    """What a result was fitted on, once all of it is seen to be unchanged."""
+    record = read_record(adata, key, STEP)
+    require_current(adata, key)
+    sources = (
+        sources_of(stored_predictor(record, key))
+        if "model" in record
+        else SOURCE.load_each(record["kinships"])
+    )
+    names = present_names(adata, record, "genes", fitted_genes(record))
+    layer, rows = record.get("layer"), fitted_samples(adata, record, key)
+    values = read_layer(adata, layer).with_genes(names).values
+    genes = without(Genes.standardize(values, rows), record.get("left_out", []))
+    covariates = covariate_table(adata, record["params"]["covariates"]).iloc[rows]
+    design = Design(record["is_positive"], covariates, record.get("pairs"), record.get("groups"))
+
+    # The fingerprint has spoken, but a result of the first release has none, and it never reads a Dask array.
+    require_unchanged(of_genes(genes), record["checksums"]["layer"], describe(layer))
+    if "covariates" in record["checksums"]:
+        require_unchanged(mixed(design.unpaired), record["checksums"]["covariates"], "A covariate")
+    kinships: list[Kinship] = []
+    for source in sources:
+        recipe = _with_genes(source.recipe, names)
+        kinships.append(
+            LinearKinship(genes) if source.from_x else build(adata, recipe, rows, source.left_out)
+        )
+        _require_same_kinship(kinships[-1], source)
+    training = Training(genes, design, kinships, sources, record.get("gaussian", False))
+    return StoredTraining(training, record, rows, gene_positions(adata.var_names, pd.Index(names)))
+
+
+def predictor_weights(model: Selector) -> np.ndarray:
+    return np.column_stack([model.lambda1_ / model.lambda0, model.structure_weight_])
+
+
+@dataclass(frozen=True)
+class StoredNull:
+    """The null model that a result's genes were tested against."""
+
+    cohort: Cohort
+    terms: list[Term]
+    record: Record
+    rows: np.ndarray
+    positions: np.ndarray
+
+    @cached_property
+    def problem(self) -> Problem:
+        return self.cohort.problem(self.terms)
+
+    @cached_property
+    def null(self) -> Posterior:
+        with serial_blas():
+            return propagate(self.problem)
+
+    @property
+    def coef_scale(self) -> float:
+        """sqrt(lambda0), which takes a weight to the scale of the table's coef."""
+        return float(
+            np.sqrt(self.record["params"].get("lambda0") or self.record["model"]["params"]["lambda0"])
+        )
+
+
+def stored_null(adata: AnnData, key: str) -> StoredNull:
+    stored = stored_training(adata, key)
+    record, cohort = stored.record, stored.training.for_testing()
+    if "weights" in record:
+        weights = np.column_stack([record["weights"]["weight"], record["weights"]["structure"]])
+    else:
+        weights = predictor_weights(stored_predictor(record, key))
+    with serial_blas():
+        terms = [make_term(one, s, u or None) for one, (s, u) in zip(cohort.kinships, weights, strict=True)]
+    return StoredNull(cohort, terms, record, stored.rows, stored.positions)
+
+
+def kernel_pairs(adata: AnnData, model: Selector, layer: str | None) -> list[Cross]:
+    """These samples' kinship with the training samples, for each kinship that the model cannot build from X."""
+    return [_cross(adata, model, source, layer) for source in sources_of(model) if not source.from_x]
+
+
+def _cross(adata: AnnData, model: Selector, source: KinshipSource, layer: str | None) -> Cross:
+    recipe, everyone = source.recipe, np.arange(adata.n_obs)
+    if not recipe:
+        raise InputError(
+            "This model was fitted with kernels=.", "Call its predict_proba with the same kernels."
+        )
+    if recipe["kind"] == "linear":
+        read = layer if source.same_layer else recipe.get("layer")
+        return source.linear().cross(
+            (_linear_matrix(adata, source, model.feature_names_in_, read).values, None)
+        )
+    if recipe["kind"] != "given":
+        kinship = GroupKinship(source.training) if recipe["kind"] == "group" else RbfKinship(source.training)
+        return kinship.cross(obs_data(adata, recipe, everyone))
+    rows = adata.obs_names.get_indexer(source.training)
+    if recipe["key"] not in adata.obsp or (rows < 0).any():
+        raise InputError(
+            f"The model was fitted with your own matrix, obsp[{recipe['key']!r}].",
+            "To predict, give an AnnData that holds both the training and the new samples, with their kinship "
+            "under that key.",
+        )
+    given = users_kinship(adata, recipe["key"]).subset(rows)
+    _require_same_kinship(given, source)
+    return given.cross(everyone)
+
+
+def _require_same_kinship(kinship: Kinship, source: KinshipSource) -> None:
+    recipe = source.recipe
+    name = describe(recipe.get("layer")) if recipe["kind"] == "linear" else f"The kinship {recipe['key']!r}"
+    require_unchanged(of_kinship(kinship), source.checksum, name)
+
+
+def _with_genes(recipe: Recipe, genes: np.ndarray) -> Recipe:
+    """A recipe that names no genes means the fitted ones, in the fitted order."""
+    return {"genes": genes} | recipe
+
+
+def _linear_matrix(adata: AnnData, source: KinshipSource, genes: np.ndarray, layer: str | None) -> Matrix:
+    return linear_data(read_layer(adata, layer), _with_genes(source.recipe, genes))

@@ -1,0 +1,1 @@
+"""What obs says of the samples: their outcome and their design."""

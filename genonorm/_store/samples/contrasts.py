@@ -1,0 +1,248 @@
+"""What is asked of a formula: a difference of means, a slope, an interaction, or several at once.
+
+``group[B]`` is the model's mean for B, averaged evenly over the levels of other columns and at the mean of other
+numbers. So a contrast means the same with or without an intercept, and whichever level is the baseline.
+"""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..._support.errors import DesignError, Explained
+from ..._support.levels import level_name, matching
+from ..._support.messages import examples, note
+from .formulas import Formula, Variable, crossed, longest_name, quoted
+
+# A product fixes some variables, each at a level's number or, as None, to its slope. A row is a weighted sum of
+# products, in which a plain number is the product that fixes nothing.
+Product = dict[int, int | None]
+Row = list[tuple[float, Product]]
+
+_SYMBOL = re.compile(r"[-+*/(),:]|(?:\d+\.?\d*|\.\d+)(?![\w.])")
+
+
+@dataclass(frozen=True)
+class Contrast:
+    design: np.ndarray
+    rows: np.ndarray  # each a combination of the design's coefficients that is 0 under the null
+    description: str
+    columns: list[str]  # of obs, that it compares
+
+
+def read_contrast(formula: Formula, contrast: Any) -> Contrast:
+    if contrast is None:
+        contrast = ":".join(quoted(formula.variables[n].name) for n in formula.terms[-1]) or "Intercept"
+        if sum(map(bool, formula.terms)) > 1:
+            note(
+                Explained(f"The design's last term, {contrast}, is tested.", "For another, pass {contrast}.")
+            )
+    if isinstance(contrast, list | tuple) and contrast and isinstance(contrast[0], str):
+        contrast = _from_list(formula, contrast)
+    if not isinstance(contrast, str):
+        return _of_coefficients(formula, contrast)
+    if ("[T." in contrast or contrast == "Intercept") and contrast in formula.coefficients().columns:
+        return _of_coefficients(formula, {contrast: 1})
+    rows = _Reader(formula, contrast).rows()
+    vectors = np.array([sum(weight * _vector(formula, fixed) for weight, fixed in row) for row in rows])
+    if not np.abs(vectors).max(axis=1).all():
+        raise DesignError(
+            f"The contrast {contrast!r} is zero whatever the data, in the design {formula.text!r}.",
+            "Compare different things. An interaction needs its term in {design}, as in '~ a * b'.",
+        )
+    columns = [formula.variables[number].column for row in rows for _, fixed in row for number in fixed]
+    return Contrast(formula.matrix(), vectors, _described(formula, contrast, rows), columns)
+
+
+def _from_list(formula: Formula, items: Any) -> str:
+    """A column and two of its levels, the baseline last; or else contrasts to test together."""
+    variable = next((each for each in formula.variables if matching(items[0], [each.column])), None)
+    if variable is not None and len(items) == 3:
+        known = [matching(str(item), formula.columns) for item in items[1:]]
+        if not all(known) or all(matching(level_name(item), variable.levels) for item in items[1:]):
+            return " - ".join(f"{quoted(variable.column)}[{level_name(item)}]" for item in items[1:])
+    return ", ".join(map(str, items))
+
+
+def _of_coefficients(formula: Formula, contrast: Any) -> Contrast:
+    design = formula.coefficients()
+    names = list(design.columns)
+    try:
+        if isinstance(contrast, Mapping | pd.Series) and set(contrast.keys()) <= set(names):
+            contrast = [contrast.get(name, 0) for name in names]
+        rows = np.atleast_2d(np.asarray(contrast, float))
+    except (TypeError, ValueError):
+        rows = np.empty((0, 0))
+    if rows.shape[1:] != (len(names),) or not np.isfinite(rows).all() or not rows.any(axis=1).all():
+        raise DesignError(
+            f"A contrast of numbers needs a weight, not all zero, for each of the {len(names)} coefficients: "
+            f"{examples(names, 30)}.",
+            "Or write it as text, such as 'group[B] - group[A]'.",
+        )
+    sums = (" ".join(f"{w:+g} {name}" for w, name in zip(row, names, strict=True) if w) for row in rows)
+    parts = [part for name in design.columns[rows.any(axis=0)] for part in name.split(":")]
+    columns = [each.column for each in formula.variables if each.name in (p.partition("[")[0] for p in parts)]
+    return Contrast(design.to_numpy(), rows, ", ".join(sums), columns)
+
+
+def _vector(formula: Formula, fixed: Product) -> np.ndarray:
+    """The design's row for a product. A slope leaves out the terms that its variable is not in."""
+
+    def part(number: int) -> np.ndarray:
+        variable = formula.variables[number]
+        count = len(variable.levels)
+        if number not in fixed:
+            return np.full(count, 1 / count) if count else variable.values.mean(axis=0)
+        return 1.0 * (np.arange(count) == fixed[number]) if count else np.ones(1)
+
+    one: np.ndarray = np.ones((1, 1))
+    slopes = {number for number, level in fixed.items() if level is None}
+    return np.concatenate(
+        [
+            reduce(crossed, (part(n)[None] for n in term), one)[0] * (slopes <= set(term))
+            for term in formula.terms
+        ]
+    )
+
+
+def _described(formula: Formula, text: str, rows: list[Row]) -> str:
+    def named(fixed: Product) -> str:
+        return ":".join(_spelled(formula.variables[number], level) for number, level in fixed.items())
+
+    if len(rows) > 1:
+        return f"any difference in {text.strip()}"
+    (weight, fixed), *others = row = sorted(rows[0], key=lambda item: -item[0])
+    if not others and weight == 1 and list(fixed.values()) == [None]:
+        return f"the change per unit of {named(fixed)}"
+    signed = (
+        f"{'-' if w < 0 else '+'} {'' if abs(w) == 1 else f'{abs(w):.4g} * '}{named(f)}" for w, f in row
+    )
+    return " ".join(signed).removeprefix("+ ")
+
+
+def _spelled(variable: Variable, level: int | None) -> str:
+    return variable.name if level is None else f"{variable.column}[{variable.levels[level]}]"
+
+
+class _Reader:
+    """Names become numbered stand-ins, and the arithmetic that is left is parsed, never run."""
+
+    def __init__(self, formula: Formula, text: str) -> None:
+        self.formula, self.text = formula, text
+        self.meanings: list[list[Row]] = []
+        self.known = self._spellings()
+
+    def rows(self) -> list[Row]:
+        try:
+            tree = ast.parse(" ".join(self._tokens()).strip() + ",", mode="eval").body
+            rows = [row for item in getattr(tree, "elts", ()) for row in self._value(item)]
+        except (SyntaxError, RecursionError, MemoryError, ZeroDivisionError):
+            raise self._unreadable() from None
+        if any(not fixed for row in rows for _, fixed in row):
+            raise self._unreadable()
+        if any(abs(sum(w for w, fixed in row if None not in fixed.values())) > 1e-9 for row in rows):
+            raise DesignError(
+                f"The contrast {self.text!r} is not a difference: the weights of its means do not add up to 0.",
+                "Subtract what to compare with, as in 'group[B] - group[A]' or "
+                "'(group[B] + group[C]) / 2 - group[A]'.",
+            )
+        return rows
+
+    def _spellings(self) -> dict[str, list[Row]]:
+        """Columns and their levels; and levels as in R, 'groupB' or 'B', where that can mean only one."""
+        exact: dict[str, list[Row]] = {}
+        short: dict[str, list[list[Row]]] = {}
+        for number, variable in enumerate(self.formula.variables):
+            later = range(1, len(variable.levels))
+            whole: list[Row] = [[(1.0, {number: level}), (-1.0, {number: 0})] for level in later]
+            exact[variable.name] = whole or [[(1.0, {number: None})]]
+            if variable.levels:
+                exact.setdefault(variable.column, whole)
+            for level, name in enumerate(variable.levels):
+                mean: list[Row] = [[(1.0, {number: level})]]
+                for owner, mark in product({variable.name, variable.column}, ("", "`", "'", '"')):
+                    exact[f"{owner}[{mark}{name}{mark}]"] = exact[f"`{owner}`[{mark}{name}{mark}]"] = mean
+                for spelling in (variable.column + name, name):
+                    short.setdefault(spelling, []).append(mean)
+        return {k: v[0] for k, v in short.items() if len(v) == 1 and not _SYMBOL.fullmatch(k)} | exact
+
+    def _tokens(self) -> Iterator[str]:
+        text, place = self.text, 0
+        while (place := len(text) - len(text[place:].lstrip())) < len(text):
+            found = longest_name(text, place, self._find)
+            if text[place] == "`" and (
+                level := re.match(r"`([^`]*)`(\[.*?\](?=\s*(?:[-+*/:,)]|$)))", text[place:])
+            ):
+                name = self._find(level[1] + level[2])
+                found = (name, place + level.end()) if name else None
+            if found and text[found[1] : found[1] + 1] != "[":
+                self.meanings.append(self.known[found[0]])
+                yield f"m{len(self.meanings) - 1}"
+                place = found[1]
+            elif symbol := _SYMBOL.match(text, place):
+                yield symbol[0].replace(":", "*")
+                place = symbol.end()
+            else:
+                raise self._unknown(place)
+
+    def _find(self, name: str) -> str | None:
+        owner, bracket, level = name.partition("[")
+        return matching(name, self.known) or matching(owner.replace("/", "_") + bracket + level, self.known)
+
+    def _value(self, node: ast.AST) -> list[Row]:
+        match node:
+            case ast.Name(name):
+                return self.meanings[int(name[1:])]
+            case ast.Constant(int(number) | float(number)):
+                return [[(float(number), {})]]
+            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
+                return self._times(
+                    [[(-1.0 if isinstance(sign, ast.USub) else 1.0, {})]], self._value(operand)
+                )
+            case ast.BinOp(left, ast.Mult(), right):
+                return self._times(self._value(left), self._value(right))
+            case ast.BinOp(left, ast.Div(), ast.Constant(int(number) | float(number))):
+                return self._times(self._value(left), [[(1 / number, {})]])
+            case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
+                right = ast.UnaryOp(ast.USub(), right) if isinstance(sign, ast.Sub) else right
+                if not any(self._is_whole_column(side) for side in (left, node.right)):
+                    first, second = self._value(left), self._value(right)
+                    if len(first) == len(second) == 1:
+                        return [first[0] + second[0]]
+        raise self._unreadable()
+
+    def _is_whole_column(self, node: ast.AST) -> bool:
+        """'a + b' might mean both terms, and must not pass for the sum of their effects."""
+        return isinstance(node, ast.Name) and len(self._value(node)[0]) > 1
+
+    def _times(self, first: list[Row], second: list[Row]) -> list[Row]:
+        pairs = [list(product(one, other)) for one, other in product(first, second)]
+        if any(a.keys() & b.keys() for row in pairs for (_, a), (_, b) in row):
+            raise self._unreadable()
+        return [[(v * w, a | b) for (v, a), (w, b) in row] for row in pairs]
+
+    def _unreadable(self) -> DesignError:
+        return DesignError(
+            f"The contrast {self.text!r} cannot be read.",
+            "Write a column, an interaction such as 'a:b', or a difference such as 'group[B] - group[A]'. "
+            "Commas join several into one F test.",
+        )
+
+    def _unknown(self, place: int) -> DesignError:
+        word = re.match(r"(?:`[^`]*`|[\w.]+)(?:\[[^\]]*\])?|\S", self.text[place:])
+        choices = [
+            _spelled(variable, level)
+            for variable in self.formula.variables
+            for level in (None, *range(len(variable.levels)))
+        ]
+        return DesignError(
+            f"The contrast names {word[0] if word else ''!r}, which is not in the design {self.formula.text!r}.",
+            "It can name: {choices}. A column of numbers has levels only inside C().",
+            choices=examples(choices, 30) or "'Intercept'",
+        )

@@ -1,0 +1,110 @@
+"""Reading a study's design from obs, once, for whichever gene test follows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..._support.errors import DesignError, Explained
+from ..._support.messages import examples, note
+from ..._support.parameters import as_names
+from ...models._selector.covariates import as_table
+from ...models._selector.design import Design, holds_both
+from .labels import Label, column, read_groups, read_label
+
+_MOST_BATCH_CODES = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class ObsDesign(Design):
+    """A design, and where in obs it came from."""
+
+    label: Label
+    paired_column: str | None
+    groups_column: str | None  # also None for groups given as values
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.label.rows
+
+    @property
+    def columns(self) -> list[str]:
+        """Every obs column that was read, for a fingerprint."""
+        names = [self.label.column, *self.covariates.columns, self.paired_column, self.groups_column]
+        return [name for name in names if name is not None]
+
+
+def read_design(
+    adata: AnnData,
+    label: str | None,
+    positive: Any = None,
+    covariates: Any = (),
+    paired: str | None = None,
+    groups: Any = None,
+    *,
+    train: Any = None,
+) -> ObsDesign:
+    """The checked design of the labelled samples. A sample without a pair or a group is one of its own."""
+    phenotype, table = read_label(adata, label, positive, train), covariate_table(adata, as_names(covariates))
+    if paired is not None and not isinstance(paired, str):
+        raise DesignError(
+            f"The pairs must be named by one column, not by a {type(paired).__name__}.",
+            "Give {paired} the column that says which patient each sample came from.",
+        )
+    paired, groups = (
+        str(column(adata.obs, one).name) if isinstance(one, str) else one for one in (paired, groups)
+    )
+    if phenotype.column in (*table.columns, paired):
+        raise DesignError(
+            f"{phenotype.column!r} is the label, so as a covariate or as the pairs it separates the classes and "
+            "leaves nothing for genes to explain.",
+            "Name it as the label only.",
+        )
+    design = ObsDesign(
+        phenotype.is_positive,
+        table.iloc[phenotype.rows],
+        read_groups(adata, paired, phenotype.rows),
+        read_groups(adata, groups, phenotype.rows),
+        label=phenotype,
+        paired_column=paired,
+        groups_column=groups if isinstance(groups, str) else None,
+    )
+    design.check()
+    _note_batch_codes(design)
+    _note_pairs(design)
+    return design
+
+
+def covariate_table(adata: AnnData, names: Any) -> pd.DataFrame:
+    return as_table(adata.obs[[column(adata.obs, name).name for name in names]], adata.n_obs)
+
+
+def _note_batch_codes(design: ObsDesign) -> None:
+    for name in design.encoding.names[design.encoding.levels == ""]:
+        codes = np.unique(design.covariates[name].to_numpy(float))
+        counted = codes[0] in (0, 1) and (np.diff(codes) == 1).all()
+        few = 3 <= len(codes) <= len(design.rows) / 2 and (counted or len(codes) <= _MOST_BATCH_CODES)
+        if few and (codes == codes.round()).all() and name not in design.absorbed:
+            note(
+                Explained(
+                    f"The covariate {name!r} holds {len(codes)} whole numbers, from {codes[0]:.0f} to "
+                    f"{codes[-1]:.0f}, and is fitted as a quantity with a straight-line effect.",
+                    'If they are codes of batches, convert it: adata.obs[{column!r}].astype("category").',
+                    run_remedy="If they are codes of batches, pass {categorical:{column}}.",
+                    column=name,
+                )
+            )
+
+
+def _note_pairs(design: ObsDesign) -> None:
+    if design.pairs is None:
+        return
+    if design.absorbed:
+        note(f"The pairs already account for {examples(design.absorbed)}, which adds nothing within a pair.")
+    if (lone := ~holds_both(design.pairs, design.is_positive)[design.pairs]).any():
+        note(
+            f"{lone.sum():,} sample(s) have no partner of the other class in {design.paired_column!r}, so they add "
+            f"nothing to the comparison within pairs: {examples(design.covariates.index[lone])}."
+        )

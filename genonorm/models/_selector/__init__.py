@@ -1,0 +1,1 @@
+"""The correlated probit and its parts."""

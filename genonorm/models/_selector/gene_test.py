@@ -1,0 +1,56 @@
+"""The score test of every gene against the null model, and what the correction made of the list."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from ..._numerics.mixed.ep.propagation import propagate
+from ..._numerics.mixed.ep.score_test import dispersion, gene_scores
+from ..._numerics.mixed.kinship.weights import leading_axes
+from ..._support.messages import warn
+from ..._support.parallel import serial_blas
+from .confounding import FDR, Counts, is_spared, warn_if_confounded
+from .null_model import NullModel, fit_null
+from .settings import Settings
+from .training import Training
+
+
+@dataclass(frozen=True)
+class GeneTest:
+    null: NullModel
+    z: np.ndarray
+    z_unadjusted: np.ndarray
+    confounding: np.ndarray
+    counts: Counts
+    confounded: bool
+
+
+def score_genes(training: Training, settings: Settings) -> GeneTest:
+    null = fit_null(training.for_testing(), settings)
+    cohort, independent = null.cohort, null.cohort.problem(None)
+    with serial_blas():
+        axes, plain = leading_axes(null.terms, cohort.kinships, len(cohort.y)), propagate(independent)
+        z, z_unadjusted, confounding = gene_scores(
+            cohort.genes,
+            (null.posterior, dispersion(null.problem, null.posterior)),
+            (plain, dispersion(independent, plain)),
+            axes,
+        )
+        counts = Counts(int(listed(z, FDR).sum()), int(listed(z_unadjusted, FDR).sum()))
+        harmless = not settings.warns_of_confounding or (settings.structure and is_spared(null, counts))
+        confounded = not harmless and warn_if_confounded(null, training.design.pairs, counts)
+    if not null.posterior.converged:
+        warn("The null model has not converged, so the gene tests may be off.")
+    return GeneTest(null, z, z_unadjusted, confounding, counts, confounded)
+
+
+def pvalues(z: np.ndarray) -> np.ndarray:
+    return np.asarray(2 * ndtr(-np.abs(z)))
+
+
+def listed(z: np.ndarray, fdr: float) -> np.ndarray:
+    """The mask of the genes that Benjamini and Hochberg's rule lists."""
+    ordered = np.sort(pvalues(z[~np.isnan(z)]))
+    passed = ordered[ordered * len(ordered) <= fdr * np.arange(1, len(ordered) + 1)]
+    return pvalues(z) <= passed.max(initial=-1)

@@ -1,0 +1,86 @@
+"""What a selector is fitted on, checked, and what it keeps of each kinship in order to predict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..._numerics.genes import Genes
+from ..._numerics.mixed.kinship.kinds import Kinship, LinearKinship
+from ..._numerics.mixed.kinship.pairs import KinshipWithinPairs, filled_within
+from ..._numerics.mixed.lasso.refits import Cohort
+from ..._support.errors import InputError
+from ..._support.matrix import Matrix
+from .._state import Schema
+from .checks import require_values, warn_if_linear
+from .design import Design
+from .separation import probit_can_fit
+
+
+def without(genes: Genes, left_out: np.ndarray) -> Genes:
+    """With the genes of these numbers treated as constant, so that nothing tests them or builds on them."""
+    scales = genes.scales.copy()
+    scales[left_out] = 0
+    return replace(genes, scales=scales)
+
+
+@dataclass(frozen=True)
+class KinshipSource:
+    """Where a kinship came from. Only one that `tl` made has a recipe and a checksum."""
+
+    from_x: bool = False  # it is G of the selector's genes, so a prediction needs nothing beside X
+    training: Any = None  # the training samples' genes, groups, features or names
+    left_out: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    recipe: dict[str, Any] = field(default_factory=dict)
+    same_layer: bool = False
+    checksum: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    def linear(self) -> LinearKinship:
+        return LinearKinship(without(Genes.standardize(self.training), self.left_out))
+
+
+SOURCE = Schema(
+    KinshipSource,
+    own="from_x",
+    training="training",
+    left_out="left_out",
+    recipe="recipe",
+    same_layer="same_layer",
+    checksum="checksum",
+)
+
+
+@dataclass(frozen=True)
+class Training:
+    genes: Genes
+    design: Design
+    kinships: Sequence[Kinship]
+    sources: Sequence[KinshipSource]
+    gaussian: bool = False  # whether the labels are fitted as numbers
+
+    def checked(self, matrix: Matrix) -> "Training":
+        """Refuse what cannot be fitted. Where covariates are too many for a probit, take the labels as numbers."""
+        gaussian = not probit_can_fit(self.design) or self.gaussian
+        if not self.genes.varying.size:
+            raise InputError("Every gene is constant or missing in the training samples.", "Check {layer}.")
+        require_values(matrix, self.genes.rows)
+        warn_if_linear(self.genes)
+        return replace(self, gaussian=gaussian)
+
+    def for_prediction(self) -> Cohort:
+        """Without the pairs: a new sample comes alone, and its patient's effect is unknown."""
+        return Cohort(self.genes, self.design.signs, self.design.unpaired, self.kinships, self.gaussian)
+
+    def for_testing(self) -> Cohort:
+        """A probit cannot estimate an effect for each pair. The linear score is the conditional logistic one."""
+        if (pairs := self.design.pairs) is None:
+            return self.for_prediction()
+        kinships = [
+            KinshipWithinPairs(kinship.genes, kinship, pairs)
+            if isinstance(kinship, LinearKinship)
+            else kinship
+            for kinship in self.kinships
+        ]
+        genes = filled_within(pairs, self.genes)
+        return Cohort(genes, self.design.signs, self.design.matrix, kinships, gaussian=True)

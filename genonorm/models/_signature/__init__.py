@@ -1,0 +1,1 @@
+"""Predictors that are made to travel to other cohorts."""
