@@ -75,7 +75,7 @@ plt.show()
 # %%
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4.2), layout="constrained")
 gn.pl.kinship(adata, color="lineage", ax=left)
-gn.pl.qq(adata, ax=right)
+gn.pl.qq(adata, "correlated_probit", ax=right)
 plt.show()
 
 # %% [markdown]

@@ -139,6 +139,3 @@ class StaleResultWarning(DataWarning):
 
 class ConfoundingWarning(DataWarning):
     """The phenotype cannot be told from a main axis of the kinship."""
-
-
-ConfoundingWarning.__module__ = "genonorm"

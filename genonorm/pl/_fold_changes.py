@@ -8,14 +8,14 @@ from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP
 from .._support.parameters import require_number
 from ._gene_tests import LOG_P, dots, name_best
 from ._style import BLUE, GREY, GUIDE, VERMILION, labelled_axes, legend_above
-from ._tables import USUAL_KEY, Step, changes, read_step
+from ._tables import Step, changes, read_step
 
 _LISTS = {BEYOND_FACTORS: "Beyond hidden factors", BEYOND_KINSHIP: "Beyond the kinship"}
 
 
 def volcano(
     adata: AnnData,
-    key: str | None = USUAL_KEY,
+    key: str | None = None,
     *,
     step: str | None = None,
     fdr: float = 0.1,
@@ -33,7 +33,7 @@ def volcano(
     adata
         Data on which :func:`genonorm.tl.differential` or :func:`~genonorm.tl.correlated_probit` has been run.
     key
-        The key of that result. Left out, it is the correlated probit's, or else the only one there is.
+        The key of that result; `None` is ``"differential"``, or else the only one there is.
     step
         ``"differs"``, ``"beyond_factors"`` or ``"beyond_kinship"``; `None` is the table's first. Without a
         key, it also chooses the table.
@@ -81,9 +81,7 @@ def ma(
     ----------
     adata
         Data on which :func:`genonorm.tl.differential` or :func:`~genonorm.tl.correlated_probit` has been run.
-    key
-        The key of that result; `None` takes the only one, or the only one with fold changes of its own.
-    step, fdr, min_log2fc
+    key, step, fdr, min_log2fc
         As for :func:`genonorm.pl.volcano`.
     ax
         Where to draw; `None` makes a new figure.

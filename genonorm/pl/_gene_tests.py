@@ -11,16 +11,14 @@ from .._support.errors import InputError
 from .._support.parameters import require_number
 from ._gene_names import name_points, symbols
 from ._style import BLUE, GREY, GUIDE, SKY, VERMILION, labelled_axes, legend_above
-from ._tables import USUAL_KEY, Step, minus_log_p_of, read_step, step_of
+from ._tables import Step, minus_log_p_of, read_step, step_of
 
 LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
 _MOST_NAMED = 10
 _CURVES = {DIFFERS: "Differs", BEYOND_FACTORS: "Beyond hidden factors", BEYOND_KINSHIP: "Corrected"}
 
 
-def qq(
-    adata: AnnData, key: str | None = USUAL_KEY, *, step: str | None = None, ax: Axes | None = None
-) -> Axes:
+def qq(adata: AnnData, key: str | None = None, *, step: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the genes' p-values against those expected by chance, before and after the test's correction.
 
     A curve that leaves the diagonal from the start points to confounding, or to a phenotype that moves most
@@ -32,7 +30,7 @@ def qq(
     adata
         Data on which :func:`genonorm.tl.differential` or :func:`~genonorm.tl.correlated_probit` has been run.
     key
-        The key of that result. Left out, it is the correlated probit's, or else the only one there is.
+        The key of that result; `None` is ``"differential"``, or else the only one there is.
     step
         Draw only this step: ``"differs"``, ``"beyond_factors"`` or ``"beyond_kinship"``.
     ax

@@ -10,6 +10,7 @@ from scipy import special
 from .._store.records import find_record
 from .._store.results.gene_tables import LADDER, Columns, GeneTable, gene_table_keys, read_gene_table
 from .._store.results.selectors import fitted_samples
+from .._store.runs import DIFFERENTIAL, SELECTOR
 from .._store.samples.phenotypes import users_column
 from .._store.values.layers import read_layer
 from .._support.errors import InputError
@@ -18,13 +19,6 @@ from .._support.messages import examples, require_choice
 from ._gene_names import with_symbols
 from ._scales import in_log2, scale_name, unsupervised_source
 from ._style import short
-
-
-class _Default(str):
-    """A key that the caller left out, which another table may stand in for."""
-
-
-USUAL_KEY = _Default("correlated_probit")
 
 
 @dataclass(frozen=True)
@@ -62,7 +56,7 @@ def minus_log_p_of(z: np.ndarray) -> np.ndarray:
 
 
 def read_step(adata: AnnData, key: str | None, step: str | None, *, with_changes: bool = False) -> Step:
-    key = _choose_key(adata, key, step)
+    key = _choose_key(adata, step) if key is None else key
     # Fold changes from today's layer must not be drawn against p-values from another.
     table = read_gene_table(adata, key, refuse_stale=with_changes and not _has_effects(adata, key))
     return step_of(adata, key, table, step)
@@ -78,20 +72,15 @@ def step_of(adata: AnnData, key: str, table: GeneTable, step: str | None) -> Ste
     return Step(key, step or next(iter(table.steps)), table, columns, genes.iloc[order])
 
 
-def _choose_key(adata: AnnData, key: str | None, step: str | None) -> str:
-    if key is not None and key is not USUAL_KEY:
-        return key
+def _choose_key(adata: AnnData, step: str | None) -> str:
     keys = gene_table_keys(adata)
     if step is not None:
         require_choice("step", step, LADDER)
         keys = [name for name in keys if step in adata.uns[name].get("steps", ())] or keys
-    if not keys or (key is USUAL_KEY and USUAL_KEY in keys):
-        return str(USUAL_KEY)
-    if len(keys) > 1 and key is None:  # a figure of fold changes prefers the table that has its own
-        keys = [name for name in keys if _has_effects(adata, name)] or keys
-    if len(keys) > 1:
+    usual = [name for name in (DIFFERENTIAL, SELECTOR) if name in keys]
+    if len(keys) > 1 and not usual:
         raise InputError(f"There are several gene tables: {examples(keys)}.", "Name one with {key}.")
-    return keys[0]
+    return (usual or keys or [DIFFERENTIAL])[0]
 
 
 def _has_effects(adata: AnnData, key: str) -> bool:

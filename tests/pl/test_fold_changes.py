@@ -50,11 +50,13 @@ def test_which_table_is_drawn(tested, ax):
         title(gn.pl.volcano, "correlated_probit")
     with held_warnings():
         gn.tl.correlated_probit(tested, alpha=0.5)
-    assert title(gn.pl.volcano).startswith("Beyond the kinship")
-    assert title(gn.pl.volcano, step="differs") == title(gn.pl.ma) == "Listed at FDR 0.1"
+    assert title(gn.pl.volcano, step="beyond_kinship").startswith("Beyond the kinship")
+    assert title(gn.pl.volcano) == title(gn.pl.ma) == "Listed at FDR 0.1"
     gn.tl.differential(tested, key_added="second")
-    with pytest.raises(ValueError, match="several gene tables: 'differential', 'second'"):
-        title(gn.pl.ma)
+    gn.tl.differential(tested, key_added="third")
+    del tested.uns["differential"]
+    with pytest.raises(ValueError, match="several gene tables: 'second', 'third'"):
+        title(gn.pl.ma, step="differs")
 
 
 def test_an_f_test_has_no_volcano(tested, ax):
