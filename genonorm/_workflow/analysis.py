@@ -1,102 +1,42 @@
-"""The steps of a run, in order."""
+"""The tests of a prepared study, in order."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 
 from anndata import AnnData
 
 from .. import pp, tl
 from .._formats.tables.columns import storable_name
-from .._report.page import draw_ahead
 from .._store.results.kinships import DEFAULT_KEY
 from .._store.samples.labels import read_label
 from .._store.values.alleles import is_genotypes
-from .._support.errors import DataWarning, Explained, InputError
+from .._support.errors import InputError
 from .._support.levels import group_codes, level_names
-from .._support.messages import note, require_choice, warn
+from .._support.messages import note, warn
 from .batches import batches_in_a_linear_model
 from .question import Question
-from .scale import logged_layer, samples_agree
-from .sources import has_probes
-
-NORMALIZATIONS = ("suquan", "median", "gaussian", "none")
+from .settings import Settings
+from .study import Study
 
 
-@dataclass(frozen=True)
-class Settings:
-    normalization: str | None = None
-    scale: str = "auto"
-    n_factors: int | None = None
-    trend: bool = False
-    sex: str | bool = True
-    known_confounders_only: bool = False
-    stability: bool = False
-    tests_only: bool = False
-
-
-def analyze(adata: AnnData, question: Question, settings: Settings) -> None:
-    normalization = _checked_normalization(adata, question, settings)
-    logged = logged_layer(adata, settings.scale, question.label, question.design)
-    if has_probes(adata):
-        note("Computing RMA, which gives log2 values.")
-        pp.rma(adata)
-        logged = "rma"
+def analyze(study: Study) -> None:
+    adata, question, settings = study.adata, study.question, study.settings
+    normalization = str(settings.normalization)
     if not is_genotypes(adata):
-        tl.sample_qc(adata, label=question.label, batch=question.batch, sex=settings.sex, layer=logged)
         # Values that are said to be logged and plainly are not have no fold change, but they do have ranks.
         doubtful = settings.scale == "log" and question.is_two_classes
         with _optional("The test of fold changes") if doubtful else nullcontext():
-            _linear_steps(adata, question, settings, _comparable_layer(adata, logged, normalization))
+            _linear_steps(adata, question, settings, study.comparable)
     if question.is_two_classes:
-        draw_ahead(adata)
-        _strict_steps(adata, question, settings, _normalized(adata, normalization, logged, question))
+        _strict_steps(adata, question, settings, _normalized(adata, normalization, study.logged, question))
     if question.is_two_classes and not is_genotypes(adata) and not settings.tests_only:
-        draw_ahead(adata)
         with _optional("The signature"):
             tl.signature(
                 adata,
                 normalization=normalization,
                 groups=question.groups or question.paired,
-                layer=logged,
+                layer=study.logged,
             )
-
-
-def _checked_normalization(adata: AnnData, question: Question, settings: Settings) -> str:
-    normalization = settings.normalization or ("none" if is_genotypes(adata) else "suquan")
-    require_choice("normalization", normalization, NORMALIZATIONS)
-    if is_genotypes(adata) and normalization != "none":
-        raise InputError("Genotypes are never normalised.", "Leave out {normalization}.")
-    if is_genotypes(adata) and not question.is_two_classes:
-        raise InputError(
-            "Genotypes are tested against two classes.", "Use {label}, not {design} or {contrast}."
-        )
-    if settings.stability and (settings.tests_only or not question.is_two_classes):
-        raise InputError("Stability selection needs the predictor of two classes.", "Leave out {stability}.")
-    if settings.known_confounders_only and not (question.batch or question.covariates or question.paired):
-        warn(
-            DataWarning(
-                "No confounder is named, and the kinship from the genes is left out, so the strict test corrects "
-                "for nothing at all.",
-                "Name those that you know with {batch} or {covariates}.",
-            )
-        )
-    return normalization
-
-
-def _comparable_layer(adata: AnnData, logged: str | None, normalization: str) -> str | None:
-    """Fold changes need log2 values that have not seen the labels, which rules out SUQUAN and a fixed target."""
-    if normalization == "none" or logged in ("rma", "log_cpm"):
-        return logged
-    if normalization != "median":
-        if samples_agree(adata, logged):
-            cause = "The samples look normalised already, so fold changes come from the values as they are."
-            note(Explained(cause, "To quantile-normalise them first, pass {normalization:median}."))
-            return logged
-        cause = "The samples' distributions differ, so they are quantile-normalised for the fold changes."
-        note(Explained(cause, "To prevent it, pass {normalization:none}."))
-    pp.quantile_normalize(adata, target="median", layer=logged)
-    return "qn_median"
 
 
 def _linear_steps(adata: AnnData, question: Question, settings: Settings, layer: str | None) -> None:

@@ -10,14 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from .._store.runs import DIFFERENTIAL, Options, Run, drop_results, store_run
-from .._store.values.alleles import is_genotypes
+from .._store.runs import DIFFERENTIAL, Options, Run, drop_results, read_run, store_run
 from .._support.errors import InputError, as_flag
 from .._support.messages import examples, journal, note
 from .._support.parameters import as_names, require_number
-from .analysis import Settings, analyze
+from .analysis import analyze
 from .question import Question, settle, without
 from .result import Result
+from .settings import Settings, checked
 from .sources import (
     READING_OPTIONS,
     File,
@@ -27,6 +27,7 @@ from .sources import (
     refuse_supervised_values,
     source_name,
 )
+from .study import prepare
 
 Names = str | Sequence[str]
 
@@ -138,8 +139,6 @@ def run(
         require_number("min_log2fc", min_log2fc or 0, zero=True)
         columns = {name: tuple(as_names(given[name])) for name in ("batch", "covariates", "categorical")}
         adata = load(source, **{name: given[name] for name in READING_OPTIONS})
-        if min_log2fc and is_genotypes(adata):
-            raise InputError("Genotypes have no fold change.", "Leave out {min_log2fc}.")
         refuse_supervised_values(adata)
         # Left in, they would pass for this run's, though made with another label or other settings.
         if earlier := drop_results(adata):
@@ -155,14 +154,16 @@ def run(
             excluded=excluded,
         )
         store_run(adata, record)
-        analyze(adata, question, Settings(**_fields_of(Settings, given)))
+        study = prepare(adata, question, checked(Settings(**_fields_of(Settings, given)), adata, question))
+        adata = study.adata
+        analyze(study)
         if min_log2fc and adata.uns.get(DIFFERENTIAL, {}).get("test") == "F":
             raise InputError(
                 "A test of several differences at once has no single fold change.",
                 "Leave out {min_log2fc}, or give {contrast} one difference.",
             )
     warnings = [{"text": str(warning), "options": warning.suggested_options()} for warning in said.warnings]
-    store_run(adata, replace(record, notes=list(map(str, said.notes)), warnings=warnings))
+    store_run(adata, replace(read_run(adata), notes=list(map(str, said.notes)), warnings=warnings))
     return Result(adata, inputs=input_files(source, given))
 
 

@@ -78,6 +78,21 @@ def _from_counts(adata: AnnData, label: str | None, design: str | None) -> str:
     return "log_cpm"
 
 
+def comparable_layer(adata: AnnData, logged: str | None, normalization: str | None) -> str | None:
+    """Fold changes need log2 values that have not seen the labels, which rules out SUQUAN and a fixed target."""
+    if normalization == "none" or logged in ("rma", "log_cpm"):
+        return logged
+    if normalization != "median":
+        if samples_agree(adata, logged):
+            cause = "The samples look normalised already, so fold changes come from the values as they are."
+            note(Explained(cause, "To quantile-normalise them first, pass {normalization:median}."))
+            return logged
+        cause = "The samples' distributions differ, so they are quantile-normalised for the fold changes."
+        note(Explained(cause, "To prevent it, pass {normalization:none}."))
+    pp.quantile_normalize(adata, target="median", layer=logged)
+    return "qn_median"
+
+
 def samples_agree(adata: AnnData, layer: str | None) -> bool:
     """Whether the samples' quartiles are as close as a normalisation leaves them."""
     values = read_layer(adata, layer).values

@@ -1,0 +1,51 @@
+"""How a run is to go about its question."""
+
+from dataclasses import dataclass, replace
+
+from anndata import AnnData
+
+from .._store.values.alleles import is_genotypes
+from .._support.errors import DataWarning, InputError
+from .._support.messages import require_choice, warn
+from .question import Question
+
+NORMALIZATIONS = ("suquan", "median", "gaussian", "none")
+
+
+@dataclass(frozen=True)
+class Settings:
+    normalization: str | None = None
+    scale: str = "auto"
+    fdr: float = 0.1
+    min_log2fc: float | None = None
+    n_factors: int | None = None
+    trend: bool = False
+    sex: str | bool = True
+    known_confounders_only: bool = False
+    stability: bool = False
+    tests_only: bool = False
+
+
+def checked(settings: Settings, adata: AnnData, question: Question) -> Settings:
+    """The settings with their normalisation named, if they suit the data and the question."""
+    normalization = settings.normalization or ("none" if is_genotypes(adata) else "suquan")
+    require_choice("normalization", normalization, NORMALIZATIONS)
+    if is_genotypes(adata) and normalization != "none":
+        raise InputError("Genotypes are never normalised.", "Leave out {normalization}.")
+    if is_genotypes(adata) and not question.is_two_classes:
+        raise InputError(
+            "Genotypes are tested against two classes.", "Use {label}, not {design} or {contrast}."
+        )
+    if settings.stability and (settings.tests_only or not question.is_two_classes):
+        raise InputError("Stability selection needs the predictor of two classes.", "Leave out {stability}.")
+    if settings.known_confounders_only and not (question.batch or question.covariates or question.paired):
+        warn(
+            DataWarning(
+                "No confounder is named, and the kinship from the genes is left out, so the strict test corrects "
+                "for nothing at all.",
+                "Name those that you know with {batch} or {covariates}.",
+            )
+        )
+    if settings.min_log2fc and is_genotypes(adata):
+        raise InputError("Genotypes have no fold change.", "Leave out {min_log2fc}.")
+    return replace(settings, normalization=normalization)

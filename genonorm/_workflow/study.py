@@ -1,0 +1,37 @@
+"""A study, prepared once for all its comparisons: scaled, checked and normalised."""
+
+from dataclasses import dataclass
+
+from anndata import AnnData
+
+from .. import pp, tl
+from .._store.values.alleles import is_genotypes
+from .._support.messages import note
+from .question import Question
+from .scale import comparable_layer, logged_layer
+from .settings import Settings
+from .sources import has_probes
+
+
+@dataclass(frozen=True)
+class Study:
+    """`adata` may be another object than the input's, with fewer samples. A layer of `None` is X."""
+
+    adata: AnnData
+    question: Question
+    settings: Settings
+    logged: str | None = None  # log2 values, which the rank normalisations and the signature start from
+    comparable: str | None = None  # log2 values whose differences are fold changes
+
+
+def prepare(adata: AnnData, question: Question, settings: Settings) -> Study:
+    logged = logged_layer(adata, settings.scale, question.label, question.design)
+    if is_genotypes(adata):
+        return Study(adata, question, settings)
+    if has_probes(adata):
+        note("Computing RMA, which gives log2 values.")
+        pp.rma(adata)
+        logged = "rma"
+    tl.sample_qc(adata, label=question.label, batch=question.batch, sex=settings.sex, layer=logged)
+    comparable = comparable_layer(adata, logged, settings.normalization)
+    return Study(adata, question, settings, logged, comparable)
