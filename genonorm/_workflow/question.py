@@ -10,8 +10,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import pp
+from .._design.contrasts import read_contrast
 from .._formats.tables.columns import storable_name
-from .._store.samples.contrasts import read_contrast
 from .._store.samples.labels import Label, find_column, read_label
 from .._store.samples.linear_designs import formula_of, main_column
 from .._store.samples.phenotypes import users_column

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._design.formulas import read_formula
 from .._numerics.linear import counts
 from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.model import orthonormal
 from .._store.fingerprints import fingerprint, warn_if_stale
 from .._store.records import describe, find_record, new_record
-from .._store.samples.formulas import read_formula
 from .._store.samples.labels import column
 from .._store.values.estimated_counts import holds_estimated_counts
 from .._store.values.expressed_genes import EXPRESSED, expressed_genes

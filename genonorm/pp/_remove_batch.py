@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
+from .._design.formulas import quoted, read_formula
 from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.least_squares import coefficients, fit
 from .._numerics.linear.model import Model
@@ -14,7 +15,6 @@ from .._store.fingerprints import fingerprint, require_current
 from .._store.records import new_record
 from .._store.results.factors import read_factors
 from .._store.samples.design import covariate_table
-from .._store.samples.formulas import quoted, read_formula
 from .._store.samples.labels import column, find_column
 from .._store.values.layers import check_key, store
 from .._store.values.leakage import merged, supervision

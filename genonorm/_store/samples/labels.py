@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ..._support.columns import column, find_column
 from ..._support.errors import LabelError, NotFoundError
-from ..._support.levels import group_codes, level_name, level_names, matching
+from ..._support.levels import group_codes, level_name, level_names
 from ..._support.messages import examples
 
 
@@ -19,26 +20,6 @@ class Label:
     positive: str
     rows: np.ndarray  # the labelled training samples
     is_positive: np.ndarray  # for each of those
-
-
-def find_column(table: pd.DataFrame, name: object) -> str | None:
-    """How the table spells a name that was typed in any letter case, or with a slash, which h5ad cannot store."""
-    if not isinstance(name, str):
-        return None
-    return matching(name, table.columns) or matching(name.replace("/", "_"), table.columns)
-
-
-def column(table: pd.DataFrame, name: str, where: str = "obs") -> pd.Series:
-    """The column, whose `name` is the table's own spelling."""
-    if (found := find_column(table, name)) is None:
-        raise NotFoundError(
-            f"{where} has no column {name!r}.",
-            "Its columns are: {columns}.",
-            columns=examples(table.columns, 30) or "none",
-        )
-    if isinstance(values := table[found], pd.DataFrame):
-        raise ValueError(f"{where} has several columns named {name!r}. Rename or drop the others.")
-    return values
 
 
 def mask(table: pd.DataFrame, chosen: Any, option: str, where: str) -> np.ndarray:

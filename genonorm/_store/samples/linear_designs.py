@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ..._design.contrasts import Contrast, read_contrast
+from ..._design.formulas import Formula, longest_name, quoted, read_formula
 from ..._numerics.linear.model import Clusters, Model, split_design
 from ..._support.errors import DesignError
 from ..._support.levels import level_names
 from ..._support.messages import examples
 from ..._support.parameters import as_names
 from ...models._selector.covariates import Encoding
-from .contrasts import Contrast, read_contrast
 from .design import covariate_table, read_design
-from .formulas import Formula, longest_name, quoted, read_formula
 from .labels import column, find_column, read_groups
 
 _MOST_CLASSES = 12

@@ -4,9 +4,8 @@
 numbers. So a contrast means the same with or without an intercept, and whichever level is the baseline.
 """
 
-import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
@@ -15,10 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._support.errors import DesignError, Explained
-from ..._support.levels import level_name, matching
-from ..._support.messages import examples, note
-from .formulas import Formula, Variable, crossed, longest_name, quoted
+from .._support.errors import DesignError, Explained
+from .._support.levels import level_name, matching
+from .._support.messages import examples, note
+from .formulas import Formula, Variable, crossed, longest_name, quoted, skip_spaces
 
 # A product fixes some variables, each at a level's number or, as None, to its slope. A row is a weighted sum of
 # products, in which a plain number is the product that fixes nothing.
@@ -26,6 +25,8 @@ Product = dict[int, int | None]
 Row = list[tuple[float, Product]]
 
 _SYMBOL = re.compile(r"[-+*/(),:]|(?:\d+\.?\d*|\.\d+)(?![\w.])")
+_QUOTED_COLUMN = re.compile(r"`([^`]*)`(\[[^`]*?\](?=\s*(?:[-+*/:,)]|$))|\[`[^`]*`\])")
+_PRODUCT, _BRACKET = re.compile(r"(m\d+) [:*] (m\d+)"), re.compile(r"\(([^()]*m[^()]*)\)")
 
 
 @dataclass(frozen=True)
@@ -130,22 +131,25 @@ def _spelled(variable: Variable, level: int | None) -> str:
     return variable.name if level is None else f"{variable.column}[{variable.levels[level]}]"
 
 
+def _quoted_whole(found: re.Match[str]) -> str:
+    return f"`{found[1]}{found[2].replace('`', '')}`"
+
+
 class _Reader:
-    """Names become numbered stand-ins, and the arithmetic that is left is parsed, never run."""
+    """Names become numbered stand-ins, such as "m0". formulaic reads the arithmetic between them, and runs nothing."""
 
     def __init__(self, formula: Formula, text: str) -> None:
         self.formula, self.text = formula, text
         self.meanings: list[list[Row]] = []
+        self.columns: set[str] = set()  # the stand-ins for a whole column of classes
         self.known = self._spellings()
 
     def rows(self) -> list[Row]:
-        try:
-            tree = ast.parse(" ".join(self._tokens()).strip() + ",", mode="eval").body
-            rows = [row for item in getattr(tree, "elts", ()) for row in self._value(item)]
-        except (SyntaxError, RecursionError, MemoryError, ZeroDivisionError):
-            raise self._unreadable() from None
-        if any(not fixed for row in rows for _, fixed in row):
-            raise self._unreadable()
+        text = self._with_stand_ins()
+        while found := _PRODUCT.search(text) or _BRACKET.search(text):
+            factors = map(self._sum, found.groups())
+            text = text[: found.start()] + self._stand_in(reduce(self._times, factors)) + text[found.end() :]
+        rows = [row for part in text.removesuffix(",").split(",") for row in self._sum(part)]
         if any(abs(sum(w for w, fixed in row if None not in fixed.values())) > 1e-9 for row in rows):
             raise DesignError(
                 f"The contrast {self.text!r} is not a difference: the weights of its means do not add up to 0.",
@@ -167,59 +171,51 @@ class _Reader:
             for level, name in enumerate(variable.levels):
                 mean: list[Row] = [[(1.0, {number: level})]]
                 for owner, mark in product({variable.name, variable.column}, ("", "`", "'", '"')):
-                    exact[f"{owner}[{mark}{name}{mark}]"] = exact[f"`{owner}`[{mark}{name}{mark}]"] = mean
+                    exact[f"{owner}[{mark}{name}{mark}]"] = mean
                 for spelling in (variable.column + name, name):
                     short.setdefault(spelling, []).append(mean)
         return {k: v[0] for k, v in short.items() if len(v) == 1 and not _SYMBOL.fullmatch(k)} | exact
 
-    def _tokens(self) -> Iterator[str]:
-        text, place = self.text, 0
-        while (place := len(text) - len(text[place:].lstrip())) < len(text):
-            found = longest_name(text, place, self._find)
-            if text[place] == "`" and (
-                level := re.match(r"`([^`]*)`(\[.*?\](?=\s*(?:[-+*/:,)]|$)))", text[place:])
-            ):
-                name = self._find(level[1] + level[2])
-                found = (name, place + level.end()) if name else None
-            if found and text[found[1] : found[1] + 1] != "[":
-                self.meanings.append(self.known[found[0]])
-                yield f"m{len(self.meanings) - 1}"
-                place = found[1]
+    def _stand_in(self, meaning: list[Row]) -> str:
+        self.meanings.append(meaning)
+        return f"m{len(self.meanings) - 1}"
+
+    def _with_stand_ins(self) -> str:
+        text, place, tokens = _QUOTED_COLUMN.sub(_quoted_whole, self.text), 0, []
+        while (place := skip_spaces(text, place)) < len(text):
+            if (found := longest_name(text, place, self._find)) and not text.startswith("[", found[1]):
+                token, place = self._stand_in(self.known[found[0]]), found[1]
+                if len(self.known[found[0]][0]) > 1:
+                    self.columns.add(token)
             elif symbol := _SYMBOL.match(text, place):
-                yield symbol[0].replace(":", "*")
-                place = symbol.end()
+                token, place = symbol[0], symbol.end()
             else:
-                raise self._unknown(place)
+                raise self._unknown(text[place:])
+            tokens.append(token)
+        return " ".join(tokens)
 
     def _find(self, name: str) -> str | None:
         owner, bracket, level = name.partition("[")
         return matching(name, self.known) or matching(owner.replace("/", "_") + bracket + level, self.known)
 
-    def _value(self, node: ast.AST) -> list[Row]:
-        match node:
-            case ast.Name(name):
-                return self.meanings[int(name[1:])]
-            case ast.Constant(int(number) | float(number)):
-                return [[(float(number), {})]]
-            case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
-                return self._times(
-                    [[(-1.0 if isinstance(sign, ast.USub) else 1.0, {})]], self._value(operand)
-                )
-            case ast.BinOp(left, ast.Mult(), right):
-                return self._times(self._value(left), self._value(right))
-            case ast.BinOp(left, ast.Div(), ast.Constant(int(number) | float(number))):
-                return self._times(self._value(left), [[(1 / number, {})]])
-            case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
-                right = ast.UnaryOp(ast.USub(), right) if isinstance(sign, ast.Sub) else right
-                if not any(self._is_whole_column(side) for side in (left, node.right)):
-                    first, second = self._value(left), self._value(right)
-                    if len(first) == len(second) == 1:
-                        return [first[0] + second[0]]
-        raise self._unreadable()
+    def _sum(self, text: str) -> list[Row]:
+        from formulaic.errors import FormulaicError
+        from formulaic.utils.constraints import LinearConstraints
 
-    def _is_whole_column(self, node: ast.AST) -> bool:
-        """'a + b' might mean both terms, and must not pass for the sum of their effects."""
-        return isinstance(node, ast.Name) and len(self._value(node)[0]) > 1
+        names = list(dict.fromkeys(re.findall(r"m\d+", text)))
+        try:
+            read = LinearConstraints.from_spec(text, names)
+            (weights,), (constant,) = read.constraint_matrix.tolist(), read.constraint_values
+        except (FormulaicError, RuntimeError, ValueError, SyntaxError, ZeroDivisionError):
+            raise self._unreadable() from None
+        parts = [
+            self._times([[(w, {})]], self.meanings[int(m[1:])]) for w, m in zip(weights, names, strict=True)
+        ]
+        # 'a + b' might mean both columns, and must not pass for the sum of their effects.
+        has_column = any(len(part) > 1 for part in parts) or not self.columns.isdisjoint(names)
+        if constant or not parts or (len(parts) > 1 and has_column):
+            raise self._unreadable()
+        return parts[0] if len(parts) == 1 else [[term for (row,) in parts for term in row]]
 
     def _times(self, first: list[Row], second: list[Row]) -> list[Row]:
         pairs = [list(product(one, other)) for one, other in product(first, second)]
@@ -234,8 +230,8 @@ class _Reader:
             "Commas join several into one F test.",
         )
 
-    def _unknown(self, place: int) -> DesignError:
-        word = re.match(r"(?:`[^`]*`|[\w.]+)(?:\[[^\]]*\])?|\S", self.text[place:])
+    def _unknown(self, rest: str) -> DesignError:
+        word = re.match(r"(?:`[^`]*`|[\w.]+)(?:\[[^\]]*\])?|\S", rest)
         choices = [
             _spelled(variable, level)
             for variable in self.formula.variables

@@ -8,11 +8,11 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from ..._support.errors import DesignError, Explained
-from ..._support.levels import level_names
-from ..._support.messages import examples, note
-from ...models._selector.covariates import Encoding, as_table
-from .labels import column, find_column
+from .._support.columns import column, find_column
+from .._support.errors import DesignError, Explained
+from .._support.levels import level_names
+from .._support.messages import examples, note
+from ..models._selector.covariates import Encoding, as_table
 
 _AS_CATEGORIES = ("C", "factor")
 _FUNCTIONS = {"log": np.log, "log2": np.log2, "log10": np.log10, "sqrt": np.sqrt}
@@ -81,6 +81,10 @@ def longest_name(text: str, start: int, find: Callable[[str], str | None]) -> tu
     return None
 
 
+def skip_spaces(text: str, place: int) -> int:
+    return len(text) - len(text[place:].lstrip())
+
+
 def quoted(name: str) -> str:
     return name if name.isidentifier() else f"`{name}`"
 
@@ -115,7 +119,7 @@ def _tokens(obs: pd.DataFrame, text: str) -> Iterator[str | tuple[str, str]]:
         return find_column(obs, name)
 
     place = text.index("~") + 1 if text.lstrip().startswith("~") else 0
-    while (place := len(text) - len(text[place:].lstrip())) < len(text):
+    while (place := skip_spaces(text, place)) < len(text):
         operator, call = _OPERATOR.match(text, place), _CALL.match(text, place)
         named = longest_name(text, place, find)
         inner = longest_name(text, call.end(), find) if call else None

@@ -1,0 +1,27 @@
+"""A table's column, by a name as people type it."""
+
+import pandas as pd
+
+from .errors import NotFoundError
+from .levels import matching
+from .messages import examples
+
+
+def find_column(table: pd.DataFrame, name: object) -> str | None:
+    """How the table spells a name that was typed in any letter case, or with a slash, which h5ad cannot store."""
+    if not isinstance(name, str):
+        return None
+    return matching(name, table.columns) or matching(name.replace("/", "_"), table.columns)
+
+
+def column(table: pd.DataFrame, name: str, where: str = "obs") -> pd.Series:
+    """The column, whose `name` is the table's own spelling."""
+    if (found := find_column(table, name)) is None:
+        raise NotFoundError(
+            f"{where} has no column {name!r}.",
+            "Its columns are: {columns}.",
+            columns=examples(table.columns, 30) or "none",
+        )
+    if isinstance(values := table[found], pd.DataFrame):
+        raise ValueError(f"{where} has several columns named {name!r}. Rename or drop the others.")
+    return values
