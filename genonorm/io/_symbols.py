@@ -1,4 +1,4 @@
-"""Gene symbols for probes and gene ids, from GEO or from a file."""
+"""Gene symbols for probes and gene ids, from the shipped tables, from GEO or from a file."""
 
 import os
 import re
@@ -15,6 +15,7 @@ from .._formats.geo.symbols import best_symbols, by_probe, symbol_columns
 from .._formats.streams import open_bytes
 from .._formats.tables.columns import text_column
 from .._formats.tables.grid import Row, cell_text, open_grid
+from .._store.gene_names import forget_gene_names, gene_ids, gene_names, store_gene_names
 from .._support.errors import InputError
 from .._support.messages import examples, note, warn
 from . import _geo_site
@@ -27,8 +28,9 @@ Symbols = dict[str, str]  # by probe or gene id
 
 def add_symbols(
     adata: AnnData,
-    source: str | os.PathLike[str] | pd.DataFrame | pd.Series | Mapping[str, str],
+    source: str | os.PathLike[str] | pd.DataFrame | pd.Series | Mapping[str, str] | None = None,
     *,
+    species: str | None = None,
     copy: bool = False,
 ) -> AnnData | None:
     """Give each probe or gene id its gene symbol.
@@ -38,9 +40,13 @@ def add_symbols(
     adata
         Any data whose ``var_names`` are probe or gene ids. An Ensembl id matches with or without its version.
     source
-        A GEO platform such as ``"GPL96"``, whose annotation is downloaded once. Or the path of a GEO
-        platform or annotation file. Or a table, as a file or a DataFrame, with a column of ids and one
+        `None` uses the shipped tables of human, mouse, rat and fly, with no network. They know Ensembl, FlyBase
+        and Entrez ids and symbols, in ``var_names`` or ``var["symbol"]``, and bring earlier symbols up to date.
+        Or a GEO platform such as ``"GPL96"``, whose annotation is downloaded once. Or the path of a
+        GEO platform or annotation file. Or a table, as a file or a DataFrame, with a column of ids and one
         headed like ``symbol``. Or a Series or dict from id to symbol.
+    species
+        For the shipped tables: ``"human"``, ``"mouse"``, ``"rat"`` or ``"fly"``. `None` recognises it.
     copy
         Return a changed copy, and leave `adata` as it is.
 
@@ -48,12 +54,14 @@ def add_symbols(
     -------
     AnnData or None
         ``var["symbol"]`` is written, and is missing where `source` has no symbol. A probe of several genes
-        has them all, with ``///`` between them.
+        has them all, with ``///`` between them. The shipped tables also give ``var["name"]`` and
+        ``var["chromosome"]``, and ``uns["gene_names"]`` says what was recognised. A column that they replace is
+        kept as ``symbol_given``, ``name_given`` or ``chromosome_given``. ``var_names`` never change.
 
     Raises
     ------
     ValueError
-        If `source` has no symbols, or none for these ids.
+        If `source` has no symbols, or none for these ids, or the genes are not recognised.
     OSError
         If the download fails.
 
@@ -64,6 +72,10 @@ def add_symbols(
     >>> gn.io.add_symbols(adata, {"1635_at": "ABL1", "1636_g_at": "ABL1; JTK7"})
     >>> adata.var["symbol"].tolist()
     ['ABL1', 'ABL1 /// JTK7']
+    >>> adata.var = adata.var[[]].set_axis(["ENSMUSG00000059552.14", "ENSMUSG00000086503"])
+    >>> gn.io.add_symbols(adata)
+    >>> adata.var["symbol"].tolist(), adata.var["chromosome"].tolist()
+    (['Trp53', 'Xist'], ['11', 'X'])
     """
     from .._store.values.layers import (  # it loads the estimators, which no reader needs
         check_samples,
@@ -71,6 +83,13 @@ def add_symbols(
     )
 
     check_samples(adata)
+    if source is None:
+        names = gene_names(adata, species)
+        out = writable(adata, copy=copy)
+        store_gene_names(out, names)
+        return out if copy else None
+    if species is not None:
+        raise InputError("A species is for the shipped tables.", "Leave out the source, or {species}.")
     ids = gene_ids(adata)
     described = adata.uns.get("geo")
     geo = described if isinstance(described, Mapping) else {}
@@ -87,14 +106,8 @@ def add_symbols(
     return out if copy else None
 
 
-def gene_ids(adata: AnnData) -> list[str]:
-    """The ids as the file had them, before any that repeat were made unique."""
-    names = [str(name) for name in adata.var_names]
-    originals = [str(name) for name in adata.var.get("original_name", names)]
-    return [old if new.startswith(f"{old}-") else new for old, new in zip(originals, names, strict=True)]
-
-
 def set_symbols(adata: AnnData, symbols: Symbols) -> None:
+    forget_gene_names(adata)
     adata.var["symbol"] = text_column(looked_up(symbols, gene_ids(adata)))
 
 
@@ -128,13 +141,15 @@ def texts(column: pd.Series) -> list[str]:
     return [cell_text(cell) for cell in column.astype(object).where(column.notna(), None)]
 
 
-def _unversioned(gene: str) -> str:
+def _key(gene: str) -> str:
+    """An id in any letter case, and of any Ensembl version."""
+    gene = gene.upper()
     return found[1] if gene.startswith("ENS") and (found := _ENSEMBL_VERSION.fullmatch(gene)) else gene
 
 
 def looked_up(symbols: Symbols, ids: Sequence[str]) -> list[str]:
-    known = {_unversioned(gene): symbol for gene, symbol in symbols.items()}
-    return [symbols.get(gene) or known.get(_unversioned(gene), "") for gene in ids]
+    known = {_key(gene): symbol for gene, symbol in symbols.items()}
+    return [symbols.get(gene) or known.get(_key(gene), "") for gene in ids]
 
 
 def _checked(
@@ -163,8 +178,8 @@ def _checked(
 
 def _from_columns(headings: Sequence[str], columns: Sequence[list[str]], ids: Sequence[str]) -> Symbols:
     """The ids are in the column that holds the most of them, which need not be the first."""
-    wanted = set(map(_unversioned, ids))
-    key = max(columns, key=lambda cells: len(wanted.intersection(map(_unversioned, cells))))
+    wanted = set(map(_key, ids))
+    key = max(columns, key=lambda cells: len(wanted.intersection(map(_key, cells))))
     return by_probe(key, best_symbols(headings, columns.__getitem__))
 
 
