@@ -44,6 +44,20 @@ def folds_for(cv: CV, y: np.ndarray, seed: int, groups: np.ndarray | None = None
     return folds
 
 
+def folds_in_order(
+    cv: CV, y: np.ndarray, seed: int, groups: np.ndarray | None, key: np.ndarray
+) -> list[Fold]:
+    """As `folds_for`, but dealt in the order of `key`, a number from each sample's values, and not of the rows."""
+    if not isinstance(cv, Integral):
+        return folds_for(cv, y, seed, groups)
+    order = np.lexsort((y, np.round(key / (np.abs(key).max() or 1), 10)))
+    if groups is not None:
+        _, firsts, codes = np.unique(groups[order], return_index=True, return_inverse=True)
+        groups = firsts[codes]
+    folds = folds_for(cv, y[order], seed, groups)
+    return [(np.sort(order[training]), np.sort(order[held_out])) for training, held_out in folds]
+
+
 def _check_folds(folds: list[Fold], y: np.ndarray, units: np.ndarray) -> None:
     if not folds or not all(len(held_out) for _, held_out in folds):
         raise InputError("cv holds nothing out.", "A generator can be read only once: pass a list of folds.")

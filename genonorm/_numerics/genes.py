@@ -123,6 +123,10 @@ class Genes:
         edges = np.unique(np.linspace(0, len(blocks), 1 + 4 * (1 + len(blocks) // 32)).astype(int))
         return mirrored(_sum(thread_map(of_share, list(map(slice, edges[:-1], edges[1:])))))
 
+    def squared_norms(self) -> np.ndarray:
+        """Of the samples."""
+        return self._reduce(_squared_norms, None, [self], total=True)
+
     def cross(self, other: "Genes") -> tuple[np.ndarray, np.ndarray]:
         """Another's samples times these, and their own squared norms."""
         both = self._reduce(_cross, None, [other, self], total=True)
@@ -205,6 +209,10 @@ def _sum(arrays: Any) -> np.ndarray:
 
 def _gram(_: None, block: np.ndarray) -> np.ndarray:
     return block @ block.T
+
+
+def _squared_norms(_: None, block: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->i", block, block)
 
 
 def _cross(_: None, new: np.ndarray, known: np.ndarray) -> np.ndarray:

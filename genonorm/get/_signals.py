@@ -28,7 +28,8 @@ def signals(adata: AnnData, key: str = "correlated_probit") -> pd.DataFrame:
     as ``var_names``; ``name`` says the same in symbols. ``probability`` is the chance that the effect is real and
     lies in one of these genes. ``credible`` says that this is at least 0.95 and that they all correlate by at
     least 0.5. ``effect`` is the lead's weight per standard deviation of its values, positive if higher values
-    go with the cases, and ``ci_low`` and ``ci_high`` bound its 95% interval.
+    go with the cases, and ``ci_low`` and ``ci_high`` bound its 95% interval. For a number it is in standard
+    deviations of that number, or of its ranks if they were tested.
 
     Examples
     --------

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
+from .._design.outcomes import Number, TwoClasses
 from .._numerics.folds import CV
 from .._numerics.mixed.ep.covariance import is_low_rank
+from .._numerics.mixed.kinship.weights import WEIGHTS
 from .._store.checksums import of_genes
 from .._store.fingerprints import fingerprint
 from .._store.records import Record, new_record
@@ -19,10 +22,11 @@ from .._store.results.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store
 from .._store.results.kinships import DEFAULT_KEY, selector_recipes, sources_read
 from .._store.results.selectors import STEP, read_training
 from .._store.samples.design import ObsDesign, read_design
-from .._store.samples.labels import training_rows
+from .._store.samples.labels import label_column, training_rows
+from .._store.samples.phenotypes import users_column
 from .._store.values.layers import check_key, store
 from .._store.values.lineage import read_prepared
-from .._support.errors import InputError
+from .._support.errors import Explained, InputError
 from .._support.levels import level_name
 from .._support.messages import examples, note
 from .._support.parameters import Seed, as_names, as_seed
@@ -30,6 +34,7 @@ from ..models import CorrelatedProbit
 from ..models._selector.base import fit_tested, settings_of
 from ..models._selector.confounding import FDR
 from ..models._selector.gene_test import GeneTest, pvalues, score_genes
+from ..models._selector.numbers import has_long_tail, ranked
 from ..models._selector.training import SOURCE, Training
 from ._kinship import compute
 from ._selector_advice import (
@@ -41,6 +46,7 @@ from ._selector_advice import (
 )
 
 _MANY_SAMPLES = 4000
+_MOST_CLASSES = 6
 
 
 def correlated_probit(
@@ -48,6 +54,8 @@ def correlated_probit(
     label: str | None = None,
     *,
     positive: Any = None,
+    numeric: bool | None = None,
+    ranks: bool | None = None,
     kinship: str | Sequence[str] | None = DEFAULT_KEY,
     lambda0: float = 1.0,
     lambda1: float | Sequence[float | None] | None = None,
@@ -68,7 +76,8 @@ def correlated_probit(
 ) -> AnnData | None:
     """Test each gene against the phenotype once the kinship is accounted for, and fit a sparse predictor.
 
-    The model is ``y = sign(Z b + X w + e)`` with ``e ~ N(0, lambda0 I + sum lambda1 K)``. Read the result with
+    The model is ``y = sign(Z b + X w + e)`` with ``e ~ N(0, lambda0 I + sum lambda1 K)``. A number is fitted
+    without the sign, by the linear mixed model, and has no predictor. Read the result with
     :func:`genonorm.get.top_genes`.
 
     Parameters
@@ -80,6 +89,11 @@ def correlated_probit(
         missing label is not fitted on.
     positive
         The class of the cases. Needed unless the column is boolean, 0/1 or -1/+1.
+    numeric
+        Whether the label is a number. `None` takes a numeric column with more than two values for one, unless
+        they are up to six whole numbers.
+    ranks
+        Whether to test a number by its ranks. `None` does so, and says so, if it is skewed or has outliers.
     kinship
         A key of obsp, several, or `None` for plain sparse probit. A missing ``"kinship"`` is computed first.
     lambda1
@@ -131,10 +145,10 @@ def correlated_probit(
     """
     matrix = read_prepared(adata, layer)
     check_key(adata, key_added, slot="varm")
-    design, keys = (
-        read_design(adata, label, positive, covariates, paired, groups, train=train),
-        as_names(kinship),
-    )
+    if numeric is None:
+        numeric = positive is None and _is_number(adata.obs[label_column(adata, label)])
+    design = read_design(adata, label, positive, covariates, paired, groups, train=train, numeric=numeric)
+    keys = as_names(kinship)
     _check_kinships(keys, key_added, lambda1)
     model = CorrelatedProbit(
         lambda0=lambda0,
@@ -146,6 +160,10 @@ def correlated_probit(
         cv=cv,
     ).set_params(rng=as_seed(rng))
     settings, recipes = settings_of(model), selector_recipes(adata, keys, layer)
+    if numeric:
+        settings, predictor = replace(settings, linear_weights=WEIGHTS, continuous_weights=True), False
+        if ranks := _by_ranks(design, ranks):
+            design = ranked(design)
     if makes_default := DEFAULT_KEY in keys and DEFAULT_KEY not in adata.obsp:
         check_key(adata, DEFAULT_KEY, slot="obsp")
     training = read_training(adata, matrix, layer, design.rows, recipes, design).checked(matrix)
@@ -163,7 +181,7 @@ def correlated_probit(
         fitted = {"genes": adata.var_names, "kinships": SOURCE.dump_each(training.sources)}
     point_to_repeats(design, training.sources, test)
 
-    record = _record(adata, layer, design, training, test, lambda0, fitted)
+    record = _record(adata, layer, design, training, test, lambda0, fitted | _outcome(adata, design, ranks))
     table = _gene_table(test, model.coef_ if predictor else np.nan, adata.var_names)
     default = _default_kinship(adata, training, keys.index(DEFAULT_KEY), train) if makes_default else None
     steps = {BEYOND_KINSHIP: Columns("z", unadjusted="z_unadjusted")}
@@ -171,6 +189,40 @@ def correlated_probit(
     if default is not None:
         store(adata if out is None else out, "obsp", DEFAULT_KEY, *default, copy=False)
     return out
+
+
+def _is_number(values: pd.Series) -> bool:
+    if not pd.api.types.is_numeric_dtype(values):
+        return False
+    distinct = values.dropna().unique().astype(float)
+    return len(distinct) > (_MOST_CLASSES if (distinct == distinct.round()).all() else 2)
+
+
+def _by_ranks(design: ObsDesign, ranks: bool | None) -> bool:
+    if ranks is None and has_long_tail(design):
+        cause = f"{design.label.column!r} is skewed or has outliers, so the mixed model tests its ranks."
+        note(Explained(cause, "To test its values, pass {ranks:False}.", run_remedy=""))
+        return True
+    return bool(ranks)
+
+
+def _outcome(adata: AnnData, design: ObsDesign, ranks: bool | None) -> dict[str, Any]:
+    name, positive = design.label.column, design.label.positive
+    if design.is_number:
+        return {
+            "outcome": Number(name=name, column=name).as_record(),
+            "numbers": design.outcome,
+            "ranks": ranks,
+        }
+    negative = level_name(adata.obs[name].iloc[design.rows[~design.is_positive][0]])
+    outcome = TwoClasses(
+        name=f"{positive} vs {negative}",
+        column=users_column(adata, name),
+        positive=positive,
+        negative=negative,
+    )
+    classes = {"positive": positive, "negative": negative, "is_positive": design.is_positive}
+    return {"outcome": outcome.as_record()} | classes
 
 
 def _check_kinships(keys: list[str], key_added: str, lambda1: object) -> None:
@@ -217,10 +269,7 @@ def _record(
         STEP,
         layer=layer,
         label=phenotype.column,
-        positive=phenotype.positive,
-        negative=level_name(adata.obs[phenotype.column].iloc[design.rows[~design.is_positive][0]]),
         samples=adata.obs_names[design.rows],
-        is_positive=design.is_positive,
         pairs=design.pairs,
         groups=design.groups,
         left_out=np.flatnonzero(training.genes.scales == 0),

@@ -74,7 +74,8 @@ def posterior(
     pip[positions] = found.pip
     for number, signal in reversed(list(enumerate(found.signals, 1))):
         numbers[positions[signal.genes]] = number
-    signals = signal_entries(found.signals, pd.Index(fitted_genes(fitted.record)), fitted.coef_scale)
+    unit = found.noise_sd if "numbers" in fitted.record else fitted.coef_scale
+    signals = signal_entries(found.signals, pd.Index(fitted_genes(fitted.record)), unit)
     entry = plain({"max_signals": max_signals, "converged": found.converged, "signals": signals})
     return store(
         adata,

@@ -11,15 +11,14 @@ from .._store.values.leakage import supervision
 from .._support.errors import DataWarning, Explained
 from .._support.levels import group_codes, level_names
 from .._support.messages import note, warn
-from ..models._selector.confounding import FDR, KNOWN_ONLY, Counts
+from ..models._selector.confounding import KNOWN_ONLY, Counts
 from ..models._selector.design import holds_both
-from ..models._selector.gene_test import GeneTest, pvalues
+from ..models._selector.gene_test import GeneTest, can_list_genes, least_pvalue
 from ..models._selector.training import KinshipSource
 
 _FEWEST_GENES = 100
 _LARGEST_PAIR = 4  # larger groups are batches
 _FEWEST_PAIRS = 4  # and so are fewer
-_LEAST_SHARE = 0.02
 
 
 def warn_if_labels_reused(adata: AnnData, layer: str | None, design: ObsDesign) -> None:
@@ -37,7 +36,7 @@ def warn_if_labels_reused(adata: AnnData, layer: str | None, design: ObsDesign) 
 
 def point_to_pairs(design: ObsDesign, sources: Sequence[KinshipSource]) -> None:
     """Where every group holds both classes, neither a kinship nor whole folds take the groups out of the genes."""
-    if design.pairs is not None:
+    if design.pairs is not None or design.is_number:
         return
     columns = {design.groups_column: design.groups} if design.groups_column else {}
     for source in sources:
@@ -72,7 +71,7 @@ def point_to_repeats(design: ObsDesign, sources: Sequence[KinshipSource], test: 
         name is None
         or codes is None
         or codes.max() + 1 == len(codes)
-        or holds_both(codes, design.is_positive).any()
+        or holds_both(codes, design.outcome).any()
     ):
         return
     if any(name in source.recipe.get("obs", ()) for source in sources):
@@ -123,10 +122,9 @@ def _say_few_genes(count: int, counts: Counts) -> None:
 
 
 def warn_if_too_few_samples(test: GeneTest, design: ObsDesign) -> None:
-    """A score is at most about the root of the degrees of freedom, however large the gene's difference."""
     n, q = design.matrix.shape
-    least = float(pvalues(np.sqrt(n - q + (q == 1))))
-    if least / FDR >= _LEAST_SHARE and len(test.null.cohort.genes.varying) >= _FEWEST_GENES:
+    if not can_list_genes(n, len(test.null.cohort.genes.varying), q, number=design.is_number):
+        least = least_pvalue(n, q, design.is_number)
         warn(
             DataWarning(
                 f"With {n} samples in this design the score test can hardly give a p-value below {least:.2g}, "

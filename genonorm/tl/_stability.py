@@ -8,7 +8,7 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._numerics.folds import stratified_folds
+from .._numerics.folds import folds_in_order
 from .._numerics.mixed.lasso.refits import Cohort, first_to_enter
 from .._store.results.gene_tables import read_gene_table
 from .._store.results.selectors import predictor_weights, stored_predictor, stored_training
@@ -76,7 +76,8 @@ def stability_selection(
         design = replace(design, groups=read_groups(adata, groups, stored.rows))
     y, codes = cohort.y, design.fold_groups
     seeds = np.random.default_rng(seed).integers(2**32, size=n_pairs)
-    halves = [half for pair in seeds for half in stratified_folds(y, 2, int(pair), codes)[0]]
+    norms = cohort.genes.squared_norms()
+    halves = [half for pair in seeds for half in folds_in_order(2, y, int(pair), codes, norms)[0]]
     count = max(1, int(min(np.sqrt(0.2 * len(cohort.genes.varying)), len(y) / 4)))
     results = run_jobs(
         _half, (cohort, weights, count), halves, "Stability selection", n_jobs=n_jobs, lazy=cohort.genes.lazy

@@ -7,12 +7,11 @@ and are nearly orthogonal. One Gram matrix gives them, and they serve every alph
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 
 import numpy as np
 
 from ..._support.parallel import serial_blas, spans, thread_each, thread_map
-from ..folds import CV, folds_for
+from ..folds import CV, folds_in_order
 from .grams import column_spans, square_root, sum_of_grams
 from .losses import Loss, backtrack
 
@@ -146,14 +145,9 @@ class Scores:
 
     def best_alpha(self, seed: int, groups: np.ndarray | None, cv: CV = 5) -> float:
         n = len(self.y)
-        order = np.arange(n)
-        if isinstance(
-            cv, Integral
-        ):  # dealt in an order that the data fix, so the samples' own changes nothing
-            order = np.argsort(np.einsum("ij,ij->i", self.scores, self.scores), kind="stable")
-        folds = folds_for(cv, self.y[order], seed, None if groups is None else groups[order])
+        folds = folds_in_order(cv, self.y, seed, groups, np.einsum("ij,ij->i", self.scores, self.scores))
         training, held_out = (
-            np.column_stack([np.bincount(order[rows], minlength=n) for rows in side])
+            np.column_stack([np.bincount(rows, minlength=n) for rows in side])
             for side in zip(*folds, strict=True)
         )
 

@@ -76,6 +76,8 @@ def fitted_samples(adata: AnnData, record: Record, key: str) -> np.ndarray:
 
 def stored_predictor(record: Record, key: str) -> Selector:
     """The record's model, without the training matrices that it needs to predict."""
+    if "numbers" in record:
+        raise InputError(f"{key!r} holds the tests of a number, and only two classes have a predictor.")
     if "model" not in record:
         raise InputError(
             f"{key!r} holds the gene tests alone, without a predictor.",
@@ -133,7 +135,8 @@ def stored_training(adata: AnnData, key: str) -> StoredTraining:
     values = read_layer(adata, layer).with_genes(names).values
     genes = without(Genes.standardize(values, rows), record.get("left_out", []))
     covariates = covariate_table(adata, record["params"]["covariates"]).iloc[rows]
-    design = Design(record["is_positive"], covariates, record.get("pairs"), record.get("groups"))
+    outcome = record["numbers"] if "numbers" in record else record["is_positive"]
+    design = Design(outcome, covariates, record.get("pairs"), record.get("groups"))
 
     # The fingerprint has spoken, but a result of the first release has none, and it never reads a Dask array.
     require_unchanged(of_genes(genes), record["checksums"]["layer"], describe(layer))

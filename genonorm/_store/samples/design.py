@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._support.errors import DesignError, Explained
+from ..._support.errors import DesignError, Explained, LabelError
+from ..._support.levels import level_names
 from ..._support.messages import examples, note
 from ..._support.parameters import as_names
 from ...models._selector.covariates import as_table
 from ...models._selector.design import Design, holds_both
-from .labels import Label, column, read_groups, read_label
+from .labels import Label, column, label_column, read_groups, read_label, training_rows
 
 _MOST_BATCH_CODES = 12
+_FEWEST_NUMBERS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,9 +47,15 @@ def read_design(
     groups: Any = None,
     *,
     train: Any = None,
+    numeric: bool = False,
 ) -> ObsDesign:
     """The checked design of the labelled samples. A sample without a pair or a group is one of its own."""
-    phenotype, table = read_label(adata, label, positive, train), covariate_table(adata, as_names(covariates))
+    if numeric:
+        phenotype, outcome = _read_number(adata, label_column(adata, label), train)
+    else:
+        phenotype = read_label(adata, label, positive, train)
+        outcome = phenotype.is_positive
+    table = covariate_table(adata, as_names(covariates))
     if paired is not None and not isinstance(paired, str):
         raise DesignError(
             f"The pairs must be named by one column, not by a {type(paired).__name__}.",
@@ -63,7 +71,7 @@ def read_design(
             "Name it as the label only.",
         )
     design = ObsDesign(
-        phenotype.is_positive,
+        outcome,
         table.iloc[phenotype.rows],
         read_groups(adata, paired, phenotype.rows),
         read_groups(adata, groups, phenotype.rows),
@@ -75,6 +83,22 @@ def read_design(
     _note_batch_codes(design)
     _note_pairs(design)
     return design
+
+
+def _read_number(adata: AnnData, name: str, train: Any) -> tuple[Label, np.ndarray]:
+    """The samples that have a value, as a label without classes, and their values."""
+    rows = training_rows(adata, train)
+    cells = level_names(adata.obs[name])[rows]
+    rows, cells = rows[cells != ""], cells[cells != ""]
+    values = np.asarray(pd.to_numeric(cells, errors="coerce"), float)
+    if (words := cells[~np.isfinite(values)]).size:
+        raise LabelError(
+            f"The label {name!r} is fitted as a number, but holds {examples(pd.unique(words))}.",
+            "Correct those cells, or leave them empty.",
+        )
+    if len(values) < _FEWEST_NUMBERS or np.ptp(values) == 0:
+        raise LabelError(f"The label {name!r} needs at least three samples with a number, not all the same.")
+    return Label(name, "", rows, np.empty(0, bool)), values
 
 
 def covariate_table(adata: AnnData, names: Any) -> pd.DataFrame:
@@ -103,8 +127,9 @@ def _note_pairs(design: ObsDesign) -> None:
         return
     if design.absorbed:
         note(f"The pairs already account for {examples(design.absorbed)}, which adds nothing within a pair.")
-    if (lone := ~holds_both(design.pairs, design.is_positive)[design.pairs]).any():
+    if (lone := ~holds_both(design.pairs, design.outcome)[design.pairs]).any():
+        other = "with another value" if design.is_number else "of the other class"
         note(
-            f"{lone.sum():,} sample(s) have no partner of the other class in {design.paired_column!r}, so they add "
+            f"{lone.sum():,} sample(s) have no partner {other} in {design.paired_column!r}, so they add "
             f"nothing to the comparison within pairs: {examples(design.covariates.index[lone])}."
         )

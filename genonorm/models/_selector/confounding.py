@@ -49,7 +49,8 @@ def warn_if_confounded(null: NullModel, pairs: np.ndarray | None, counts: Counts
     findings = []
     if (correlation := _correlation(null, pairs)) >= _MOST_CORRELATION:
         findings.append(f"it correlates {correlation:.2f} with the leading eigenvectors of the kinship")
-    if null.corrects and (accuracy := _accuracy(null)) >= _MOST_ACCURACY:
+    is_two_classes = np.isin(null.cohort.y, (-1, 1)).all()
+    if is_two_classes and null.corrects and (accuracy := _accuracy(null)) >= _MOST_ACCURACY:
         findings.append(f"the kinship alone predicts it with a held-out balanced accuracy of {accuracy:.2f}")
     if counts.uncorrected >= _LONG_LIST and counts.corrected == 0:
         findings.append("the kinship explains every gene that differs")

@@ -24,10 +24,23 @@ _NEGLIGIBLE = 1e-7
 class Design:
     """Every entry has a row for each sample that is fitted on. Pairs and groups are whole numbers from 0."""
 
-    is_positive: np.ndarray
+    outcome: np.ndarray  # booleans for two classes, or else floats
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
     pairs: np.ndarray | None = None  # each has an effect of its own, so the classes are compared within it
     groups: np.ndarray | None = None
+
+    @property
+    def is_number(self) -> bool:
+        return self.outcome.dtype.kind == "f"
+
+    @property
+    def is_positive(self) -> np.ndarray:
+        return self.outcome > 0
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        """+1 or -1 for two classes, and a number standardised."""
+        return (self.outcome - self.outcome.mean()) / self.outcome.std() if self.is_number else self.signs
 
     @cached_property
     def signs(self) -> np.ndarray:
@@ -82,9 +95,10 @@ class Design:
 
     def check(self) -> None:
         """Refuse a design in which no test could tell the phenotype from the other terms."""
-        if self.pairs is not None and not holds_both(self.pairs, self.is_positive).any():
+        if self.pairs is not None and not holds_both(self.pairs, self.outcome).any():
+            two = "two different values" if self.is_number else "both a case and a control"
             raise DesignError(
-                "No pair holds both a case and a control, so there is nothing to compare within a pair.",
+                f"No pair holds {two}, so there is nothing to compare within a pair.",
                 "For repeated samples of one class, pass that column as {groups} instead.",
             )
         n, q = self.matrix.shape
@@ -102,9 +116,15 @@ class Design:
         if self.pairs is None and (null := rotation[np.sum(sizes > _NEGLIGIBLE * sizes[0]) :]).size:
             involved = pd.unique(names[np.abs(null[:, 1:]).max(axis=0) > 1e-6])
             raise DesignError(f"The covariates {examples(involved)} are collinear.", "Drop one of them.")
-        columns, label = self._within(self.unpaired[:, 1:]), self._within(self.signs)
+        columns, label = self._within(self.unpaired[:, 1:]), self._within(self.y)
         if _spans(columns, label):
             alone = [name for name in pd.unique(names) if _spans(columns[:, names == name], label)]
+            if self.is_number:
+                raise DesignError(
+                    f"The covariate {examples(alone or pd.unique(names))} tells the same as the number, which leaves "
+                    "nothing for genes to explain.",
+                    "Drop it.",
+                )
             alone += [name for name, values in zip(names, columns.T, strict=True) if _parts(values, label)]
             raise DesignError(
                 f"The covariate {examples(dict.fromkeys(alone or names))} separates the classes: it tells the same as "
@@ -122,10 +142,11 @@ def as_codes(name: str, values: Any, n_samples: int) -> np.ndarray | None:
     return group_codes(level_names(pd.Series(unmasked(values))))
 
 
-def holds_both(codes: np.ndarray, is_positive: np.ndarray) -> np.ndarray:
-    """For each group, whether it has a case and a control."""
-    cases = np.bincount(codes, is_positive)
-    return (cases > 0) & (cases < np.bincount(codes))
+def holds_both(codes: np.ndarray, outcome: np.ndarray) -> np.ndarray:
+    """For each group, whether it has a case and a control, or two different numbers."""
+    any_member = np.zeros(codes.max() + 1, outcome.dtype)
+    any_member[codes] = outcome
+    return np.bincount(codes, outcome != any_member[codes]) > 0
 
 
 def _parts(values: np.ndarray, label: np.ndarray) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri, stdtr
 
 from ..._numerics.mixed.ep.propagation import propagate
 from ..._numerics.mixed.ep.score_test import dispersion, gene_scores
@@ -14,6 +14,9 @@ from .confounding import FDR, Counts, is_spared, warn_if_confounded
 from .null_model import NullModel, fit_null
 from .settings import Settings
 from .training import Training
+
+_SHORT_PANEL = 100  # genes
+_MOST_PERFECT = 0.02  # the share of genes that may be hoped to fit the label perfectly
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,35 @@ def score_genes(training: Training, settings: Settings) -> GeneTest:
             (plain, dispersion(independent, plain)),
             axes,
         )
+        if training.design.is_number:
+            z, z_unadjusted = (_from_t(score, *cohort.design.shape) for score in (z, z_unadjusted))
         counts = Counts(int(listed(z, FDR).sum()), int(listed(z_unadjusted, FDR).sum()))
         harmless = not settings.warns_of_confounding or (settings.structure and is_spared(null, counts))
         confounded = not harmless and warn_if_confounded(null, training.design.pairs, counts)
     if not null.posterior.converged:
         warn("The null model has not converged, so the gene tests may be off.")
     return GeneTest(null, z, z_unadjusted, confounding, counts, confounded)
+
+
+def can_list_genes(n_samples: int, n_genes: int, n_terms: int = 1, *, number: bool = False) -> bool:
+    """Whether the score test and the posterior have the samples to list a gene, however large its difference.
+
+    `n_terms` counts the intercept, the covariates' columns, and the pairs but one. A gene that equals the label
+    has the same score whatever the classes' sizes. In a short panel, a few such genes are a large share.
+    """
+    return n_genes < _SHORT_PANEL or least_pvalue(n_samples, n_terms, number) < FDR * _MOST_PERFECT
+
+
+def least_pvalue(n: int, q: int, number: bool) -> float:
+    """A score is at most about the root of the degrees of freedom."""
+    freedom = max(n - q, 2)
+    return float(pvalues(_from_t(np.sqrt(freedom), n, q) if number else np.sqrt(freedom + (q == 1))))
+
+
+def _from_t(score: np.ndarray, n: int, q: int) -> np.ndarray:
+    """The z with the p-value that the score has as Student's t, to which GEMMA refers it."""
+    tail = stdtr(max(n - q - 1, 1), -np.abs(score))
+    return np.asarray(-np.sign(score) * ndtri(np.maximum(tail, 1e-307)))
 
 
 def pvalues(z: np.ndarray) -> np.ndarray:

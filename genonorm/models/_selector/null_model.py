@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._numerics.mixed.ep.propagation import Posterior, Problem, propagate
-from ..._numerics.mixed.kinship.weights import Term, estimate_terms
+from ..._numerics.mixed.kinship.weights import Term, estimate_terms, refined_terms
 from ..._numerics.mixed.lasso.refits import Cohort
 from ..._support.parallel import serial_blas
 from .settings import Settings
@@ -34,5 +34,7 @@ def fit_null(cohort: Cohort, settings: Settings) -> NullModel:
         terms, rough = estimate_terms(
             cohort.problem(None), cohort.kinships, given, settings.structure, settings.linear_weights
         )
+        if settings.continuous_weights:
+            terms = refined_terms(cohort.problem(None), cohort.kinships, given, terms)
         problem = cohort.problem(terms)
         return NullModel(cohort, terms, problem, propagate(problem, cavity=rough.cavity))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._numerics.folds import folds_for
+from ..._numerics.folds import folds_in_order
 from ..._numerics.genes import Genes
 from ..._numerics.mixed.ep.covariance import DenseWhitening, LowRankWhitening, Whitening
 from ..._numerics.mixed.kinship.kinds import Cross
@@ -139,7 +139,9 @@ def _choose_penalty(
         if (found := len(choice.solution.genes)) != settings.n_genes:
             warn(f"No penalty gives exactly n_genes={settings.n_genes}, so the fit has {found}.")
     elif settings.alpha is None:
-        folds = folds_for(settings.cv, design.signs, as_seed(settings.rng), design.fold_groups)
+        folds = folds_in_order(
+            settings.cv, design.signs, as_seed(settings.rng), design.fold_groups, path.genes.squared_norms()
+        )
         choice = selection.by_cross_validation(path, null.cohort, null.weights, folds)
     elif settings.solver == "newton":
         choice = selection.by_alpha(path, settings.alpha)

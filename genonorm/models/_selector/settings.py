@@ -26,6 +26,7 @@ class Settings:
     cv: CV = 5
     linear_kinship: bool = True
     linear_weights: Sequence[float] = LINEAR_WEIGHTS
+    continuous_weights: bool = False  # for Gaussian labels, between the points of the grid too
     gaussian: bool = False
     warns_of_confounding: bool = True
 

@@ -61,7 +61,7 @@ class Training:
 
     def checked(self, matrix: Matrix) -> "Training":
         """Refuse what cannot be fitted. Where covariates are too many for a probit, take the labels as numbers."""
-        gaussian = not probit_can_fit(self.design) or self.gaussian
+        gaussian = self.design.is_number or not probit_can_fit(self.design) or self.gaussian
         if not self.genes.varying.size:
             raise InputError("Every gene is constant or missing in the training samples.", "Check {layer}.")
         require_values(matrix, self.genes.rows)
@@ -70,7 +70,7 @@ class Training:
 
     def for_prediction(self) -> Cohort:
         """Without the pairs: a new sample comes alone, and its patient's effect is unknown."""
-        return Cohort(self.genes, self.design.signs, self.design.unpaired, self.kinships, self.gaussian)
+        return Cohort(self.genes, self.design.y, self.design.unpaired, self.kinships, self.gaussian)
 
     def for_testing(self) -> Cohort:
         """A probit cannot estimate an effect for each pair. The linear score is the conditional logistic one."""
@@ -83,4 +83,4 @@ class Training:
             for kinship in self.kinships
         ]
         genes = filled_within(pairs, self.genes)
-        return Cohort(genes, self.design.signs, self.design.matrix, kinships, gaussian=True)
+        return Cohort(genes, self.design.y, self.design.matrix, kinships, gaussian=True)

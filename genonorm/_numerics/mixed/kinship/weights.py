@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from ...._support.parallel import thread_map
 from ..ep.anchored import AnchoredSolver
@@ -133,6 +134,25 @@ def estimate_terms(
         estimate = AnchoredSolver(chosen, TOLERANCE / 10).solve(best.cavity)
         best = replace(best, cavity=estimate.cavity) if estimate.converged else best
     return terms, best
+
+
+def refined_terms(
+    problem: Problem, kinships: Sequence[Kinship], given: Sequence[float | None], terms: Sequence[Term]
+) -> list[Term]:
+    """Move each estimated weight to the best value between its neighbours in `WEIGHTS`. For Gaussian labels."""
+    terms = list(terms)
+
+    def loss(log_weight: float, index: int) -> float:
+        trial = [*terms[:index], replace(terms[index], weight=np.expm1(log_weight)), *terms[index + 1 :]]
+        return -_swept(replace(problem, covariance=total(trial, kinships, len(problem.y))), None).log_evidence
+
+    for index in [index for index, weight in enumerate(given) if weight is None]:
+        place = WEIGHTS.index(terms[index].weight)
+        bounds = np.log1p(np.take(WEIGHTS, [place - 1, place + 1], mode="clip"))
+        best = minimize_scalar(loss, bounds=bounds, args=(index,), options={"xatol": 2e-3})
+        if best.fun < loss(np.log1p(terms[index].weight), index) - 1e-6:
+            terms[index] = replace(terms[index], weight=float(np.expm1(best.x)))
+    return terms
 
 
 def _too_close_to_call(fits: Sequence[RoughFit]) -> list[int]:

@@ -27,6 +27,7 @@ class Inclusion:
     signals: list[Signal]  # the most probable first
     converged: bool
     crowded: bool  # the data support more effects than were allowed
+    noise_sd: float = 1.0  # of Gaussian labels, which is the unit of the effects
 
 
 def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int) -> Inclusion:
@@ -62,7 +63,7 @@ def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int) ->
             ranked.append((-round(signal.probability, 3), -best_odds, number, signal))
     crowded = len(search.leads) == max_signals and search.best(search.further()) is not None
     signals = [signal for *_, signal in sorted(ranked)]
-    return Inclusion(1 - absent, signals, settled and search.converged, crowded)
+    return Inclusion(1 - absent, signals, settled and search.converged, crowded, search.noise_sd)
 
 
 def _explore(search: Search, tested: np.ndarray) -> tuple[np.ndarray, bool]:
