@@ -4,12 +4,13 @@ import glob
 import os
 import shutil
 import socket
-import tempfile
-import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
+
+from filelock import SoftFileLock
 
 from .._support.messages import note
 
@@ -28,12 +29,13 @@ def require_ending(file: Path, endings: Sequence[str]) -> None:
 
 
 def check_outputs(folder: Path, names: Iterable[str], inputs: Sequence[Path]) -> None:
-    """Refuse files that could not be written, or that would replace an input. Nothing is created."""
+    """Refuse files that could not be written, or that would replace an input. Nothing is left."""
     with _explained(folder):
         nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
         is_folder = nearest.is_dir()
-        if is_folder:
-            tempfile.TemporaryFile(dir=nearest).close()
+        if is_folder:  # on Windows, tempfile would try an unwritable folder for a very long time
+            (probe := nearest / f".genonorm-{uuid.uuid4().hex}").touch()
+            probe.unlink()
     if not is_folder:
         raise NotADirectoryError(
             f"Cannot write to {folder}: {nearest} is not a folder. Choose another place."
@@ -50,54 +52,34 @@ def write_outputs(folder: Path, writers: Mapping[str, Writer]) -> None:
     with _explained(folder), _created(folder):
         prefix = f".genonorm-partial-{socket.gethostname()}-"
         _remove_abandoned(folder, prefix)
-        with tempfile.TemporaryDirectory(prefix=f"{prefix}{os.getpid()}-", dir=folder) as hidden:
-            drafts = [Path(hidden, name) for name in writers]
-            for draft in drafts:
-                writers[draft.name](draft)
-                with draft.open("rb+") as file:  # a network disk may report only now that it is full
+        hidden = folder / f"{prefix}{os.getpid()}-{uuid.uuid4().hex[:8]}"
+        try:
+            hidden.mkdir()  # on Windows, files from a temporary folder would keep its private permissions
+            for name, write in writers.items():
+                write(hidden / name)
+                with (hidden / name).open("rb+") as file:  # a network disk may only now say that it is full
                     os.fsync(file.fileno())
-            with _alone_in(folder):
-                _move_in(sorted(drafts, key=lambda draft: draft.stat().st_size), folder)
+            with SoftFileLock(folder / _LOCK, timeout=_LONGEST_MOVE_S):
+                _move_in(writers, hidden, folder)
+        finally:
+            shutil.rmtree(hidden, ignore_errors=True)
     note(f"Wrote {', '.join(str(folder / name) for name in writers)}.")
 
 
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    """Making a folder is atomic on every system and on network disks, where file locks often fail."""
-    lock = folder / _LOCK
-    while True:
-        try:
-            lock.mkdir()
-            break
-        except FileExistsError:
-            with suppress(FileNotFoundError):
-                if abs(time.time() - lock.stat().st_mtime) > _LONGEST_MOVE_S:  # its maker was killed
-                    lock.rmdir()
-            time.sleep(0.02)
-    try:
-        yield
-    finally:
-        with suppress(FileNotFoundError):
-            lock.rmdir()
-
-
-def _move_in(drafts: Sequence[Path], folder: Path) -> None:
+def _move_in(names: Iterable[str], hidden: Path, folder: Path) -> None:
     """A move can fail, as when a spreadsheet holds the file open. The moves before it are then undone."""
-    *undoable, last = drafts
-    backups = {draft: draft.with_name(f"earlier-{draft.name}") for draft in undoable}
-    for draft, backup in backups.items():
-        if (folder / draft.name).exists():
-            shutil.copy2(folder / draft.name, backup, follow_symlinks=False)
-    try:
-        for draft in drafts:
-            draft.replace(folder / draft.name)
-    finally:
-        moved = [draft for draft in undoable if not draft.exists()] if last.exists() else []
-        for draft in moved:
-            if os.path.lexists(backups[draft]):
-                backups[draft].replace(folder / draft.name)
-            else:
-                (folder / draft.name).unlink()
+
+    def restore(name: str, existed: bool) -> None:
+        with suppress(FileNotFoundError):
+            (hidden / f"earlier-{name}").replace(folder / name) if existed else (folder / name).unlink()
+
+    with ExitStack() as undo:
+        for name in names:
+            undo.callback(restore, name, existed := os.path.lexists(folder / name))
+            if existed:
+                (folder / name).replace(hidden / f"earlier-{name}")
+            (hidden / name).replace(folder / name)
+        undo.pop_all()
 
 
 def _remove_abandoned(folder: Path, prefix: str) -> None:

@@ -15,7 +15,7 @@ from typing import IO
 
 from .._formats.affymetrix.cel import GZIP_MAGIC, Scan, parse_scan, starts_like_cel
 from .._formats.streams import open_bytes
-from .._support.downloads import cache_dir
+from .._formats.tables.archive import tar_files
 from .._support.errors import InputError
 from .._support.limits import CEL_BYTES, FILE_BYTES
 from .._support.messages import examples
@@ -125,23 +125,18 @@ def _in_archive(path: Path, stack: ExitStack) -> list[CelFile]:
     FILE_BYTES.check(path.stat().st_size, path)
     file: IO[bytes] = stack.enter_context(path.open("rb"))
     if file.read(2) == GZIP_MAGIC:  # members are read out of order, which gzip does not allow
-        cache_dir().mkdir(parents=True, exist_ok=True)
-        file = stack.enter_context(tempfile.TemporaryFile(dir=cache_dir()))  # noqa: SIM115
+        file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         with open_bytes(path) as stream:
             shutil.copyfileobj(stream, file)
     file.seek(0)
     with _archive_errors(str(path)):
         archive = stack.enter_context(tarfile.open(fileobj=file, mode="r:"))  # noqa: SIM115
-        members = archive.getmembers()
-        # tarfile takes a cut or damaged header for the end, which would lose samples without a word.
-        file.seek(archive.offset)
-        if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-            raise tarfile.ReadError(f"it stops after {len(members):,} files without its end mark")
+        members = tar_files(archive, path)
     lock = Lock()
     files: list[CelFile] = [
         _ArchivedCelFile(name, f"{member.name} in {path}", archive, member, lock)
         for member in members
-        if _CEL_NAME.fullmatch(name := PurePosixPath(member.name).name) and member.isreg()
+        if _CEL_NAME.fullmatch(name := PurePosixPath(member.name).name)
     ]
     return sorted(files, key=lambda cel: cel.name)
 

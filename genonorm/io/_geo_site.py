@@ -11,9 +11,10 @@ from typing import IO, Any
 from urllib.parse import quote
 
 from .._formats.geo import ncbi_counts, soft
-from .._formats.geo.deposit import choose_platform, cut_short
+from .._formats.geo.deposit import choose_platform
 from .._formats.geo.detection import check_not_a_page, check_whole
 from .._formats.streams import open_bytes, unpack_bytes
+from .._formats.tables.archive import tar_files
 from .._support.downloads import Check, cache_dir, fetch, fetch_if_there, mirror
 from .._support.errors import DownloadError, InputError, NotOnServerError
 from .._support.limits import FILE_BYTES
@@ -190,13 +191,10 @@ def raw_archive(series: str) -> Path:
 
 
 def _check_tar(path: Path) -> None:
-    size = path.stat().st_size
-    FILE_BYTES.check(size, path)
+    FILE_BYTES.check(path.stat().st_size, path)
     try:
         with tarfile.open(path, "r:") as archive:
-            members = archive.getmembers()
+            if not tar_files(archive, path):
+                raise tarfile.ReadError("it holds no files")
     except tarfile.TarError as error:
         raise InputError(f"{path} is cut short or is not a tar archive ({error}).") from None
-    # tarfile accepts an archive cut between two members, but a whole one ends in blocks of zeros.
-    if not members or members[-1].offset_data + members[-1].size + 2 * tarfile.BLOCKSIZE > size:
-        raise cut_short(path, "the archive has no end mark")

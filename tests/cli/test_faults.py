@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import anndata as ad
@@ -150,9 +149,7 @@ def test_two_commands_that_finish_together_leave_one_s_files(out, monkeypatch):
         time.sleep(0.05)
 
     def write(word):
-        # They move in order of size, and here the two orders are opposite.
-        sizes = dict(zip(RUN_FILES, (1, 2, 3) if word == "a" else (3, 2, 1), strict=True))
-        write_outputs(out, {name: text_writer(partial(word.__mul__, size)) for name, size in sizes.items()})
+        write_outputs(out, {name: text_writer(word.lower) for name in sorted(RUN_FILES, reverse=word == "a")})
 
     monkeypatch.setattr(Path, "replace", slowly)
     with ThreadPoolExecutor(2) as pool:
@@ -162,8 +159,9 @@ def test_two_commands_that_finish_together_leave_one_s_files(out, monkeypatch):
 
 
 def test_the_lock_of_a_killed_command_does_not_hold_for_ever(out):
-    (out / ".genonorm-moving").mkdir()
-    os.utime(out / ".genonorm-moving", (0, 0))
+    code = "import filelock, os, sys; lock = filelock.SoftFileLock(sys.argv[1]); lock.acquire(); os._exit(0)"
+    subprocess.run([sys.executable, "-c", code, out / ".genonorm-moving"], check=True)
+    assert (out / ".genonorm-moving").exists()
     write_outputs(out, {"genes.tsv": text_writer(lambda: "new")})
     assert contents(out)["genes.tsv"] == b"new"
 

@@ -40,7 +40,7 @@ def test_other_images_are_refused_from_the_publisher_and_warned_of_from_elsewher
         patch.setattr(_cifar, "_SITE", httpserver.url_for("/"))
         with pytest.raises(OSError, match=r"checksum.*c32a1d4ab5d03f1284b67883e8d87530"):
             gn.datasets.cifar10("cat", "dog")
-    assert not list((cache_dir() / "cifar").iterdir())
+    assert {path.suffix for path in (cache_dir() / "cifar").iterdir()} <= {".lock"}
     for options in ({}, {"archive": archive}):
         with pytest.warns(UserWarning, match="checksum"):
             assert gn.datasets.cifar10("cat", "dog", **options).n_obs == 24

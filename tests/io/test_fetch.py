@@ -1,11 +1,10 @@
 import gzip
-import os
 import random
 import socket
-import subprocess
-import sys
 import threading
+import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -13,7 +12,7 @@ import pytest
 from werkzeug import Response
 
 from genonorm._formats.streams import open_bytes
-from genonorm._support import downloads, transfer
+from genonorm._support import downloads
 from genonorm._support.errors import DownloadError, NotOnServerError
 
 CONTENT = b"begin " + bytes(range(256)) * 40 + b" end"
@@ -30,7 +29,9 @@ def fetch(url):
 
 
 def cached_files():
-    return [path.name for path in downloads.cache_dir().rglob("*") if path.is_file()]
+    return [
+        path.name for path in downloads.cache_dir().rglob("*") if path.is_file() and path.suffix != ".lock"
+    ]
 
 
 @pytest.fixture(autouse=True)
@@ -159,11 +160,19 @@ def test_a_server_that_always_starts_again_and_breaks_is_given_up(breaking):
     breaking.step, breaking.ranges = 2**18, False
     with pytest.raises(DownloadError):
         fetch(breaking.url)
-    assert (breaking.starts, cached_files()) == ([0] * 9, [])
+    assert breaking.starts == [0] * 9 and "file" not in cached_files()
+
+
+def test_a_host_that_cannot_be_reached_is_not_waited_for(pauses):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        with pytest.raises(DownloadError, match=r"connection failed.*save it as"):
+            fetch(f"http://127.0.0.1:{closed.getsockname()[1]}/file")
+    assert pauses == [0]
 
 
 def test_dropped_cut_and_silent_connections_are_retried(monkeypatch):
-    monkeypatch.setattr(transfer, "_TIMEOUT", (5, 0.5))
+    monkeypatch.setattr(downloads, "_TIMEOUT", (5, 0.5))
     whole = b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(CONTENT) + CONTENT
     with raw_server(b"", whole[:-100], None, whole) as url:
         assert fetch(url).read_bytes() == CONTENT
@@ -227,24 +236,9 @@ def test_unusable_cache_folder_names_the_setting(tmp_path, monkeypatch):
         fetch("http://127.0.0.1:9/file")
 
 
-@pytest.mark.slow
-def test_two_processes_that_fetch_at_once_both_get_a_whole_file():
-    script = (
-        "import sys; from genonorm._support.downloads import fetch\n"
-        "sys.stdout.buffer.write(fetch(sys.argv[1], 'some/file', what='x', check=lambda p: None).read_bytes())"
-    )
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        server.settimeout(60)
-        command = [sys.executable, "-c", script, f"http://127.0.0.1:{server.getsockname()[1]}/file"]
-        children = [subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ) for _ in range(2)]
-        with server.accept()[0] as first, server.accept()[0] as second:
-            for connection in (first, second):
-                connection.recv(65536)
-                connection.sendall(
-                    b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(CONTENT) + CONTENT[:99]
-                )
-            assert "file" not in cached_files()
-            for connection in (second, first):
-                connection.sendall(CONTENT[99:])
-        assert [child.communicate()[0] for child in children] == [CONTENT, CONTENT]
-    assert cached_files() == ["file"]
+def test_two_that_fetch_at_once_download_it_once(httpserver):
+    httpserver.expect_request("/file").respond_with_handler(lambda _: time.sleep(0.2) or Response(CONTENT))
+    with ThreadPoolExecutor(2) as pool:
+        paths = list(pool.map(fetch, [httpserver.url_for("/file")] * 2))
+    assert [path.read_bytes() for path in paths] == [CONTENT] * 2
+    assert (len(httpserver.log), cached_files()) == (1, ["file"])

@@ -156,7 +156,7 @@ def test_what_is_not_data_is_never_cached(site, httpserver, stored, cause):
     ):
         gn.io.read_geo("GSE1")
     assert len(httpserver.log) > 1
-    assert not [path for path in cache_dir().rglob("*") if path.is_file()]
+    assert not [path for path in cache_dir().rglob("*") if path.is_file() and path.suffix != ".lock"]
 
 
 def test_cut_file_in_the_cache_is_replaced(site):

@@ -45,7 +45,7 @@ def assert_holds(adata, values):
 
 
 def cached():
-    return sorted(path.name for path in cache_dir().rglob("*") if path.is_file())
+    return sorted(path.name for path in cache_dir().rglob("*") if path.is_file() and path.suffix != ".lock")
 
 
 def with_table(site, columns=TITLES, **options):

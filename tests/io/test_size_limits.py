@@ -17,7 +17,7 @@ from tests.io.test_table import CLEAN, workbook
 # The caps on memory and processor time are set once the libraries are loaded.
 CAPPED = """
 import json, os, resource, sys
-import openpyxl, psutil, genonorm as gn
+import python_calamine, psutil, genonorm as gn
 jobs = [(getattr(gn.io, reader), path, limits) for reader, path, limits in json.loads(sys.argv[1])]
 room = psutil.Process().memory_info().vms + 500 * 2**20
 resource.setrlimit(resource.RLIMIT_AS, (room, room))

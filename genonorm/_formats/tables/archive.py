@@ -104,6 +104,10 @@ def _in_zip(archive: zipfile.ZipFile, path: Path) -> list[tuple[str, Callable[[]
 
 
 def _in_tar(archive: tarfile.TarFile, path: Path) -> list[tuple[str, Callable[[], Any]]]:
+    return [(member.name, partial(archive.extractfile, member)) for member in tar_files(archive, path)]
+
+
+def tar_files(archive: tarfile.TarFile, path: Path) -> list[tarfile.TarInfo]:
     members = []
     for count, member in enumerate(archive):
         _check_count(count, path)
@@ -114,7 +118,7 @@ def _in_tar(archive: tarfile.TarFile, path: Path) -> list[tuple[str, Callable[[]
     stream.seek(archive.offset)
     if stream.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise tarfile.ReadError(f"it stops after {len(members):,} files without its end mark")
-    return [(member.name, partial(archive.extractfile, member)) for member in members]
+    return members
 
 
 def _check_count(count: int, path: Path) -> None:

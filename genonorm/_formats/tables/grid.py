@@ -1,15 +1,13 @@
 """Rows of text cells from a delimited file or an xlsx workbook, however it was saved."""
 
+import codecs
 import csv
 import io
-import json
 import re
-import warnings
 import zipfile
-import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import chain, islice
@@ -27,7 +25,6 @@ _SEPARATORS = "\t;,|"  # in order of preference: decimal commas also split rows 
 _COUNT_AHEAD_AFTER = 2**21  # cells; counting lines costs little beside splitting them
 _CONTROL = re.compile("[\0-\x08]")
 _NO_NAME = re.compile(r"^(?:[#!]|//|```|\W*(?:end|eof)\W*$)| ", re.IGNORECASE)
-_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old-style or password-protected Excel file. Save it as xlsx or CSV",
@@ -78,7 +75,7 @@ class Grid:
 
     head: list[Row]
     rest: Iterator[Row]
-    separator: str | None  # None for a workbook, whose rows leave off their empty last cells
+    separator: str | None  # None for a workbook
 
     def size(self, path: Source, columns: int) -> MatrixSize:
         return MatrixSize(path, columns, _COUNT_AHEAD_AFTER if self.separator else None)
@@ -95,7 +92,7 @@ def open_grid(
             raise TableError(f"{path} is {_OTHER_FORMATS[magic]}.")
         if magic == b"PK\x03\x04":
             advice = "Choose one with {sheet}." if of_values else ""
-            grid = _choose_sheet(_workbook_grids(path, stack, of_values), fits, dialect.sheet, path, advice)
+            grid = _choose_sheet(_workbook_grids(path, of_values), fits, dialect.sheet, path, advice)
         elif dialect.sheet is not None:
             raise TableError(f"{path} is a text file, so it has no sheets.", "Leave out {sheet}.")
         else:
@@ -152,8 +149,8 @@ def _grid(rows: Iterable[Row], separator: str | None) -> Grid:
 
 
 def _text_grid(stream: io.BufferedReader, path: Source, dialect: Dialect, stack: ExitStack) -> Grid:
-    # UTF-8, or UTF-16 as in Excel's "Unicode text"
-    encoding = dialect.encoding or json.detect_encoding(stream.peek(4)[:4])
+    is_utf16 = stream.peek(2).startswith((codecs.BOM_LE, codecs.BOM_BE))  # Excel's "Unicode text"
+    encoding = dialect.encoding or ("utf-16" if is_utf16 else "utf-8-sig")
     lines = _decoded_lines(stack.enter_context(io.TextIOWrapper(stream, encoding, "surrogateescape")), path)
     head = [line.removeprefix("\ufeff") for line in _take_head(lines, len)]
     separator = dialect.sep or _find_separator(
@@ -208,34 +205,23 @@ def _split_lines(lines: Iterable[str], separator: str, path: Source) -> Iterator
         ) from None
 
 
-@contextmanager
-def _workbook_errors(path: Source) -> Iterator[None]:
-    # A damaged workbook fails in the zip layer, the XML parser or openpyxl, each in its own way.
-    damage = (zipfile.BadZipFile, zlib.error, EOFError, SyntaxError, LookupError, TypeError, ValueError)
+def _workbook_grids(path: Source, of_values: bool) -> dict[str, Grid]:
+    import python_calamine as calamine
+
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
-            yield
-    except (*damage, NotImplementedError, OSError) as error:
+        with open_stored(path) as file:
+            with zipfile.ZipFile(file) as archive:
+                DECOMPRESSED_BYTES.check(sum(member.file_size for member in archive.infolist()), path)
+            file.seek(0)
+            book = calamine.load_workbook(file)
+        shown = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
+        titles = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
+        sheets = [book.get_sheet_by_name(title, load_merged_cells=True) for title in titles]
+        return {sheet.name: _grid(_sheet_rows(sheet, fill_merged=not of_values), None) for sheet in sheets}
+    except (zipfile.BadZipFile, calamine.CalamineError, NotImplementedError, UnicodeError, OSError) as error:
         raise TableError(
             f"{path} is not a whole xlsx workbook ({error}). Save it again as xlsx or CSV, or unzip it."
         ) from None
-
-
-def _workbook_grids(path: Source, stack: ExitStack, of_values: bool) -> dict[str, Grid]:
-    import openpyxl
-
-    file = stack.enter_context(open_stored(path))  # given a name, openpyxl would insist on its extension
-    with _workbook_errors(path), zipfile.ZipFile(file) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-    DECOMPRESSED_BYTES.check(size, path)
-    with _workbook_errors(path):
-        book = stack.enter_context(closing(openpyxl.load_workbook(file, read_only=True, data_only=True)))
-    return {
-        sheet.title: _grid(stack.enter_context(closing(_sheet_rows(sheet, path, of_values))), None)
-        for sheet in book.worksheets
-        if sheet.sheet_state == "visible"
-    }
 
 
 def _choose_sheet(
@@ -261,32 +247,16 @@ def _choose_sheet(
     return next((grid for grid in grids.values() if grid.head), Grid([], iter(()), None))
 
 
-def _merged_down(sheet: Any, path: Source) -> dict[int, list[tuple[int, int]]]:
-    """By first row, the column and the last row of each cell that spans rows. Streaming leaves these out."""
-    from openpyxl.utils import column_index_from_string
-
-    merged = defaultdict(list)
-    with _workbook_errors(path), sheet._get_source() as xml:
-        for letters, first, last in _MERGED_DOWN.findall(xml.read()):
-            merged[int(first)].append((column_index_from_string(letters.decode()) - 1, int(last)))
-    return merged
-
-
-def _sheet_rows(sheet: Any, path: Source, of_values: bool) -> Any:
-    merged = {} if of_values else _merged_down(sheet, path)
-    spanning: dict[int, tuple[int, str]] = {}  # by column, the last row and the text
-    sheet.reset_dimensions()  # the stated size is often wrong, and rows would be padded or cut to it
-    rows = enumerate(sheet.iter_rows(values_only=True), 1)
-    while True:
-        with _workbook_errors(path):
-            batch = list(islice(rows, 16))
-        if not batch:
-            return
-        for number, values in batch:
-            cells = [cell_text(value) for value in values]
-            spanning |= {at: (last, cells[at]) for at, last in merged.get(number, ()) if at < len(cells)}
-            for at, (last, text) in spanning.items():
-                if number <= last and any(cells):
-                    cells += [""] * (at + 1 - len(cells))
-                    cells[at] = text
-            yield Row(number, cells)
+def _sheet_rows(sheet: Any, *, fill_merged: bool) -> Iterator[Row]:
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges if fill_merged else ():
+        for row in rows[top + 1 : bottom + 1]:
+            if left == right < len(row) and any(cell != "" for cell in row):
+                row[left] = rows[top][left]
+    for number, values in enumerate(rows, 1):
+        # A workbook holds every number as a float, and an error such as #DIV/0! has its text as its value.
+        cells = [
+            repr(cell).removesuffix(".0") if type(cell) is float else cell_text(getattr(cell, "value", cell))
+            for cell in values
+        ]
+        yield Row(number, cells)
