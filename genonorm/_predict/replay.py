@@ -1,6 +1,5 @@
 """Taking new samples through the steps that a saved run recorded, up to one of its predictors."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,14 +14,12 @@ from .._store.runs import SELECTOR, SIGNATURE, drop_results
 from .._store.samples.labels import find_column
 from .._store.values.alleles import is_genotypes
 from .._store.values.lineage import ancestry, made_by
+from .._store.values.probes import has_probes
+from .._store.values.scale import has_own_scale
 from .._support.errors import InputError
 from .._support.levels import level_names, matching
 from .._support.messages import examples, note, require_choice
-from .._support.parameters import as_names
 from .new_scale import logged_like, require_same_range
-from .question import without
-from .scale import has_own_scale
-from .sources import Source, has_probes, input_files, load
 
 _KEYS = {"signature": SIGNATURE, "selector": SELECTOR}
 _TAKE_LOGS = ("pp.log2", "pp.log_cpm")
@@ -38,13 +35,9 @@ class NewCohort:
     inputs: list[Path]
 
 
-def replay(
-    study: AnnData, source: Source, model: str | None, scale: str, exclude: Sequence[str], **reading: Any
-) -> NewCohort:
-    key, record = _predictor(study, model)
-    require_current(study, key, values_only=True)
-    fitted = get.model(study, key)
-    new, _ = without(load(source, **reading), as_names(exclude))
+def replay(study: AnnData, key: str, new: AnnData, scale: str, inputs: list[Path]) -> NewCohort:
+    """`new` is changed."""
+    record, fitted = study.uns[key], get.model(study, key)
     if (
         new.n_obs > new.n_vars
         and new.obs_names.isin(study.var_names).sum() > new.n_vars + new.var_names.isin(study.var_names).sum()
@@ -61,14 +54,15 @@ def replay(
     if key == SELECTOR:
         _spell_columns_alike(new, study, record)
     layer = _through(new, study, steps, scale, travels=key == SIGNATURE)
-    return NewCohort(new, layer, fitted, study, record, input_files(source, reading))
+    return NewCohort(new, layer, fitted, study, record, inputs)
 
 
-def _predictor(study: AnnData, model: str | None) -> tuple[str, Record]:
+def predictor(study: AnnData, model: str | None) -> str:
+    """The key of the model that is asked for."""
     if model is None:
         model = "signature" if find_record(study, SIGNATURE) else "selector"
     require_choice("model", model, _KEYS)
-    if (record := find_record(study, _KEYS[model])) is None:
+    if find_record(study, _KEYS[model]) is None:
         raise InputError(
             f"This result holds no {model}.",
             "Leave out {model}."
@@ -76,7 +70,8 @@ def _predictor(study: AnnData, model: str | None) -> tuple[str, Record]:
             else "Only a run on two classes, with a {label}, can predict.",
         )
     note(f"Predicting with the run's {model}.")
-    return _KEYS[model], record
+    require_current(study, _KEYS[model], values_only=True)
+    return _KEYS[model]
 
 
 def _through(

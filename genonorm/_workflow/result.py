@@ -125,12 +125,12 @@ class Result:
         A row for each ``sample``: its ``probability`` of being a case, the ``predicted`` class, and, if
         any is unfit to score, the ``reason``.
         """
-        from .prediction import predictions
-        from .replay import replay
+        from .._predict.prediction import predictions
+        from .new_cohort import new_cohort
 
         with journal():
             return predictions(
-                replay(self.adata, source, model, scale, exclude, samples=samples, **reading), align
+                new_cohort(self.adata, source, model, scale, exclude, samples=samples, **reading), align
             )
 
     def validate(
@@ -164,11 +164,11 @@ class Result:
         source, samples, align, model, scale, exclude, reading
             As in :meth:`predict`.
         """
-        from .replay import replay
+        from .new_cohort import new_cohort
         from .validation import save, validate
 
         with journal() as said:
-            new = replay(self.adata, source, model, scale, exclude, samples=samples, **reading)
+            new = new_cohort(self.adata, source, model, scale, exclude, samples=samples, **reading)
             validation = validate(new, label, positive, negative, time=time, event=event, align=align)
             if out is not None:
                 save(validation, new, said, out)

@@ -6,28 +6,15 @@ from anndata import AnnData
 from .. import pp
 from .._numerics.quality.robust import row_quantiles
 from .._numerics.scales import are_whole_and_not_negative, log_floor, looks_like_proportions, looks_linear
-from .._store.values.alleles import is_genotypes
 from .._store.values.estimated_counts import holds_estimated_counts
 from .._store.values.layers import read_layer
+from .._store.values.scale import has_own_scale
 from .._support.errors import DataWarning, Explained, InputError
 from .._support.matrix import Matrix
-from .._support.messages import examples, note, require_choice, warn
-from .sources import has_probes
-
-SCALES = ("auto", "log", "linear", "counts")
+from .._support.messages import examples, note, warn
 
 _MOST_JUDGED = 64  # samples: their median is steady long before that
 _RMA_LEAVES = 0.03  # of the interquartile range: how much the quartiles of normalised arrays still vary
-
-
-def has_own_scale(adata: AnnData, scale: str) -> bool:
-    """Whether these are genotypes or raw probes, about which `scale` can say nothing."""
-    require_choice("scale", scale, SCALES)
-    if is_genotypes(adata) and scale != "auto":
-        raise InputError("Genotypes are never logged.", "Leave out {scale}.")
-    if has_probes(adata) and scale != "auto":
-        raise InputError("CEL files always give log2 values.", "Leave out {scale}.")
-    return is_genotypes(adata) or has_probes(adata)
 
 
 def logged_layer(adata: AnnData, scale: str, label: str | None, design: str | None = None) -> str | None:

@@ -153,10 +153,6 @@ def input_files(source: Source, options: Mapping[str, Any]) -> list[Path]:
     return [path.absolute() for path in (*own, *side_files(options))]
 
 
-def has_probes(adata: AnnData) -> bool:
-    return "probes" in adata.obsm
-
-
 def refuse_supervised_values(adata: AnnData) -> None:
     if supervision(adata, None) is not None:
         raise InputError(

@@ -6,11 +6,11 @@ from anndata import AnnData
 
 from .. import pp, tl
 from .._store.values.alleles import is_genotypes
+from .._store.values.probes import has_probes
 from .._support.messages import note
 from .question import Question
 from .scale import comparable_layer, logged_layer
 from .settings import Settings
-from .sources import has_probes
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from .. import evaluate, pp
+from .._predict.overlap import refuse_training_samples
+from .._predict.replay import NewCohort
 from .._store.runs import read_run
 from .._store.samples.labels import find_column, label_column
 from .._store.samples.phenotypes import read_phenotype
@@ -12,8 +14,6 @@ from .._support.levels import level_names, matching
 from .._support.messages import Journal, note
 from .._version import __version__
 from .outputs import check_outputs, text_writer, write_outputs
-from .overlap import refuse_training_samples
-from .replay import NewCohort
 from .sources import File
 from .tables import write_table
 

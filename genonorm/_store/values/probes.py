@@ -13,6 +13,10 @@ from .layers import check_samples
 _DESCRIPTION = ("sizes", "probe_sets", "chip", "layout", "checksum")
 
 
+def has_probes(adata: AnnData) -> bool:
+    return "probes" in adata.obsm
+
+
 def unfitted_rma(adata: AnnData) -> tuple[RMA, Matrix]:
     """The estimator for these arrays' layout, and their probes. It outputs all the chip's probe sets."""
     check_samples(adata)
