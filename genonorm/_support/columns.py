@@ -1,10 +1,14 @@
 """A table's column, by a name as people type it."""
 
+import re
+
 import pandas as pd
 
 from .errors import NotFoundError
 from .levels import matching
 from .messages import examples
+
+_OF_IDENTIFIERS = {"id", "no", "nr", "num", "number", "code", "barcode", "name", "identifier", "ch"}
 
 
 def find_column(table: pd.DataFrame, name: object) -> str | None:
@@ -25,3 +29,13 @@ def column(table: pd.DataFrame, name: str, where: str = "obs") -> pd.Series:
     if isinstance(values := table[found], pd.DataFrame):
         raise ValueError(f"{where} has several columns named {name!r}. Rename or drop the others.")
     return values
+
+
+def words(name: object) -> list[str]:
+    """Those of a column's name, in any of the usual ways to join them."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
+
+
+def subject_of(name: object) -> str:
+    """What a column lists: "plate" for "Sample_Plate_ID", but "count" for "plate count"."""
+    return next((word for word in reversed(words(name)) if word not in _OF_IDENTIFIERS), "")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._store.samples.labels import column
+from .._support.columns import words
 from .._support.errors import DataWarning, Explained, InputError
 from .._support.levels import level_names
 from .._support.messages import examples, note, warn
@@ -60,11 +61,6 @@ def sex_column(obs: pd.DataFrame, sex: str | bool) -> str | None:
     named = [name for name in obs if {"sex", "gender"} & set(words(name))] if sex else []
     named.sort(key=lambda name: len(words(name)))
     return next((name for name in named if _is_sex(level_names(column(obs, name)))), None)
-
-
-def words(name: object) -> list[str]:
-    """Those of a column's name, in any of the usual ways to join them."""
-    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
 
 
 def recorded_sex(obs: pd.DataFrame, name: str, inferred: np.ndarray) -> np.ndarray:
