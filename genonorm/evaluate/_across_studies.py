@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from .._numerics.auc import auc, auc_interval
 from .._numerics.digests import digest, recognised
-from .._numerics.signature.fitting import pool
+from .._numerics.signature.normalized import pool
 from .._numerics.signature.scoring import centre, floored_sd
 from .._store.samples.labels import Label, read_groups, read_label
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes
@@ -21,7 +21,7 @@ from .._support.errors import ConfoundingWarning, InputError, LabelError
 from .._support.matrix import Matrix
 from .._support.messages import examples, held_warnings, progress, require_choice, warn
 from ..models import CorrelatedProbit, QuantileNormalizer, Signature
-from ..models._signature.classifier import NORMALIZATIONS
+from ..models._signature.base import NORMALIZATIONS
 from ._run import refuse_leak
 
 

@@ -84,3 +84,21 @@ def partial_likelihood(
         expected[i] = hazard * risks[i]
         hazard = 0.0 if sets.opens[i] else hazard
     return total
+
+
+class Likelihood:
+    """The partial likelihood of some samples, as a function of their margins."""
+
+    def __init__(self, times: np.ndarray, events: np.ndarray, strata: np.ndarray) -> None:
+        self._order, moments = risk_order(times, events, strata)
+        self._sets = risk_sets(
+            moments, events[self._order].astype(np.int64), strata[self._order].astype(np.int64)
+        )
+
+    def __call__(self, margins: np.ndarray) -> tuple[float, np.ndarray]:
+        """Its log, and each sample's expected events."""
+        risks, ordered, expected = np.empty((3, len(margins)))
+        sizes = np.empty(len(self._sets.events))
+        value = partial_likelihood(margins[self._order].astype(np.float64), self._sets, risks, sizes, ordered)
+        expected[self._order] = ordered
+        return (value if np.isfinite(value) else -np.inf), expected

@@ -8,6 +8,8 @@ from scipy.special import expit
 
 from ..._numerics.digests import recognised
 from ..._numerics.signature.fitting import Training
+from ..._numerics.signature.labels import Events
+from ..._numerics.signature.normalized import by_study
 from ..._numerics.signature.scoring import Rule
 from ..._support.errors import DataWarning, MissingGenesError
 from ..._support.matrix import Matrix
@@ -24,13 +26,13 @@ _CLEAR_PATTERN = 0.85
 
 def describe_training(training: Training, rule: Rule) -> dict[str, Any]:
     """The few numbers that new samples are judged against."""
-    ratios = fitness.looks_like_ratios(np.median(training.quantiles, axis=0))
+    ratios = fitness.looks_like_ratios(np.median(training.typical, axis=0))
     correlation = fitness.typical_correlation(rule.means, rule.scales**2)
+    labels = training.labels
+    share = float(np.mean([np.mean(labels.y[rows] > 0) for rows in by_study(labels.studies)]))
     return {
-        "n_samples": len(training.y),
-        "case_share": float(
-            np.mean([np.mean(training.y[training.studies == s] > 0) for s in set(training.studies)])
-        ),
+        "n_samples": len(labels.y),
+        "case_share": None if isinstance(labels, Events) else share,
         "spread": rule.spread,
         "ratios": ratios,
         # What pattern log ratios have comes from their reference sample, which another cohort need not share.
@@ -89,7 +91,7 @@ def score_samples(
     reasons = _judged(rule, training, new.values, normalized, some, scaled=align is not None)
     fit, margins, shift, shifted = reasons == "", np.full(len(samples), np.nan), 0.0, False
     if align is not None:
-        fitness.announce_alignment(int(fit.sum()), len(fit), training["case_share"])
+        fitness.announce_alignment(int(fit.sum()), len(fit), training.get("case_share"))
     fitness.warn_of_unfit(samples, reasons, "They get no probability.")
     if fit.any():
         z = (normalized[np.ix_(fit, some)] - rule.means[some]) / rule.scales[some]

@@ -1,0 +1,81 @@
+"""Ridge logistic or Cox regression, solved on a square root of the samples' Gram matrix."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..suquan.grams import square_root
+from ..suquan.ridge import Scores
+from .labels import Classes, Events
+from .normalized import Normalized
+
+FEWEST_TO_HOLD_OUT = 5  # samples, or groups: of each class, or with an event
+
+# Penalties are in units of the centred samples' mean squared norm.
+_POWERS = 6  # 1, 0.1, ... 1e-5
+_UNTUNED_ALPHA = 0.03  # firm enough that a handful of samples never gives a probability near 0 or 1
+_BATCH_SIZE = 30.0  # in the same unit: a batch's level costs so little that no gene stands in for it
+
+
+@dataclass(frozen=True)
+class Solution:
+    coef: np.ndarray
+    intercept: float
+    spread: float  # the sd of the genes' part of the margins
+    converged: bool
+
+
+class Ridge:
+    """The problem for one matrix, whose decomposition serves every penalty and inner fold."""
+
+    def __init__(self, values: Normalized, labels: Classes, gram: np.ndarray | None = None) -> None:
+        self.values, self.labels = values, labels
+        if values.is_wide:
+            scores, to_dual = square_root(values.gram() if gram is None else gram)
+            self._to_coef = lambda theta: values.weighted_sum(to_dual(theta))
+        else:
+            centred = values.whole().astype(np.float64)
+            axes = np.linalg.eigh(centred.T @ centred)[1]
+            scores, self._to_coef = centred @ axes, lambda theta: axes @ theta
+        self._width, self._unit = scores.shape[1], float(np.vdot(scores, scores)) / len(scores) or 1.0
+        if labels.batches is not None:
+            marks = 1.0 * (labels.batches[:, None] == np.unique(labels.batches))
+            scores = np.hstack([scores, np.sqrt(_BATCH_SIZE * self._unit) * (marks - marks.mean(axis=0))])
+        self._scores, self._variances = scores, np.einsum("ij,ij->j", scores, scores)
+
+    def _problem(self, fitted: np.ndarray) -> Scores:
+        return Scores(self._scores, self._variances, self.labels.y, self.labels.loss(fitted))
+
+    def best_alpha(self, seed: int) -> float:
+        """The penalty of least held-out loss, going down by powers of ten until one does worse."""
+        labels, is_cox = self.labels, isinstance(self.labels, Events)
+        if labels.fewest < FEWEST_TO_HOLD_OUT - 1:  # an outer fold has taken one
+            return _UNTUNED_ALPHA * self._unit
+        fitted = np.column_stack([np.isin(np.arange(len(labels.y)), rows) for rows, _ in labels.folds(seed)])
+        problem, solution, losses = self._problem(fitted), None, []
+        for power in range(_POWERS):
+            solution, _ = problem.solve(
+                labels.weights[:, None] * fitted,
+                self._unit / 10**power,
+                solution,
+                tolerance=1e-4 if is_cox else 1e-2,
+            )
+            margins = problem.margins(solution) - is_cox * solution[0]
+            losses.append(labels.held_out_loss(margins[~fitted]))
+            if power and losses[-1] >= losses[-2]:
+                return float(self._unit / 10 ** (power - 1 + (_vertex(*losses[-3:]) if power > 1 else 0)))
+        return self._unit / 10 ** (_POWERS - 1)
+
+    def solve(self, alpha: float) -> Solution:
+        weights, is_cox = self.labels.weights[:, None], isinstance(self.labels, Events)
+        solution, converged = self._problem(weights > 0).solve(
+            weights, alpha, None, tolerance=1e-8 if is_cox else 1e-6
+        )
+        theta = solution[1 : 1 + self._width, 0]
+        spread = float(np.std(self._scores[:, : self._width] @ theta))
+        return Solution(self._to_coef(theta), 0.0 if is_cox else float(solution[0, 0]), spread, converged)
+
+
+def _vertex(before: float, least: float, after: float) -> float:
+    """Where the parabola through three values, one step apart, is lowest, counted from the middle one."""
+    return (before - after) / (2 * (before - 2 * least + after))
