@@ -1,36 +1,90 @@
-"""Telling the scale of expression values from one sample, or from a typical one."""
+"""The scales that expression values come on, and the signs of them that one sample shows."""
+
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-_ABOVE_ANY_LOG = 64  # no measurement reaches 2 to this power
+from .._support.errors import InputError
+
+ABOVE_ANY_LOG = 64  # no measurement reaches 2 to this power
+BASES = {"log": 2.0, "ln": float(np.e), "log10": 10.0}
+KINDS = (*BASES, "linear", "counts", "log_counts", "zscores", "plain")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What a table's values are, and so how they become log2 values or counts."""
+
+    kind: str
+    missing: float | None = None  # the value that stands for none
+    floor: float = 1.0  # of linear values, before their logarithm
+    base: float = 2.0  # with `added`: log_counts are the logarithm of count + added
+    added: float = 1.0
+    has_levels: bool = True  # a gene's mean is its brightness, which for ratios and centred genes it is not
+    has_fractions: bool = True
+    has_trend: bool = False  # RNA-seq that cannot be taken back to counts, whose faint genes are noisier
+    is_stated: bool = False  # the source names the base
+    doubt: InputError | None = field(default=None, compare=False)  # another reading is as likely
+    fault: InputError | None = field(default=None, compare=False)  # no reading fits all the values
+
+    @property
+    def is_counts(self) -> bool:
+        """Whether `to_counts` gives read counts."""
+        return self.kind in ("counts", "log_counts")
+
+    @property
+    def is_linear(self) -> bool:
+        return self.kind in ("counts", "linear")
+
+    @property
+    def has_fold_changes(self) -> bool:
+        return self.kind not in ("zscores", "plain")
+
+    def masked(self, values: Any) -> Any:
+        if self.missing is None:
+            return values
+        return np.where(values == values.dtype.type(self.missing), values.dtype.type(np.nan), values)
+
+    def to_counts(self, values: Any) -> Any:
+        values = self.masked(values)
+        return np.maximum(np.rint(self.base**values - self.added), 0) if self.kind == "log_counts" else values
+
+    def to_log2(self, values: Any) -> Any:
+        values = self.masked(values)
+        if self.is_linear:
+            return np.log2(np.maximum(values, self.floor))
+        base = self.base if self.kind == "log_counts" else BASES.get(self.kind, 2.0)
+        return values if base == 2 else values * float(np.log2(base))
 
 
 def looks_linear(values: np.ndarray) -> bool:
     """Whether these are intensities, counts or TPM, with their long upper tail, and not logarithms."""
-    if not _has_upper_tail(values):
+    if skewness(values) <= 1:
         return False
     middle, high = np.quantile(values, (0.5, 0.99))
-    return bool(high > 100 or (values.max() > _ABOVE_ANY_LOG and values.min() >= 0 and high > 4 * middle))
+    return bool(high > 100 or (values.max() > ABOVE_ANY_LOG and values.min() >= 0 and high > 4 * middle))
 
 
 def looks_like_proportions(values: np.ndarray) -> bool:
     """Whether these are shares of a sample's total, as fractions or percentages."""
     is_share = values.max() <= 1 or abs(values.sum() - 100) < 1
-    return bool(is_share and values.min() >= 0 and _has_upper_tail(values, skewness=2))
+    return bool(is_share and values.min() >= 0 and skewness(values) > 2)
 
 
-def log_floor(values: np.ndarray) -> float:
-    """1, unless that would flatten most of the values: then one part in a million of their total."""
+def log_floor(values: np.ndarray, n_genes: int | None = None) -> float:
+    """1, unless that would flatten most of the values: then one part in a million of the total of all genes."""
     positive = values[values > 0]
     if positive.size == 0 or np.quantile(positive, 0.75) >= 1:
         return 1.0
-    return min(1.0, 10.0 ** round(np.log10(positive.sum()) - 6))
+    return min(1.0, 10.0 ** round(np.log10(positive.sum() * (n_genes or values.size) / values.size) - 6))
 
 
 def are_whole_and_not_negative(values: np.ndarray) -> bool:
     return all(row.min() >= 0 and np.array_equal(row, row.round()) for row in values)
 
 
-def _has_upper_tail(values: np.ndarray, skewness: float = 1) -> bool:
+def skewness(values: np.ndarray) -> float:
     centred = values - values.mean()
-    return bool(np.mean(centred**3) > skewness * np.mean(centred**2) ** 1.5 > 0)
+    squares = centred * centred
+    return float(np.mean(squares * centred) / spread) if (spread := np.mean(squares) ** 1.5) > 0 else 0.0

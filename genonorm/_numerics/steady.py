@@ -1,0 +1,160 @@
+"""Each sample's distortion, fitted on the genes that vary least, which needs no label."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._support.parallel import spans, thread_each, thread_map
+from .quality.robust import row_quantiles
+
+_FITTED_VALUES, _FITTED_GENES = 4_000_000, 2_000  # the most, unless that leaves fewer genes than this
+_VALUES_PER_BLOCK = 200_000
+_ROUNDS = 8
+_FEWEST_GENES, _FEWEST_FOR_A_CURVE = 10, 200
+_UNSUPPORTED = 0.002  # of the weight, at each end of the levels: there the curves are flat
+_NEGLIGIBLE = 0.135  # of a typical gene's sd: RMA leaves about half as much between the arrays' means
+_RMA_LEAVES = 0.03  # of the interquartile range: how much the quartiles of normalised arrays still vary
+_USUAL_LIMIT = 0.9  # the quantile of the samples' limits, so that one failed sample does not set it for all
+
+
+@dataclass(frozen=True)
+class Curves:
+    """What is taken from each sample, as a polynomial in the genes' levels."""
+
+    coefficients: np.ndarray  # samples by powers
+    basis: np.ndarray  # powers by genes
+
+
+@dataclass(frozen=True)
+class Correction:
+    curves: Curves | None = None  # None if the samples need none
+    floor: float | None = None  # a value that stands for "this or less"
+    limit: float | None = None  # after the curves, lower values are raised to it, or blank if no floor
+
+    @property
+    def needed(self) -> bool:
+        return self.curves is not None or self.limit is not None
+
+    def apply(self, values: Any) -> Any:
+        if not isinstance(values, np.ndarray):
+            return values.rechunk({1: -1}).map_blocks(self._lazily, meta=np.empty((0, 0), values.dtype))
+        out = np.empty(values.shape, values.dtype)
+
+        def fill(rows: slice) -> None:
+            out[rows] = self._corrected(values[rows], rows)
+
+        thread_each(fill, _row_blocks(values))
+        return out
+
+    def _lazily(self, block: np.ndarray, block_info: Any = None) -> np.ndarray:
+        return self._corrected(block, slice(*block_info[0]["array-location"][0]))
+
+    def _corrected(self, block: np.ndarray, rows: slice) -> np.ndarray:
+        out = block
+        if self.curves is not None:
+            out = block - (self.curves.coefficients[rows] @ self.curves.basis).astype(block.dtype)
+        if self.limit is None:
+            return out
+        if self.floor is None:
+            return np.where(out < self.limit, block.dtype.type(np.nan), out)
+        return np.where((out < self.limit) | (block <= self.floor), block.dtype.type(self.limit), out)
+
+
+def fit_correction(values: Any, genes: np.ndarray, *, has_levels: bool) -> Correction:
+    """`genes` masks those that may be used. Without levels, as for centred genes, a curve is a shift."""
+    n = len(values)
+    lowest = np.asarray(np.fmin.reduce(values, axis=1) if isinstance(values, np.ndarray) else _lows(values))
+    sums, blanks, at_lowest = _column_sums(values, lowest)
+    levels, genes = sums / np.maximum(n - blanks, 1), genes & (blanks < n)
+    floor = float(np.nanmin(lowest))
+    floored = at_lowest[genes].sum() > n * max(2, 0.005 * genes.sum()) and np.mean(lowest == floor) > 0.5
+    # A gene that sits at a floor looks steady, whatever has happened to the sample.
+    usable = genes & ~(floored & (at_lowest > n / 20))
+    if n < 2 or usable.sum() < _FEWEST_GENES:
+        return Correction()
+    usable &= blanks <= np.sort(blanks[usable])[:_FEWEST_FOR_A_CURVE][-1]
+    chosen = np.flatnonzero(usable)[np.argsort(levels[usable], kind="stable")]
+    chosen = np.sort(chosen[:: max(1, len(chosen) // max(_FITTED_GENES, _FITTED_VALUES // n))])
+    some = np.asarray(np.take(values, chosen, axis=1), float)
+    curves = _curves(some, levels, chosen, has_levels=has_levels)
+
+    if curves is not None:
+        lowest = lowest - curves.coefficients @ curves.basis[:, chosen[levels[chosen].argmin()]]
+    limit = float(np.nanquantile(lowest, _USUAL_LIMIT))
+    if floored:
+        return Correction() if curves is None else Correction(curves, floor, limit)
+    faint = genes & (levels <= np.quantile(levels[genes], 0.5))
+    censored = blanks[faint].sum() > max(0.9 * blanks[genes].sum(), 0.002 * n * genes.sum())
+    return Correction(curves, None, limit if has_levels and censored and np.nanmin(lowest) < limit else None)
+
+
+def _lows(lazy: Any) -> Any:
+    return np.nanmin(lazy, axis=1).compute()
+
+
+def _row_blocks(values: np.ndarray) -> list[slice]:
+    return list(spans(len(values), max(1, _VALUES_PER_BLOCK // values.shape[1])))
+
+
+def _column_sums(values: Any, lowest: np.ndarray) -> np.ndarray:
+    """Of each gene's values, its blanks, and the samples in which it is the lowest."""
+
+    def of(rows: slice) -> Any:
+        block = values[rows]
+        sums = np.nansum(block, axis=0, dtype=float)
+        return np.stack([sums, np.isnan(block).sum(axis=0), (block == lowest[rows, None]).sum(axis=0)])
+
+    if not isinstance(values, np.ndarray):
+        return np.asarray(of(slice(None)))
+    return np.asarray(sum(thread_map(of, _row_blocks(values))))
+
+
+def _curves(some: np.ndarray, levels: np.ndarray, chosen: np.ndarray, *, has_levels: bool) -> Curves | None:
+    own = levels[chosen]
+    excess = some - own
+    shifts = np.nan_to_num(row_quantiles(excess, [0.5]))
+    np.copyto(excess, shifts, where=np.isnan(excess))
+    variances = (excess - shifts).var(axis=0)
+    noise = np.sqrt(np.median(variances))
+    if _agree(some, excess.mean(axis=1), noise, has_levels=has_levels):
+        return None
+
+    n_powers = 3 if has_levels and len(chosen) >= _FEWEST_FOR_A_CURVE else 1
+    ends = np.quantile(own, (0.005, 0.995))
+    excess -= excess.mean(axis=0)
+    squares = np.einsum("ij,ij->j", excess, excess)
+    for _ in range(_ROUNDS):
+        weights = _weights(variances)
+        basis = _powers(levels, _supported(own, weights, ends), n_powers)
+        used = basis[:, chosen]
+        coefficients = excess @ (used * weights).T @ np.linalg.pinv((used * weights) @ used.T)
+        # The residuals' variance, without forming them.
+        explained = used * (2 * coefficients.T @ excess - coefficients.T @ coefficients @ used)
+        variances = np.maximum(squares - explained.sum(axis=0), 0) / len(excess)
+    size = np.sqrt(np.mean(used * (coefficients.T @ coefficients @ used)) * n_powers / len(excess))
+    return Curves(coefficients, basis) if size > _NEGLIGIBLE * noise else None
+
+
+def _agree(some: np.ndarray, means: np.ndarray, noise: float, *, has_levels: bool) -> bool:
+    """Whether the samples' distributions are as close as a normalisation, or chance, leaves them."""
+    if means.std() > noise * np.hypot(_NEGLIGIBLE, 1.5 / np.sqrt(some.shape[1])):
+        return False
+    quartiles = row_quantiles(some, [0.25, 0.5, 0.75]).T
+    allowed = max(_RMA_LEAVES, 2 / np.sqrt(some.shape[1])) * np.nanmedian(quartiles[2] - quartiles[0])
+    return bool(not has_levels or np.nanstd(quartiles, axis=1).mean() <= allowed)
+
+
+def _weights(variances: np.ndarray) -> np.ndarray:
+    least = max(float(np.quantile(variances, 0.1)), 1e-12)
+    return (variances / least + 1) ** -3
+
+
+def _supported(levels: np.ndarray, weights: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    order = levels.argsort()
+    shares = np.cumsum(weights[order]) / weights.sum()
+    return np.clip(np.interp([_UNSUPPORTED, 1 - _UNSUPPORTED], shares, levels[order]), *ends)
+
+
+def _powers(levels: np.ndarray, ends: np.ndarray, count: int) -> np.ndarray:
+    return np.interp(levels, ends, (-1, 1)) ** np.arange(count)[:, None]
