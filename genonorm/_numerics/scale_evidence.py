@@ -102,6 +102,10 @@ def decide(
         scale, fault = _kind(seen, said, counted=counted), fault or _mixture_error(seen)
     else:
         scale = (kind == "log_counts" and _logged_counts(seen)) or Scale(kind)
+        if kind != "plain" and _is_linear(seen) != scale.is_linear:
+            scale = replace(
+                scale, seems_otherwise=True, cannot_be_logs=not scale.is_linear and seen.at(0.99) > 100
+            )
     return replace(
         scale,
         missing=code,
@@ -136,7 +140,7 @@ def _is_linear(seen: Evidence) -> bool:
     high = np.nanmedian(seen.highs)
     if high > ABOVE_ANY_LOG and high > 4 * seen.at(0.5):
         return True
-    return _are_ratios(seen) or (skewness(typical) > 1 and _spread_follows_level(seen))
+    return _are_ratios(seen) or ((skew := skewness(typical)) > 1 and _spread_follows_level(seen, skew))
 
 
 def _typical_sample(seen: Evidence) -> np.ndarray:
@@ -152,18 +156,19 @@ def _are_ratios(seen: Evidence) -> bool:
     if seen.at(0.01) <= 0 or not 0.8 < seen.at(0.5) < 1.25 or seen.at(1) <= 1:
         return False
     low, middle, high = np.log([seen.at(0.02), seen.at(0.5), seen.at(0.98)])
-    return bool(high - middle > 0.5 * (middle - low))
+    alike = np.median(np.abs(seen.means - 1)) < 1.5 * np.median(seen.sds) or seen.at(0.25) > 0.6
+    return bool(alike and high - middle > 0.5 * (middle - low))
 
 
-def _spread_follows_level(seen: Evidence) -> bool:
+def _spread_follows_level(seen: Evidence, skew: float) -> bool:
     """Among the brighter genes, noise is in proportion to a linear value, and does not grow with a logarithm."""
     order = seen.means.argsort()
     middle, top = order[len(order) // 2 : len(order) * 3 // 4], order[len(order) * 9 // 10 :]
     means, sds = (np.array([np.median(of[middle]), np.median(of[top])]) for of in (seen.means, seen.sds))
     if means[0] <= 0 or sds[0] <= 0 or means[1] < 1.5 * means[0]:
         return False
-    # Arrays' faint genes are background, whose logs vary least. But logs never vary by a tenth of themselves.
-    return bool(sds[1] / sds[0] > (means[1] / means[0]) ** 0.7 and sds[1] > 0.1 * means[1])
+    # Arrays' faint genes are background, whose logs vary least. But bright logs never vary by a tenth of themselves.
+    return bool(sds[1] / sds[0] > (means[1] / means[0]) ** 0.7 and (sds[1] > 0.1 * means[1] or skew > 5))
 
 
 def _linear_kind(seen: Evidence, said: set[str]) -> Scale:
@@ -185,11 +190,14 @@ def _linear_kind(seen: Evidence, said: set[str]) -> Scale:
     zeros = np.mean(seen.values == 0, axis=0)
     if (rare := (zeros >= 0.2) & (zeros <= 0.7)).sum() >= _ENOUGH:
         unit = np.median(seen.means[rare])
-        if unit < 0.3 or noise < 0.5:
+        least = np.median(
+            np.min(seen.values[:, rare], axis=0, where=seen.values[:, rare] > 0, initial=np.inf)
+        )
+        if unit < 0.3 or least < 0.4 or noise < 0.5:
             return linear
         if unit < 5 and "sequencing" not in said:
             return counts
-    if seen.at(0) == 0 and noise > 0.7 and seen.depth_variation > 0.1 and "sequencing" not in said:
+    if seen.at(0) == 0 and noise > 0.7 and seen.depth_variation > 0.01 and "sequencing" not in said:
         return replace(linear, doubt=_counts_doubt("not whole, but have zeros and totals that vary"))
     return linear
 
@@ -207,7 +215,7 @@ def _is_clipped(seen: Evidence) -> bool:
     """Counts that are often 0 are often 1 or 2 as well. Intensities that were raised to a floor are not."""
     pile = seen.count(floor := seen.at(0), floor)
     near = seen.count(floor, floor + 2) - pile
-    return pile > 0.05 * seen.pooled.size and near < 0.03 * pile
+    return pile > 0.05 * seen.pooled.size and near < (0.2 if _faint_noise(seen) > 5 else 0.03) * pile
 
 
 def _whole_share(values: np.ndarray) -> float:
@@ -246,15 +254,17 @@ def _is_centred(seen: Evidence, scale: Scale) -> bool:
     if scale.kind == "linear":
         return _are_ratios(seen)
     spread = float(np.subtract(*np.quantile(seen.means, (0.75, 0.25))))
-    return not scale.is_counts and spread < 2 * np.median(seen.sds) and abs(seen.at(0.5)) < np.median(seen.sds)
+    return (
+        not scale.is_counts and spread < 2 * np.median(seen.sds) and abs(seen.at(0.5)) < np.median(seen.sds)
+    )
 
 
 def _has_unread_genes(seen: Evidence, scale: Scale) -> bool:
     """Genes without a read all get a sample's lowest value, and their neighbours are noisy."""
+    if scale.kind == "linear":
+        return seen.count(0, 0) > 0.001 * seen.pooled.size and seen.at(0) == 0 and not _is_clipped(seen)
     tied = np.count_nonzero(seen.values == seen.lows[:, None]) - len(seen.lows)
-    if tied < 0.03 * seen.pooled.size or scale.kind in ("zscores", "plain"):
-        return False
-    return seen.at(0) == 0 and not _is_clipped(seen) if scale.kind == "linear" else seen.at(0) <= 0
+    return scale.has_fold_changes and tied > 0.03 * seen.pooled.size and seen.at(0) <= 0
 
 
 def _floor(seen: Evidence) -> float:
@@ -297,7 +307,11 @@ def _missing_code(seen: Evidence, kind: str) -> float | None:
         return None
     low, high, middle = rest[0], rest[-1], rest[len(rest) // 2]
     if lowest == 0:
-        far = middle > 1e5 and rest[len(rest) // 100] > 1e3 if high > ABOVE_ANY_LOG else low > max(high - low, 10)
+        far = (
+            middle > 1e5 and rest[len(rest) // 100] > 1e3
+            if high > ABOVE_ANY_LOG
+            else low > max(high - low, 10)
+        )
         return 0.0 if far and kind not in ("counts", "log_counts", "plain") else None
     for value, gap, times in (
         (lowest, low - lowest, np.sum(seen.lows == lowest)),
@@ -332,7 +346,7 @@ def _mixture_error(seen: Evidence) -> InputError | None:
         if skewness(seen.values[row][~np.isnan(seen.values[row])]) < 3
     ]
     tails = [looks_linear(row[~np.isnan(row)]) for row in seen.values[linear][:_ENOUGH]]
-    if not logged or not any(tails):
+    if not logged or not any(tails) or np.nanquantile(seen.values[linear], 0.9) < 2 * top:
         return None
     fewer = min(seen.samples[linear], seen.samples[logged], key=len)
     return InputError(

@@ -25,6 +25,8 @@ class Scale:
     has_fractions: bool = True
     has_trend: bool = False  # RNA-seq that cannot be taken back to counts, whose faint genes are noisier
     is_stated: bool = False  # the source names the base
+    seems_otherwise: bool = False  # said to be linear and looks logged, or the reverse
+    cannot_be_logs: bool = False  # said to be logged, and far too large
     doubt: InputError | None = field(default=None, compare=False)  # another reading is as likely
     fault: InputError | None = field(default=None, compare=False)  # no reading fits all the values
 
@@ -41,6 +43,11 @@ class Scale:
     def has_fold_changes(self) -> bool:
         return self.kind not in ("zscores", "plain")
 
+    @property
+    def needs_converting(self) -> bool:
+        """Whether these are values to test, but for their base or their code for a missing value."""
+        return self.kind in ("log10", "ln") or not (self.missing is None or self.is_linear or self.is_counts)
+
     def masked(self, values: Any) -> Any:
         if self.missing is None:
             return values
@@ -53,7 +60,8 @@ class Scale:
     def to_log2(self, values: Any) -> Any:
         values = self.masked(values)
         if self.is_linear:
-            return np.log2(np.maximum(values, self.floor))
+            floored = np.maximum(values, self.floor)
+            return np.log2(floored, out=floored) if isinstance(floored, np.ndarray) else np.log2(floored)
         base = self.base if self.kind == "log_counts" else BASES.get(self.kind, 2.0)
         return values if base == 2 else values * float(np.log2(base))
 
@@ -78,10 +86,6 @@ def log_floor(values: np.ndarray, n_genes: int | None = None) -> float:
     if positive.size == 0 or np.quantile(positive, 0.75) >= 1:
         return 1.0
     return min(1.0, 10.0 ** round(np.log10(positive.sum() * (n_genes or values.size) / values.size) - 6))
-
-
-def are_whole_and_not_negative(values: np.ndarray) -> bool:
-    return all(row.min() >= 0 and np.array_equal(row, row.round()) for row in values)
 
 
 def skewness(values: np.ndarray) -> float:

@@ -1,13 +1,17 @@
 """Bringing new samples to a run's log scale. Each is judged alone, so that its batch cannot change the answer."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from anndata import AnnData
 
-from .._numerics.scales import are_whole_and_not_negative, log_floor, looks_like_proportions, looks_linear
+from .._numerics.scales import BASES, Scale, log_floor, looks_like_proportions, looks_linear
 from .._store.records import find_record
 from .._store.values.estimated_counts import holds_estimated_counts
 from .._store.values.layers import read_layer
 from .._store.values.lineage import made_by
+from .._store.values.scale import SCALE, read_scale, settled_scale
 from .._support.errors import Explained, InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples, note
@@ -17,32 +21,46 @@ _RANGE = (0.01, 0.99)
 _MOST_SHIFT = 0.25  # of a typical sample's range; a natural logarithm in place of log2 shifts it by more
 
 
-def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str) -> str | None:
-    """The layer of `new` that is on a log scale, where `logged` is the study's."""
-    matrix = read_layer(new, None).in_memory("Or score fewer samples at a time.")
+def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str, missing: Any) -> str | None:
+    """The layer of `new` that is in log2, where `logged` is the study's."""
     record = find_record(study, logged) or {}
     step = made_by(record) if record else None
-    if scale == "auto" and not _are_linear(
-        matrix, study, logged, study_was_linear=step not in (None, "pp.rma")
-    ):
-        note(
-            Explained("The new values are taken as logged already.", "If they are not, pass {scale:linear}.")
-        )
-        return None
-    if scale == "log":
-        return None
-    estimated = holds_estimated_counts(new) or holds_estimated_counts(study)
-    are_counts = np.array(
-        [
-            are_whole_and_not_negative(row[None]) or (estimated and (row >= 0).all())
-            for row in np.nan_to_num(matrix.values)
-        ]
+    known = settled_scale(study) or Scale(
+        {"pp.log2": "linear", "pp.log_cpm": "counts"}.get(step or "", "log")
     )
-    if scale == "counts" and not are_counts.all():
-        raise InputError(
-            "Counts are whole numbers from 0 up, and these values are not.", "Pass {scale:linear}."
-        )
-    are_counts &= scale == "counts" or (step == "pp.log_cpm" and scale == "auto")
+    same_platform = bool(study.var_names.isin(new.var_names).all())
+    if missing is None and (same_platform or known.missing != 0):
+        missing = known.missing
+    own, was_given = read_scale(new, None, scale, missing), scale != "auto"
+    if not was_given and settled_scale(new):
+        was_given = bool(new.uns[SCALE]["was_given"])
+    if own.fault and own.missing:
+        raise own.fault
+    matrix = read_layer(new, None).in_memory("Or score fewer samples at a time.")
+    matrix = replace(matrix, values=own.masked(matrix.values))
+    if not was_given:
+        own = _judged(matrix, study, logged, own, known, same_platform=same_platform)
+    if own.kind == "log_counts":
+        matrix = replace(matrix, values=own.to_counts(matrix.values))
+    elif not own.is_linear:
+        if not was_given:
+            cause = f"The new values are taken as {own.kind if own.kind in ('log10', 'ln') else 'logged already'}."
+            note(Explained(cause, "If they are not, say what they are with {scale}."))
+        if not own.needs_converting:
+            return None
+        new.layers[_LOGGED] = own.to_log2(matrix.values)
+        return _LOGGED
+
+    rows = np.nan_to_num(matrix.values)
+    are_counts = rows.min(axis=1) >= 0
+    if was_given and own.is_counts and not are_counts.all():
+        raise InputError("Counts are never negative, and these values are.", "Check {scale}.")
+    if was_given:
+        are_counts &= own.is_counts
+    elif not known.is_counts:
+        are_counts[:] = False
+    elif not (holds_estimated_counts(new) or holds_estimated_counts(study) or _had_fractions(study, known)):
+        are_counts &= (rows == rows.round()).all(axis=1)
     values = np.empty_like(matrix.values)
     if are_counts.any():
         note(f"{_which(matrix, are_counts)} are taken as counts, and turned into log2 counts per million.")
@@ -51,13 +69,38 @@ def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str) ->
         values[are_counts] = np.log2((counts + 0.5) / (np.nansum(counts, axis=1, keepdims=True) + 1) * 1e6)
     if not are_counts.all():
         linear = matrix.take(np.flatnonzero(~are_counts))
-        same_unit = step == "pp.log2" and study.var_names.isin(new.var_names).all()
-        floors = [record["params"]["floor"] if same_unit else log_floor(row) for row in _present(linear)]
+        same_unit = known.kind == "linear" and same_platform
+        floors = [
+            record["params"]["floor"] if same_unit else log_floor(row) if own.has_levels else own.floor
+            for row in _present(linear)
+        ]
         cause = f"{_which(matrix, ~are_counts)} are taken as linear, so log2 is taken, with a floor of {max(floors):g}."
-        note(Explained(cause, "To prevent it, pass {scale:log}." if scale == "auto" else ""))
+        note(Explained(cause, "To prevent it, pass {scale:log}." if not was_given else ""))
         values[~are_counts] = np.log2(np.maximum(linear.values, np.array(floors, values.dtype)[:, None]))
     new.layers[_LOGGED] = values
     return _LOGGED
+
+
+def _had_fractions(study: AnnData, known: Scale) -> bool:
+    return SCALE in study.uns and known.kind == "counts" and known.has_fractions
+
+
+def _judged(
+    matrix: Matrix, study: AnnData, logged: str | None, own: Scale, known: Scale, *, same_platform: bool
+) -> Scale:
+    """On the study's platform, logs are the study's kind of logs, unless they say or plainly show otherwise."""
+    is_linear = _are_linear(matrix, study, logged, study_was_linear=known.is_linear)
+    if is_linear or (own.is_linear and not same_platform):
+        return replace(own, kind="linear", has_levels=own.has_levels or same_platform)
+    if own.is_stated:
+        return own
+    if same_platform and known.kind == "log_counts" and np.nanmin(matrix.values) >= -1:
+        return replace(known, missing=own.missing)
+    if same_platform and known.kind in ("log10", "ln"):
+        top, high = (np.nanmedian(_ranges(of)[:, 1]) for of in (read_layer(study, logged), matrix))
+        if abs(high * np.log2(BASES[known.kind]) - top) <= abs(high - top):
+            return replace(known, missing=own.missing)
+    return replace(own, kind="log")
 
 
 def _which(matrix: Matrix, chosen: np.ndarray) -> str:

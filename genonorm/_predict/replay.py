@@ -35,7 +35,7 @@ class NewCohort:
     inputs: list[Path]
 
 
-def replay(study: AnnData, key: str, new: AnnData, scale: str, inputs: list[Path]) -> NewCohort:
+def replay(study: AnnData, key: str, new: AnnData, scale: str, missing: Any, inputs: list[Path]) -> NewCohort:
     """`new` is changed."""
     record, fitted = study.uns[key], get.model(study, key)
     if (
@@ -53,7 +53,7 @@ def replay(study: AnnData, key: str, new: AnnData, scale: str, inputs: list[Path
         raise InputError(f"The run's layer {start!r} was not made by genonorm, so it cannot be repeated.")
     if key == SELECTOR:
         _spell_columns_alike(new, study, record)
-    layer = _through(new, study, steps, scale, travels=key == SIGNATURE)
+    layer = _through(new, study, steps, scale, missing, travels=key == SIGNATURE)
     return NewCohort(new, layer, fitted, study, record, inputs)
 
 
@@ -75,7 +75,7 @@ def predictor(study: AnnData, model: str | None) -> str:
 
 
 def _through(
-    new: AnnData, study: AnnData, steps: dict[str, Record], scale: str, *, travels: bool
+    new: AnnData, study: AnnData, steps: dict[str, Record], scale: str, missing: Any, *, travels: bool
 ) -> str | None:
     """Make the layer of `new` that corresponds to the last of `steps`. A signature `travels` to other platforms."""
     from_probes = "pp.rma" in map(made_by, steps.values())
@@ -88,7 +88,7 @@ def _through(
         first = [key for key in list(steps)[:1] if made_by(steps[key]) in (*_TAKE_LOGS, "pp.rma")]
         logged = first[0] if first else None
         steps.pop(logged or "", None)
-        layer = logged_like(new, study, logged, scale)
+        layer = logged_like(new, study, logged, scale, missing)
         if not steps and not travels:
             require_same_range(new, layer, study, logged)
     elif travels and has_probes(new) and not _has_frozen_rma(new, study, steps):
@@ -102,7 +102,7 @@ def _through(
         layer = "rma"
     for key, record in steps.items():
         if made_by(record) == "pp.log2":
-            pp.log2(new, floor=record["params"]["floor"], layer=layer, key_added=key)
+            pp.log2(new, floor=record["params"].get("floor"), layer=layer, key_added=key)
         else:
             pp.apply(new, get.model(study, key), layer=layer, key_added=key)
         layer = key

@@ -12,8 +12,14 @@ from .sources import Source, input_files, load
 
 
 def new_cohort(
-    study: AnnData, source: Source, model: str | None, scale: str, exclude: Sequence[str], **reading: Any
+    study: AnnData,
+    source: Source,
+    model: str | None,
+    scale: str,
+    exclude: Sequence[str],
+    missing: float | str | None = None,
+    **reading: Any,
 ) -> NewCohort:
     key = predictor(study, model)
     new, _ = without(load(source, **reading), as_names(exclude))
-    return replay(study, key, new, scale, input_files(source, reading))
+    return replay(study, key, new, scale, missing, input_files(source, reading))

@@ -45,6 +45,7 @@ def run(
     groups: str | None = None,
     normalization: str | None = None,
     scale: str = "auto",
+    missing: float | str | None = None,
     fdr: float = 0.1,
     min_log2fc: float | None = None,
     design: str | None = None,
@@ -93,8 +94,9 @@ def run(
         The column, such as the patient, whose samples are repeats and stay in one fold.
     normalization
         ``"suquan"``, the default, ``"median"``, ``"gaussian"`` or ``"none"``. Genotypes get none.
-    scale
-        What the values are: ``"log"``, ``"linear"`` or ``"counts"``. ``"auto"`` decides, and says so.
+    scale, missing
+        What the values are, such as ``"counts"``, ``"linear"``, ``"log"``, ``"log10"`` or ``"ln"``, and a number
+        that stands for a missing value: see :func:`genonorm.pp.set_scale`. ``"auto"`` decides, and says so.
     fdr
         The false discovery rate of each list.
     min_log2fc

@@ -16,6 +16,7 @@ NORMALIZATIONS = ("suquan", "median", "gaussian", "none")
 class Settings:
     normalization: str | None = None
     scale: str = "auto"
+    missing: float | str | None = None
     fdr: float = 0.1
     min_log2fc: float | None = None
     n_factors: int | None = None

@@ -25,7 +25,8 @@ class Study:
 
 
 def prepare(adata: AnnData, question: Question, settings: Settings) -> Study:
-    logged = logged_layer(adata, settings.scale, question.label, question.design)
+    pp.set_scale(adata, settings.scale, missing=settings.missing)
+    logged = logged_layer(adata, question.label, question.design)
     if is_genotypes(adata):
         return Study(adata, question, settings)
     if has_probes(adata):

@@ -205,9 +205,13 @@ def _add_reading(command: ArgumentParser) -> None:
     _add_samples_and_layout(group)
     group.add_argument(
         "--scale",
-        choices=("auto", "log", "linear", "counts"),
+        choices=("auto", "counts", "log_counts", "linear", "log", "log2", "log10", "ln", "zscores", "plain"),
+        metavar="SCALE",
         default="auto",
-        help="the scale that INPUT is on (default: auto)",
+        help="what the values are: %(choices)s (default: auto)",
+    )
+    group.add_argument(
+        "--missing", metavar="NUMBER", help="the code for a missing value, such as -999, or none"
     )
     group.add_argument("--layer", metavar="NAME", help="the layer of an h5ad file to read (default: X)")
     _add_geo(group)

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from functools import partial
 
-from .. import evaluate, pl
+from .. import evaluate, pl, pp
 from .._report.drawing import png
 from .._store.values.alleles import is_genotypes
 from .._support.messages import note
@@ -26,13 +26,14 @@ def compare(options: Namespace) -> str:
     question = settle(
         adata, Question(options.label, options.positive, options.negative, groups=options.groups)
     )
+    pp.set_scale(adata, options.scale, missing=options.missing)
     comparison = evaluate.compare(
         adata,
         methods=options.methods,
         cv=options.cv,
         n_repeats=options.repeats,
         groups=question.groups,
-        layer=logged_layer(adata, options.scale, question.label),
+        layer=logged_layer(adata, question.label),
     )
     summary = comparison.summary().reset_index()
     if options.out is not None:

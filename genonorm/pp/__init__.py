@@ -9,6 +9,8 @@ from ._quantile import quantile_normalize
 from ._remove_batch import remove_batch
 from ._rma import rma
 from ._set_label import set_label
+from ._set_scale import set_scale
+from ._steady import steady_normalize
 from ._suquan import suquan
 
 __all__ = [
@@ -22,5 +24,7 @@ __all__ = [
     "remove_batch",
     "rma",
     "set_label",
+    "set_scale",
+    "steady_normalize",
     "suquan",
 ]

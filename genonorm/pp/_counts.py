@@ -1,5 +1,6 @@
 """The steps that take read counts to log2 values."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,16 +14,17 @@ from .._numerics.linear.model import orthonormal
 from .._store.fingerprints import fingerprint, warn_if_stale
 from .._store.records import describe, find_record, new_record
 from .._store.samples.labels import column
-from .._store.values.estimated_counts import holds_estimated_counts
 from .._store.values.expressed_genes import EXPRESSED, expressed_genes
 from .._store.values.layers import check_key, read_layer, store
 from .._store.values.log_layers import library_column
+from .._store.values.scale import read_scale
 from .._support.errors import DataWarning, DesignError, Explained, InputError, LabelError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
 from .._support.messages import examples, note, warn
 
 _UNUSUAL_FACTOR = 4
+_MOST_BLANK = 0.2  # of the genes
 
 
 def filter_counts(
@@ -37,7 +39,8 @@ def filter_counts(
 
     A gene needs 15 reads in all, and 10 reads at the median depth in as many samples as the smallest class
     has; past ten samples, 70% of the rest will do. Which samples have the reads is not looked at, so the filter
-    does not bias a test. No gene is removed: later steps leave out those that are not marked.
+    does not bias a test. No gene is removed: later steps leave out those that are not marked. A gene
+    with a missing count is set aside, and named.
 
     Parameters
     ----------
@@ -76,6 +79,7 @@ def filter_counts(
     name = None if label is None else str(column(adata.obs, label).name)
     rows, smallest = _smallest_class(adata, name) if design is None else _smallest_cell(adata, design)
     kept = counts.expressed(Blocks(matrix.values, rows, np.arange(adata.n_vars)), libraries[rows], smallest)
+    kept = _without_blanks(matrix, kept)
     if not kept.any():
         raise InputError(
             f"No gene of {describe(layer)} has ten reads in {np.ceil(smallest):.0f} samples.",
@@ -102,7 +106,7 @@ def log_cpm(
     Parameters
     ----------
     adata
-        Read counts, samples by genes: whole numbers, none negative or missing. A Dask array gives a lazy layer.
+        Read counts, samples by genes: whole, estimated, or logged as log2(count + 1). A Dask array gives a lazy layer.
     layer
         The layer to read; `None` is X.
     key_added
@@ -155,27 +159,24 @@ def log_cpm(
 
 def _read_counts(adata: AnnData, layer: str | None, *, expressed_only: bool) -> tuple[Matrix, np.ndarray]:
     """The checked counts, and each sample's reads."""
-    matrix = read_layer(adata, layer)
+    matrix, scale = read_layer(adata, layer), read_scale(adata, layer)
+    if scale.fault:
+        raise scale.fault
+    matrix = replace(matrix, values=scale.to_counts(matrix.values))
     genes = 1.0 * expressed_genes(adata) if expressed_only else np.ones(adata.n_vars)
     libraries, least, whole = counts.by_sample(partial(_survey, genes), matrix.values).T
-    estimated = layer is None and holds_estimated_counts(adata)
-    for bad, what, remedy in (
-        (np.isnan(least), "missing values", "Set a count to 0 if no read was seen, or drop those genes."),
-        (least < 0, "negative values", "If they are logged already, test them as they are."),
-        (
-            ((whole == 0) & (not estimated)) | ~np.isfinite(libraries),
-            "fractions",
-            "Round counts that Salmon, kallisto or RSEM estimated. TPM, FPKM and intensities need pp.log2.",
-        ),
-    ):
-        if bad.any():
-            raise InputError(
-                f"{describe(layer)} holds {what}, in {examples(adata.obs_names[bad])}, so these are not read counts.",
-                remedy,
-                run_remedy=remedy.replace("pp.log2", "{scale:linear}").replace(
-                    "test them as they are", "pass {scale:log}"
-                ),
-            )
+    if (bad := adata.obs_names[least < 0]).size:
+        raise InputError(
+            f"{describe(layer)} holds negative values, in {examples(bad)}, so these are not read counts.",
+            "If they are logged already, test them as they are.",
+            run_remedy="If they are logged already, pass {scale:log}.",
+        )
+    if (bad := adata.obs_names[whole == 0]).size and not scale.is_counts:
+        raise InputError(
+            f"{describe(layer)} holds fractions, in {examples(bad)}, and does not look like estimated counts.",
+            "TPM, FPKM and intensities need pp.log2. If they are counts, put them in X and call pp.set_scale with "
+            "{scale:counts}.",
+        )
     if (empty := adata.obs_names[libraries == 0]).size:
         raise InputError(
             f"The samples {examples(empty)} have no reads.",
@@ -187,8 +188,35 @@ def _read_counts(adata: AnnData, layer: str | None, *, expressed_only: bool) -> 
 
 
 def _survey(genes: np.ndarray, block: np.ndarray) -> np.ndarray:
+    if np.isnan(least := block.min(axis=1)).any():
+        least = (block := np.nan_to_num(block)).min(axis=1)
     whole = (block == np.rint(block)).all(axis=1)
-    return np.column_stack([np.einsum("ij,j->i", block, genes), block.min(axis=1), whole])
+    return np.column_stack([np.einsum("ij,j->i", block, genes), least, whole])
+
+
+def _without_blanks(matrix: Matrix, kept: np.ndarray) -> np.ndarray:
+    """A library is the sum of its genes, so each must have a count in every sample."""
+    blank = np.isnan(np.asarray(matrix.values.max(axis=0)))
+    if not blank.any():
+        return kept
+    assert matrix.genes is not None
+    per_sample = np.asarray(np.isnan(matrix.values).sum(axis=1))
+    worst = examples(matrix.sample_names(np.argsort(-per_sample)[: np.count_nonzero(per_sample)]), 3)
+    if blank.mean() > _MOST_BLANK:
+        raise InputError(
+            f"{blank.mean():.0%} of the genes have a missing count, most of all in {worst}.",
+            "Fill in 0 where no read was seen, or drop those samples.",
+            run_remedy="Fill in 0 where no read was seen, leave those samples out with {exclude}, or for intensities "
+            "pass {scale:linear}.",
+        )
+    warn(
+        DataWarning(
+            f"{blank.sum():,} gene(s) have a missing count, in {worst}, and are set aside: "
+            f"{examples(matrix.genes[blank], 10)}.",
+            "If no read was seen there, fill in 0.",
+        )
+    )
+    return kept & ~blank
 
 
 def _smallest_cell(adata: AnnData, design: str) -> tuple[np.ndarray, float]:

@@ -1,33 +1,39 @@
 """The log2 step."""
 
-import numpy as np
+from dataclasses import replace
+
 from anndata import AnnData
 
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.values.layers import check_key, read_layer, store
 from .._store.values.leakage import supervision
+from .._store.values.scale import read_scale, settled_scale
 from .._support.errors import DataWarning
-from .._support.messages import warn
+from .._support.messages import note, warn
 from .._support.parameters import require_number
 
 
 def log2(
     adata: AnnData,
     *,
-    floor: float = 1.0,
+    floor: float | None = None,
     layer: str | None = None,
     key_added: str = "log2",
     copy: bool = False,
 ) -> AnnData | None:
     """Take ``log2(max(x, floor))`` of intensities or counts. Missing values stay missing.
 
+    Values that are known to be log10 or natural logs, from their source or from :func:`set_scale`, are converted
+    to log2 instead.
+
     Parameters
     ----------
     adata
         Samples by genes.
     floor
-        Lower values, such as zeros and negative intensities, are raised to this first.
+        Lower values, such as zeros and negative intensities, are raised to this first. `None` is 1, or lower
+        where that would erase measurements, as of ratios or proportions.
     layer
         The layer to read; `None` is X.
     key_added
@@ -48,9 +54,17 @@ def log2(
     >>> adata.layers["log2"].tolist()
     [[0.0, 3.0, 10.0]]
     """
-    require_number("floor", floor)
-    matrix = read_layer(adata, layer)
+    if floor is not None:
+        require_number("floor", floor)
+    matrix, scale = read_layer(adata, layer), read_scale(adata, layer)
     check_key(adata, key_added, source=layer)
+    if scale.fault:
+        raise scale.fault
+    if not scale.needs_converting:
+        floor = scale.floor if floor is None else floor
+        scale = replace(scale, kind="linear", floor=float(floor))
+    if scale.missing is not None and settled_scale(adata) is None:
+        note(f"The value {scale.missing:g} is taken as missing.")
     if floor == 1 and not matrix.lazy and not any((row > 1).any() for row in matrix.values):
         warn(
             DataWarning(
@@ -59,12 +73,11 @@ def log2(
                 run_remedy="Check {scale}.",
             )
         )
-    values = np.log2(np.maximum(matrix.values, float(floor)))
     record = new_record(
         "pp.log2",
         layer=layer,
-        params={"floor": floor},
+        params={"floor": floor, "scale": scale.kind, "missing": scale.missing},
         supervision=supervision(adata, layer),
         read=fingerprint(adata, [layer]),
     )
-    return store(adata, "layers", key_added, values, record, copy=copy)
+    return store(adata, "layers", key_added, scale.to_log2(matrix.values), record, copy=copy)

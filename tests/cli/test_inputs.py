@@ -134,7 +134,5 @@ def test_estimated_counts_are_analysed_as_counts(genonorm, counts):
     values.to_csv("merged.csv")
     assert_finds_the_truth(genonorm("run", "salmon", "--samples", "sheet.csv", *QUESTION), values)
     assert "log_cpm" in anndata.read_h5ad("out/result.h5ad").layers
-    assert (
-        "fractions"
-        in genonorm("run", "merged.csv", "--scale", "counts", "--samples", "sheet.csv", *QUESTION).error
-    )
+    merged = genonorm("run", "merged.csv", "--scale", "counts", "--samples", "sheet.csv", *QUESTION)
+    assert "estimated RNA-seq counts, as you said" in merged.err

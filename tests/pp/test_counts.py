@@ -64,9 +64,7 @@ def test_other_forms_of_the_matrix(form):
 
 
 @pytest.mark.parametrize("step", [gn.pp.filter_counts, gn.pp.log_cpm])
-@pytest.mark.parametrize(
-    ("value", "match"), [(0.5, "fractions"), (-1, "negative"), (np.nan, "missing"), (0, "no reads")]
-)
+@pytest.mark.parametrize(("value", "match"), [(-1, "negative"), (0, "no reads")])
 def test_what_is_not_counts(step, value, match):
     adata = reads()
     adata.X = adata.X.astype(float)

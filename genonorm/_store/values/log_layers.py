@@ -4,7 +4,7 @@ import numpy as np
 from anndata import AnnData
 
 from ..._numerics.ranks.targets import FIXED_TARGETS
-from ..._numerics.scales import are_whole_and_not_negative, looks_like_proportions, looks_linear
+from ..._numerics.scales import Scale
 from ..._support.errors import DataWarning, InputError
 from ..._support.matrix import as_floats, is_lazy
 from ..._support.messages import warn
@@ -12,8 +12,9 @@ from ..records import Record, describe, find_record
 from .layers import layer_names, stored_values
 from .leakage import supervision
 from .lineage import ancestry, made_by
+from .scale import read_scale, settled_scale
 
-_GLANCE = (3, 5000)  # samples and genes
+_TAKE_LOGS = ("pp.log2", "pp.log_cpm", "pp.rma")
 
 
 def library_column(key: str) -> str:
@@ -84,51 +85,63 @@ def require_untouched(adata: AnnData, layer: str | None) -> None:
         )
 
 
-def require_logged(adata: AnnData, layer: str | None, rows: np.ndarray) -> None:
-    """Refuse values that cannot be logarithms, and warn of those that are unlikely to be."""
-    values = stored_values(adata, layer)
-    glance = values[np.sort(rows[: _GLANCE[0]])]
-    glance = as_floats(glance[:, : _GLANCE[1]].compute() if is_lazy(glance) else glance)
-    samples = [row[np.isfinite(row)].astype(float) for row in glance if np.isfinite(row).any()]
-    if not samples:
+def origin_scale(adata: AnnData, layer: str | None) -> Scale:
+    """The scale of the values that `layer` was first made from."""
+    first = next(iter(history(adata, layer).values()), None)
+    if first is None:
+        return read_scale(adata, layer)
+    source = first.get("layer")
+    is_there = source in layer_names(adata) if source else adata.X is not None
+    return read_scale(adata, source) if is_there and made_by(first) != "pp.rma" else Scale("log")
+
+
+def has_fold_changes(adata: AnnData, layer: str | None) -> bool:
+    """False for z-scores and other values whose differences are not log2 ratios."""
+    takes_logs = any(
+        made_by(step) in _TAKE_LOGS and step.get("params", {}).get("scale", "linear") == "linear"
+        for step in history(adata, layer).values()
+    )
+    return takes_logs or origin_scale(adata, layer).has_fold_changes
+
+
+def require_logged(adata: AnnData, layer: str | None, rows: np.ndarray | None = None) -> None:
+    """Refuse values that are not logarithms, and warn of those whose differences may not be log2 fold changes."""
+    if any(made_by(step) in _TAKE_LOGS for step in history(adata, layer).values()):
         return
-    whole = all(are_whole_and_not_negative(row[None]) for row in samples)
-    if all(looks_linear(row) or looks_like_proportions(row) for row in samples):
-        raise _not_logged(adata, layer, whole)
-    if whole or max(row.max() for row in samples) > 64:
-        looks = "whole numbers only" if whole else "values above 64"
-    elif all(abs(row.mean()) < 1e-4 and abs(row.std() - 1) < 1e-3 for row in samples) or _is_scaled(values):
-        looks = "values scaled to mean 0 and variance 1"
-    else:
-        return
-    warn(
-        DataWarning(
-            f"{describe(layer)} holds {looks}, so it is unlikely to be log2 expression, and the 'log2fc' columns "
-            "are differences in its own unit.",
-            "For fold changes, test log2 values.",
+    scale, where = origin_scale(adata, layer), describe(layer)
+    if scale.fault:
+        raise scale.fault
+    if scale.is_linear or scale.cannot_be_logs:
+        raise _not_logged(adata, layer, scale)
+    if scale.missing is not None:
+        raise InputError(
+            f"{where} holds {scale.missing:g} for a missing value.", "Run pp.log2, and pass {layer}."
         )
-    )
+    if scale.doubt:
+        warn(DataWarning(scale.doubt.cause, "Say which base it is with pp.set_scale, and then run pp.log2."))
+    elif scale.kind == "log_counts":
+        cause = f"{where} holds logged counts, which are not yet filtered, scaled by depth or weighted."
+        warn(DataWarning(cause, "Run pp.filter_counts and pp.log_cpm, and pass {layer}."))
+    elif scale.needs_converting:
+        cause = f"{where} holds {scale.kind} values, so its differences are not log2 fold changes."
+        warn(DataWarning(cause, "Run pp.log2, which converts them, and pass {layer}."))
+    elif not scale.has_fold_changes and settled_scale(adata) is None:
+        looks = (
+            "values scaled to mean 0 and variance 1" if scale.kind == "zscores" else "no logarithms, it seems"
+        )
+        cause = f"{where} holds {looks}, so the 'log2fc' columns are differences in its own unit."
+        warn(DataWarning(cause, "For fold changes, test log2 values."))
 
 
-def _is_scaled(values: np.ndarray) -> bool:
-    if not isinstance(values, np.ndarray):
-        return False
-    genes = values[:, :20].astype(float)
-    return bool(np.isfinite(genes).all() and np.allclose(genes.mean(axis=0), 0, atol=1e-4)) and np.allclose(
-        np.median(genes.std(axis=0, ddof=0.5)), 1, atol=0.6 / len(genes)
-    )
-
-
-def _not_logged(adata: AnnData, layer: str | None, whole: bool) -> InputError:
-    cause = (
-        f"{describe(layer)} holds {'counts or other ' * whole}linear values, and the test needs log2 values."
-    )
+def _not_logged(adata: AnnData, layer: str | None, scale: Scale) -> InputError:
+    cause = f"{describe(layer)} holds {'counts' if scale.is_counts else 'linear values'}, and this needs log2 values."
     for name in layer_names(adata):
         record = find_record(adata, name, "layers")
-        if record and record.get("layer") == layer and made_by(record) in ("pp.log_cpm", "pp.log2", "pp.rma"):
+        if record and record.get("layer") == layer and made_by(record) in _TAKE_LOGS:
             return InputError(cause, "Pass {layer:{prepared}}.", prepared=name)
     return InputError(
         cause,
-        "For read counts, run pp.filter_counts and pp.log_cpm; for intensities or TPM, pp.log2. Then pass {layer}.",
+        "For read counts, run pp.filter_counts and pp.log_cpm; for intensities or TPM, pp.log2. Then pass {layer}. "
+        "If the values are logged, say so with pp.set_scale.",
         run_remedy="Pass {scale:counts} for read counts, or {scale:linear} for intensities or TPM.",
     )

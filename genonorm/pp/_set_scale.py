@@ -1,0 +1,121 @@
+"""Settling what the values are."""
+
+import numpy as np
+from anndata import AnnData
+
+from .._numerics.scales import Scale
+from .._store.values.layers import read_layer, writable
+from .._store.values.scale import SCALE, has_own_scale, read_scale, settle_scale, settled_scale
+from .._support.errors import DataWarning, Explained, InputError
+from .._support.matrix import Matrix
+from .._support.messages import examples, note, warn
+
+_AS_COUNTS = "filtered, and scaled by TMM to log2 CPM"
+_OTHERWISE = {
+    "counts": "If they are intensities, TPM or FPKM, pass {scale:linear}.",
+    "log_counts": "To use them as they are, pass {scale:log}.",
+    "linear": "If they are read counts, pass {scale:counts}; if they are logged, {scale:log}.",
+    "log": "For another base, pass {scale:log10} or {scale:ln}; if they are not logged, {scale:linear}.",
+    "plain": "To compare them as ratios, pass {scale:linear}.",
+}
+
+
+def set_scale(
+    adata: AnnData, scale: str = "auto", *, missing: float | str | None = None, copy: bool = False
+) -> AnnData | None:
+    """Settle what the values in X are, and say so. Later steps follow it, and X stays as it is.
+
+    Without this, each step comes to the same decision by itself. Use it to see that decision, or to overrule it.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes.
+    scale
+        ``"counts"``, whole or estimated, and ``"log_counts"``, which is log2(count + 1), go to
+        :func:`filter_counts` and :func:`log_cpm`. ``"linear"`` (intensities, TPM, ratios), ``"log10"`` and
+        ``"ln"`` go to :func:`log2`. ``"log"`` or ``"log2"`` is ready to test. So are ``"zscores"`` and
+        ``"plain"``, whose differences are no fold changes. ``"auto"`` decides from the values and from what
+        their source says, and raises an error where two readings are likely.
+    missing
+        A number that stands for a missing value, such as -999, or ``"none"``. By default, zeros far below all
+        other intensities are missing, and any other such code is an error that names it.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Writes ``uns["genonorm_scale"]``, whose ``kind`` is the scale.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> adata.X = 2**adata.X
+    >>> gn.pp.set_scale(adata)
+    >>> adata.uns["genonorm_scale"]["kind"]
+    'linear'
+    """
+    if has_own_scale(adata, scale):
+        return writable(adata, copy=True) if copy else None
+    _require_values(read_layer(adata, None))
+    given = scale != "auto" or bool(settled_scale(adata) and adata.uns[SCALE]["was_given"])
+    found = read_scale(adata, None, scale, missing)
+    if problem := found.fault or found.doubt:
+        raise problem
+    _say(found, given=given)
+    if found.missing is not None:
+        cause = f"The value {found.missing:g} is taken as missing."
+        note(Explained(cause, "If it is a measurement, pass {missing:none}." if missing is None else ""))
+    if found.seems_otherwise:
+        looks = "logged already" if found.is_linear else "linear"
+        warn(DataWarning(f"The values look {looks}.", "Check their source, or leave out {scale}."))
+    out = writable(adata, copy=copy)
+    settle_scale(out, found, was_given=given)
+    return out if copy else None
+
+
+def _say(scale: Scale, *, given: bool) -> None:
+    converted = "and are converted to log2"
+    what, how = {
+        "counts": (
+            "estimated RNA-seq counts" if scale.has_fractions else "RNA-seq counts",
+            f"and are {_AS_COUNTS}",
+        ),
+        "log_counts": ("logged RNA-seq counts", f"so they are unlogged, {_AS_COUNTS}"),
+        "linear": (
+            "linear" if scale.has_levels else "ratios",
+            f"so log2 is taken, with a floor of {scale.floor:g}",
+        ),
+        "log": (
+            "logged" if scale.has_levels else "log ratios or centred logs",
+            "and fold changes assume base 2",
+        ),
+        "log10": ("log10", converted),
+        "ln": ("natural logs", converted),
+        "zscores": ("z-scores", "so they are tested as they are. Effects are in sd, and are no fold changes"),
+        "plain": (
+            "no logarithms",
+            "and are tested as they are. Effects are plain differences, and no fold changes",
+        ),
+    }[scale.kind]
+    why = ", as you said" if given else ", as their source says" if scale.is_stated else ""
+    cause = f"The values are taken as {what}{why}, {how}."
+    remedy = "" if given else _OTHERWISE.get(scale.kind, "If they are log2, pass {scale:log}.")
+    if scale.kind == "plain" and not given:
+        warn(DataWarning(cause, remedy))
+    else:
+        note(Explained(cause, remedy))
+
+
+def _require_values(matrix: Matrix) -> None:
+    if matrix.lazy or matrix.shape[1] < 2:
+        return
+    if empty := [row for row, values in enumerate(matrix.values) if np.count_nonzero(~np.isnan(values)) < 2]:
+        names = matrix.sample_names(empty)
+        raise InputError(
+            f"The samples {examples(names)} have no values.",
+            "Drop them.",
+            run_remedy="Pass {exclude:{name}}.",
+            name=names[0],
+        )

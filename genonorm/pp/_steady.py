@@ -1,0 +1,99 @@
+"""The normalisation for fold changes."""
+
+import numpy as np
+from anndata import AnnData
+
+from .._numerics.steady import Correction, fit_correction
+from .._store.fingerprints import fingerprint
+from .._store.records import new_record
+from .._store.values.expressed_genes import expressed_genes
+from .._store.values.layers import check_key, store
+from .._store.values.leakage import supervision
+from .._store.values.lineage import read_prepared
+from .._store.values.log_layers import origin_scale, require_logged
+from .._support.errors import Explained
+from .._support.messages import note
+
+
+def steady_normalize(
+    adata: AnnData, *, layer: str | None = None, key_added: str = "steady", copy: bool = False
+) -> AnnData | None:
+    """Make log2 values comparable between samples, by the genes that vary least. It needs no label.
+
+    Each sample's difference from the genes' means is fitted as a quadratic in those means, and taken away. A gene
+    with variance ``v`` has the weight ``(v + the 10% quantile of v)^-3``, so genes that respond hardly count.
+    Unlike quantile normalisation, this leaves the other genes in place when many rise together.
+
+    Samples that agree already keep their values, as do z-scores. Ratios and centred genes get only a shift.
+    Where faint values are blank or at a floor, all samples are given the same limit of detection.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes, in log2, with or without missing values. A Dask array gives a lazy layer.
+    layer
+        The layer to read; `None` is X.
+    key_added
+        Where the result goes.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Writes ``layers[key_added]`` and ``uns[key_added]``, which says whether the values were
+    ``changed``, and holds each sample's ``coefficients`` and the common ``limit``, if there are any.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.pp.steady_normalize(adata)
+    >>> adata.uns["steady"]["changed"]
+    False
+    >>> adata.X[:64] += 0.12
+    >>> gn.pp.steady_normalize(adata)
+    >>> adata.uns["steady"]["changed"]
+    True
+    """
+    return normalize(adata, layer, key_added, copy=copy, always=True)
+
+
+def normalize(adata: AnnData, layer: str | None, key: str, *, copy: bool, always: bool) -> AnnData | None:
+    """Unless `always`, values that need nothing get no layer, which spares their copy."""
+    require_logged(adata, layer)
+    values = read_prepared(adata, layer).values
+    check_key(adata, key, source=layer)
+    correction, scale = Correction(), origin_scale(adata, layer)
+    if scale.has_fold_changes:
+        correction = fit_correction(values, expressed_genes(adata), has_levels=scale.has_levels)
+        _explain(correction)
+    if not (always or correction.needed):
+        return None
+    record = new_record(
+        "pp.steady_normalize",
+        layer=layer,
+        changed=correction.needed,
+        samples=adata.obs_names,
+        coefficients=None if correction.curves is None else np.asarray(correction.curves.coefficients),
+        limit=correction.limit,
+        supervision=supervision(adata, layer),
+        read=fingerprint(adata, [layer]),
+    )
+    return store(adata, "layers", key, correction.apply(values), record, copy=copy)
+
+
+def _explain(correction: Correction) -> None:
+    prevent = "To prevent it, pass {normalization:none}."
+    if correction.curves is None:
+        note("The samples look normalised already, so fold changes come from the values as they are.")
+    else:
+        cause = (
+            "The samples differ in brightness, so for fold changes they are normalised on their steady genes."
+        )
+        note(Explained(cause, run_remedy=prevent))
+    if correction.limit is not None and correction.floor is None:
+        cause = (
+            "Faint values are blank, more so in some samples, whose other values would then seem higher. So "
+            f"values below {correction.limit:.3g} are left out in all samples."
+        )
+        note(Explained(cause, run_remedy=prevent))
