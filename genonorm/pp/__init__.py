@@ -4,6 +4,7 @@ from ._apply import apply
 from ._collapse import collapse
 from ._counts import filter_counts, log_cpm
 from ._log2 import log2
+from ._merge_replicates import merge_replicates
 from ._merge_studies import merge_studies
 from ._quantile import quantile_normalize
 from ._remove_batch import remove_batch
@@ -19,6 +20,7 @@ __all__ = [
     "filter_counts",
     "log2",
     "log_cpm",
+    "merge_replicates",
     "merge_studies",
     "quantile_normalize",
     "remove_batch",

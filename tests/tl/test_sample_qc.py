@@ -337,7 +337,7 @@ def test_dates_that_all_differ_can_be_tied_by_their_order():
     adata.obs["date_of_diagnosis"] = adata.obs["last_update_date"] = np.repeat(
         ["May 31 2013", "Jan 2 2010"], 12
     )
-    assert "12 of the 12 samples with '20050612 or before'" in str(*said(adata))
+    assert "12 of the 12 samples with '2005-06-12 or before'" in str(*said(adata))
     assert list(adata.uns["sample_qc"]["tied"]) == ["scan_date"]
 
 

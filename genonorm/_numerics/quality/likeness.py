@@ -8,13 +8,13 @@ from ..._support.parallel import serial_blas, spans, thread_map
 from .robust import column_medians, row_quantiles, stands_out, typical
 
 _NEIGHBOURS = 8  # kept for each sample, so that some remain once its copies are set aside
-_EXACT = 3e-3  # a distance that rounding alone explains
+EXACT = 3e-3  # a distance that rounding alone explains
 _COPY = 1 / 3  # of the usual distance to the nearest sample
 _FEW, _COPY_AMONG_FEW = 10, 0.1  # a few samples tell little of how close true replicates come
 _FAR = 1.5  # times the usual distance
 _UNRELATED = 0.25  # of the usual correlation
-_FEWEST_FOR_EXACT = 10
-_FEWEST_GENES = 100  # with fewer, chance makes samples look too alike or too unlike
+FEWEST_FOR_EXACT = 10
+FEWEST_GENES = 100  # with fewer, chance makes samples look too alike or too unlike
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,12 @@ class Likeness:
         unit = values.astype(np.float64)
         if (missing := np.isnan(unit)).any():
             np.copyto(unit, medians + rle[:, 1:2], where=missing)
-        lengths = _to_unit_length(unit)
+        lengths = to_unit_length(unit)
         profile = medians[None].astype(np.float64)
-        _to_unit_length(profile)
+        to_unit_length(profile)
         with serial_blas():
             correlation, (neighbours, distances) = unit @ profile[0], _nearest(unit)
-        judged = len(values) >= 3 and values.shape[1] >= _FEWEST_GENES
+        judged = len(values) >= 3 and values.shape[1] >= FEWEST_GENES
         return cls(
             rle,
             lengths / np.sqrt(values.shape[1]),
@@ -55,7 +55,7 @@ class Likeness:
 
     def copies(self) -> np.ndarray:
         """A mask over `neighbours`. Where most samples are technical replicates, that closeness is the usual one."""
-        exact = (self.distances < _EXACT) & (self.genes >= _FEWEST_FOR_EXACT)
+        exact = (self.distances < EXACT) & (self.genes >= FEWEST_FOR_EXACT)
         if not self.judged:
             return exact
         usual = typical(np.where(exact, np.nan, self.distances)[np.arange(len(exact)), exact.argmin(axis=1)])
@@ -96,7 +96,7 @@ class Likeness:
         return ratio, far
 
 
-def _to_unit_length(rows: np.ndarray) -> np.ndarray:
+def to_unit_length(rows: np.ndarray) -> np.ndarray:
     rows -= rows.mean(axis=1, keepdims=True)
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     rows /= np.where(lengths > 0, lengths, 1)[:, None]

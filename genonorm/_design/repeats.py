@@ -1,0 +1,291 @@
+"""Finding the samples that are not independent: copies, lanes, technical replicates and a person's specimens."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from math import prod
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from .._numerics.quality import closeness
+from .._numerics.quality.likeness import FEWEST_FOR_EXACT, FEWEST_GENES
+from .._numerics.replicates import merge_rows
+from .._support.columns import subject_of
+from .._support.levels import group_codes, level_names
+from .batches import MOST_CLASSES, combined_levels, is_named_like_a_batch, share_compared
+from .sample_names import libraries_of, names_a_person, read_barcodes
+
+_MOST_SAMPLES = 5_000  # whose distances are all measured
+_FEWEST_SETS, _FEWEST_UNITS = 3, 6  # for closeness to be the study's pattern, and not a few conditions
+_LONE, _LONE_AMONG_FEW, _FEW = 0.2, 0.1, 10  # the relative width of a set that is no part of a pattern
+_CLOSE = 0.75  # the relative distance below which a person's samples are one specimen
+_MOST_DOSES = 7  # a number with more values belongs to people, and is no condition
+_FEWEST_PAIRS = 4  # fewer are blocks, such as cell lines, within which the samples are the replicates
+_CONDITIONS = ("group", "condition", "treatment", "time", "timepoint", "dose")
+_PAIRED = 0.8  # the share of samples with a partner, from which the rest are too few to compare
+
+
+@dataclass(frozen=True)
+class Link:
+    """One reason to hold that samples with the same code belong together."""
+
+    kind: str  # "lanes" and "replicates" are one specimen; a "person" may have given several
+    reason: str  # follows "since"
+    codes: np.ndarray
+    column: str = ""
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """Every array has an entry for each sample."""
+
+    originals: np.ndarray  # the sample that it is a copy of, or itself
+    links: list[Link]
+
+    @property
+    def specimens(self) -> np.ndarray:
+        return joined([self.originals, *(link.codes for link in self.links if link.kind != "person")])
+
+    @property
+    def people(self) -> np.ndarray:
+        return joined([self.originals, *(link.codes for link in self.links)])
+
+
+def joined(codings: Sequence[np.ndarray]) -> np.ndarray:
+    """Codes from 0, in order of appearance, that put together whatever any of these does."""
+    rows = np.arange(len(codings[0]))
+    firsts = np.concatenate([first_rows(codes) for codes in codings])
+    graph = sparse.coo_array((np.ones(len(firsts)), (np.tile(rows, len(codings)), firsts)), (len(rows),) * 2)
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def split(codes: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Codes from 0 for the samples that share both."""
+    return np.asarray(pd.factorize(codes * len(codes) + pd.factorize(levels)[0])[0])
+
+
+def first_rows(codes: np.ndarray) -> np.ndarray:
+    _, firsts, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return np.asarray(firsts[inverse])
+
+
+def representatives(codes: np.ndarray) -> np.ndarray:
+    """The first row with each code."""
+    return np.unique(codes, return_index=True)[1]
+
+
+def has_repeats(codes: np.ndarray) -> bool:
+    return len(np.unique(codes)) < len(codes)
+
+
+def are_pairs(people: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether nearly every sample can be compared with another of the same person."""
+    known = classes != ""
+    return len(set(people[known])) > 1 and share_compared(people[known], classes[known]) >= _PAIRED
+
+
+class Search:
+    """`values` are some genes on a log scale, and `counts` the same as reads."""
+
+    def __init__(
+        self, obs: pd.DataFrame, outcome: pd.DataFrame, values: np.ndarray, counts: np.ndarray | None
+    ) -> None:
+        self.obs, self.counts = obs.drop(columns=list(outcome), errors="ignore"), counts
+        self.classes = combined_levels(outcome)
+        self.values = closeness.without_blanks(values)
+        is_number = any(column.dtype.kind in "iuf" for _, column in outcome.items())
+        self.has_conditions = not is_number or len(set(self.classes)) <= _MOST_DOSES
+        self.is_measured = 1 < len(obs) <= _MOST_SAMPLES and self.values.shape[1] >= FEWEST_GENES
+
+    @cached_property
+    def apart(self) -> np.ndarray:
+        return closeness.distances(self.values)
+
+    def repeats(self, declared: Link | None = None, paired: str | None = None) -> Repeats:
+        """What the user has `declared` leaves only copies to be found."""
+        found = Repeats(self._originals(), [declared] if declared else [])
+        if declared:
+            return found
+        for look in (self._lanes, self._vials, self._close_values, self._close_values):
+            if (link := look(found.specimens)) and joined(
+                [found.specimens, link.codes]
+            ).max() < found.specimens.max():
+                found.links.append(link)
+        found.links.extend(
+            self._within_pairs(found.specimens, paired) if paired else self._people(found.specimens)
+        )
+        return found
+
+    def _originals(self) -> np.ndarray:
+        """Copies with two outcomes are left for the quality check to name: nothing says which is right."""
+        rows = np.arange(len(self.obs))
+        if not 1 < len(rows) <= _MOST_SAMPLES or self.values.shape[1] < FEWEST_FOR_EXACT:
+            return rows
+        return (
+            first_rows(split(closeness.copies(self.apart), self.classes))
+            if self.apart.min() < closeness.EXACT
+            else rows
+        )
+
+    def _lanes(self, units: np.ndarray) -> Link | None:
+        codes = group_codes(libraries_of(self.obs.index))
+        if not has_repeats(codes):
+            return None
+        sets = [np.flatnonzero(codes == code) for code in np.flatnonzero(np.bincount(codes) > 1)]
+        counted = np.mean([self._is_one_library(members) for members in sets]) > 0.5
+        if counted or (self._leaves_replication(codes) and self._are_alike(codes, units)):
+            return Link("lanes", "their names differ only in a lane or a technical repeat", codes)
+        return None
+
+    def _vials(self, units: np.ndarray) -> Link:
+        patients, tissues = read_barcodes(self.obs.index)
+        return Link(
+            "replicates", "their barcodes name one tissue of one patient", group_codes(patients + tissues)
+        )
+
+    def _close_values(self, units: np.ndarray) -> Link | None:
+        """Sets of one class that are far closer than the study's specimens are."""
+        sets, widths = self._sets_within_classes(units)
+        if not sets:
+            return None
+        tight, is_pattern = widths < closeness.TIGHT, _cover_the_study(sets, units)
+        chosen = widths < (_LONE if units.max() + 1 >= _FEW else _LONE_AMONG_FEW)
+        link = ("replicates", "their values are far closer than those of separate specimens")
+        if self.counts is not None:  # where any noise beyond that of counting may be biological
+            counted = [self._is_one_library(np.flatnonzero(np.isin(units, each.members))) for each in sets]
+            if (lanes := counted & (tight | is_pattern)).any():
+                chosen, link = lanes, ("lanes", "their counts differ only as reads from one library do")
+        elif tight.sum() >= _FEWEST_SETS:
+            usual = tight | (widths < 1.5 * np.median(widths[tight]))
+            chosen = usual if _codes_of(sets, usual, units).max() + 1 >= _FEWEST_UNITS else chosen
+        codes = _codes_of(sets, chosen, units)
+        return Link(*link, codes) if chosen.any() and not self._are_conditions(codes) else None
+
+    def _close_groups(self, units: np.ndarray) -> list[Link]:
+        """Sets that may not be one specimen, but into which the whole study falls."""
+        sets, _ = self._sets_within_classes(units)
+        codes = _codes_of(sets, np.ones(len(sets), bool), units)
+        if not _cover_the_study(sets, units) or self._are_conditions(codes):
+            return []
+        return [Link("person", "their values are much closer than those of the other samples", codes)]
+
+    def _sets_within_classes(self, units: np.ndarray) -> tuple[list[closeness.CloseSet], np.ndarray]:
+        """A set that is a whole class holds the biological replicates of a condition."""
+        sets, widths = self._close_sets(units)
+        classes = self.classes[representatives(units)]
+        sizes = Counter(classes if self.has_conditions else ())
+        inside = [
+            number
+            for number, each in enumerate(sets)
+            if len(set(own := classes[each.members])) == 1 and sizes[own[0]] != len(own)
+        ]
+        return [sets[number] for number in inside], widths[inside]
+
+    def _within_pairs(self, units: np.ndarray, paired: str) -> list[Link]:
+        pairs = group_codes(level_names(self.obs[paired])) if paired in self.obs else np.arange(len(units))
+        cells = split(pairs, self.classes)
+        if len(set(pairs[self.classes != ""])) < _FEWEST_PAIRS or joined([units, cells]).max() == units.max():
+            return []
+        return [Link("replicates", f"they share their {paired!r} and their class", cells)]
+
+    def _people(self, units: np.ndarray) -> list[Link]:
+        patients = group_codes(read_barcodes(self.obs.index)[0])
+        if joined([units, patients]).max() < units.max():
+            return [Link("person", "their barcodes name one patient", patients)]
+        for name in filter(names_a_person, self.obs):
+            codes = group_codes(level_names(self.obs[name]))
+            is_new = joined([units, codes]).max() < units.max()
+            if is_new and self._leaves_replication(codes) and self._are_alike(codes, units):
+                reason, cells = (
+                    f"they share their {name!r}, and their values bear that out",
+                    split(codes, self.classes),
+                )
+                person = Link("person", reason, codes, str(name))
+                return (
+                    [Link("replicates", reason, cells), person] if self._are_close(cells, units) else [person]
+                )
+        return self._close_groups(units) or self._close_pairs(units)
+
+    def _close_pairs(self, units: np.ndarray) -> list[Link]:
+        """Tight sets with one specimen of each class. Those with several of a class are tissues or cell lines."""
+        sets, widths = self._close_sets(units)
+        classes = self.classes[representatives(units)]
+        mixed = np.array([len(set(classes[each.members])) == len(each.members) for each in sets], bool)
+        codes = _codes_of(sets, mixed, units)
+        if (mixed & (widths < closeness.TIGHT)).sum() < _FEWEST_SETS or not are_pairs(codes, self.classes):
+            return []
+        return [Link("person", "their values are far closer than those of the other samples", codes)]
+
+    def _close_sets(self, units: np.ndarray) -> tuple[list[closeness.CloseSet], np.ndarray]:
+        if not self.is_measured or units.max() < 2:
+            return [], np.empty(0)
+        sets = closeness.close_sets(apart := self._between(units))
+        return sets, closeness.relative_widths(sets, apart) if sets else np.empty(0)
+
+    def _between(self, units: np.ndarray) -> np.ndarray:
+        """By one sample of each, since a mean has less noise, and would lie closer to everything."""
+        firsts = representatives(units)
+        return self.apart[np.ix_(firsts, firsts)] if has_repeats(units) else self.apart
+
+    def _is_one_library(self, rows: np.ndarray) -> bool:
+        return (
+            self.counts is not None
+            and self.is_measured
+            and closeness.differ_by_counting_alone(self.counts[rows])
+        )
+
+    def _are_alike(self, codes: np.ndarray, units: np.ndarray) -> bool:
+        firsts = representatives(units)
+        codes, classes = joined([units, codes])[firsts], pd.factorize(self.classes)[0][firsts]
+        return self.values.shape[1] >= FEWEST_GENES and closeness.are_alike(
+            merge_rows(self.values, units), codes, classes
+        )
+
+    def _are_close(self, codes: np.ndarray, units: np.ndarray) -> bool:
+        codes = joined([units, codes])[representatives(units)]
+        return (
+            self.is_measured
+            and has_repeats(codes)
+            and closeness.closeness(self._between(units), codes) < _CLOSE
+        )
+
+    def _leaves_replication(self, codes: np.ndarray) -> bool:
+        """A column that makes a whole class one unit names a cell line or a condition."""
+        units = pd.Series(codes).groupby(self.classes).nunique().drop("", errors="ignore")
+        return bool(len(set(codes)) > 2 and (not self.has_conditions or (units > 1).mean() > 0.5))
+
+    def _are_conditions(self, codes: np.ndarray) -> bool:
+        """Whether the sets are the cells of a factorial design, whose biological replicates may be as close."""
+        count = codes.max() + 1
+        factors = []
+        for name, values in self.obs.items():
+            if not (
+                names_a_person(name) or is_named_like_a_batch(name) or subject_of(name).startswith("rep")
+            ):
+                levels = level_names(values)
+                if 1 < len(set(levels)) <= MOST_CLASSES and split(codes, levels).max() + 1 == count:
+                    if subject_of(name) in _CONDITIONS and len(set(levels)) == count:
+                        return True
+                    factors.append(levels)
+        for chosen in (*combinations(factors, 1), *combinations(factors, 2)):
+            crossed = [self.classes, *chosen]
+            cells = len(set(zip(*crossed, strict=True)))
+            if cells >= 0.8 * max(count, prod(len(set(levels)) for levels in crossed)):
+                return True
+        return False
+
+
+def _cover_the_study(sets: list[closeness.CloseSet], units: np.ndarray) -> bool:
+    return len(sets) >= _FEWEST_UNITS and sum(len(each.members) for each in sets) >= 0.7 * len(set(units))
+
+
+def _codes_of(sets: list[closeness.CloseSet], chosen: np.ndarray, units: np.ndarray) -> np.ndarray:
+    codes = np.arange(units.max() + 1)
+    for number in np.flatnonzero(chosen):
+        codes[sets[number].members] = sets[number].members[0]
+    return np.asarray(pd.factorize(codes[units])[0])

@@ -1,0 +1,118 @@
+"""Which samples are closer to each other than separate specimens come."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage, to_tree
+from scipy.spatial.distance import squareform
+
+from .likeness import EXACT, to_unit_length
+
+TIGHT = 0.5  # of the distance between specimens
+_LOOSE = 0.85
+_LARGEST_SET = 24
+_ENOUGH_COMPLETE = 200  # genes
+_COUNTING_NOISE = 1.5  # times the Poisson variance; the closest biological replicates have 2 or more
+_MEDIAN_CHI_SQUARE = 0.455
+_MOST_COMPARED = 400  # samples
+_ALIKE = 3.0  # standard errors
+
+
+@dataclass(frozen=True)
+class CloseSet:
+    members: np.ndarray
+    width: float  # the longest step that links its members
+    gap: float  # to the nearest other sample
+
+
+def without_blanks(values: np.ndarray) -> np.ndarray:
+    """The complete genes if they are many, since filling in blanks makes samples alike."""
+    known = ~np.isnan(values)
+    if (complete := known.all(axis=0)).sum() >= min(_ENOUGH_COMPLETE, len(complete)):
+        return values[:, complete]
+    means = np.nansum(values, axis=0) / np.maximum(known.sum(axis=0), 1)
+    return np.where(known, values, means)[:, known.any(axis=0)]
+
+
+def distances(values: np.ndarray) -> np.ndarray:
+    """sqrt(1 - correlation) between the rows, and infinity from a row to itself."""
+    unit = values.astype(np.float64)
+    to_unit_length(unit)
+    apart = np.sqrt(np.maximum(1 - unit @ unit.T, 0))
+    np.fill_diagonal(apart, np.inf)
+    return np.asarray(apart)
+
+
+def copies(apart: np.ndarray) -> np.ndarray:
+    """A code for each sample, which it shares with those that differ from it by rounding alone."""
+    return np.asarray(fcluster(_tree(apart), EXACT, "distance"))
+
+
+def close_sets(apart: np.ndarray) -> list[CloseSet]:
+    """The sets that stand apart from all other samples. No two overlap: the tight come first, then the small."""
+    found, nodes = [], to_tree(_tree(apart), rd=True)[1]
+    for parent in nodes[len(apart) :]:
+        for node in (parent.left, parent.right):
+            if 1 < node.count <= _LARGEST_SET and node.dist < _LOOSE * parent.dist:
+                found.append(CloseSet(np.sort(node.pre_order()), node.dist, parent.dist))
+    chosen, taken = [], np.zeros(len(apart), bool)
+    for each in sorted(found, key=lambda each: (each.width >= TIGHT * each.gap, len(each.members))):
+        if not taken[each.members].any():
+            chosen.append(each)
+            taken[each.members] = True
+    return chosen
+
+
+def relative_widths(sets: list[CloseSet], apart: np.ndarray) -> np.ndarray:
+    """Each set's width over its gap, or over the usual gap if that is less: two odd samples are no replicates."""
+    alone = np.delete(apart.min(axis=1), np.concatenate([each.members for each in sets]))
+    usual = np.median([*alone, *(each.gap for each in sets)])
+    return np.array([each.width / min(each.gap, usual) for each in sets])
+
+
+def closeness(apart: np.ndarray, codes: np.ndarray) -> float:
+    """For most samples that share a code, the distance to the nearest of those over that to any other is below this."""
+    same = codes[:, None] == codes
+    rows = np.bincount(codes)[codes] > 1
+    inside, outside = (np.where(side[rows], apart[rows], np.inf).min(axis=1) for side in (same, ~same))
+    return float(np.quantile(inside / np.maximum(outside, EXACT), 0.8))
+
+
+def differ_by_counting_alone(counts: np.ndarray) -> bool:
+    """Whether the rows vary as draws of reads from one library do, in the genes where more would show."""
+    counts = np.nan_to_num(counts)
+    totals = counts.sum(axis=0)
+    counts = counts[:, totals >= max(np.quantile(totals, 0.75), 20)]
+    if counts.size == 0 or not counts.any(axis=1).all():
+        return False
+    shares = counts.sum(axis=1, keepdims=True) / counts.sum()
+    expected = shares * counts.sum(axis=0)
+    return bool(
+        np.median((counts - expected) ** 2 / (expected * (1 - shares))) < _COUNTING_NOISE * _MEDIAN_CHI_SQUARE
+    )
+
+
+def are_alike(values: np.ndarray, codes: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether samples that share a code resemble each other more than others of the same classes do.
+
+    The measure is their partial correlation given all the rest, which a tissue or a treatment does not hide.
+    """
+    rows = np.lexsort((codes, np.bincount(codes)[codes] == 1))[:_MOST_COMPARED]
+    genes = values[rows] - values[rows].mean(axis=0)
+    spread = genes.std(axis=0)
+    genes /= spread + np.median(spread) + 1e-12
+    to_unit_length(genes)
+    precision = np.linalg.inv(genes @ genes.T + 0.2 * np.eye(len(rows)) + 1)  # the 1 undoes the centring
+    first, second = np.triu_indices(len(rows), 1)
+    partial = -precision[first, second] / np.sqrt(precision[first, first] * precision[second, second])
+    same, kinds = codes[rows][first] == codes[rows][second], classes[rows][first] == classes[rows][second]
+    for kind in (kinds, ~kinds):
+        if (others := kind & ~same).any():
+            partial[kind] -= partial[others].mean()
+    if not same.any() or (~same).sum() < 4:
+        return False
+    return bool(partial[same].mean() > _ALIKE * partial[~same].std() / np.sqrt(same.sum()))
+
+
+def _tree(apart: np.ndarray) -> np.ndarray:
+    return np.asarray(linkage(squareform(apart, checks=False), "single"))

@@ -1,0 +1,94 @@
+"""The repeats among an AnnData's samples, for the step that merges them and for the steps that test."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..._design.batches import combined_levels
+from ..._design.repeats import Link, Repeats, Search, has_repeats
+from ..._numerics.quality.robust import usual_values
+from ..._numerics.scales import are_whole_and_not_negative, log_floor, looks_linear
+from ..._support.errors import Explained
+from ..._support.matrix import as_floats
+from ..._support.messages import examples, note
+from ..records import find_record
+from ..values.alleles import is_genotypes
+from ..values.layers import layer_names, stored_values
+from ..values.lineage import ancestry
+
+MERGED = "merge_replicates"  # the key of that step's record
+NONE = "none"
+
+_GENES, _GENES_AMONG_MANY, _MANY = 3_000, 1_000, 500  # enough to measure a distance to a few percent
+_LOW_COUNT, _FEWEST_COUNTED = 10, 200
+
+
+def kind_of(adata: AnnData, layer: str | None, scale: str) -> tuple[str, float]:
+    values = stored_values(adata, layer)
+    some = np.asarray(as_floats(values[:, :: max(1, adata.n_vars // 3000)]))
+    usual = usual_values(some)
+    if scale == "log" or not usual.size or (scale == "auto" and not looks_linear(usual)):
+        return "log", 1.0
+    counts = scale == "counts" or (
+        scale == "auto" and (adata.uns.get("estimated_counts") or are_whole_and_not_negative(some))
+    )
+    return "counts" if counts else "linear", log_floor(usual)
+
+
+def is_none(option: object) -> bool:
+    return isinstance(option, str) and option.casefold() == NONE
+
+
+def find_repeats(
+    adata: AnnData,
+    outcome: pd.DataFrame,
+    layer: str | None,
+    *,
+    declared: Link | None = None,
+    paired: str | None = None,
+    scale: str = "auto",
+) -> Repeats:
+    """Judged on the values that `layer` was made from, so that every step finds the same."""
+    if is_genotypes(adata):  # relatives are alike, and the kinship allows for that
+        return Repeats(np.arange(adata.n_obs), [])
+    source = next((record.get("layer") for record in ancestry(adata, layer).values()), layer)
+    source = source if (source in layer_names(adata) if source else adata.X is not None) else layer
+    step = max(1, adata.n_vars // (_GENES if adata.n_obs <= _MANY else _GENES_AMONG_MANY))
+    values = np.asarray(as_floats(stored_values(adata, source)[:, ::step]), float)
+    kind, floor = kind_of(adata, source, scale)
+    counts = None
+    if kind == "counts":
+        counted = np.mean(values >= _LOW_COUNT, axis=0) >= 0.25  # low counts are mostly noise
+        counts = np.maximum(values[:, counted] if counted.sum() >= _FEWEST_COUNTED else values, 0)
+        libraries = np.maximum(np.nansum(counts, axis=1, keepdims=True), 1)
+        values = np.log2(counts * (np.median(libraries) / libraries) + 1)
+    elif kind == "linear":
+        values = np.log2(np.maximum(values, floor))
+    return Search(adata.obs, outcome, values, counts).repeats(declared, paired)
+
+
+def groups_to_use(
+    adata: AnnData, groups: Any, outcome: Sequence[str], layer: str | None, paired: str | None = None
+) -> Any:
+    """What a step's `groups` stands for: itself, `None` for "none", or for `None` the repeats that are found."""
+    if groups is not None:
+        return None if is_none(groups) else groups
+    if (merged := find_record(adata, MERGED)) is not None:
+        return name if (name := merged.get("person")) in adata.obs and name != paired else None
+    table = adata.obs[list(outcome)]
+    found, rows = find_repeats(adata, table, layer, paired=paired), combined_levels(table) != ""
+    if not has_repeats(people := found.people[rows]):
+        return None
+    reasons = [link.reason for link in found.links] or ["they are copies"]
+    largest = adata.obs_names[found.people == np.bincount(people).argmax()]
+    note(
+        Explained(
+            f"Samples such as {examples(largest, 4)} count as repeats, since {reasons[0]}. The {len(people):,} "
+            f"samples make {len(set(people)):,} groups.",
+            "To take every sample as independent, pass {groups:none}.",
+        )
+    )
+    return found.people

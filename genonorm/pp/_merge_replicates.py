@@ -1,0 +1,263 @@
+"""The step that leaves one sample for each specimen."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._design.batches import combined_levels, is_named_like_a_batch
+from .._design.repeats import (
+    Link,
+    Repeats,
+    are_pairs,
+    first_rows,
+    has_repeats,
+    joined,
+    representatives,
+    split,
+)
+from .._design.sample_names import libraries_of, read_barcodes
+from .._formats.tables.columns import storable_name
+from .._numerics.replicates import merge_rows
+from .._store.records import new_record
+from .._store.runs import drop_results
+from .._store.samples.labels import read_groups
+from .._store.samples.repeats import MERGED, find_repeats, is_none, kind_of
+from .._store.values.alleles import is_genotypes
+from .._store.values.layers import check_samples, stored_values
+from .._store.values.probes import has_probes
+from .._support.columns import column, find_column
+from .._support.errors import Explained
+from .._support.levels import level_names
+from .._support.matrix import as_floats
+from .._support.messages import examples, note
+from .._support.parameters import as_names
+
+_OVERRIDE = "To use every sample as it is, pass {groups:none}."
+
+Choices = dict[str, dict[str, Any]]  # for each kind, its "sentence" and the "samples" that it concerns
+
+
+def merge_replicates(
+    adata: AnnData,
+    groups: str | None = None,
+    *,
+    label: str | Sequence[str] | None = None,
+    paired: str | None = None,
+    by: str | Sequence[str] = (),
+    scale: str = "auto",
+) -> AnnData:
+    """Make a new AnnData in which repeated measurements of one specimen are one sample.
+
+    Counts are summed, and other values are averaged on the log scale. Of two copies of a sample, the first is
+    kept. Samples with different outcomes are never merged. Call it first, on the values as they were read.
+
+    Without `groups`, repeats are found from names with a lane (``_L001``), from TCGA barcodes, from values far
+    closer than those of separate specimens, and from a column that names the person, if the values bear it out.
+    A person's separate specimens stay as they are, and the tests that follow count them as one group. TCGA's
+    normal tissues are left out if they merely carry their patient's outcome.
+
+    Parameters
+    ----------
+    adata
+        Samples by genes.
+    groups
+        The obs column, such as the patient, whose samples are repeats. ``"none"`` merges nothing, and keeps
+        later steps from looking for repeats.
+    label
+        The obs column, or columns, with the outcome; `None` reads the one named in ``uns["label"]``, if any.
+    paired
+        The obs column within which samples will be compared. A pair's samples of one class are repeats.
+    by
+        Further obs columns, such as the time point, in which samples must agree to be merged.
+    scale
+        What the values are: see :func:`genonorm.run`.
+
+    Returns
+    -------
+    A new AnnData. If any sample is merged or left out, it has no layers and no results of earlier steps.
+    ``obs["merged_from"]`` names the samples behind each; a number that differs among them is averaged, and texts
+    are joined. ``uns["merge_replicates"]`` has a sentence for each of the ``"choices"``, and as ``"person"`` the
+    column by which the remaining samples belong together.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> adata.X[1] = adata.X[0]
+    >>> gn.pp.merge_replicates(adata, label="lineage").n_obs
+    127
+    """
+    check_samples(adata)
+    labels = as_names(find_column(adata.obs, adata.uns.get("label")) if label is None else label)
+    outcome, others = (_columns(adata, names) for names in (labels, [*as_names(by), *as_names(paired)]))
+    if is_none(groups) or is_genotypes(adata):
+        return _recorded(adata.copy(), {}, None)
+    classes, declared, rows = combined_levels(outcome), None, np.arange(adata.n_obs)
+    if groups is not None:
+        name = str(column(adata.obs, groups).name)
+        declared = Link(
+            "replicates", f"they share their {name!r}", np.asarray(read_groups(adata, name, rows)), name
+        )
+    found = find_repeats(
+        adata, outcome, None, declared=declared, paired=find_column(adata.obs, paired), scale=scale
+    )
+
+    units = found.specimens
+    for _, values in (*outcome.items(), *others.items()):
+        units = split(units, level_names(values))
+    is_copy, is_normal = found.originals != rows, _borrow_their_outcome(adata.obs_names, classes)
+    kept = np.flatnonzero(~is_copy & ~is_normal)
+    units, (kind, floor) = pd.factorize(units[kept])[0], kind_of(adata, None, scale)
+    choices = _left_out(adata.obs_names, found, is_copy, is_normal)
+    choices |= _merges(
+        adata.obs_names[kept], found, kept, units, summed=kind == "counts" and not has_probes(adata)
+    )
+    out = _merged(adata, kept, units, kind, floor) if choices else adata.copy()
+
+    firsts = kept[representatives(units)]
+    person, known = None, classes[firsts] != ""
+    if has_repeats((people := found.people[firsts])[known]):
+        person = _person_column(out, found.links, people)
+        if declared is None and not (paired and _lie_within(people, column(out.obs, paired))):
+            choices |= _people(out.obs_names[known], found.links[-1], people[known], classes[firsts][known])
+    for choice in choices.values():
+        note(Explained(choice["sentence"], _OVERRIDE if declared is None else ""))
+    return _recorded(out, choices, person)
+
+
+def _columns(adata: AnnData, names: Sequence[str]) -> pd.DataFrame:
+    return adata.obs[list(dict.fromkeys(column(adata.obs, name).name for name in names))]
+
+
+def _lie_within(people: np.ndarray, pairs: pd.Series) -> bool:
+    return len(set(split(people, level_names(pairs)))) == len(set(people))
+
+
+def _recorded(out: AnnData, choices: Choices, person: str | None) -> AnnData:
+    out.uns[MERGED] = new_record("pp.merge_replicates", slot="obs", choices=choices, person=person)
+    return out
+
+
+def _borrow_their_outcome(names: pd.Index, classes: np.ndarray) -> np.ndarray:
+    """The normal tissues among TCGA's tumours, if the outcome is the patient's and not the tissue's."""
+    patients, tissues = read_barcodes(names)
+    normal, tumour = ((tissues.astype("U1") == first) & (classes != "") for first in "10")
+    own = dict(zip(patients[tumour], classes[tumour], strict=True))
+    agree = [
+        own[patient] == level
+        for patient, level in zip(patients[normal], classes[normal], strict=True)
+        if patient in own
+    ]
+    borrowed = np.mean(agree) > 0.5 if agree else set(classes[normal]) <= set(own.values())
+    return np.asarray(normal & borrowed)
+
+
+def _left_out(names: pd.Index, found: Repeats, is_copy: np.ndarray, is_normal: np.ndarray) -> Choices:
+    choices = {}
+    if is_copy.any():
+        sentence = (
+            f"{is_copy.sum():,} sample(s) had the same values as another, so one of each was used: left out "
+            f"{examples(names[is_copy])}, the same as {examples(names[found.originals[is_copy]])}."
+        )
+        choices["copies"] = {"sentence": sentence, "samples": names[is_copy]}
+    if is_normal.any():
+        sentence = (
+            f"{is_normal.sum():,} sample(s) of normal tissue, by their TCGA barcodes, were left out, since their "
+            f"outcome is only that of their patient's tumour: {examples(names[is_normal], 3)}."
+        )
+        choices["normals"] = {"sentence": sentence, "samples": names[is_normal]}
+    return choices
+
+
+def _merges(names: pd.Index, found: Repeats, kept: np.ndarray, units: np.ndarray, *, summed: bool) -> Choices:
+    """A sentence for each kind of repeat, with the counts before and after it."""
+    choices, so_far = {}, np.arange(len(kept))
+    for kind in ("lanes", "replicates"):
+        links = [link for link in found.links if link.kind == kind]
+        codes = joined(
+            [so_far, split(joined([found.originals, *(link.codes for link in links)])[kept], units)]
+        )
+        if codes.max() < so_far.max():
+            sizes = np.bincount(codes)
+            sentence = (
+                f"{so_far.max() + 1:,} samples became {len(sizes):,}: repeats such as "
+                f"{examples(names[codes == sizes.argmax()], 4)} were {'summed' if summed else 'averaged'}, since "
+                f"{' or '.join(dict.fromkeys(link.reason for link in links))}."
+            )
+            choices[kind], so_far = {"sentence": sentence, "samples": names[sizes[codes] > 1]}, codes
+    return choices
+
+
+def _people(names: pd.Index, link: Link, people: np.ndarray, classes: np.ndarray) -> Choices:
+    sizes, paired = np.bincount(people), are_pairs(people, classes)
+    sentence = (
+        f"The {len(people):,} samples were taken to come from {len(set(people)):,} individuals, as "
+        f"{examples(names[people == sizes.argmax()], 4)} from one, since {link.reason}. "
+        + (
+            "They were compared within individuals."
+            if paired
+            else "An individual's samples did not count as independent."
+        )
+    )
+    return {"pairs" if paired else "person": {"sentence": sentence, "samples": names[sizes[people] > 1]}}
+
+
+def _person_column(out: AnnData, links: list[Link], people: np.ndarray) -> str:
+    for name in (link.column for link in links if link.column):
+        if (
+            _lie_within(people, out.obs[name])
+            and (level_names(out.obs[name])[np.bincount(people)[people] > 1] != "").all()
+        ):
+            return name
+    name, patients = storable_name("individual", out.obs.columns), read_barcodes(out.obs_names)[0]
+    out.obs[name] = pd.Categorical(np.where(patients != "", patients, out.obs_names)[first_rows(people)])
+    return name
+
+
+def _merged(adata: AnnData, kept: np.ndarray, units: np.ndarray, kind: str, floor: float) -> AnnData:
+    def geometric(values: Any, floor: float) -> Any:
+        means = 2 ** merge_rows(np.log2(np.maximum(values, floor)), units)
+        return np.where(np.bincount(units)[:, None] > 1, means, values[representatives(units)])
+
+    values = as_floats(stored_values(adata, None))[kept]
+    values = (
+        geometric(values, floor) if kind == "linear" else merge_rows(values, units, summed=kind == "counts")
+    )
+    out = AnnData(
+        values,
+        obs=_merged_obs(adata.obs.iloc[kept], units),
+        var=adata.var.copy(),
+        uns=deepcopy(dict(adata.uns)),
+    )
+    if has_probes(adata):
+        out.obsm["probes"] = geometric(as_floats(adata.obsm["probes"])[kept], 1.0)
+    drop_results(out)
+    return out
+
+
+def _merged_obs(obs: pd.DataFrame, units: np.ndarray) -> pd.DataFrame:
+    firsts = representatives(units)
+    merged = obs.iloc[firsts].copy()
+    if len(merged) == len(obs):
+        return merged
+    for name, values in obs.items():
+        if split(units, levels := level_names(values)).max() == units.max():
+            continue
+        if values.dtype.kind in "iuf" and not is_named_like_a_batch(name):
+            merged[name] = values.astype(float).groupby(units).mean().to_numpy()
+        else:
+            texts = (
+                pd.Series(levels).groupby(units).agg(lambda own: " + ".join(sorted(set(own) - {""})) or None)
+            )
+            merged[name] = pd.Categorical(texts)
+    merged[storable_name("merged_from", obs.columns)] = (
+        obs.index.to_series().groupby(units).agg(", ".join).to_numpy()
+    )
+    libraries = libraries_of(obs.index)
+    is_library = (np.bincount(units) > 1) & (pd.Series(libraries).groupby(units).nunique() == 1)
+    names = pd.Index(np.where(is_library, libraries[firsts], merged.index), name=obs.index.name)
+    return merged.set_axis(names) if names.is_unique else merged
