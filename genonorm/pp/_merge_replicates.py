@@ -22,13 +22,15 @@ from .._design.repeats import (
 from .._design.sample_names import libraries_of, read_barcodes
 from .._formats.tables.columns import storable_name
 from .._numerics.replicates import merge_rows
+from .._numerics.scales import Scale
 from .._store.records import new_record
 from .._store.runs import drop_results
 from .._store.samples.labels import read_groups
-from .._store.samples.repeats import MERGED, find_repeats, is_none, kind_of
+from .._store.samples.repeats import MERGED, find_repeats, is_none
 from .._store.values.alleles import is_genotypes
 from .._store.values.layers import check_samples, stored_values
 from .._store.values.probes import has_probes
+from .._store.values.scale import SCALE, read_scale, settle_scale, settled_scale
 from .._support.columns import column, find_column
 from .._support.errors import Explained
 from .._support.levels import level_names
@@ -48,12 +50,12 @@ def merge_replicates(
     label: str | Sequence[str] | None = None,
     paired: str | None = None,
     by: str | Sequence[str] = (),
-    scale: str = "auto",
 ) -> AnnData:
     """Make a new AnnData in which repeated measurements of one specimen are one sample.
 
     Counts are summed, and other values are averaged on the log scale. Of two copies of a sample, the first is
-    kept. Samples with different outcomes are never merged. Call it first, on the values as they were read.
+    kept. Samples with different outcomes are never merged. Call it first, on the values as they were read
+    or after :func:`genonorm.pp.set_scale`.
 
     Without `groups`, repeats are found from names with a lane (``_L001``), from TCGA barcodes, from values far
     closer than those of separate specimens, and from a column that names the person, if the values bear it out.
@@ -73,8 +75,6 @@ def merge_replicates(
         The obs column within which samples will be compared. A pair's samples of one class are repeats.
     by
         Further obs columns, such as the time point, in which samples must agree to be merged.
-    scale
-        What the values are: see :func:`genonorm.run`.
 
     Returns
     -------
@@ -102,21 +102,17 @@ def merge_replicates(
         declared = Link(
             "replicates", f"they share their {name!r}", np.asarray(read_groups(adata, name, rows)), name
         )
-    found = find_repeats(
-        adata, outcome, None, declared=declared, paired=find_column(adata.obs, paired), scale=scale
-    )
+    found = find_repeats(adata, outcome, None, declared=declared, paired=find_column(adata.obs, paired))
 
     units = found.specimens
     for _, values in (*outcome.items(), *others.items()):
         units = split(units, level_names(values))
     is_copy, is_normal = found.originals != rows, _borrow_their_outcome(adata.obs_names, classes)
     kept = np.flatnonzero(~is_copy & ~is_normal)
-    units, (kind, floor) = pd.factorize(units[kept])[0], kind_of(adata, None, scale)
+    units, scale = pd.factorize(units[kept])[0], read_scale(adata)
     choices = _left_out(adata.obs_names, found, is_copy, is_normal)
-    choices |= _merges(
-        adata.obs_names[kept], found, kept, units, summed=kind == "counts" and not has_probes(adata)
-    )
-    out = _merged(adata, kept, units, kind, floor) if choices else adata.copy()
+    choices |= _merges(adata.obs_names[kept], found, kept, units, summed=scale.is_counts)
+    out = _merged(adata, kept, units, scale) if choices else adata.copy()
 
     firsts = kept[representatives(units)]
     person, known = None, classes[firsts] != ""
@@ -218,25 +214,28 @@ def _person_column(out: AnnData, links: list[Link], people: np.ndarray) -> str:
     return name
 
 
-def _merged(adata: AnnData, kept: np.ndarray, units: np.ndarray, kind: str, floor: float) -> AnnData:
-    def geometric(values: Any, floor: float) -> Any:
-        means = 2 ** merge_rows(np.log2(np.maximum(values, floor)), units)
-        return np.where(np.bincount(units)[:, None] > 1, means, values[representatives(units)])
-
-    values = as_floats(stored_values(adata, None))[kept]
-    values = (
-        geometric(values, floor) if kind == "linear" else merge_rows(values, units, summed=kind == "counts")
-    )
-    out = AnnData(
-        values,
-        obs=_merged_obs(adata.obs.iloc[kept], units),
-        var=adata.var.copy(),
-        uns=deepcopy(dict(adata.uns)),
-    )
+def _merged(adata: AnnData, kept: np.ndarray, units: np.ndarray, scale: Scale) -> AnnData:
+    values = _merged_values(as_floats(stored_values(adata, None))[kept], units, scale)
+    obs = _merged_obs(adata.obs.iloc[kept], units)
+    out = AnnData(values, obs=obs, var=adata.var.copy(), uns=deepcopy(dict(adata.uns)))
     if has_probes(adata):
-        out.obsm["probes"] = geometric(as_floats(adata.obsm["probes"])[kept], 1.0)
+        out.obsm["probes"] = _merged_values(as_floats(adata.obsm["probes"])[kept], units, Scale("linear"))
     drop_results(out)
+    if (settled := settled_scale(adata)) is not None:
+        settle_scale(out, settled, was_given=adata.uns[SCALE]["was_given"])
     return out
+
+
+def _merged_values(values: Any, units: np.ndarray, scale: Scale) -> Any:
+    """On the scale that they came on. A sample without repeats keeps its values."""
+    if scale.is_counts:
+        merged = merge_rows(scale.to_counts(values), units, summed=True)
+        merged = merged if scale.is_linear else np.log(merged + scale.added) / float(np.log(scale.base))
+    elif scale.is_linear:
+        merged = 2 ** merge_rows(scale.to_log2(values), units)
+    else:
+        merged = merge_rows(scale.masked(values), units)
+    return np.where(np.bincount(units)[:, None] > 1, merged, values[representatives(units)])
 
 
 def _merged_obs(obs: pd.DataFrame, units: np.ndarray) -> pd.DataFrame:

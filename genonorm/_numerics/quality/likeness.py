@@ -13,6 +13,7 @@ _COPY = 1 / 3  # of the usual distance to the nearest sample
 _FEW, _COPY_AMONG_FEW = 10, 0.1  # a few samples tell little of how close true replicates come
 _FAR = 1.5  # times the usual distance
 _UNRELATED = 0.25  # of the usual correlation
+_LOW_COUNT, _FEWEST_COUNTED = 10, 200
 FEWEST_FOR_EXACT = 10
 FEWEST_GENES = 100  # with fewer, chance makes samples look too alike or too unlike
 
@@ -94,6 +95,12 @@ class Likeness:
             peers = own[classes == classes[sample]]
             far[sample] = len(peers) < 3 or own[sample] > _FAR * typical(peers)
         return ratio, far
+
+
+def well_counted(counts: np.ndarray) -> np.ndarray:
+    """A mask of the genes to compare samples by: low counts are mostly noise, and more so in a smaller library."""
+    counted = np.mean(counts >= _LOW_COUNT, axis=0) >= 0.25
+    return np.asarray(counted | (counted.sum() < _FEWEST_COUNTED))
 
 
 def to_unit_length(rows: np.ndarray) -> np.ndarray:

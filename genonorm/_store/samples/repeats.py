@@ -9,8 +9,7 @@ from anndata import AnnData
 
 from ..._design.batches import combined_levels
 from ..._design.repeats import Link, Repeats, Search, has_repeats
-from ..._numerics.quality.robust import usual_values
-from ..._numerics.scales import are_whole_and_not_negative, log_floor, looks_linear
+from ..._numerics.quality.likeness import well_counted
 from ..._support.errors import Explained
 from ..._support.matrix import as_floats
 from ..._support.messages import examples, note
@@ -18,24 +17,12 @@ from ..records import find_record
 from ..values.alleles import is_genotypes
 from ..values.layers import layer_names, stored_values
 from ..values.lineage import ancestry
+from ..values.scale import read_scale
 
 MERGED = "merge_replicates"  # the key of that step's record
 NONE = "none"
 
 _GENES, _GENES_AMONG_MANY, _MANY = 3_000, 1_000, 500  # enough to measure a distance to a few percent
-_LOW_COUNT, _FEWEST_COUNTED = 10, 200
-
-
-def kind_of(adata: AnnData, layer: str | None, scale: str) -> tuple[str, float]:
-    values = stored_values(adata, layer)
-    some = np.asarray(as_floats(values[:, :: max(1, adata.n_vars // 3000)]))
-    usual = usual_values(some)
-    if scale == "log" or not usual.size or (scale == "auto" and not looks_linear(usual)):
-        return "log", 1.0
-    counts = scale == "counts" or (
-        scale == "auto" and (adata.uns.get("estimated_counts") or are_whole_and_not_negative(some))
-    )
-    return "counts" if counts else "linear", log_floor(usual)
 
 
 def is_none(option: object) -> bool:
@@ -49,7 +36,6 @@ def find_repeats(
     *,
     declared: Link | None = None,
     paired: str | None = None,
-    scale: str = "auto",
 ) -> Repeats:
     """Judged on the values that `layer` was made from, so that every step finds the same."""
     if is_genotypes(adata):  # relatives are alike, and the kinship allows for that
@@ -58,15 +44,14 @@ def find_repeats(
     source = source if (source in layer_names(adata) if source else adata.X is not None) else layer
     step = max(1, adata.n_vars // (_GENES if adata.n_obs <= _MANY else _GENES_AMONG_MANY))
     values = np.asarray(as_floats(stored_values(adata, source)[:, ::step]), float)
-    kind, floor = kind_of(adata, source, scale)
-    counts = None
-    if kind == "counts":
-        counted = np.mean(values >= _LOW_COUNT, axis=0) >= 0.25  # low counts are mostly noise
-        counts = np.maximum(values[:, counted] if counted.sum() >= _FEWEST_COUNTED else values, 0)
+    scale, counts = read_scale(adata, source), None
+    if scale.is_counts:
+        counts = np.maximum(scale.to_counts(values), 0)
+        counts = counts[:, well_counted(counts)]
         libraries = np.maximum(np.nansum(counts, axis=1, keepdims=True), 1)
         values = np.log2(counts * (np.median(libraries) / libraries) + 1)
-    elif kind == "linear":
-        values = np.log2(np.maximum(values, floor))
+    else:
+        values = scale.to_log2(values)
     return Search(adata.obs, outcome, values, counts).repeats(declared, paired)
 
 
