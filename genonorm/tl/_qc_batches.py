@@ -9,7 +9,6 @@ from anndata import AnnData
 from .._design.batches import MOST_CLASSES, Batch, as_matrix, indicators, recorded_batches, share_compared
 from .._numerics.quality.ties import tie
 from .._store.samples.phenotypes import users_column
-from .._support.columns import column
 from .._support.errors import DataWarning
 from .._support.levels import level_names
 from .._support.messages import warn
@@ -20,7 +19,7 @@ _STRONG = 0.1  # the share of the classes' variance that is explained, beyond wh
 
 def warn_if_tied(adata: AnnData, label: str, named: Sequence[str]) -> list[str]:
     """Warn of each column that is tied to the label, among `named` and the batches and dates found in obs."""
-    phenotype, named = column(adata.obs, label), [str(column(adata.obs, name).name) for name in named]
+    phenotype = adata.obs[label]
     classes, label = level_names(phenotype), users_column(adata, str(phenotype.name))
     if not 2 <= len(set(classes) - {""}) <= MOST_CLASSES:
         return []

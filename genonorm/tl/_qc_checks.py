@@ -1,28 +1,27 @@
 """The checks of single samples: what each measures, and its reason in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._numerics.quality.likeness import Likeness
-from .._numerics.quality.robust import row_quantiles, stands_out, typical, usual_values
+from .._numerics.quality.likeness import Likeness, well_counted
+from .._numerics.quality.robust import row_quantiles, stands_out, typical
 from .._numerics.quality.sex import infer_sex
-from .._numerics.scales import log_floor, looks_linear
 from .._store.records import describe
 from .._store.results.quality import FLAG, REASON
 from .._store.values.expressed_genes import expressed_genes
-from .._store.values.layers import layer_names, stored_values
-from .._store.values.lineage import ancestry, made_by
-from .._store.values.probes import unfitted_rma
+from .._store.values.layers import stored_values
+from .._store.values.lineage import ancestry, first_source, made_by
+from .._store.values.probes import has_probes, unfitted_rma
+from .._store.values.scale import read_scale
 from .._support.matrix import Matrix, as_floats
 from .._support.messages import examples, note
 from ..models._base import restore
 from ._qc_sex import XIST
 
 _GENES = 4_000  # enough to measure a sample's distance from another to a few percent
-_LOW_COUNT, _FEWEST_COUNTED = 10, 200
 _SHALLOW = 0.2  # of the median library
 _POOR_NUSE = 1.05
 _SEXES = ("female", "male")
@@ -70,20 +69,18 @@ def read_panel(adata: AnnData, matrix: Matrix, layer: str | None, markers: np.nd
     order = pd.util.hash_array(np.asarray(adata.var_names, object), categorize=False).argsort(kind="stable")
     genes = np.sort(order[expressed_genes(adata)[order]][:_GENES] if expressed_genes(adata).any() else order)
     values = _columns(matrix, np.r_[genes, markers])
-    usual = usual_values(values[:, : len(genes)])
-    if linear := usual.size > 0 and looks_linear(usual):
+    if (scale := read_scale(adata, layer)).is_linear:
         note(f"The values in {describe(layer)} look linear, so the samples are checked on their log2.")
-        values = np.log2(np.maximum(values, log_floor(usual)))
-    panel, counts = values[:, : len(genes)], _counts(adata, matrix, layer, linear=linear)
-    if counts is None:
+    values, source = scale.to_log2(values), first_source(adata, layer)
+    panel, origin = values[:, : len(genes)], scale if source == layer else read_scale(adata, source)
+    if not origin.is_counts or has_probes(adata):
         return Panel(panel, values[:, len(genes) :], row_quantiles(panel, [0.25])[:, 0], None)
 
+    counts = replace(matrix, values=origin.to_counts(as_floats(stored_values(adata, source))))
     libraries = np.asarray(np.nansum(counts.values, axis=1, dtype=np.float64))
-    # Low counts are mostly noise, and more so in a smaller library.
-    counted = np.mean(_columns(counts, genes) >= _LOW_COUNT, axis=0) >= 0.25
     # From the counts, since a filter drops the genes of the rarer sex, and a log of no reads follows the depth.
     scaled = _columns(counts, markers) * (typical(libraries) / np.maximum(libraries, 1))[:, None]
-    panel = panel[:, counted] if counted.sum() >= _FEWEST_COUNTED else panel
+    panel = panel[:, well_counted(_columns(counts, genes))]
     return Panel(panel, np.log2(np.maximum(scaled, 0) + 1), np.ones(len(panel)), libraries)
 
 
@@ -91,24 +88,6 @@ def _columns(matrix: Matrix, genes: np.ndarray) -> np.ndarray:
     assert matrix.genes is not None
     chosen = Matrix(np.take(matrix.values, genes, axis=1), matrix.samples, matrix.genes[genes])
     return np.asarray(chosen.in_memory("Check the samples in parts.").values)
-
-
-def _counts(adata: AnnData, matrix: Matrix, layer: str | None, *, linear: bool) -> Matrix | None:
-    """The values from before the logarithm, if they are counts."""
-    for record in ancestry(adata, layer).values():
-        source = record.get("layer")
-        present = source in layer_names(adata) if source else adata.X is not None
-        if present and made_by(record) in ("pp.log_cpm", "pp.log2"):
-            before = Matrix(as_floats(stored_values(adata, source)), adata.obs_names, adata.var_names)
-            return before if made_by(record) == "pp.log_cpm" or _are_counts(before) else None
-    return matrix if linear and _are_counts(matrix) else None
-
-
-def _are_counts(matrix: Matrix) -> bool:
-    """Some arrays are deposited as whole numbers too, but with negatives or with a floor well above 0."""
-    values = _columns(matrix, np.arange(0, matrix.shape[1], max(1, matrix.shape[1] // _GENES)))
-    lowest = np.fmin.reduce(values, axis=1)
-    return bool(not (values != np.round(values))[~np.isnan(values)].any() and 0 <= typical(lowest) <= 5)
 
 
 def check_values(samples: pd.Index, panel: Panel, classes: np.ndarray) -> Findings:
@@ -193,7 +172,7 @@ def check_probes(found: Findings, adata: AnnData, layer: str | None) -> None:
     """NUSE, if the layer comes from RMA and the probes are still here."""
     fits = {key: record for key, record in ancestry(adata, layer).items() if made_by(record) == "pp.rma"}
     rows = np.flatnonzero(found.usable)
-    if "probes" not in adata.obsm or len(rows) < 2:
+    if not has_probes(adata) or len(rows) < 2:
         return
     if not fits:
         note("NUSE needs the fit of RMA. Run pp.rma, and then tl.sample_qc with layer='rma'.")

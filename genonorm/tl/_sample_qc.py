@@ -9,8 +9,8 @@ from anndata import AnnData
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.results.quality import flagged, store_quality
-from .._store.samples.labels import column
 from .._store.values.layers import read_layer
+from .._support.columns import column, find_column
 from .._support.errors import DataWarning
 from .._support.levels import level_names
 from .._support.messages import note, warn
@@ -88,12 +88,30 @@ def sample_qc(
     'failed: all its values are the same'
     >>> good = adata[~adata.obs["qc_flag"]].copy()
     """
-    table, label, checked = _assess(adata, layer, label, sex)
-    batches = as_names(batch)
+    matrix, batches = (
+        read_layer(adata, layer),
+        [str(column(adata.obs, name).name) for name in as_names(batch)],
+    )
+    label = (
+        find_column(adata.obs, adata.uns.get("label"))
+        if label is None
+        else str(column(adata.obs, label).name)
+    )
+    checked = sex_column(adata.obs.drop(columns="qc_sex", errors="ignore"), sex)
+    genes = sex_genes(adata.var if sex else adata.var[:0])
+    panel = checks.read_panel(adata, matrix, layer, genes.index.to_numpy(int))
+
+    classes = np.zeros(adata.n_obs) if label is None else level_names(adata.obs[label])
+    found = checks.check_values(adata.obs_names, panel, classes)
+    checks.check_probes(found, adata, layer)
+    inferred = checks.sex_from_genes(found, panel, genes)
+    if checked is not None:
+        say_what_was_checked(checked, genes, inferred, asked=isinstance(sex, str))
+    if checked := None if np.isnan(inferred).all() else checked:
+        checks.check_sex(found, recorded_sex(adata.obs, checked, inferred), inferred)
+    table = found.table()
     if batches and label is None:
         note("There are no classes to compare the batches with, so a tie between them is not looked for.")
-    for name in batches:
-        column(adata.obs, name)
     _warn_of(flagged(table), adata.n_obs)
     tied = [] if label is None else warn_if_tied(adata, label, batches)
     record = new_record(
@@ -106,30 +124,6 @@ def sample_qc(
         read=fingerprint(adata, [layer], [checked]),
     )
     return store_quality(adata, table, record, copy=copy)
-
-
-def _assess(
-    adata: AnnData, layer: str | None, label: str | None = None, sex: str | bool = False
-) -> tuple[pd.DataFrame, str | None, str | None]:
-    """The columns for obs, and the names of the label and of the sex that were used."""
-    matrix = read_layer(adata, layer)
-    if label is None and isinstance(usual := adata.uns.get("label"), str) and usual in adata.obs:
-        label = usual
-    label = None if label is None else str(column(adata.obs, label).name)
-    classes = np.zeros(adata.n_obs) if label is None else level_names(adata.obs[label])
-    name = sex_column(adata.obs.drop(columns="qc_sex", errors="ignore"), sex)
-    genes = sex_genes(adata.var if sex else adata.var[:0])
-    panel = checks.read_panel(adata, matrix, layer, genes.index.to_numpy(int))
-
-    found = checks.check_values(adata.obs_names, panel, classes)
-    checks.check_probes(found, adata, layer)
-    inferred = checks.sex_from_genes(found, panel, genes)
-    if name is not None:
-        say_what_was_checked(name, genes, inferred, asked=isinstance(sex, str))
-    if name is None or np.isnan(inferred).all():
-        return found.table(), label, None
-    checks.check_sex(found, recorded_sex(adata.obs, name, inferred), inferred)
-    return found.table(), label, name
 
 
 def _warn_of(reasons: pd.Series, samples: int) -> None:

@@ -15,8 +15,8 @@ from ..._support.matrix import as_floats
 from ..._support.messages import examples, note
 from ..records import find_record
 from ..values.alleles import is_genotypes
-from ..values.layers import layer_names, stored_values
-from ..values.lineage import ancestry
+from ..values.layers import stored_values
+from ..values.lineage import first_source
 from ..values.scale import read_scale
 
 MERGED = "merge_replicates"  # the key of that step's record
@@ -40,8 +40,7 @@ def find_repeats(
     """Judged on the values that `layer` was made from, so that every step finds the same."""
     if is_genotypes(adata):  # relatives are alike, and the kinship allows for that
         return Repeats(np.arange(adata.n_obs), [])
-    source = next((record.get("layer") for record in ancestry(adata, layer).values()), layer)
-    source = source if (source in layer_names(adata) if source else adata.X is not None) else layer
+    source = first_source(adata, layer)
     step = max(1, adata.n_vars // (_GENES if adata.n_obs <= _MANY else _GENES_AMONG_MANY))
     values = np.asarray(as_floats(stored_values(adata, source)[:, ::step]), float)
     scale, counts = read_scale(adata, source), None

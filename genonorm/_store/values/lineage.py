@@ -22,6 +22,12 @@ def ancestry(adata: AnnData, layer: str | None) -> dict[str, Record]:
     return steps
 
 
+def first_source(adata: AnnData, layer: str | None) -> str | None:
+    """The layer that `layer` was first made from, if that is still here."""
+    source = next((record.get("layer") for record in ancestry(adata, layer).values()), layer)
+    return source if (source in layer_names(adata) if source else adata.X is not None) else layer
+
+
 def made_by(record: Record) -> str:
     """The step, where for `pp.apply` that is the one which fitted the model."""
     fitters = {"RMA": "pp.rma", "Suquan": "pp.suquan", "QuantileNormalizer": "pp.quantile_normalize"}
