@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._support.columns import find_column
 from .._support.errors import DesignError, Explained
-from .._support.levels import level_name, matching
+from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, note
 from .formulas import Formula, Variable, crossed, longest_name, quoted, skip_spaces
+from .outcomes import AnyDifference, Number, Outcome, TwoClasses
 
 # A product fixes some variables, each at a level's number or, as None, to its slope. A row is a weighted sum of
 # products, in which a plain number is the product that fixes nothing.
@@ -35,6 +37,42 @@ class Contrast:
     rows: np.ndarray  # each a combination of the design's coefficients that is 0 under the null
     description: str
     columns: list[str]  # of obs, that it compares
+    outcome: Outcome
+
+
+def entries_of(obs: pd.DataFrame, contrast: Any) -> list[Any]:
+    """Each contrast of a list. Weights are one contrast, and so is a column with two of its levels, baseline last."""
+    if not isinstance(contrast, list | tuple) or not contrast:
+        return [contrast]
+    if len(contrast) == 3 and (name := find_column(obs, contrast[0])):
+        levels = [level_name(item) for item in contrast[1:]]
+        are_levels = all(matching(level, set(level_names(obs[name]))) for level in levels)
+        if are_levels or not any(_names_a_column(obs, level) for level in levels):
+            return [" - ".join(f"{quoted(name)}[{level}]" for level in levels)]
+    if isinstance(contrast[0], str | Mapping) or any(isinstance(item, str) for item in np.ravel(contrast[0])):
+        return [entry for item in contrast for entry in entries_of(obs, item)]
+    return [contrast]
+
+
+def implied_design(obs: pd.DataFrame, contrasts: list[Any]) -> str:
+    """The columns that the contrasts name, crossed."""
+    typed = ", ".join(map(str, contrasts))
+    text, names, end = re.sub(r"\[[^\]]*\]", "[]", typed), [], 0
+    for word in re.finditer(r"`|[^\W\d]\w*", text):
+        if word.start() >= end and (found := longest_name(text, word.start(), lambda n: find_column(obs, n))):
+            name, end = found
+            names.append(f"C({quoted(name)})" if text[end : end + 1] == "[" else quoted(name))
+    if not names:
+        raise DesignError(
+            f"The contrast {typed!r} names no column of the samples, and there is no design.",
+            "Pass {design}. The columns are: {columns}.",
+            columns=examples(obs.columns, 30) or "none",
+        )
+    return "~ " + " * ".join(name for name in dict.fromkeys(names) if f"C({name})" not in names)
+
+
+def _names_a_column(obs: pd.DataFrame, text: str) -> bool:
+    return longest_name(text.lstrip("( "), 0, lambda name: find_column(obs, name)) is not None
 
 
 def read_contrast(formula: Formula, contrast: Any) -> Contrast:
@@ -44,8 +82,6 @@ def read_contrast(formula: Formula, contrast: Any) -> Contrast:
             note(
                 Explained(f"The design's last term, {contrast}, is tested.", "For another, pass {contrast}.")
             )
-    if isinstance(contrast, list | tuple) and contrast and isinstance(contrast[0], str):
-        contrast = _from_list(formula, contrast)
     if not isinstance(contrast, str):
         return _of_coefficients(formula, contrast)
     if ("[T." in contrast or contrast == "Intercept") and contrast in formula.coefficients().columns:
@@ -58,17 +94,8 @@ def read_contrast(formula: Formula, contrast: Any) -> Contrast:
             "Compare different things. An interaction needs its term in {design}, as in '~ a * b'.",
         )
     columns = [formula.variables[number].column for row in rows for _, fixed in row for number in fixed]
-    return Contrast(formula.matrix(), vectors, _described(formula, contrast, rows), columns)
-
-
-def _from_list(formula: Formula, items: Any) -> str:
-    """A column and two of its levels, the baseline last; or else contrasts to test together."""
-    variable = next((each for each in formula.variables if matching(items[0], [each.column])), None)
-    if variable is not None and len(items) == 3:
-        known = [matching(str(item), formula.columns) for item in items[1:]]
-        if not all(known) or all(matching(level_name(item), variable.levels) for item in items[1:]):
-            return " - ".join(f"{quoted(variable.column)}[{level_name(item)}]" for item in items[1:])
-    return ", ".join(map(str, items))
+    description, outcome = _described(formula, contrast, rows)
+    return Contrast(formula.matrix(), vectors, description + _averaging(formula, rows), columns, outcome)
 
 
 def _of_coefficients(formula: Formula, contrast: Any) -> Contrast:
@@ -89,7 +116,10 @@ def _of_coefficients(formula: Formula, contrast: Any) -> Contrast:
     sums = (" ".join(f"{w:+g} {name}" for w, name in zip(row, names, strict=True) if w) for row in rows)
     parts = [part for name in design.columns[rows.any(axis=0)] for part in name.split(":")]
     columns = [each.column for each in formula.variables if each.name in (p.partition("[")[0] for p in parts)]
-    return Contrast(design.to_numpy(), rows, ", ".join(sums), columns)
+    description, numbers = ", ".join(sums), {each.name for each in formula.variables if not each.levels}
+    kind = AnyDifference if len(rows) > 1 else Number if numbers.intersection(parts) else Outcome
+    outcome = kind(name=description.removeprefix("+1 "))
+    return Contrast(design.to_numpy(), rows, description, columns, outcome)
 
 
 def _vector(formula: Formula, fixed: Product) -> np.ndarray:
@@ -112,19 +142,43 @@ def _vector(formula: Formula, fixed: Product) -> np.ndarray:
     )
 
 
-def _described(formula: Formula, text: str, rows: list[Row]) -> str:
+def _described(formula: Formula, text: str, rows: list[Row]) -> tuple[str, Outcome]:
+    variables = [
+        formula.variables[number] for number in dict.fromkeys(n for _, fixed in rows[0] for n in fixed)
+    ]
+    name = variables[0].column if len({n for row in rows for _, fixed in row for n in fixed}) == 1 else ""
+    if len(rows) > 1:
+        description = f"any difference in {text.strip()}"
+        return description, AnyDifference(name=description, column=name)
+    row = sorted(rows[0], key=lambda item: -item[0])
+    description, weights = _written(formula, row), [weight for weight, _ in row]
+    if slopes := " and ".join(each.name for each in variables if not each.levels):
+        if name and weights == [1]:
+            return f"the change per unit of {description}", Number(name=slopes, column=name)
+        within = [(w, {n: level for n, level in fixed.items() if level is not None}) for w, fixed in row]
+        return description, Number(name=f"{slopes} ({_written(formula, within)})".removesuffix(" ()"))
+    if name and weights == [1, -1]:
+        positive, negative = (variables[0].levels[level or 0] for _, fixed in row for level in fixed.values())
+        return description, TwoClasses.of(name, positive, negative)
+    return description, Outcome(name=description, column=name)
+
+
+def _written(formula: Formula, row: Row) -> str:
     def named(fixed: Product) -> str:
         return ":".join(_spelled(formula.variables[number], level) for number, level in fixed.items())
 
-    if len(rows) > 1:
-        return f"any difference in {text.strip()}"
-    (weight, fixed), *others = row = sorted(rows[0], key=lambda item: -item[0])
-    if not others and weight == 1 and list(fixed.values()) == [None]:
-        return f"the change per unit of {named(fixed)}"
     signed = (
         f"{'-' if w < 0 else '+'} {'' if abs(w) == 1 else f'{abs(w):.4g} * '}{named(f)}" for w, f in row
     )
     return " ".join(signed).removeprefix("+ ")
+
+
+def _averaging(formula: Formula, rows: list[Row]) -> str:
+    """Beside an interaction, other programs give a main effect at the baseline, so say that this one is not."""
+    fixed = {number for row in rows for _, each in row for number in each}
+    others = {number for term in formula.terms if fixed <= set(term) for number in term} - fixed
+    names = " and ".join(formula.variables[number].name for number in sorted(others))
+    return f", averaged over {names}" if names else ""
 
 
 def _spelled(variable: Variable, level: int | None) -> str:

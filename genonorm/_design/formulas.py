@@ -18,7 +18,7 @@ _AS_CATEGORIES = ("C", "factor")
 _FUNCTIONS = {"log": np.log, "log2": np.log2, "log10": np.log10, "sqrt": np.sqrt}
 _CALL = re.compile(rf"({'|'.join([*_AS_CATEGORIES, *_FUNCTIONS])})\(\s*")
 _OPERATOR = re.compile(r"(?:\*\*|\^)\s*[2-4](?![\w.])|[-+*:/()]|[01](?![\w.])")
-_MOST_CODES, _MOST_TERMS = 12, 200
+_MOST_TERMS = 200
 
 
 @dataclass(frozen=True)
@@ -185,14 +185,10 @@ def _variable(values: pd.Series, function: str) -> Variable:
         numbers = _FUNCTIONS[function](numbers) if function else numbers
     if (bad := ~np.isfinite(numbers[:, 0])).any():
         raise DesignError(f"{shown} is not a number for {examples(values.index[bad])}.")
-    if not function and 3 <= len(set(names)) <= min(_MOST_CODES, len(names) / 2) and not (numbers % 1).any():
-        note(
-            Explained(
-                f"{name!r} holds {len(set(names))} whole numbers, and is fitted with a straight-line effect.",
-                "If they are codes of categories, write C({name}) in {design}.",
-                name=quoted(name),
-            )
-        )
+    if (count := len(set(names))) > 2:
+        remedy = "To compare its values as classes, write C({name}) in {design}." * (2 * count <= len(names))
+        cause = f"{shown} has {count:,} different values, and is fitted as a straight line."
+        note(Explained(cause, remedy, name=quoted(name)))
     return Variable(shown, name, (), numbers)
 
 

@@ -46,6 +46,11 @@ class TwoClasses(Outcome):
 
     kind = "two classes"
 
+    @classmethod
+    def of(cls, column: str, positive: str, negative: str, within: str = "") -> "TwoClasses":
+        name = f"{positive} vs {negative}" + (f" in {within}" if within else "")
+        return cls(name=name, column=column, positive=positive, negative=negative)
+
     @property
     def subject(self) -> str:
         return self.column or self.name

@@ -1,5 +1,6 @@
 """Categories as text, so that they match between cohorts whatever type each was read as."""
 
+import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -19,11 +20,16 @@ def level_names(values: pd.Series) -> np.ndarray:
     return np.array([level_name(value) for value in values.astype(object)], dtype=object)
 
 
+def fold_case(name: object) -> str:
+    """The same in any letter case, and whether an accent is one character or two."""
+    return unicodedata.normalize("NFC", str(name)).casefold()
+
+
 def matching(wanted: str, names: Collection[str]) -> str | None:
     """The name as it was typed, or else the only one that differs from it just in case or spacing."""
     if wanted in names:
         return wanted
-    alike = [name for name in names if str(name).casefold().split() == wanted.casefold().split()]
+    alike = [name for name in names if fold_case(name).split() == fold_case(wanted).split()]
     return alike[0] if len(alike) == 1 else None
 
 

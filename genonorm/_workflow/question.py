@@ -10,10 +10,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import pp
-from .._design.contrasts import read_contrast
+from .._design.comparisons import plan_comparisons
 from .._formats.tables.columns import storable_name
 from .._store.samples.labels import Label, find_column, read_label
-from .._store.samples.linear_designs import formula_of, main_column
 from .._store.samples.phenotypes import users_column
 from .._support.errors import DesignError, Explained, InputError, LabelError, NotFoundError
 from .._support.levels import level_name, level_names, matching
@@ -88,9 +87,8 @@ def settle(adata: AnnData, asked: Question) -> Question:
             )
         for entry in ("label", "positive"):  # the input's own would be taken for this question's
             adata.uns.pop(entry, None)
-        formula = formula_of(adata.obs, asked.design, asked.contrast)
-        label_column = main_column(formula, read_contrast(formula, asked.contrast))
-        return replace(question, design=formula.text, label=label_column)
+        plan = plan_comparisons(adata.obs, design=asked.design, contrast=asked.contrast)
+        return replace(question, design=plan.formula, label=plan.class_column)
     pp.set_label(adata, asked.label, positive=asked.positive, negative=asked.negative)
     label = read_label(adata, None, None)
     for option in ("batch", "covariates"):

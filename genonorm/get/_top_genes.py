@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._store.results.gene_tables import GeneTable, read_gene_table
+from .._numerics.linear.moderation import t_pvalue
+from .._store.results.gene_tables import GeneTable, qvalues, read_gene_table
 from .._support.errors import InputError
 from .._support.parameters import require_count, require_number
 
@@ -31,8 +32,8 @@ def top_genes(
     n
         Keep at most this many. With no option, every gene is listed.
     min_log2fc
-        Keep the genes whose log2 fold change is at least this, up or down. The q-values are not changed: they
-        test for any difference, not for one this large.
+        Keep the genes whose log2 fold change is at least this, up or down. Their p-values and q-values are then
+        those of a change this large, as if :func:`genonorm.tl.differential` had been given it.
     step
         Which of the table's tests sorts and filters it; by default its first. :func:`genonorm.tl.differential`
         has ``"differs"`` and ``"beyond_factors"``.
@@ -52,7 +53,7 @@ def top_genes(
     >>> import genonorm as gn
     >>> adata = gn.datasets.leukemia()
     >>> gn.tl.differential(adata, "lineage", positive="T", n_factors=0)
-    >>> gn.get.top_genes(adata, "differential", fdr=0.01, min_log2fc=4, n=1)["symbol"].tolist()
+    >>> gn.get.top_genes(adata, "differential", fdr=0.01, min_log2fc=3, n=1)["symbol"].tolist()
     ['CD3D']
     """
     if fdr is not None:
@@ -65,24 +66,27 @@ def top_genes(
     table, columns = stored.frame, stored.columns(step)
     symbols = adata.var.get("symbol", adata.var_names)
     table.insert(0, "symbol", pd.Series(symbols.to_numpy(object, na_value=np.nan), table.index, dtype=object))
-    table = table.iloc[_order(stored, step)]
+    if min_log2fc:
+        _retest(stored, min_log2fc)
+    table = table.iloc[stored.order(step)]
     if fdr is not None:
         table = table[table[columns.qvalue] <= fdr]
     if min_log2fc:
-        if columns.effect is None:
-            raise InputError(
-                f"The test under {key!r} has no fold change.",
-                "Leave out {min_log2fc}, or use tl.differential with two classes or one contrast.",
-                run_remedy="Leave out {min_log2fc}, or give {contrast} two groups to compare.",
-            )
         table = table[table[columns.effect].abs() >= min_log2fc]
     return table.iloc[:n].copy()
 
 
-def _order(table: GeneTable, step: str | None) -> np.ndarray:
-    """Missing values give genes different degrees of freedom, so a linear model's p-value goes before its t."""
-    columns = table.columns(step)
-    weakness = -table.frame[columns.statistic].abs().to_numpy()
-    if columns.mean is None:
-        return np.argsort(weakness, kind="stable")
-    return np.lexsort((weakness, table.frame[columns.pvalue].to_numpy()))
+def _retest(stored: GeneTable, least: float) -> None:
+    """Filtering on the estimate alone would keep no error rate."""
+    for columns in stored.steps.values():
+        if columns.effect is None:
+            raise InputError(
+                f"The test of {stored.outcome.name} has no fold change.",
+                "Leave out {min_log2fc}, or use tl.differential with two classes or one contrast.",
+                run_remedy="Leave out {min_log2fc}, or give {contrast} two groups to compare.",
+            )
+        table, ending = stored.frame, columns.pvalue.removeprefix("pvalue")
+        if f"df{ending}" in table:
+            effect, se, df = table[[columns.effect, f"se{ending}", f"df{ending}"]].to_numpy().T
+            table[columns.pvalue] = pvalues = t_pvalue(effect, se, df, least)
+            table[columns.qvalue] = qvalues(pvalues)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
+from .._design.covariates import covariate_table
 from .._design.formulas import quoted, read_formula
 from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.least_squares import coefficients, fit
@@ -14,7 +15,6 @@ from .._numerics.linear.model import Model
 from .._store.fingerprints import fingerprint, require_current
 from .._store.records import new_record
 from .._store.results.factors import read_factors
-from .._store.samples.design import covariate_table
 from .._store.samples.labels import column, find_column
 from .._store.values.layers import check_key, store
 from .._store.values.leakage import merged, supervision
@@ -155,7 +155,7 @@ def _kept(adata: AnnData, keep: Any) -> tuple[np.ndarray, list[str]]:
 
 def _batch_columns(adata: AnnData, name: str) -> np.ndarray:
     """Columns that sum to zero over the batches, so that each gene ends at the mean of its batches."""
-    values = covariate_table(adata, [name])[name]
+    values = covariate_table(adata.obs, [name])[name]
     names = level_names(values)
     if (missing := adata.obs_names[names == ""]).size:
         raise DesignError(

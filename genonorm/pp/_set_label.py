@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._design.classes import as_classes, two_sides
 from .._formats.tables.columns import storable_name
 from .._store.samples.labels import label_column, read_label
 from .._store.samples.phenotypes import POOLED, read_phenotype
 from .._store.values.layers import check_samples, writable
-from .._support.errors import LabelError
-from .._support.levels import level_name, level_names, matching
-from .._support.messages import examples, note
+from .._support.levels import level_names, matching
+from .._support.messages import note
 
 
 def set_label(
@@ -49,11 +49,11 @@ def set_label(
     """
     check_samples(adata)
     name = label_column(adata, column)
-    levels, positives, negatives = level_names(adata.obs[name]), _as_classes(positive), _as_classes(negative)
+    levels, positives, negatives = level_names(adata.obs[name]), as_classes(positive), as_classes(negative)
     counts = Counter(levels[levels != ""])
     chosen, pooled = next(iter(positives), None), None
     if len(counts) > 2 or negatives or len(positives) > 1:
-        cases, controls = _two_sides(name, counts, positives, negatives)
+        cases, controls = two_sides(name, counts, positives, negatives)
         chosen = " or ".join(cases)
         if len(counts) > 2:
             codes = np.select([np.isin(levels, controls), np.isin(levels, cases)], [0, 1], -1)
@@ -72,43 +72,3 @@ def set_label(
     out.uns["label"], out.uns["positive"] = label, chosen
     note(f"Label {read_phenotype(out)}.")
     return out if copy else None
-
-
-def _as_classes(given: Any) -> list[str]:
-    several = pd.api.types.is_list_like(given)
-    return [level_name(value) for value in (given if several else [given]) if value is not None]
-
-
-def _two_sides(
-    name: str, counts: Counter[str], positives: list[str], negatives: list[str]
-) -> tuple[list[str], list[str]]:
-    found = ", ".join(f"{level!r} ({count})" for level, count in counts.most_common(12))
-    found += " ..." if len(counts) > 12 else ""
-    for option, values in (("positive", positives), ("negative", negatives)):
-        if unknown := [value for value in values if matching(value, counts) is None]:
-            raise LabelError(
-                f"{unknown[0]!r} is not a class of {name!r}, which has {found or 'none'}.",
-                about=option,
-                column=name,
-                classes=list(counts),
-            )
-    cases, controls = (
-        list(dict.fromkeys(str(matching(value, counts)) for value in side)) for side in (positives, negatives)
-    )
-    if both := [level for level in cases if level in controls]:
-        raise LabelError(
-            f"{examples(both)} cannot be both cases and controls.", "Check {positive} and {negative}."
-        )
-    # Only a single class is implied: pooling the rest would count "unknown" and typing slips as controls.
-    if len(rest := [level for level in counts if level not in cases + controls]) == 1:
-        cases, controls = cases or rest, controls or rest
-    if not cases or not controls:
-        raise LabelError(
-            f"The label {name!r} has {len(counts)} classes: {found}.",
-            "Name the cases with {positive} and the controls with {negative}. Each takes one class or several, "
-            "and samples of any other class are left out. For a question about all the classes, or about a "
-            "number, use {design} and {contrast}.",
-            column=name,
-            classes=list(counts),
-        )
-    return cases, controls

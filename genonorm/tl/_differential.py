@@ -3,46 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._numerics.linear.analysis import Analysis, Outcome, analyze
-from .._numerics.linear.blocks import Blocks
-from .._numerics.linear.model import Clusters
-from .._numerics.linear.moderation import margin
+from .._design.comparisons import Plan, plan_comparisons
+from .._design.linear_designs import linear_design
 from .._store.fingerprints import fingerprint
-from .._store.records import Record, find_record, new_record
-from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, Columns, qvalues, store_gene_table
-from .._store.samples.linear_designs import Question, from_formula, two_classes
-from .._store.values.expressed_genes import EXPRESSED
-from .._store.values.layers import check_key, check_samples
-from .._store.values.lineage import read_prepared, testable_genes
-from .._store.values.log_layers import library_sizes, require_logged, require_untouched
-from .._support.errors import DataWarning, DesignError, Explained, InputError
-from .._support.messages import note, warn
-from .._support.parallel import serial_blas
-from .._support.parameters import as_names, require_count
-
-_NEGATIVE = -0.1  # a correlation of repeats that is more than rounding
-_SMALL_CLASS = 10  # samples: a mean of so few is not normal in its tails
-_LOPSIDED = 5  # times as many in the other class, which then no longer offsets that
+from .._store.records import new_record
+from .._store.results.linear_fits import check_fit_keys, findings_of, store_findings
+from .._store.samples.labels import label_column, read_groups
+from .._store.values.layers import check_samples
+from .._support.columns import column, find_column
+from .._support.errors import DesignError, InputError
+from .._support.messages import note
+from .._support.parameters import as_names, require_count, require_number
+from ._linear_tests import linear_tests
 
 
 def differential(
     adata: AnnData,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     *,
     positive: Any = None,
+    negative: Any = None,
+    numeric: str | Sequence[str] = (),
     covariates: str | Sequence[str] = (),
     paired: str | None = None,
     groups: str | ArrayLike | None = None,
     design: str | None = None,
     contrast: Any = None,
+    min_log2fc: float | None = None,
     n_factors: int | None = None,
     trend: bool = False,
     layer: str | None = None,
@@ -53,25 +46,33 @@ def differential(
 
     Each gene is regressed on the design, and the variances are shrunk together: ``s^2`` on ``d`` degrees of
     freedom becomes ``(d0 s0^2 + d s^2) / (d0 + d)``, as in limma. The second test adds factors found in what
-    the design leaves unexplained. Read the result with :func:`genonorm.get.top_genes` and
-    :func:`genonorm.get.factors`.
+    the design leaves unexplained. Where a few samples carry a comparison, or noisier ones, both tests also allow
+    for the spread of those very samples. Read the result with :func:`genonorm.get.top_genes`,
+    :func:`genonorm.get.comparisons` and :func:`genonorm.get.factors`.
 
     Parameters
     ----------
     adata
         Samples by genes, in log2, with or without missing values. A Dask array is read in blocks of genes.
     label
-        The obs column with two classes; `None` reads the one named in ``uns["label"]``. A sample with a
-        missing label is left out.
-    positive
-        The class of the cases. Needed unless the column is boolean, 0/1 or -1/+1.
+        The obs column with the classes or the number; `None` reads the one named in ``uns["label"]``. Several
+        classes are fitted once, for the test of any difference and for every pair; beyond six, for each against
+        the rest. Two columns are crossed, for the classes that differ in one of them, and the interaction. A
+        sample with a missing label is left out, and so is a class of one among several.
+    positive, negative
+        The class of the cases and of the controls, or a list of classes to pool. Two classes need one of them,
+        unless the column is boolean, 0/1 or -1/+1. `negative` alone compares each other class with that one.
+    numeric
+        Columns to fit as a straight line, though they hold a few whole numbers. Otherwise such a label is taken
+        as classes, and such a column that is named like a batch as categories.
     covariates
-        Numeric or categorical obs columns to adjust for, such as a batch.
+        Numeric or categorical obs columns to adjust for. A few samples that lack one are left out.
     paired
         An obs column, such as the patient, within which the comparison is made.
     groups
-        An obs column that marks repeated samples of a patient, for a comparison between patients. They share
-        one correlation, pooled over the genes.
+        An obs column that marks the repeated samples of a patient. Those of one condition are averaged, as
+        they are within a pair, and a patient's conditions are then compared with each other. Where patients
+        are compared too, they share one correlation, pooled over the genes. ``"none"`` averages nothing.
     design
         In place of `label`, a formula of obs columns, such as ``"~ genotype * treatment + age"``. A column
         may be wrapped in ``C()`` for categories, ``log()``, ``log2()``, ``log10()`` or ``sqrt()``. It is never
@@ -79,8 +80,11 @@ def differential(
     contrast
         What to test; by default the design's last term. As text: ``"group[B] - group[A]"``; a column, for
         its slope or for any difference between its levels; an interaction, ``"genotype:treatment"``; or
-        several joined by commas, for one F test. Also ``["group", "B", "A"]``, a list of texts, or weights
-        for the design's coefficients: a vector, a mapping by name, or a matrix with one contrast a row.
+        several joined by commas, for one F test. Also ``["group", "B", "A"]``, or weights for the design's
+        coefficients: a vector, a mapping by name, or a matrix with one contrast a row. Each entry of a list is a
+        comparison of its own; beside `label`, one more.
+    min_log2fc
+        Test whether a gene changes by more than this, as limma's ``treat`` does. An F test takes no threshold.
     n_factors
         The number of hidden factors. `None` estimates it, and 0 leaves the second test out.
     trend
@@ -95,11 +99,12 @@ def differential(
 
     Returns
     -------
-    `None`, or the copy. Writes the gene table, ``varm[key_added]``: ``log2fc`` with its 95% interval
-    ``ci_low`` and ``ci_high``, ``mean``, ``t``, ``pvalue`` and ``qvalue``; and, given the factors,
-    ``log2fc_factors``, ``t_factors``, ``pvalue_factors`` and ``qvalue_factors``. An F test adds ``F`` and
+    `None`, or the copy. Writes the gene table, ``varm[key_added]``: ``mean``, ``log2fc`` (for a number, the slope)
+    with ``se`` and its 95% interval ``ci_low`` and ``ci_high``, the moderated ``t``, ``df``, ``pvalue`` and
+    ``qvalue``; and the same given the factors, as ``log2fc_factors`` and so on. An F test adds ``F`` and
     ``F_factors``, and has NaN for fold changes and t. A constant or unexpressed gene has NaN throughout. Also
-    writes the factors, ``obsm[key_added + "_factors"]``, and the record, ``uns[key_added]``.
+    writes the factors, ``obsm[key_added + "_factors"]``, and the record, ``uns[key_added]``. With several
+    comparisons this is their joint test, and each has all three under a key of its own.
 
     Examples
     --------
@@ -114,187 +119,70 @@ def differential(
     'the change per unit of age'
     """
     check_samples(adata)
-    _check_options(adata, key_added, n_factors, trend)
-    if design is None and contrast is None:
-        question = two_classes(adata, label, positive, covariates, paired, groups)
-    elif label is None and positive is None:
-        question = from_formula(adata, design, contrast, covariates, paired, groups)
-    else:
-        raise DesignError(
-            "A design and a contrast take the place of the label, and both were given.",
-            "Leave out {label} and {positive}, and name that column in {design}.",
-        )
-    rows = question.rows
-    require_untouched(adata, layer)
-    require_logged(adata, layer, rows)
-    matrix, libraries = read_prepared(adata, layer), library_sizes(adata, layer)
-    if not (genes := np.flatnonzero(testable_genes(adata, layer, rows))).size:
-        raise InputError(
-            "No gene is expressed and varies over these samples.", "Check the layer and the samples."
-        )
-    with serial_blas():
-        result = analyze(
-            Blocks(matrix.values, rows, genes),
-            question.model,
-            groups=question.groups,
-            libraries=None if libraries is None else libraries[rows],
-            trend=trend,
-            n_factors=n_factors,
-        )
-    _explain(adata, question, result, None if libraries is None else libraries[rows], n_factors)
+    _check_options(paired, min_log2fc, n_factors, trend)
+    if design is None and (label is not None or contrast is None):
+        label = [label_column(adata, name) for name in _as_labels(label)]
+        if positive is None and negative is None and label == [adata.uns.get("label")]:
+            positive = adata.uns.get("positive")
+    plan = plan_comparisons(
+        adata.obs,
+        label,
+        positive=positive,
+        negative=negative,
+        design=design,
+        contrast=contrast,
+        numeric=numeric,
+        covariates=covariates,
+    )
+    check_fit_keys(adata, key_added, len(plan.parts))
+    if min_log2fc:
+        _check_threshold(plan, min_log2fc)
+    merge = not (
+        isinstance(groups, str) and groups.casefold() == "none" and not find_column(adata.obs, groups)
+    )
+    groups, names = groups if merge else None, as_names(covariates)
+    numbers = [str(column(adata.obs, name).name) for name in as_names(numeric)]
+    pairs, repeats = (read_groups(adata, each, plan.rows) for each in (paired, groups))
+    linear = linear_design(adata.obs, plan, names, pairs, repeats, numeric=numbers, merge=merge)
+    analysis, genes = linear_tests(adata, linear, layer, n_factors=n_factors, trend=trend)
 
-    params = {"covariates": np.array(as_names(covariates), str), "paired": paired, "n_factors": n_factors}
+    named = {"paired": paired, "groups": groups if isinstance(groups, str) else None}
+    settings = {"min_log2fc": min_log2fc, "n_factors": n_factors, "trend": bool(trend)}
     record = new_record(
         "tl.differential",
         layer=layer,
-        samples=adata.obs_names[rows],
-        params=params | {"groups": groups if isinstance(groups, str) else None, "trend": bool(trend)},
-        read=fingerprint(adata, [layer], question.columns, rows=rows),
-        **question.entries,
-        **_summary(result),
+        samples=adata.obs_names[plan.rows],
+        params={"covariates": np.array(names, str)} | named | settings,
+        read=fingerprint(adata, [layer], [*linear.columns, *named.values()], rows=plan.rows),
     )
-    table = _gene_table(result, question.unit).set_axis(genes).reindex(range(adata.n_vars))
-    out = store_gene_table(
-        adata, key_added, table.set_axis(adata.var_names), record, _steps(result), copy=copy
-    )
-    _store_factors(adata if out is None else out, f"{key_added}_factors", result, rows)
-    return out
+    findings = findings_of(linear, analysis, genes, record, min_log2fc)
+    return store_findings(adata, key_added, findings, plan.rows, copy=copy)
 
 
-def _check_options(adata: AnnData, key: str, n_factors: int | None, trend: bool) -> None:
-    check_key(adata, key, slot="varm")
-    if f"{key}_factors" in adata.obsm and find_record(adata, key) is None:
-        raise InputError(f"obsm['{key}_factors'] holds something else.", "Choose another key_added.")
+def _as_labels(label: Any) -> list[Any]:
+    are_names = isinstance(label, list | tuple) and 0 < len(label) <= 3
+    return list(label) if are_names else [label]
+
+
+def _check_options(paired: Any, min_log2fc: float | None, n_factors: int | None, trend: bool) -> None:
+    if paired is not None and not isinstance(paired, str):
+        raise DesignError(
+            f"The pairs must be named by one column, not by a {type(paired).__name__}.",
+            "Give {paired} the column that says which patient each sample came from.",
+        )
+    if min_log2fc is not None:
+        require_number("min_log2fc", min_log2fc, zero=True)
     if n_factors is not None:
         require_count("n_factors", n_factors, least=0)
     if not isinstance(trend, bool | np.bool_):
         raise InputError(f"trend={trend!r} must be True or False.")
 
 
-def _explain(
-    adata: AnnData, question: Question, result: Analysis, libraries: np.ndarray | None, n_factors: int | None
-) -> None:
-    if libraries is not None and result.weighted:
-        note("The values come from counts, so each is weighted by its precision.")
-        scarce = np.mean(result.plain.fit.mean + np.log2(libraries / 1e6).mean() < 1)
-        if EXPRESSED not in adata.var and scarce > 0.1:
-            warn(
-                DataWarning(
-                    f"{scarce:.0%} of the genes have under two reads in a typical sample, which distorts the "
-                    "weights and the shrinking of variances.",
-                    "Run pp.filter_counts before pp.log_cpm.",
-                )
-            )
-    _warn_if_lopsided(question)
-    _explain_repeats(question, result)
-    if result.factors is not None and n_factors is None:
-        found = "No hidden factor was found."
-        if count := len(result.factors.shares):
-            share = result.factors.label_share
-            found = f"{count} hidden factor(s) were found, and explain {share:.0%} of what is tested."
-        note(Explained(found, "To set their number, pass {n_factors}."))
-
-
-def _warn_if_lopsided(question: Question) -> None:
-    if (is_positive := question.entries.get("is_positive")) is not None:
-        fewer, more = np.sort(np.bincount(is_positive))
-        if fewer <= _SMALL_CLASS and more > _LOPSIDED * fewer:
-            warn(
-                DataWarning(
-                    f"One class has {fewer} sample(s) and the other {more:,}. One unusual sample in the small class "
-                    "can then put a gene on the list, so expect more false genes than the FDR says.",
-                    "Look at the values of each gene that you rely on, with pl.gene.",
-                    run_remedy="In the report, look at the values of each gene that you rely on.",
-                )
-            )
-
-
-def _explain_repeats(question: Question, result: Analysis) -> None:
-    groups = question.groups
-    within_groups = groups is not None and replace(question.model, clusters=Clusters(groups)).estimable
-    if (result.plain.correlation or 0) < _NEGATIVE and not within_groups:
-        warn(
-            DataWarning(
-                f"Repeated samples have a correlation of {result.plain.correlation:.2f}. That is unlikely to be real, "
-                "and allowing for it makes a comparison between their groups less strict.",
-                "Check that the groups are patients or batches. If they are few, compare with a run without them.",
-            )
+def _check_threshold(plan: Plan, min_log2fc: float) -> None:
+    if not any(each.outcome.is_signed for each in plan.comparisons):
+        raise InputError(
+            f"The test of {plan.main.description} has no fold change.",
+            "Leave out {min_log2fc}, or give {contrast} two groups to compare.",
         )
-    elif result.plain.correlation is not None:
-        note(
-            f"Repeated samples have a correlation of {result.plain.correlation:.2f}, which the tests allow for."
-        )
-    elif within_groups:
-        note("The design already accounts for the repeated samples, so they need no correlation.")
-    elif groups is not None:
-        warn(
-            DataWarning(
-                "Too few groups are compared to measure how groups vary, so each sample counts as independent. "
-                "The genes differ between these groups, and may not between others like them.",
-                "Check {groups}: it should name the patient or animal, with several in each class.",
-            )
-        )
-
-
-def _summary(result: Analysis) -> Record:
-    plain, factors, adjusted = result.plain, result.factors, result.adjusted
-    summary = {
-        "test": "t" if plain.model.n_tested == 1 else "F",
-        "tested": plain.model.tested,
-        "directions": plain.model.columns[:, -plain.model.n_tested :],
-        "n_tested_genes": np.count_nonzero(~np.isnan(plain.pvalue)),
-        "residual_df": plain.model.df,
-        "prior_df": plain.moderated.prior_df,
-        "weighted": result.weighted,
-        "correlation": plain.correlation,
-    }
-    if factors is None or adjusted is None:
-        return summary
-    return summary | {
-        "n_factors": len(factors.shares),
-        "label_share": factors.label_share,
-        "inflation": adjusted.inflation,
-        "factors": {"share": factors.shares, "label_correlation": factors.correlations},
-    }
-
-
-def _gene_table(result: Analysis, unit: float) -> pd.DataFrame:
-    plain = result.plain
-    columns, half = _columns(plain, unit), unit * margin(plain.fit, plain.moderated)
-    change, mean = columns["log2fc"], np.where(np.isnan(plain.pvalue), np.nan, plain.fit.mean)
-    columns = {"log2fc": change, "ci_low": change - half, "ci_high": change + half, "mean": mean} | columns
-    if result.adjusted is not None:
-        columns |= {f"{name}_factors": values for name, values in _columns(result.adjusted, unit).items()}
-    return pd.DataFrame(columns)
-
-
-def _columns(test: Outcome, unit: float) -> dict[str, np.ndarray]:
-    significance = {"pvalue": test.pvalue, "qvalue": qvalues(test.pvalue)}
-    if test.model.n_tested == 1:
-        return {"log2fc": unit * test.fit.coefficient, "t": test.statistic} | significance
-    none = np.full(len(test.pvalue), np.nan)
-    return {"log2fc": none, "t": none, "F": test.statistic} | significance
-
-
-def _steps(result: Analysis) -> dict[str, Columns]:
-    single = result.plain.model.n_tested == 1
-    endings = {DIFFERS: ""} | ({} if result.adjusted is None else {BEYOND_FACTORS: "_factors"})
-    return {
-        step: Columns(
-            ("t" if single else "F") + ending,
-            f"pvalue{ending}",
-            f"qvalue{ending}",
-            effect=f"log2fc{ending}" if single else None,
-            mean="mean",
-        )
-        for step, ending in endings.items()
-    }
-
-
-def _store_factors(adata: AnnData, key: str, result: Analysis, rows: np.ndarray) -> None:
-    if result.factors is None:
-        adata.obsm.pop(key, None)
-        return
-    values = np.full((adata.n_obs, len(result.factors.shares)), np.nan)
-    values[rows] = result.factors.values
-    adata.obsm[key] = values
+    joint = " The joint test of all comparisons has no threshold." if plan.parts else ""
+    note(f"Genes are tested for a log2 change of more than {min_log2fc:g}.{joint}")

@@ -51,11 +51,16 @@ def test_designs_that_cannot_be_fitted(options, cause):
         read_design(study(copy=["a", "b"] * 6, **numbers), "y", **options)
 
 
-def test_batch_codes_are_noted_until_they_are_made_categories(caplog):
-    adata = study(60, run=np.arange(60) // 4 + 1, age=np.random.default_rng(0).integers(20, 80, 60))
+def test_batch_codes_are_categories_and_other_whole_numbers_a_line(caplog):
+    adata = study(60, run=np.arange(60) // 4 + 1, grade=np.arange(60) % 3)
     with caplog.at_level(logging.INFO, "genonorm"):
-        assert read_design(adata, "y", covariates=["run", "age"]).matrix.shape[1] == 3
-        adata.obs["run"] = adata.obs["run"].astype("category")
-        assert read_design(adata, "y", covariates=["run", "age"]).matrix.shape[1] == 16
-    (noted,) = caplog.records
-    assert "categorical='run'" in noted.args[0].remedy_in_a_run()
+        assert read_design(adata, "y", covariates=["run", "grade"]).matrix.shape[1] == 16
+    assert "categorical='grade'" in caplog.records[1].args[0].remedy_in_a_run()
+
+
+def test_nested_batches_and_a_few_missing_covariates(caplog):
+    age = np.r_[np.nan, np.random.default_rng(0).normal(size=23)]
+    adata = study(24, site=np.repeat(["a", "b"], 12), plate=np.repeat(list("wxyz"), 6), age=age)
+    with caplog.at_level(logging.INFO, "genonorm"):
+        design = read_design(adata, "y", covariates=["site", "plate", "age"])
+    assert design.matrix.shape == (23, 5) and "left out: 's0'" in caplog.text

@@ -171,7 +171,7 @@ def test_the_smallest_studies(n, p):
 def test_one_group_in_each_class_is_no_replication():
     adata = hidden_batch(p=30)
     adata.obs["mouse"] = adata.obs["case"]
-    with pytest.warns(DataWarning, match="Too few groups"):
+    with refused(adata, "Too few groups", DesignError):
         gn.tl.differential(adata, groups="mouse")
 
 
@@ -187,7 +187,8 @@ def test_repeated_samples_do_not_count_as_patients():
     adata = ad.AnnData(values, obs={"case": np.arange(48) < 24, "patient": np.arange(48) // 4})
     assert (table(adata, "case", n_factors=0)["pvalue"] < 0.05).mean() > 0.2
     gn.tl.differential(adata, "case", groups="patient")
-    assert adata.uns["differential"]["correlation"] == pytest.approx(0.8, abs=0.03)
+    means = ad.AnnData(values.reshape(12, 4, -1).mean(axis=1), obs={"case": np.arange(12) < 6})
+    np.testing.assert_allclose(adata.varm["differential"], table(means, "case"), rtol=1e-8)
     assert ((adata.varm["differential"][["pvalue", "pvalue_factors"]] < 0.05).mean() < 0.1).all()
 
 
@@ -303,7 +304,7 @@ def test_layers_that_must_not_be_tested():
 def test_top_genes_follows_the_step_and_the_fold_change():
     adata = hidden_batch()
     gn.tl.differential(adata)
-    result = adata.varm["differential"]
+    result = table(adata, min_log2fc=1)
     listed = gn.get.top_genes(adata, "differential", fdr=0.1, min_log2fc=1, step="beyond_factors")
     wanted = result[(result["qvalue_factors"] <= 0.1) & (result["log2fc_factors"].abs() >= 1)]
     assert listed.index.tolist() == wanted.sort_values("pvalue_factors").index.tolist() != []

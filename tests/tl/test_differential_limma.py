@@ -8,6 +8,9 @@ import pandas as pd
 import pytest
 
 import genonorm as gn
+from genonorm._numerics.linear.analysis import analyze
+from genonorm._numerics.linear.blocks import Blocks
+from genonorm._numerics.linear.model import Model
 
 SAMPLES, VALUES, EXPECTED, CORRECTED = (
     pd.read_csv(Path(__file__).parents[1] / "reference" / f"linear_{name}.tsv.gz", sep="\t")
@@ -30,11 +33,8 @@ EXACT = {
     "trend": ("logs", {"trend": True}),
 }
 CLOSE = {
-    "repeated": ("logs", {"groups": "patient"}),
-    "repeated_missing": ("gaps", {"groups": "patient"}),
     "voom": ("counts", {"covariates": "batch"}),
     "voom_paired": ("counts", {"paired": "pair"}),
-    "voom_repeated": ("counts", {"groups": "patient"}),
 }
 
 
@@ -73,6 +73,23 @@ def test_is_close_to_limma(case):
     np.testing.assert_allclose(
         ours[["log2fc", "ci_low", "mean"]], expected[["log2fc", "ci_low", "mean"]], atol=0.003
     )
+
+
+@pytest.mark.parametrize(
+    ("case", "values"), [("repeated", "logs"), ("repeated_missing", "gaps"), ("voom_repeated", "counts")]
+)
+def test_the_pooled_correlation_is_close_to_limmas(case, values):
+    adata, expected, libraries = study(values), EXPECTED[EXPECTED["case"] == case], None
+    if values == "counts":
+        gn.pp.filter_counts(adata)
+        gn.pp.log_cpm(adata)
+        adata.X, libraries = adata.layers["log_cpm"], adata.obs["log_cpm_library_size"].to_numpy()
+    blocks = Blocks(adata.X, np.arange(18), expected["gene"].to_numpy())
+    model = Model(np.ones((18, 1)), SAMPLES[["case"]].to_numpy(float))
+    groups = pd.factorize(SAMPLES["patient"])[0]
+    ours = analyze(blocks, model, groups=groups, libraries=libraries, n_factors=0).tests[0].plain
+    np.testing.assert_allclose(ours.statistic, expected["statistic"], rtol=0.003, atol=0.003)
+    np.testing.assert_allclose(ours.effect, expected["log2fc"], atol=0.003)
 
 
 def test_the_filter_and_tmm_equal_edger():

@@ -1,18 +1,21 @@
-"""Both linear tests of every gene: given the design, and given hidden factors as well."""
+"""Both linear tests of every gene, for each contrast: given the design, and given hidden factors as well."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..._support.errors import DesignError, InputError
 from .blocks import Blocks
+from .censoring import common_limit
 from .correlation import is_identified, pooled_correlation
 from .counts import PrecisionWeights
 from .factors import Factors, find_factors, most_factors
 from .inflation import inflation
-from .least_squares import Fit, Weights, fit
+from .least_squares import Fit, Weights, fit, fit_contrasts
 from .model import Clusters, Model
-from .moderation import Moderated, moderate, statistics
+from .moderation import Moderated, f_pvalue, moderate, t_pvalue
+from .unequal import Guard, guards
 
 _GENES_FOR_CORRELATION = 2000
 # The few genes that vary far more than their like are missed by a fit to all; a firmer prior would list them.
@@ -20,76 +23,123 @@ _MOST_PRIOR_DF = 6.0
 
 
 @dataclass(frozen=True)
-class Outcome:
-    model: Model
-    fit: Fit
-    moderated: Moderated
-    statistic: np.ndarray
-    pvalue: np.ndarray
-    inflation: float = 1.0
+class Test:
+    """One entry for each gene. An F test has NaN for `effect` and `se`."""
 
-    @property
-    def correlation(self) -> float | None:
-        return None if self.model.clusters is None else self.model.clusters.correlation
+    statistic: np.ndarray  # the moderated t or F
+    pvalue: np.ndarray
+    effect: np.ndarray
+    se: np.ndarray  # this and `df` are those behind the p-value, which a guard may have made more cautious
+    df: np.ndarray
+    inflation: float
+    is_guarded: bool
+
+
+@dataclass(frozen=True)
+class Tests:
+    plain: Test
+    adjusted: Test | None
 
 
 @dataclass(frozen=True)
 class Analysis:
-    weighted: bool
-    plain: Outcome
+    tests: list[Tests]  # for each contrast
+    model: Model  # with the correlation of repeats
+    fit: Fit
+    prior_df: float
+    is_weighted: bool
+    limit: float | None  # values under it were taken as missing
     factors: Factors | None = None
-    adjusted: Outcome | None = None
+    adjusted_model: Model | None = None
 
 
 def analyze(
     blocks: Blocks,
     model: Model,
+    contrasts: Sequence[np.ndarray] | None = None,
     *,
-    groups: np.ndarray | None,
-    libraries: np.ndarray | None,
-    trend: bool,
-    n_factors: int | None,
+    groups: np.ndarray | None = None,
+    libraries: np.ndarray | None = None,
+    trend: bool = False,
+    n_factors: int | None = None,
 ) -> Analysis:
-    """With `groups`, `model` has no clusters. With `libraries`, the values are log CPM and get weights."""
+    """By default all tested columns are one contrast. With `groups`, which share a correlation, `model` has no
+    clusters. With `libraries`, the values are log CPM and get weights.
+    """
+    contrasts = contrasts or [np.eye(model.n_tested)]
     weights = None if libraries is None else PrecisionWeights.learn(blocks, model, libraries)
     first = _with_correlation(blocks, model, groups, weights)
-    fitted = fit(blocks, first, weights)
-    if not (usable := np.count_nonzero(~np.isnan(fitted.variance + fitted.scores[0]))):
+    fits = fit_contrasts(blocks, first, contrasts, weights)
+    if (limit := common_limit(blocks, first, fits[0])) is not None:
+        blocks = blocks.above(limit)
+        fits = fit_contrasts(blocks, first, contrasts, weights)
+    if not (usable := np.count_nonzero(~np.isnan(fits[0].variance + fits[0].scores[0]))):
         raise InputError(
             "No gene can be tested: each is constant over these samples, or has too many missing values.",
             "Check the layer and the samples.",
         )
-    moderated = moderate(fitted.variance, fitted.df, [fitted.mean] if trend else [])
-    plain = Outcome(first, fitted, moderated, *statistics(fitted, moderated))
+    moderated = moderate(fits[0].variance, fits[0].df, [fits[0].mean] if trend else [])
+    plain = _tests(fits, moderated, guards(blocks, first, contrasts, weights), inflate=False)
+    tests = [Tests(test, None) for test in plain]
+    result = Analysis(tests, first, fits[0], moderated.prior_df, weights is not None, limit)
     if n_factors == 0:
-        return Analysis(weights is not None, plain)
+        return result
     if n_factors is not None and n_factors > (most := most_factors(first.df, int(usable))):
         raise DesignError(
             f"{n_factors} hidden factors are too many: {first.df} residual degrees of freedom and {usable:,} "
             f"genes allow at most {most}.",
             "Lower {n_factors}, or leave it out to have it estimated.",
         )
-    factors = find_factors(blocks, first, fitted if weights is None else fit(blocks, first), n_factors)
-    before, after, second = fitted, fitted, first
+    factors = find_factors(blocks, first, fits[0] if weights is None else fit(blocks, first), n_factors)
+    before, second = fits[0], first
     if factors.shares.size:
-        some = replace(blocks, genes=blocks.genes[:: -(-len(blocks.genes) // _GENES_FOR_CORRELATION)])
+        some = blocks.sample(_GENES_FOR_CORRELATION)
         second = _with_correlation(some, model.given(factors.values), groups, weights)
         if groups is not None:
             before = fit(blocks, replace(model, clusters=second.clusters), weights)
-        after = fit(blocks, second, weights)
-    return Analysis(weights is not None, plain, factors, _adjusted(second, before, after))
+        fits = fit_contrasts(blocks, second, contrasts, weights)
+    moderated = _moderate_given_factors(before, fits[0])
+    adjusted = _tests(fits, moderated, guards(blocks, second, contrasts, weights), inflate=True)
+    return replace(result, tests=list(map(Tests, plain, adjusted)), factors=factors, adjusted_model=second)
 
 
-def _adjusted(model: Model, before: Fit, after: Fit) -> Outcome:
+def _moderate_given_factors(before: Fit, after: Fit) -> Moderated:
     """A gene that the factors move much is noisier in other ways too, so its prior variance follows that."""
     moved = np.nan_to_num(before.variance * before.df - np.nan_to_num(after.variance) * after.df).clip(0)
     trends = [after.mean]
     if (typical := np.median(moved[~np.isnan(before.variance)])) > 0:
         trends.append(np.log(moved + typical / 10))
-    moderated = moderate(after.variance, after.df, trends, _MOST_PRIOR_DF)
-    variance = np.where(moderated.variance > 0, moderated.variance, np.nan)
-    width = inflation(after.scores / np.sqrt(variance), moderated.df)
-    return Outcome(model, after, moderated, *statistics(after, moderated, width), width)
+    return moderate(after.variance, after.df, trends, _MOST_PRIOR_DF)
+
+
+def _tests(
+    fits: list[Fit], moderated: Moderated, guarded: list[Guard | None], *, inflate: bool
+) -> list[Test]:
+    sd, tests = np.sqrt(np.where(moderated.variance > 0, moderated.variance, np.nan)), []
+    for fitted, guard in zip(fits, guarded, strict=True):
+        width = inflation(fitted.scores / sd, moderated.df) if inflate else 1.0
+        is_chi_squared = len(fitted.scores) > 1 and np.isinf(moderated.prior_df)
+        test = _test(fitted, width * sd, np.full(len(sd), np.inf) if is_chi_squared else moderated.df, width)
+        if guard is not None:
+            # The inflation has measured the typical ratio too, which must count once.
+            robust = sd * np.sqrt(guard.ratios * max(1.0, width**2 / guard.typical))
+            test = _more_cautious(test, _test(fitted, robust, np.minimum(moderated.df, guard.df), width))
+        tests.append(test)
+    return tests
+
+
+def _test(fitted: Fit, sd: np.ndarray, df: np.ndarray, width: float) -> Test:
+    if (count := len(fitted.scores)) == 1:
+        effect, se = fitted.scores[0] * fitted.unscaled, sd * fitted.unscaled
+        return Test(effect / se, t_pvalue(effect, se, df), effect, se, df, width, False)
+    f, none = np.mean((fitted.scores / sd) ** 2, axis=0), np.full(len(sd), np.nan)
+    return Test(f, f_pvalue(f, count, df), none, none, df, width, False)
+
+
+def _more_cautious(pooled: Test, robust: Test) -> Test:
+    weaker = robust.pvalue > pooled.pvalue
+    se, df = np.where(weaker, robust.se, pooled.se), np.where(weaker, robust.df, pooled.df)
+    return replace(pooled, pvalue=np.maximum(pooled.pvalue, robust.pvalue), se=se, df=df, is_guarded=True)
 
 
 def _with_correlation(

@@ -1,7 +1,7 @@
 """Some samples and genes of a NumPy or Dask matrix, read a block of genes at a time, gaps and all."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -26,6 +26,14 @@ class Blocks:
     values: Any
     rows: np.ndarray
     genes: np.ndarray  # sorted
+
+    def above(self, limit: float) -> "Blocks":
+        """With every value under the limit missing."""
+        return replace(self, values=np.where(self.values < limit, np.nan, self.values))
+
+    def sample(self, most: int) -> "Blocks":
+        """At most so many of the genes, evenly spaced."""
+        return replace(self, genes=self.genes[:: -(-len(self.genes) // most)])
 
     def join(self, function: Function, *per_gene: np.ndarray, room: int = 0) -> np.ndarray:
         """The results, side by side. `room` is how many numbers the function holds for each gene."""

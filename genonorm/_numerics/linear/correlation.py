@@ -29,8 +29,11 @@ def pooled_correlation(blocks: Blocks, model: Model, groups: np.ndarray, weights
 
 def is_identified(model: Model, groups: np.ndarray) -> bool:
     """Whether what the design leaves varies both within groups and between them."""
-    within = Model(np.hstack([model.nuisance, model.tested]), model.tested[:, :0], Clusters(groups)).df
-    return 0 < within < model.df
+    return 0 < within_df(model, groups) < model.df
+
+
+def within_df(model: Model, groups: np.ndarray) -> int:
+    return Model(np.hstack([model.nuisance, model.tested]), model.tested[:, :0], Clusters(groups)).df
 
 
 def _correlation(log_ratio: np.ndarray, largest: int) -> np.ndarray:

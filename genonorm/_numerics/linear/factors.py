@@ -12,7 +12,7 @@ import numpy as np
 from ..._support.parallel import spans
 from ..lapack import Spectrum
 from .blocks import Blocks
-from .least_squares import Fit, sum_of_squares
+from .least_squares import Fit, filled, sum_of_squares
 from .model import Model
 from .moderation import moderate
 
@@ -20,7 +20,7 @@ _ROUNDS = 2  # a third changes no error rate
 _GENES_PER_FACTOR = 10
 _HUBER, _HUBER_STEPS, _BISQUARE, _BISQUARE_STEPS = 1.345, 3, 4.685, 7
 NORMAL_MAD = 0.6745
-_FILLING_STEPS, _LEAST_PRESENT = 8, 0.8
+_LEAST_PRESENT = 0.8
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,10 @@ class Factors:
     values: np.ndarray  # samples by factors, each with a mean square of 1
     shares: np.ndarray  # of the standardised variance that the design leaves
     ties: np.ndarray  # factors by tested directions: the slopes a
+
+    def along(self, directions: np.ndarray) -> "Factors":
+        """With their ties to these combinations of the tested directions."""
+        return replace(self, ties=self.ties @ directions)
 
     @property
     def label_share(self) -> float:
@@ -102,27 +106,15 @@ def _take_out(model: Model, values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _filled(model: Model, block: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """With each gap filled by the gene's own fit."""
-    if gaps.any():
-        block, genes = block.copy(), block[:, gaps]
-        missing = np.isnan(genes)
-        genes = np.where(missing, np.nanmean(genes, axis=0), genes)
-        for _ in range(_FILLING_STEPS):
-            genes -= missing * model.color(model.split(genes)[1])
-        block[:, gaps] = genes
-    return block
-
-
 def _standardized(model: Model, block: np.ndarray, sds: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    block = _filled(model, block, gaps)
+    block = filled(model, block, gaps)
     values = block - block[0] * model.has_intercept  # a large mean would cost the product its digits
     values *= 1 / sds
     return values
 
 
 def _coordinates(model: Model, directions: np.ndarray, block: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    return directions.T @ _filled(model, block, gaps)
+    return directions.T @ filled(model, block, gaps)
 
 
 def _tie(loadings: np.ndarray, scores: np.ndarray, noise: float) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Each gene's least-squares fit: one product for complete genes, and its own equations given gaps or weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -14,7 +14,7 @@ Weights = Callable[[np.ndarray], np.ndarray]  # from a block of genes to the pre
 
 # A ridge lets the factorisation pass a column that a gene's gaps have made redundant; its pivot then shows it.
 _RIDGE, _REDUNDANT = 1e-12, 1e-9
-_ROUNDING = 1e-24
+_ROUNDING, _FILLING_STEPS = 1e-24, 8
 _CANCELLED = 1e-5  # a smaller share of the sum of squares has lost too many digits to the subtraction
 
 
@@ -25,23 +25,31 @@ class Fit:
     mean: np.ndarray
     variance: np.ndarray  # NaN without degrees of freedom, and for a constant gene
     df: np.ndarray
-    unscaled: np.ndarray  # the last coefficient's standard error, over the gene's sd
     present: np.ndarray  # the number of values
-    scores: (
-        np.ndarray
-    )  # a row for each tested direction: under the null, independent with the gene's variance
-
-    @property
-    def coefficient(self) -> np.ndarray:
-        return self.scores[-1] * self.unscaled
+    unscaled: np.ndarray  # the standard error of a contrast of one row, over the gene's sd
+    # A row for each tested direction: under the null, independent with the gene's variance.
+    scores: np.ndarray
 
 
 def fit(blocks: Blocks, model: Model, weights: Weights | None = None) -> Fit:
-    rows = blocks.join(partial(_fit_block, model, weights), room=room(model) if weights else 0)
-    (mean, squares, df, unscaled, present), scores = rows[:5], rows[5:]
-    constant = squares + np.nansum(scores**2, axis=0) <= _ROUNDING * present * mean**2
+    return fit_contrasts(blocks, model, [np.eye(model.n_tested)], weights)[0]
+
+
+def fit_contrasts(
+    blocks: Blocks, model: Model, contrasts: Sequence[np.ndarray], weights: Weights | None = None
+) -> list[Fit]:
+    """One pass over the genes for all contrasts, each being rows of weights for the tested coefficients."""
+    directions, lengths = zip(*map(model.directions, contrasts), strict=True)
+    rows = blocks.join(partial(_fit_block, model, directions, weights), room=room(model) if weights else 0)
+    (mean, squares, df, present, explained), rows = rows[:5], rows[5:]
+    constant = squares + explained <= _ROUNDING * present * mean**2
     variance = np.where((df > 0) & ~constant, squares / np.maximum(df, 1), np.nan)
-    return Fit(mean, variance, df, unscaled, present, np.where(constant, np.nan, scores))
+    rows[:, constant] = np.nan
+    parts = np.split(rows, np.cumsum([1 + len(contrast) for contrast in contrasts])[:-1])
+    return [
+        Fit(mean, variance, df, present, part[0] * length, part[1:])
+        for part, length in zip(parts, lengths, strict=True)
+    ]
 
 
 def sum_of_squares(values: np.ndarray) -> np.ndarray:
@@ -54,30 +62,62 @@ def room(model: Model) -> int:
     return size * (size + (0 if model.clusters is None else len(model.clusters.sizes)))
 
 
-def _fit_block(model: Model, weights: Weights | None, block: np.ndarray) -> np.ndarray:
+def filled(model: Model, block: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """With each missing value of the genes marked in `gaps` filled by the gene's own fit."""
+    if gaps.any():
+        block, genes = block.copy(), block[:, gaps]
+        missing = np.isnan(genes)
+        genes = np.where(missing, np.nansum(genes, axis=0) / np.maximum((~missing).sum(axis=0), 1), genes)
+        for _ in range(_FILLING_STEPS):
+            genes -= missing * model.color(model.split(genes)[1])
+        block[:, gaps] = genes
+    return block
+
+
+def _fit_block(
+    model: Model, directions: Sequence[np.ndarray], weights: Weights | None, block: np.ndarray
+) -> np.ndarray:
     if weights is not None:
-        return _fit_each(model, block, weights(block))
-    whitened = model.whiten(block)
+        return _fit_each(model, directions, block, weights(block))
+    whitened, ones = model.whiten(block), np.ones(block.shape[1])
     coordinates, whole = model.basis.T @ whitened, sum_of_squares(whitened)
-    out = np.empty((5 + model.n_tested, block.shape[1]))
-    out[0], out[1] = np.full(len(block), 1 / len(block)) @ block, whole - sum_of_squares(coordinates)
-    if (close := out[1] < _CANCELLED * whole).any():
-        out[1, close] = sum_of_squares(model.split(block[:, close])[1])
-    out[2:5] = [[model.df], [1 / model.triangle[-1, -1]], [len(block)]]
-    out[5:] = coordinates[-model.n_tested :]
-    gapped = np.flatnonzero(np.isnan(out[0]))
+    mean, squares = np.full(len(block), 1 / len(block)) @ block, whole - sum_of_squares(coordinates)
+    if (close := squares < _CANCELLED * whole).any():
+        squares[close] = sum_of_squares(model.split(block[:, close])[1])
+    scores = coordinates[-model.n_tested :]
+    answers = [row for each in directions for row in (ones, each.T @ scores)]
+    out = np.vstack([mean, squares, model.df * ones, len(block) * ones, sum_of_squares(scores), *answers])
+    gapped = np.flatnonzero(np.isnan(mean))
     for part in spans(len(gapped), max(1, 4 * block.size // room(model))):
-        out[:, gapped[part]] = _fit_each(model, block[:, gapped[part]], None)
+        out[:, gapped[part]] = _fit_each(model, directions, block[:, gapped[part]], None)
     return out
 
 
-def _fit_each(model: Model, block: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def _fit_each(
+    model: Model, directions: Sequence[np.ndarray], block: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray:
     equations = Equations(model, block, weights)
     factor, informative = equations.factor(model.clusters)
-    q, df = model.n_tested, equations.free - informative.sum(axis=1)
-    scores = np.where(informative[:, -q:].all(axis=1), factor[:, -1, -1 - q : -1].T, np.nan)
-    unscaled = 1 / (factor[:, -2, -2] * model.triangle[-1, -1])
-    return np.vstack([equations.mean, equations.squares(factor), df, unscaled, equations.present, scores])
+    tested = slice(-1 - model.n_tested, -1)
+    scores, df = factor[:, -1, tested], equations.free - informative.sum(axis=1)
+    out = [equations.mean, equations.squares(factor), df, equations.present, sum_of_squares(scores.T)]
+    solved = _forward_solve(factor[:, tested, tested], np.hstack(directions))
+    for own in np.split(solved, np.cumsum([each.shape[1] for each in directions])[:-1], axis=2):
+        lengths = np.sqrt(np.einsum("gij,gij->gj", own, own))
+        axes = own / lengths[:, None] if own.shape[2] == 1 else np.linalg.qr(own)[0]
+        estimable = (lengths**2 * equations.scale < 1 / _REDUNDANT).all(axis=1)
+        answers = np.vstack([lengths[:, -1], np.einsum("gi,gij->jg", scores, axes)])
+        out.append(np.where(estimable, answers, np.nan))
+    return np.vstack(out)
+
+
+def _forward_solve(triangles: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Row by row for all genes at once, since a LAPACK call for each gene costs more than its arithmetic."""
+    solved = np.empty((len(triangles), *columns.shape))
+    for i, row in enumerate(columns):
+        known = np.einsum("gi,gij->gj", triangles[:, i, :i], solved[:, :i])
+        solved[:, i] = (row - known) / triangles[:, i, i, None]
+    return solved
 
 
 def coefficients(blocks: Blocks, model: Model) -> np.ndarray:
@@ -112,7 +152,7 @@ class Equations:
             self.products[:, i, : i + 1] = weights.T @ (columns[:, : i + 1] * columns[:, i, None])
         self.products[:, -1, :-1] = weighted.T @ columns
         self.products[:, -1, -1] = np.einsum("ij,ij->j", weighted, values)
-        self._scale = np.where(self.present, weights.max(axis=0), 1.0)[:, None]
+        self.scale = np.where(self.present, weights.max(axis=0), 1.0)[:, None]
         self._ridge = _RIDGE * self.products[:, -1, -1] + np.finfo(float).tiny
         self.free = self.present
         if model.clusters is not None:
@@ -131,10 +171,10 @@ class Equations:
         else:
             products = self._less(rho / (1 - rho + rho * self.totals)) / (1 - rho)
         diagonal = np.einsum("gii->gi", products)
-        diagonal[:, :-1] += _RIDGE * self._scale
+        diagonal[:, :-1] += _RIDGE * self.scale
         diagonal[:, -1] += self._ridge
         factor = np.linalg.cholesky(products)
-        return factor, np.einsum("gii->gi", factor)[:, :-1] ** 2 > _REDUNDANT * self._scale
+        return factor, np.einsum("gii->gi", factor)[:, :-1] ** 2 > _REDUNDANT * self.scale
 
     def squares(self, factor: np.ndarray) -> np.ndarray:
         """The residual sum of squares."""

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import null_space
 
 _NEGLIGIBLE = 1e-8  # for columns whose entries are about 1 in size
 
@@ -60,9 +61,8 @@ class Model:
         known, tested = orthonormal(self.whiten(self.nuisance)), self.whiten(self.tested)
         for _ in range(2):  # once is not orthogonal to the last digits
             tested = tested - known @ (known.T @ tested)
-        directions, triangle = np.linalg.qr(tested)
-        signs = np.where(np.diag(triangle) < 0, -1.0, 1.0)
-        return np.hstack([known, directions * signs]), signs[:, None] * triangle
+        directions, triangle = _positive_qr(tested)
+        return np.hstack([known, directions]), triangle
 
     @property
     def basis(self) -> np.ndarray:
@@ -86,6 +86,10 @@ class Model:
     @property
     def paired(self) -> bool:
         return self.clusters is not None and self.clusters.correlation is None
+
+    @property
+    def correlation(self) -> float | None:
+        return None if self.clusters is None else self.clusters.correlation
 
     @property
     def df(self) -> int:
@@ -113,22 +117,40 @@ class Model:
     def given(self, covariates: np.ndarray) -> "Model":
         return Model(np.hstack([self.nuisance, covariates]), self.tested, self.clusters)
 
+    def testing(self, contrast: np.ndarray) -> "Model":
+        """The same model, in which what is tested is `contrast`: rows of weights for the tested coefficients."""
+        nuisance = np.hstack([self.nuisance, self.tested @ null_space(contrast)])
+        return Model(nuisance, self.tested @ np.linalg.pinv(contrast), self.clusters)
+
+    def directions(self, contrast: np.ndarray) -> tuple[np.ndarray, float]:
+        """Orthonormal columns that span a contrast, in the tested columns of `basis`; and its last row's length."""
+        directions, triangle = _positive_qr(np.linalg.solve(self.triangle.T, contrast.T))
+        return directions, float(triangle[-1, -1])
+
+
+def _positive_qr(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    directions, triangle = np.linalg.qr(columns)
+    signs = np.where(np.diag(triangle) < 0, -1.0, 1.0)
+    return directions * signs, signs[:, None] * triangle
+
 
 def orthonormal(columns: np.ndarray) -> np.ndarray:
     left, sizes, _ = np.linalg.svd(columns, full_matrices=False)
     return left[:, sizes > _NEGLIGIBLE * np.sqrt(len(columns))]
 
 
-def split_design(design: np.ndarray, contrasts: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """The same model as nuisance and tested columns, the latter having no effect just if the contrasts are 0.
-
-    With one contrast, a row, its value is the tested coefficient times the number that comes third.
-    """
+def split_design(design: np.ndarray, contrasts: list[np.ndarray]) -> tuple[Model, list[np.ndarray]]:
+    """The design as a model that tests all of the contrasts at once, and each as independent rows over that."""
     scales = np.sqrt(np.mean(design**2, axis=0))
     scales[scales == 0] = 1.0
-    design, contrasts = design / scales, contrasts / scales
-    lengths = np.linalg.norm(contrasts, axis=1, keepdims=True)
-    _, sizes, rotation = np.linalg.svd(contrasts / lengths)
-    rank = int(np.sum(sizes > _NEGLIGIBLE))
-    tested = contrasts[:1] / lengths[0] if rank == 1 else rotation[:rank]
-    return design @ rotation[rank:].T, design @ tested.T, float(lengths[0, 0])
+    design, contrasts = design / scales, [contrast / scales for contrast in contrasts]
+    tested = _independent(np.vstack(contrasts))
+    rows = [(each if len(span := _independent(each)) == len(each) else span) @ tested.T for each in contrasts]
+    return Model(design @ null_space(tested), design @ tested.T), rows
+
+
+def _independent(rows: np.ndarray) -> np.ndarray:
+    """Orthonormal rows with the same span. A single one points as the first of `rows` does."""
+    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    span = orthonormal(rows.T).T
+    return rows[:1] if len(span) == 1 else span

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from .least_squares import Fit
-
 _LEAST_VARIANCE = 1e-5  # of the median, since the logarithm of a perfect fit would swamp all others
 _GENES_FOR_EACH_TERM = (3, 6, 30)
 
@@ -46,21 +44,19 @@ def moderate(
     return Moderated(shrunk, np.minimum(prior_df + df, df[known].sum()), prior_df)
 
 
-def statistics(fit: Fit, moderated: Moderated, inflation: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
-    """t for one tested direction and F for several, and the p-value."""
-    t = fit.scores / (inflation * np.sqrt(np.where(moderated.variance > 0, moderated.variance, np.nan)))
-    if len(t) == 1:
-        return t[0], 2 * special.stdtr(moderated.df, -np.abs(t[0]))
-    f = np.mean(t**2, axis=0)
-    if np.isinf(moderated.prior_df):
-        return f, special.chdtrc(len(t), len(t) * f)
-    return f, special.fdtrc(len(t), moderated.df, f)
+def t_pvalue(effect: np.ndarray, se: np.ndarray, df: np.ndarray, least: float = 0.0) -> np.ndarray:
+    """For the hypothesis that the effect is at most `least` in size (McCarthy and Smyth 2009)."""
+    near = special.stdtr(df, (least - np.abs(effect)) / se)
+    return near + (special.stdtr(df, (-least - np.abs(effect)) / se) if least else near)
 
 
-def margin(fit: Fit, moderated: Moderated) -> np.ndarray:
-    """Half the width of the coefficient's 95% interval."""
-    quantile = by_value(lambda df: special.stdtrit(df, 0.975), moderated.df)
-    return quantile * fit.unscaled * np.sqrt(moderated.variance)
+def f_pvalue(f: np.ndarray, n_tested: int, df: np.ndarray) -> np.ndarray:
+    return special.chdtrc(n_tested, n_tested * f) if np.isinf(df).all() else special.fdtrc(n_tested, df, f)
+
+
+def margin(se: np.ndarray, df: np.ndarray) -> np.ndarray:
+    """Half the width of the 95% interval."""
+    return se * by_value(lambda degrees: special.stdtrit(degrees, 0.975), df)
 
 
 def by_value(function: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:

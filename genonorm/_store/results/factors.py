@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
-from ..._support.errors import NotFoundError, StaleResultError
+from ..._support.errors import NotFoundError
 from ..records import Record, read_record
+from .gene_tables import tested_samples
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,5 @@ def read_factors(adata: AnnData, key: str) -> StoredFactors:
             "Run tl.differential again, without {n_factors:0}.",
         )
     values = np.asarray(adata.obsm[f"{key}_factors"], float)
-    places = pd.Index(record["samples"]).get_indexer(adata.obs_names)
-    if (places < 0).all() and adata.n_obs == len(record["read"]["samples"]):  # they were renamed
-        places[record["read"]["rows"]] = np.arange(len(record["samples"]))
-    if not (rows := np.flatnonzero(places >= 0)).size:
-        raise StaleResultError(
-            f"None of these samples is one that {key!r} tested.", "Run tl.differential again."
-        )
-    tested, directions = (record[name][places[rows]] for name in ("tested", "directions"))
-    return StoredFactors(rows, values[rows], tested, directions, record)
+    rows, places = tested_samples(adata, record, key)
+    return StoredFactors(rows, values[rows], record["tested"][places], record["directions"][places], record)

@@ -12,7 +12,8 @@ import pandas as pd
 from anndata import AnnData
 from scipy.stats import false_discovery_control
 
-from ..._support.errors import NotFoundError
+from ..._design.outcomes import Outcome, outcome_from
+from ..._support.errors import NotFoundError, StaleResultError
 from ..._support.messages import examples, require_choice
 from ...models._state import plain
 from ..fingerprints import require_current, warn_if_stale
@@ -56,6 +57,15 @@ class GeneTable:
         require_choice("step", step, self.steps)
         return self.steps[step]
 
+    @property
+    def outcome(self) -> Outcome:
+        return outcome_from(self.record["outcome"])
+
+    def order(self, step: str | None = None) -> np.ndarray:
+        """The genes' positions, strongest first and untested last. The statistic parts p-values that round alike."""
+        columns = self.columns(step)
+        return np.lexsort((-self.frame[columns.statistic].abs(), self.frame[columns.pvalue]))
+
 
 def qvalues(pvalues: np.ndarray) -> np.ndarray:
     """Benjamini-Hochberg over the genes that were tested. The others stay NaN."""
@@ -72,11 +82,12 @@ def store_gene_table(
 
 
 def gene_table_keys(adata: AnnData) -> list[str]:
-    return [key for key, entry in adata.uns.items() if is_record(entry) and entry["slot"] == "varm"]
+    """Without those of a fit's separate comparisons."""
+    tables = {key: entry for key, entry in adata.uns.items() if is_record(entry) and entry["slot"] == "varm"}
+    return [key for key, record in tables.items() if "part_of" not in record]
 
 
-def read_gene_table(adata: AnnData, key: str, *, refuse_stale: bool = False) -> GeneTable:
-    """Any test's table. Beside changed input this warns; one who would mix the two must `refuse_stale`."""
+def _record_of(adata: AnnData, key: str) -> Record:
     if (record := find_record(adata, key, "varm")) is None:
         others = gene_table_keys(adata)
         raise NotFoundError(
@@ -89,7 +100,49 @@ def read_gene_table(adata: AnnData, key: str, *, refuse_stale: bool = False) -> 
         raise NotFoundError(
             f"The gene table varm[{key!r}] has been removed.", "Run {step} again.", step=record["step"]
         )
-    (require_current if refuse_stale else warn_if_stale)(adata, key)
+    return record
+
+
+def read_gene_table(
+    adata: AnnData, key: str, *, refuse_stale: bool = False, checked: bool = False
+) -> GeneTable:
+    """Any test's table. Beside changed input this warns; one who would mix the two must `refuse_stale`.
+
+    The comparisons of one fit share their input, so all but the first can be read as `checked`.
+    """
+    record = _record_of(adata, key)
+    if not checked:
+        (require_current if refuse_stale else warn_if_stale)(adata, key)
     stored = record.get("steps", {})
-    steps = {step: Columns(**stored[step]) for step in LADDER if step in stored} or _UNDESCRIBED
+    steps = {
+        step: Columns(**stored[step]) for step in dict.fromkeys((*LADDER, *stored)) if step in stored
+    } or _UNDESCRIBED
     return GeneTable(pd.DataFrame(adata.varm[key], copy=True).set_axis(adata.var_names), record, steps)
+
+
+def comparison_keys(adata: AnnData, key: str) -> dict[str, str]:
+    """The name and key of each comparison of a test, in order. A single one has the test's own key."""
+    stored = (find_record(adata, key, "varm") or {}).get("comparisons", {})
+    keys = sorted(stored.values()) or [key]
+    return {_record_of(adata, each)["outcome"]["name"]: each for each in keys}
+
+
+def tested_samples(adata: AnnData, record: Record, key: str) -> tuple[np.ndarray, np.ndarray]:
+    """Their rows in obs, and the place of each in the record."""
+    places = pd.Index(record["samples"]).get_indexer(adata.obs_names)
+    if (places < 0).all() and adata.n_obs == len(record["read"]["samples"]):  # they were renamed
+        places[record["read"]["rows"]] = np.arange(len(record["samples"]))
+    if not (rows := np.flatnonzero(places >= 0)).size:
+        raise StaleResultError(
+            f"None of these samples is one that {key!r} tested.", "Run tl.differential again."
+        )
+    return rows, places[rows]
+
+
+def read_classes(adata: AnnData, key: str) -> pd.Series | None:
+    """Each sample's class in a linear fit, in their natural order. A sample that was left out has none."""
+    if "class_codes" not in (record := find_record(adata, key, "varm") or {}):
+        return None
+    (rows, places), codes = tested_samples(adata, record, key), np.full(adata.n_obs, -1)
+    codes[rows] = record["class_codes"][places]
+    return pd.Series(pd.Categorical.from_codes(codes, list(record["class_names"]), True), adata.obs_names)

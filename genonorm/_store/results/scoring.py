@@ -8,6 +8,7 @@ from anndata import AnnData
 from scipy.special import log_ndtr, ndtr
 from sklearn.utils.validation import check_is_fitted
 
+from ..._design.covariates import covariate_table
 from ..._numerics.digests import Digest, digest, recognised
 from ..._numerics.signature.scoring import centre, floored_sd
 from ..._support.errors import DataWarning, Explained, InputError
@@ -21,7 +22,7 @@ from ..studies import gene_symbols
 from ..values.alleles import ALLELES, is_genotypes, with_the_same_alleles
 from ..values.layers import check_samples, layer_names, read_layer
 from ..values.lineage import read_prepared
-from .selectors import covariate_table, kernel_pairs
+from .selectors import kernel_pairs
 
 
 def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict[str, Any]:
@@ -150,7 +151,7 @@ def _decisions(
         unfit = ~np.isin(np.arange(matrix.shape[0]), rows)[:, None]
         values = np.where(unfit, model.gene_scale()[0].astype(matrix.values.dtype), matrix.values)
         matrix = Matrix(values, matrix.samples, matrix.genes)
-    covariates = covariate_table(adata, names := model.covariate_names()).set_axis(names, axis=1)
+    covariates = covariate_table(adata.obs, names := model.covariate_names()).set_axis(names, axis=1)
     return model.decision_function(matrix, kernels=kernel_pairs(adata, model, layer), covariates=covariates)[
         rows
     ]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ..._design.covariates import read_covariates
 from ..._numerics.genes import Genes
 from ..._numerics.mixed.ep.propagation import Posterior, Problem, propagate
 from ..._numerics.mixed.kinship.kinds import Cross, GroupKinship, Kinship, LinearKinship, RbfKinship
@@ -24,7 +25,6 @@ from ...models._selector.training import SOURCE, KinshipSource, Training, withou
 from ..checksums import mixed, of_genes, of_kinship, require_unchanged
 from ..fingerprints import present_names, require_current
 from ..records import Record, describe, read_record
-from ..samples.design import covariate_table
 from ..values.layers import read_layer
 from ..values.lineage import testable_genes
 from .kinships import Recipe, build, linear_data, obs_data, users_kinship
@@ -134,7 +134,7 @@ def stored_training(adata: AnnData, key: str) -> StoredTraining:
     layer, rows = record.get("layer"), fitted_samples(adata, record, key)
     values = read_layer(adata, layer).with_genes(names).values
     genes = without(Genes.standardize(values, rows), record.get("left_out", []))
-    covariates = covariate_table(adata, record["params"]["covariates"]).iloc[rows]
+    covariates = read_covariates(adata.obs, record["params"]["covariates"], rows)
     outcome = record["numbers"] if "numbers" in record else record["is_positive"]
     design = Design(outcome, covariates, record.get("pairs"), record.get("groups"))
 

@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._support.errors import DesignError, Explained, LabelError
+from ..._design.covariates import read_covariates, rows_with_covariates
+from ..._support.errors import DesignError, LabelError
 from ..._support.levels import level_names
 from ..._support.messages import examples, note
 from ..._support.parameters import as_names
-from ...models._selector.covariates import as_table
 from ...models._selector.design import Design, holds_both
 from .labels import Label, column, label_column, read_groups, read_label, training_rows
 
-_MOST_BATCH_CODES = 12
 _FEWEST_NUMBERS = 3
 
 
@@ -50,12 +49,10 @@ def read_design(
     numeric: bool = False,
 ) -> ObsDesign:
     """The checked design of the labelled samples. A sample without a pair or a group is one of its own."""
-    if numeric:
-        phenotype, outcome = _read_number(adata, label_column(adata, label), train)
-    else:
-        phenotype = read_label(adata, label, positive, train)
-        outcome = phenotype.is_positive
-    table = covariate_table(adata, as_names(covariates))
+    names, (phenotype, outcome) = as_names(covariates), _read(adata, label, positive, train, numeric)
+    if len(rows := rows_with_covariates(adata.obs, names, phenotype.rows)) < len(phenotype.rows):
+        phenotype, outcome = _read(adata, label, positive, np.isin(np.arange(adata.n_obs), rows), numeric)
+    table = read_covariates(adata.obs, names, phenotype.rows)
     if paired is not None and not isinstance(paired, str):
         raise DesignError(
             f"The pairs must be named by one column, not by a {type(paired).__name__}.",
@@ -72,7 +69,7 @@ def read_design(
         )
     design = ObsDesign(
         outcome,
-        table.iloc[phenotype.rows],
+        table,
         read_groups(adata, paired, phenotype.rows),
         read_groups(adata, groups, phenotype.rows),
         label=phenotype,
@@ -80,9 +77,17 @@ def read_design(
         groups_column=groups if isinstance(groups, str) else None,
     )
     design.check()
-    _note_batch_codes(design)
     _note_pairs(design)
     return design
+
+
+def _read(
+    adata: AnnData, label: str | None, positive: Any, train: Any, numeric: bool
+) -> tuple[Label, np.ndarray]:
+    if numeric:
+        return _read_number(adata, label_column(adata, label), train)
+    phenotype = read_label(adata, label, positive, train)
+    return phenotype, phenotype.is_positive
 
 
 def _read_number(adata: AnnData, name: str, train: Any) -> tuple[Label, np.ndarray]:
@@ -99,27 +104,6 @@ def _read_number(adata: AnnData, name: str, train: Any) -> tuple[Label, np.ndarr
     if len(values) < _FEWEST_NUMBERS or np.ptp(values) == 0:
         raise LabelError(f"The label {name!r} needs at least three samples with a number, not all the same.")
     return Label(name, "", rows, np.empty(0, bool)), values
-
-
-def covariate_table(adata: AnnData, names: Any) -> pd.DataFrame:
-    return as_table(adata.obs[[column(adata.obs, name).name for name in names]], adata.n_obs)
-
-
-def _note_batch_codes(design: ObsDesign) -> None:
-    for name in design.encoding.names[design.encoding.levels == ""]:
-        codes = np.unique(design.covariates[name].to_numpy(float))
-        counted = codes[0] in (0, 1) and (np.diff(codes) == 1).all()
-        few = 3 <= len(codes) <= len(design.rows) / 2 and (counted or len(codes) <= _MOST_BATCH_CODES)
-        if few and (codes == codes.round()).all() and name not in design.absorbed:
-            note(
-                Explained(
-                    f"The covariate {name!r} holds {len(codes)} whole numbers, from {codes[0]:.0f} to "
-                    f"{codes[-1]:.0f}, and is fitted as a quantity with a straight-line effect.",
-                    'If they are codes of batches, convert it: adata.obs[{column!r}].astype("category").',
-                    run_remedy="If they are codes of batches, pass {categorical:{column}}.",
-                    column=name,
-                )
-            )
 
 
 def _note_pairs(design: ObsDesign) -> None:

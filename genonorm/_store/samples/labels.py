@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from ..._design.classes import positive_class
 from ..._support.columns import column, find_column
 from ..._support.errors import LabelError, NotFoundError
-from ..._support.levels import group_codes, level_name, level_names
+from ..._support.levels import group_codes, level_names
 from ..._support.messages import examples
 
 
@@ -121,35 +122,5 @@ def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = No
             f"The class {lone!r} of {name!r} has only one sample{among}, "
             f"{examples(adata.obs_names[rows[levels == lone]])}. Each class needs at least two."
         )
-    chosen = _positive_class(name, list(classes), positive)
+    chosen = positive_class(name, list(classes), positive)
     return Label(name, chosen, rows, levels == chosen)
-
-
-def _positive_class(name: str, classes: list[str], positive: Any) -> str:
-    folded = [level.casefold() for level in classes]
-    if folded[0] == folded[1]:
-        raise LabelError(
-            f"The classes of {name!r}, {examples(classes)}, differ only in case. Spell them alike."
-        )
-    coded = folded in (["false", "true"], ["0", "1"], ["-1", "1"])
-    if positive is None:
-        if coded:
-            return classes[1]
-        raise LabelError(
-            f"The label {name!r} has the classes {examples(classes)}.",
-            "Name the cases with {positive}.",
-            column=name,
-            classes=classes,
-        )
-    wanted = level_name(positive).casefold()
-    if wanted in folded:
-        return classes[folded.index(wanted)]
-    if coded and wanted in ("true", "1", "1.0", "false", "0", "0.0"):
-        return classes[wanted in ("true", "1", "1.0")]
-    raise LabelError(
-        f"{positive!r} is not a class of {name!r}.",
-        "Use one of {choices}.",
-        about="positive",
-        choices=examples(classes),
-        column=name,
-    )

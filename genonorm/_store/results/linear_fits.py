@@ -1,0 +1,232 @@
+"""A linear fit as it is stored: a gene table and a record for each comparison, from which it can be reopened."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from ..._design.linear_designs import LinearDesign
+from ..._design.outcomes import Outcome, TwoClasses
+from ..._numerics.linear.analysis import Analysis, Test
+from ..._numerics.linear.blocks import Blocks
+from ..._numerics.linear.counts import PrecisionWeights
+from ..._numerics.linear.least_squares import Weights
+from ..._numerics.linear.model import Clusters, Model
+from ..._numerics.linear.moderation import margin, t_pvalue
+from ..._numerics.replicates import merge_rows
+from ..._support.errors import NotFoundError
+from ..._support.matrix import as_floats
+from ...models._state import plain
+from ..records import Record, find_record
+from ..values.layers import check_key, stored_values, writable
+from ..values.log_layers import library_sizes
+from .gene_tables import (
+    BEYOND_FACTORS,
+    DIFFERS,
+    Columns,
+    qvalues,
+    read_gene_table,
+    store_gene_table,
+    tested_samples,
+)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What is stored for one comparison."""
+
+    table: pd.DataFrame  # indexed by the tested genes' positions in var
+    steps: dict[str, Columns]
+    record: Record
+    factors: np.ndarray | None  # for each sample that was fitted
+
+
+def observations(
+    values: Any, rows: np.ndarray, genes: np.ndarray, units: np.ndarray, libraries: np.ndarray | None
+) -> tuple[Blocks, np.ndarray | None]:
+    """The values and library sizes of these samples, with the repeats of each unit averaged in logs."""
+    libraries = None if libraries is None else libraries[rows]
+    if (count := units.max() + 1) == len(rows):
+        return Blocks(values, rows, genes), libraries
+    libraries = None if libraries is None else np.exp(merge_rows(np.log(libraries), units))
+    return Blocks(merge_rows(values[rows], units), np.arange(count), genes), libraries
+
+
+def findings_of(
+    design: LinearDesign,
+    analysis: Analysis,
+    genes: np.ndarray,
+    record: Record,
+    min_log2fc: float | None = None,
+) -> list[Findings]:
+    """For the plan's main comparison and then its parts. `record` holds what they share."""
+    factors = None if analysis.factors is None else analysis.factors.values[design.units]
+    found = []
+    for number, tests in enumerate(analysis.tests):
+        table, steps = {"mean": np.where(np.isnan(tests.plain.pvalue), np.nan, analysis.fit.mean)}, {}
+        for step, ending, test in ((DIFFERS, "", tests.plain), (BEYOND_FACTORS, "_factors", tests.adjusted)):
+            if test is not None:
+                is_single = len(design.contrasts[number]) == 1
+                table |= {name + ending: v for name, v in _columns(test, is_single, min_log2fc).items()}
+                steps[step] = _roles(ending, is_single)
+        entries = _of_plan(design, number) | _of_fit(design, analysis, number)
+        found.append(Findings(pd.DataFrame(table, genes), steps, record | plain(entries), factors))
+    return found
+
+
+def _columns(test: Test, is_single: bool, min_log2fc: float | None) -> dict[str, np.ndarray]:
+    pvalue = t_pvalue(test.effect, test.se, test.df, min_log2fc) if is_single and min_log2fc else test.pvalue
+    half = margin(test.se, test.df)
+    return (
+        {"log2fc": test.effect, "se": test.se, "ci_low": test.effect - half, "ci_high": test.effect + half}
+        | ({"t": test.statistic} if is_single else {"t": test.effect, "F": test.statistic})
+        | {"df": np.where(np.isnan(pvalue), np.nan, test.df), "pvalue": pvalue, "qvalue": qvalues(pvalue)}
+    )
+
+
+def _roles(ending: str, is_single: bool) -> Columns:
+    columns = Columns(f"F{ending}", f"pvalue{ending}", f"qvalue{ending}", mean="mean")
+    return replace(columns, statistic=f"t{ending}", effect=f"log2fc{ending}") if is_single else columns
+
+
+def _of_plan(design: LinearDesign, number: int) -> Record:
+    plan = design.plan
+    comparison = (plan.main, *plan.parts)[number]
+    outcome, classes = comparison.outcome, plan.classes
+    entries = {"outcome": outcome.as_record(), "contrast": comparison.description, "design": plan.formula}
+    if classes is None:
+        return entries
+    entries |= {"class_names": np.array(classes.categories, object), "class_codes": classes.codes}
+    if isinstance(outcome, TwoClasses) and plan.formula is None and not plan.parts:
+        sides = {
+            "positive": outcome.positive,
+            "negative": outcome.negative,
+            "is_positive": classes.codes == 1,
+        }
+        return entries | sides | {"label": outcome.column}
+    return entries | {"classes": plan.class_column}
+
+
+def _of_fit(design: LinearDesign, analysis: Analysis, number: int) -> Record:
+    whole, contrast, units, tests = (
+        analysis.model,
+        design.contrasts[number],
+        design.units,
+        analysis.tests[number],
+    )
+    model, directions = whole.testing(contrast), whole.directions(contrast)[0]
+    entries = {
+        "test": "t" if model.n_tested == 1 else "F",
+        "units": units,
+        "nuisance": model.nuisance[units],
+        "tested": model.tested[units],
+        "directions": (whole.columns[:, -whole.n_tested :] @ directions)[units],
+        "clusters": None if whole.clusters is None else whole.clusters.codes[units],
+        "correlation": whole.correlation,
+        "detection_limit": analysis.limit,
+        "n_tested_genes": np.count_nonzero(~np.isnan(tests.plain.pvalue)),
+        "residual_df": whole.df,
+        "prior_df": analysis.prior_df,
+        "weighted": analysis.is_weighted,
+        "guarded": tests.plain.is_guarded,
+    }
+    if analysis.factors is None or tests.adjusted is None or analysis.adjusted_model is None:
+        return entries
+    factors = analysis.factors.along(directions)
+    return entries | {
+        "n_factors": len(factors.shares),
+        "label_share": factors.label_share,
+        "inflation": tests.adjusted.inflation,
+        "guarded_factors": tests.adjusted.is_guarded,
+        "correlation_factors": analysis.adjusted_model.correlation,
+        "factors": {"share": factors.shares, "label_correlation": factors.correlations},
+    }
+
+
+def part_key(key: str, number: int) -> str:
+    return f"{key}_comparison_{number:03}"
+
+
+def check_fit_keys(adata: AnnData, key: str, n_parts: int) -> None:
+    for each in (key, *(part_key(key, number + 1) for number in range(n_parts))):
+        check_key(adata, each, slot="varm")
+        if f"{each}_factors" in adata.obsm and find_record(adata, each) is None:
+            raise ValueError(f"obsm['{each}_factors'] holds something else. Choose another key_added.")
+
+
+def store_findings(
+    adata: AnnData, key: str, findings: list[Findings], rows: np.ndarray, *, copy: bool
+) -> AnnData | None:
+    """The first goes under `key`, and the others under keys of their own. Those of an earlier fit are removed."""
+    out = writable(adata, copy=copy)
+    for earlier in {key, *(find_record(out, key) or {}).get("comparisons", {}).values()}:
+        for slot, name in ((out.uns, earlier), (out.varm, earlier), (out.obsm, f"{earlier}_factors")):
+            slot.pop(name, None)
+    keys = [key, *(part_key(key, number) for number in range(1, len(findings)))]
+    # h5ad would read a slash in a name as a folder.
+    names = [each.record["outcome"]["name"].replace("/", "\N{DIVISION SLASH}") for each in findings]
+    listed = dict(list(zip(names, keys, strict=True))[len(findings) > 1 :])
+    for own, each in zip(keys, findings, strict=True):
+        table = each.table.reindex(range(out.n_vars)).set_axis(out.var_names)
+        links = {"comparisons": listed} if own == key else {"part_of": key}
+        store_gene_table(out, own, table, each.record | links, each.steps, copy=False)
+        if each.factors is not None:
+            factors = np.full((out.n_obs, each.factors.shape[1]), np.nan)
+            factors[rows] = each.factors
+            out.obsm[f"{own}_factors"] = factors
+    return out if copy else None
+
+
+@dataclass(frozen=True)
+class LinearFit:
+    """`blocks`, the models and `factors` have a row for each unit."""
+
+    rows: np.ndarray  # in obs
+    units: np.ndarray  # of each of those
+    blocks: Blocks
+    model: Model  # what it tests is this comparison
+    weights: Weights | None
+    factors: np.ndarray | None
+    adjusted: Model | None  # given the factors
+    outcome: Outcome
+    record: Record
+
+    @property
+    def genes(self) -> np.ndarray:
+        """The positions in var of those that were tested."""
+        return self.blocks.genes
+
+    def values(self) -> np.ndarray:
+        return self.blocks.join(np.asarray)
+
+
+def reopen_fit(adata: AnnData, key: str) -> LinearFit:
+    """Refused if its input has changed since."""
+    table = read_gene_table(adata, key, refuse_stale=True)
+    if "nuisance" not in (record := table.record):
+        raise NotFoundError(
+            f"The result {key!r} does not hold a linear model's design.",
+            "Run tl.differential, and use its key.",
+        )
+    rows, places = tested_samples(adata, record, key)
+    rows, layer, units = rows[np.argsort(places)], record.get("layer"), record["units"]
+    genes = np.flatnonzero(table.frame[table.columns().pvalue].notna())
+    values, first = as_floats(stored_values(adata, layer)), np.unique(units, return_index=True)[1]
+    blocks, libraries = observations(values, rows, genes, units, library_sizes(adata, layer))
+    if "detection_limit" in record:
+        blocks = blocks.above(record["detection_limit"])
+    clusters = (
+        Clusters(record["clusters"][first], record.get("correlation")) if "clusters" in record else None
+    )
+    model = Model(record["nuisance"][first], record["tested"][first], clusters)
+    unrelated = model if model.paired else replace(model, clusters=None)
+    weights = None if libraries is None else PrecisionWeights.learn(blocks, unrelated, libraries)
+    factors = adjusted = None
+    if f"{key}_factors" in adata.obsm:
+        factors = np.asarray(adata.obsm[f"{key}_factors"], float)[rows[first]]
+        if clusters is not None and not model.paired:
+            clusters = Clusters(clusters.codes, record.get("correlation_factors", 0.0))
+        adjusted = replace(model.given(factors), clusters=clusters)
+    return LinearFit(rows, units, blocks, model, weights, factors, adjusted, table.outcome, record)
