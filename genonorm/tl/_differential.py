@@ -16,6 +16,7 @@ from .._store.records import new_record
 from .._store.results.linear_fits import check_fit_keys, findings_of, store_findings
 from .._store.samples.labels import label_column, read_groups
 from .._store.values.layers import check_samples
+from .._store.values.log_layers import has_fold_changes
 from .._support.columns import column, find_column
 from .._support.errors import DesignError, InputError
 from .._support.messages import note
@@ -136,7 +137,7 @@ def differential(
     )
     check_fit_keys(adata, key_added, len(plan.parts))
     if min_log2fc:
-        _check_threshold(plan, min_log2fc)
+        _check_threshold(plan, min_log2fc, has_fold_changes(adata, layer))
     merge = not (
         isinstance(groups, str) and groups.casefold() == "none" and not find_column(adata.obs, groups)
     )
@@ -178,7 +179,11 @@ def _check_options(paired: Any, min_log2fc: float | None, n_factors: int | None,
         raise InputError(f"trend={trend!r} must be True or False.")
 
 
-def _check_threshold(plan: Plan, min_log2fc: float) -> None:
+def _check_threshold(plan: Plan, min_log2fc: float, is_log2: bool) -> None:
+    if not is_log2:
+        raise InputError(
+            "The values are not on a log2 scale, so they have no fold change.", "Leave out {min_log2fc}."
+        )
     if not any(each.outcome.is_signed for each in plan.comparisons):
         raise InputError(
             f"The test of {plan.main.description} has no fold change.",

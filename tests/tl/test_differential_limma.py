@@ -92,6 +92,13 @@ def test_the_pooled_correlation_is_close_to_limmas(case, values):
     np.testing.assert_allclose(ours.effect, expected["log2fc"], atol=0.003)
 
 
+def test_a_least_fold_change_equals_treat():
+    adata, columns = study(), ["log2fc", "pvalue", "qvalue"]
+    expected = EXPECTED.loc[EXPECTED["case"] == "treat", columns]
+    gn.tl.differential(adata, covariates="age", min_log2fc=0.4)
+    np.testing.assert_allclose(adata.varm["differential"][columns], expected, rtol=1e-9)
+
+
 def test_the_filter_and_tmm_equal_edger():
     adata = study("counts")
     gn.pp.filter_counts(adata)

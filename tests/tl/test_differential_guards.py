@@ -1,0 +1,76 @@
+"""tl.differential invents no genes from unequal classes, repeats or blanks."""
+
+import logging
+
+import anndata as ad
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+import genonorm as gn
+from genonorm._numerics.linear.model import Clusters, Model
+from genonorm._numerics.linear.unequal import _degrees_of_freedom, _leverages
+
+
+def table(values, obs, label="case", **options):
+    return gn.tl.differential(ad.AnnData(values, obs=obs), label, copy=True, **options).varm["differential"]
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_the_degrees_of_freedom_are_those_of_the_whole_hat_matrix(paired):
+    rng, pairs = np.random.default_rng(0), np.arange(21) // 3
+    model = Model(rng.normal(size=(21, 2)), rng.normal(size=(21, 1)), Clusters(pairs) if paired else None)
+    design = np.hstack([model.nuisance, model.tested, paired * np.eye(7)[pairs]])
+    residual, shares = np.eye(21) - design @ np.linalg.pinv(design), rng.random(21)
+    product = shares[:, None] * residual
+    expected = np.trace(product) ** 2 / np.trace(product @ product)
+    assert _degrees_of_freedom(model, 1 - _leverages(model), shares) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("trouble", ["three against sixty", "noisy class", "skewed number"])
+def test_a_few_samples_do_not_make_a_list(trouble):
+    rng, listed = np.random.default_rng(0), []
+    for _ in range(10):
+        label, values = np.arange(63) < 3, 8 + rng.standard_t(4, (63, 600))
+        if trouble == "noisy class":
+            label = np.arange(63) < 10
+            values = 8 + rng.normal(size=(63, 600)) * (1 + label[:, None])
+        result = table(values, {"case": rng.lognormal(0, 1.5, 63) if trouble == "skewed number" else label})
+        pooled = stats.false_discovery_control(2 * stats.t.sf(result["t"].abs(), result["df"].max()))
+        listed.append([q.min() <= 0.1 for q in (pooled, result["qvalue"], result["qvalue_factors"])])
+        assert ((result["pvalue"] < 0.05) == (result["ci_low"] * result["ci_high"] > 0)).all()
+    pooled, *guarded = np.sum(listed, axis=0)
+    assert pooled >= 6 and max(guarded) <= 2
+
+
+@pytest.mark.parametrize("options", [{"paired": "patient"}, {"groups": "patient", "covariates": "batch"}])
+def test_pairs_measured_twice_give_what_their_means_do(options):
+    values, places = 8 + np.random.default_rng(0).normal(size=(32, 200)), np.arange(32)
+    obs = {"case": places // 2 % 2, "patient": places // 4, "batch": np.resize(["a", "b"], 32)}
+    means = values.reshape(16, 2, -1).mean(axis=1)
+    expected = table(means, {name: column[::2] for name, column in obs.items()}, paired="patient")
+    assert_allclose(table(values, obs, **options), expected, rtol=1e-7)
+    assert table(values, obs, paired="patient", groups="none")["df"].min() > expected["df"].max()
+
+
+def test_comparisons_within_and_between_mice_share_a_correlation():
+    rng, places = np.random.default_rng(0), np.arange(48)
+    values = 8 + rng.normal(size=(12, 600))[places // 4] + rng.normal(0, 0.5, (48, 600))
+    adata = ad.AnnData(values, obs={"strain": places // 24, "hours": places % 4, "mouse": places // 4})
+    gn.tl.differential(adata, ["strain", "hours"], groups="mouse")
+    assert adata.uns["differential"]["correlation"] == pytest.approx(0.8, abs=0.03)
+    for key in gn.get.comparisons(adata).values():
+        assert ((adata.varm[key][["pvalue", "pvalue_factors"]] < 0.05).mean() < 0.1).all()
+
+
+def test_more_faint_blanks_in_one_class_make_no_difference(caplog):
+    rng, case = np.random.default_rng(0), np.arange(60) % 2 == 0
+    values = rng.normal(8, 1, 1000) + rng.normal(0, 0.5, (60, 1000))
+    values[case, :10] += 2
+    values[case[:, None] & (values < 7)] = np.nan
+    values[:, 10] = np.where(case, np.nan, 12 + values[:, 0] / 10)
+    with caplog.at_level(logging.INFO, "genonorm"):
+        listed = table(values, {"case": case})["qvalue"].to_numpy() <= 0.1
+    assert listed[:10].sum() >= 8 and listed[10:].sum() <= 4
+    assert "under 7" in caplog.text and "missing in every sample of 'True'" in caplog.text
