@@ -200,7 +200,7 @@ def test_it_is_saved_replaced_and_leaves_a_users_column_and_a_views_parent(tmp_p
     (warning,) = said(adata)
     assert "qc_flag_original" in str(warning)
     adata = through_h5ad(adata, tmp_path)
-    adata.X = np.log2(adata.X + 1.0)
+    adata.X = study(12, 2000).X
     again = gn.tl.sample_qc(adata, copy=True)
     assert ("qc_library_size" in adata.obs, "qc_library_size" in again.obs) == (True, False)
     assert (set(again.obs["qc_flag_original"]), again.obs["qc_flag"].dtype) == ({"PASS"}, bool)
