@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
+from .._design.batches import indicators
 from .._design.covariates import covariate_table
 from .._design.formulas import quoted, read_formula
 from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.least_squares import coefficients, fit
 from .._numerics.linear.model import Model
+from .._numerics.quality.ties import tie
 from .._store.fingerprints import fingerprint, require_current
 from .._store.records import new_record
 from .._store.results.factors import read_factors
@@ -184,18 +186,13 @@ def _warn_if_label_is_lost(adata: AnnData, removed: np.ndarray) -> None:
     if (label := find_column(adata.obs, adata.uns.get("label"))) is None:
         return
     names = level_names(adata.obs[label])
-    if len(set(names[rows := names != ""])) != 2:
-        return
-    classes = 1.0 * (names[rows] == names[rows][0])[:, None]
-    model = Model(np.column_stack([np.ones(rows.sum()), removed[rows]]), classes)
-    if 1 - model.triangle[0, 0] ** 2 / max(model.df + 1, 1) / classes.var(ddof=1) > _TIED:
-        warn(
-            DataWarning(
-                f"The batches hold unequal shares of the classes of {label!r}, so part of its effect goes with them.",
-                "Pass {keep:{label}} to protect it.",
-                label=label,
-            )
-        )
+    rows = names != ""
+    if (
+        len(set(names[rows])) == 2
+        and tie(indicators(names[rows]), removed[rows], np.ones((rows.sum(), 1))).share > _TIED
+    ):
+        cause = f"The batches hold unequal shares of the classes of {label!r}, so part of its effect goes with them."
+        warn(DataWarning(cause, "Pass {keep:{label}} to protect it.", label=label))
 
 
 def _corrected(values: Any, rows: np.ndarray, model: Model, removed: np.ndarray) -> Any:
