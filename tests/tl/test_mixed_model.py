@@ -34,7 +34,7 @@ def test_the_plain_kinship_agrees_with_gemma(column, covariates):
     gemma = pd.read_table(Path(__file__).parents[1] / "reference/gemma_scores.tsv.gz", index_col=0)[column]
     ours, theirs = np.log10(adata.varm[KEY]["pvalue"]), np.log10(gemma[adata.var_names])
     assert theirs.min() < -3
-    np.testing.assert_allclose(ours, theirs, rtol=0.03, atol=0.02)
+    np.testing.assert_allclose(ours, theirs, atol=0.05)  # GEMMA fits the weight by ML, and we by REML
 
 
 def test_without_a_kinship_the_score_is_that_of_the_correlation():
