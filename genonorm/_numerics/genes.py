@@ -11,6 +11,7 @@ from .._support.errors import InputError
 from .._support.parallel import spans, thread_map
 from .lapack import add_gram, mirrored
 
+FLOAT32_FROM = 1500  # samples. Their n x n algebra is then most of a run, and single precision halves it
 _VALUES_PER_BLOCK = 120_000
 _VALUES_PER_LAZY_BLOCK = 4_000_000
 _MOST_LOADED_BYTES = 256_000_000

@@ -17,7 +17,7 @@ from ..models._state import plain
 
 
 def posterior(
-    adata: AnnData, key: str = "correlated_probit", *, max_signals: int = 10, copy: bool = False
+    adata: AnnData, key: str = "correlated_probit", *, max_signals: int | None = None, copy: bool = False
 ) -> AnnData | None:
     """Give each gene its probability of having an effect of its own, and group the genes into signals.
 
@@ -32,7 +32,8 @@ def posterior(
     key
         The key of that result.
     max_signals
-        The most effects to look for. A warning says when the data support more.
+        The most effects to look for. `None` goes on while the data support another, up to one for every five
+        samples. A warning says when the data support more.
     copy
         Return a changed copy, and leave `adata` as it is.
 
@@ -40,7 +41,7 @@ def posterior(
     -------
     `None`, or the copy. Adds two columns to ``varm[key]``: ``pip``, the posterior inclusion probability, and
     ``signal``, the number of the gene's signal or 0 for none. ``uns[key]["posterior"]`` holds the signals,
-    `max_signals` and the flag ``converged``. Running the selector again removes all of these.
+    `max_signals` if given, and the flag ``converged``. Running the selector again removes all of these.
 
     Examples
     --------
@@ -51,7 +52,8 @@ def posterior(
     >>> gn.get.top_genes(adata).query("signal == 1")["symbol"].tolist()
     ['ABL1', 'ABL1', 'ABL1']
     """
-    require_count("max_signals", max_signals)
+    if max_signals is not None:
+        require_count("max_signals", max_signals)
     fitted = stored_null(adata, key)
     table, positions = read_gene_table(adata, key).frame, fitted.positions
     with serial_blas():
@@ -60,10 +62,10 @@ def posterior(
         )
     if not found.converged:
         warn(DataWarning("The posterior has not converged, so its probabilities may be off."))
-    if found.crowded:
+    if found.cut_at:
         warn(
             DataWarning(
-                f"The data support more than {max_signals} signal(s), so those beyond are not grouped, and the "
+                f"The data support more than {found.cut_at} signal(s), so those beyond are not grouped, and the "
                 "probabilities may be too high.",
                 "Raise {max_signals}.",
                 run_remedy="Read the earlier steps of the ladder instead.",

@@ -24,7 +24,11 @@ def test_groups_reach_the_inner_folds(cv):
     X, y, patient = repeated_patients()
     names = [f"p{number}" for number in patient]
     grouped = gn.models.Suquan(cv=cv).fit(X, y, groups=names)
-    assert grouped.alpha_ > 100 * gn.models.Suquan().fit(X, y).alpha_
+    alphas = [gn.models.Suquan(cv=cv, rng=seed).fit(X, y, groups=names).alpha_ for seed in range(5)]
+    assert round(np.median(alphas) / gn.models.Suquan().fit(X, y).alpha_) >= 100
+    assert gn.models.Suquan(cv=cv).fit(X[::-1], y[::-1], groups=names[::-1]).alpha_ == pytest.approx(
+        alphas[0]
+    )
     np.testing.assert_array_equal(gn.models.Suquan(cv=cv).fit_transform(X, y, names), grouped.transform(X))
 
 

@@ -1,6 +1,7 @@
 """What large cohorts use to spare work, against exact sweeps and dense matrices."""
 
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,11 +13,13 @@ from genonorm._numerics.genes import Genes
 from genonorm._numerics.mixed.ep import anchored
 from genonorm._numerics.mixed.ep import propagation as ep
 from genonorm._numerics.mixed.ep.anchors import anchor_at
-from genonorm._numerics.mixed.ep.covariance import Dense, LowRank
+from genonorm._numerics.mixed.ep.covariance import Dense, LowRank, Updated
 from genonorm._numerics.mixed.kinship import folds as fold_kinships
 from genonorm._numerics.mixed.kinship import kinds as kinships
 from genonorm._numerics.mixed.kinship.cross_covariance import Factored, unexplained
 from genonorm._numerics.mixed.kinship.kinds import GivenKinship, GroupKinship, LinearKinship
+from genonorm._numerics.mixed.posterior import lead_search
+from genonorm._numerics.suquan import ridge
 from tests.cohorts import confounded
 
 pytestmark = pytest.mark.filterwarnings("ignore::genonorm.ConfoundingWarning")
@@ -205,3 +208,46 @@ def test_many_samples_of_few_genes_are_fitted_and_predicted_without_a_square_mat
         tracemalloc.stop()
     assert peak < 8 * 4500**2 / 3
     assert np.mean(predicted == adata.obs["label"]) > 0.7
+
+
+def test_a_few_more_columns_need_no_new_factorisation():
+    rng = np.random.default_rng(0)
+    factor, columns, tau = rng.normal(size=(60, 80)) / 4, rng.normal(size=(60, 3)), rng.uniform(0.01, 0.6, 60)
+    tau[:5] = 1e-7
+    base, whole = Dense(factor @ factor.T), factor @ factor.T + columns @ columns.T
+    others = [np.arange(60) != i for i in range(60)]
+    system = whole + np.diag(1 / tau)
+    cavities = [
+        whole[i, i] - whole[i, rest] @ np.linalg.solve(system[np.ix_(rest, rest)], whole[i, rest])
+        for i, rest in enumerate(others)
+    ]
+    for dtype, error in ((np.float64, 1e-7), (np.float32, 1e-4)):
+        whitening, variances, half_log_det = Updated(
+            base, columns, partial(base.factorize, dtype=dtype)
+        ).factorize(tau)
+        np.testing.assert_allclose(variances, cavities, rtol=error)
+        np.testing.assert_allclose(
+            whitening.adjoint(whitening.whiten(np.eye(60)).T), np.linalg.inv(system), atol=error
+        )
+        assert 2 * half_log_det == pytest.approx(np.linalg.slogdet(system * tau)[1], abs=10 * error)
+
+
+def test_single_precision_changes_a_large_cohorts_results_by_little(monkeypatch):
+    adata, results = confounded(520, 1200), []
+    for least in (np.inf, 500):
+        for module in (kinships, lead_search, ridge):
+            monkeypatch.setattr(module, "FLOAT32_FROM", least)
+        fitted = gn.pp.suquan(adata, copy=True)
+        gn.tl.correlated_probit(fitted, layer="suquan", lambda1=3, predictor=False)
+        gn.tl.posterior(fitted)
+        results.append(fitted.varm["correlated_probit"][["z", "pip"]].to_numpy())
+    assert 0 < np.abs(results[0] - results[1]).max() < 1e-5
+
+
+def test_a_stored_kinship_is_reused_only_if_it_is_that_of_the_genes():
+    values = np.random.default_rng(0).normal(size=(30, 50))
+    kinship = LinearKinship(Genes.standardize(values))
+    matrix = kinship.covariance.matrix.copy()
+    assert kinship.with_matrix(matrix).covariance.matrix is matrix
+    matrix[3, 7] += 1e-6
+    assert kinship.with_matrix(matrix) is kinship

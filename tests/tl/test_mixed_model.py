@@ -117,3 +117,13 @@ def test_the_weights_do_not_depend_on_the_order_of_the_samples(groups):
     losses = [gn.get.model(each, KEY).path_["cv_loss"] for each in (adata, shuffled)]
     np.testing.assert_allclose(*losses, rtol=1e-4)
     np.testing.assert_allclose(adata.varm[KEY]["coef"], shuffled.varm[KEY]["coef"], atol=1e-6)
+
+
+@pytest.mark.parametrize("numeric", [True, False])
+def test_there_can_be_more_than_ten_signals(numeric):
+    adata = expression(500, 150)
+    liability = stats.zscore(adata.X[:, 10:24]).sum(axis=1) + np.random.default_rng(1).normal(size=500)
+    adata.obs["y"] = liability if numeric else liability > 0
+    gn.tl.correlated_probit(adata, "y", kinship=None, predictor=False)
+    gn.tl.posterior(adata)
+    assert set(gn.get.signals(adata)["lead"]) == set(adata.var_names[10:24])

@@ -30,23 +30,26 @@ def sum_of_grams(block: Callable[[slice], np.ndarray], parts: list[slice]) -> np
     return total
 
 
-def square_root(gram: np.ndarray) -> tuple[np.ndarray, ToDual]:
-    """S with S S' = `gram`, which is overwritten, and the map from theta to an `a` with gram a = S theta."""
+def square_root(gram: np.ndarray, dtype: type = np.float64) -> tuple[np.ndarray, ToDual]:
+    """S with S S' = `gram`, which is overwritten, and the map from theta to an `a` with gram a = S theta.
+
+    `dtype` is the precision in which the Gram matrix was summed.
+    """
     if len(gram) >= _LEAST_TO_FACTOR:
-        return _factored_root(gram)
+        return _factored_root(gram, 1e-11 if dtype is np.float64 else 1e-6)
     variances, axes = np.linalg.eigh(gram)
     kept = variances > 1e-13 * variances[-1]
     variances, scores = variances[kept], axes[:, kept] * np.sqrt(variances[kept])
     return scores, lambda theta: scores @ (theta / variances)
 
 
-def _factored_root(gram: np.ndarray) -> tuple[np.ndarray, ToDual]:
+def _factored_root(gram: np.ndarray, rounding: float) -> tuple[np.ndarray, ToDual]:
     """A pivoted Cholesky factor, with its leading principal components split off as columns of their own.
 
     It costs a tenth of the eigenvectors, and preconditions as well: past the first few, the spectrum is flat.
     """
     n = len(gram)
-    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=1e-11 * gram.diagonal().max(), overwrite_a=True)
+    factor, pivots, rank, _ = lapack.dpstrf(gram.T, tol=rounding * gram.diagonal().max(), overwrite_a=True)
     lower, pivots = np.tril(factor.T[:, :rank]), pivots - 1
     axes = np.random.default_rng(0).standard_normal((rank, min(_LEADING, rank)))
     for _ in range(3):

@@ -19,6 +19,7 @@ from .losses import Loss, backtrack
 _MAX_MODELS = 100
 _MAX_ACTIVE_SETS = 100
 _MANY_SAMPLES = 500
+_POOLED = 16  # neighbouring columns
 
 Solve = Callable[[np.ndarray], np.ndarray]
 
@@ -27,7 +28,7 @@ def nonnegative_ridge(
     design: np.ndarray, y: np.ndarray, loss: Loss, gamma: float, anchor: np.ndarray
 ) -> tuple[np.ndarray, bool]:
     n = len(y)
-    system = _System(design, gamma)
+    system = _System(design, gamma, anchor)
     solution, margins, dual = anchor, system.times(anchor), np.zeros(n)
 
     def objective(solution: np.ndarray, margins: np.ndarray) -> float:
@@ -49,7 +50,7 @@ def nonnegative_ridge(
 class _System:
     """Products with C, and solves with D + C_A C_A' for the active columns A, on the smaller side."""
 
-    def __init__(self, design: np.ndarray, gamma: float) -> None:
+    def __init__(self, design: np.ndarray, gamma: float, anchor: np.ndarray) -> None:
         self.design, self.tasks = design, row_spans(design.shape)
         self.wide = design.shape[0] <= design.shape[1]
         self.active = np.zeros(design.shape[1], bool)
@@ -59,6 +60,7 @@ class _System:
         large = self.wide and len(design) >= _MANY_SAMPLES
         rough = large and np.vdot(design, design) < 1e3 * gamma * len(design)
         self.gram_type: type = np.float32 if rough else np.float64
+        self._anchor, self._negligible = anchor, rough * gamma * len(design)
 
     def times(self, vector: np.ndarray) -> np.ndarray:
         times = np.matmul if self.design.dtype == np.float64 else _times
@@ -121,11 +123,31 @@ class _System:
         return woodbury
 
     def _columns_gram(self, chosen: np.ndarray) -> np.ndarray:
-        columns = np.flatnonzero(chosen)
+        design, columns = self.design, np.flatnonzero(chosen)
+        if self._negligible and _POOLED * len(columns) > len(chosen):
+            pooled, lost = self._pooled(chosen)
+            if lost < self._negligible:
+                design, columns = pooled, np.arange(pooled.shape[1])
         return sum_of_grams(
-            lambda part: self.design.take(columns[part], axis=1).astype(self.gram_type, copy=False),
-            column_spans(len(self.design), len(columns)),
+            lambda part: design.take(columns[part], axis=1).astype(self.gram_type, copy=False),
+            column_spans(len(design), len(columns)),
         )
+
+    def _pooled(self, chosen: np.ndarray) -> tuple[np.ndarray, float]:
+        """The chosen columns projected, a few neighbours at a time, on the anchor; and the squares that this loses.
+
+        The columns are cumulative sums times the anchor, so neighbours are nearly parallel.
+        """
+        starts, weights = np.arange(0, len(chosen), _POOLED), self._anchor * chosen
+        lengths = np.maximum(np.sqrt(np.add.reduceat(weights**2, starts)), 1e-300)
+
+        def part(rows: slice) -> tuple[np.ndarray, float]:
+            block = self.design[rows]
+            pooled = np.add.reduceat(block * weights, starts, axis=1) / lengths
+            return pooled, np.einsum("ij,ij->j", block, block) @ chosen - np.vdot(pooled, pooled)
+
+        pooled, lost = zip(*thread_map(part, self.tasks), strict=True)
+        return np.vstack(pooled), sum(lost)
 
 
 def _line_minimum(unclipped: np.ndarray, change: np.ndarray, linear: float, quadratic: float) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..._support.parallel import serial_blas, spans, thread_each, thread_map
 from ..folds import CV, folds_in_order
+from ..genes import FLOAT32_FROM
 from .grams import column_spans, square_root, sum_of_grams
 from .losses import Loss, backtrack
 
@@ -70,7 +71,12 @@ def fit_ridge(
             axes = np.linalg.eigh(scores.T @ scores)[1]
             thread_each(lambda rows: np.copyto(scores[rows], scores[rows] @ axes), spans(n, 256))
         else:
-            scores, to_dual = square_root(sum_of_grams(centred, column_spans(n, n_genes)))
+            dtype = np.float32 if n >= FLOAT32_FROM else np.float64
+            gram = sum_of_grams(
+                lambda genes: centred(genes).astype(dtype, copy=False), column_spans(n, n_genes)
+            )
+            scores, to_dual = square_root(gram, dtype)
+            del gram
 
         problem = Scores(scores, np.einsum("ij,ij->j", scores, scores), y, loss)
         if alpha is None:

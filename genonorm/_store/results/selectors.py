@@ -19,7 +19,7 @@ from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples
 from ..._support.parallel import serial_blas
 from ...models._base import restore
-from ...models._selector.base import Selector, name_classes, set_training_data, sources_of
+from ...models._selector.base import Selector, name_classes, predictor_of, set_training_data, sources_of
 from ...models._selector.design import Design
 from ...models._selector.training import SOURCE, KinshipSource, Training, without
 from ..checksums import mixed, of_genes, of_kinship, require_unchanged
@@ -47,7 +47,7 @@ def read_training(
     for recipe in recipes:
         same_layer = recipe["kind"] == "linear" and recipe.get("layer") == layer
         from_x = same_layer and "genes" not in recipe
-        kinship = LinearKinship(genes) if from_x else build(adata, recipe, rows)
+        kinship = _of_genes(adata, genes, recipe) if from_x else build(adata, recipe, rows)
         source = KinshipSource(from_x, recipe=recipe, same_layer=same_layer, checksum=of_kinship(kinship))
         if isinstance(
             kinship, LinearKinship
@@ -61,6 +61,13 @@ def read_training(
         kinships.append(kinship)
         sources.append(source)
     return Training(genes, design, kinships, sources)
+
+
+def _of_genes(adata: AnnData, genes: Genes, recipe: Recipe) -> LinearKinship:
+    stored = adata.obsp.get(recipe["key"])
+    return (
+        LinearKinship(genes).with_matrix(stored) if isinstance(stored, np.ndarray) else LinearKinship(genes)
+    )
 
 
 def fitted_samples(adata: AnnData, record: Record, key: str) -> np.ndarray:
@@ -146,7 +153,7 @@ def stored_training(adata: AnnData, key: str) -> StoredTraining:
     for source in sources:
         recipe = _with_genes(source.recipe, names)
         kinships.append(
-            LinearKinship(genes) if source.from_x else build(adata, recipe, rows, source.left_out)
+            _of_genes(adata, genes, recipe) if source.from_x else build(adata, recipe, rows, source.left_out)
         )
         _require_same_kinship(kinships[-1], source)
     training = Training(genes, design, kinships, sources, record.get("gaussian", False))
@@ -187,6 +194,9 @@ class StoredNull:
 def stored_null(adata: AnnData, key: str) -> StoredNull:
     stored = stored_training(adata, key)
     record, cohort = stored.record, stored.training.for_testing()
+    if "model" in record and "pairs" not in record:  # its predictor holds the leading axes
+        terms = predictor_of(stored_predictor(record, key)).terms
+        return StoredNull(cohort, terms, record, stored.rows, stored.positions)
     if "weights" in record:
         weights = np.column_stack([record["weights"]["weight"], record["weights"]["structure"]])
     else:

@@ -52,5 +52,5 @@ class Settings:
             )
         weights = [None if weight is None or weight != weight else weight for weight in weights]
         for weight in weights:
-            require_number("lambda1", 0 if weight is None else weight, zero=True, most=1e8 * self.lambda0)
+            require_number("lambda1", 0 if weight is None else weight, zero=True, most=1e6 * self.lambda0)
         return [None if weight is None else float(weight) / self.lambda0 for weight in weights]

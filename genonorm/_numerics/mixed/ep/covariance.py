@@ -3,7 +3,7 @@
 With T = diag(tau), B = I + T^.5 K T^.5 and P = T^.5 B^-1 T^.5, a whitening is an R with R'R = P.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,7 +62,24 @@ class LowRankWhitening:
         return self.sqrt_tau * (vector - (vector @ self.basis) @ self.basis.T)
 
 
-Whitening = DenseWhitening | LowRankWhitening
+@dataclass(frozen=True)
+class UpdatedWhitening:
+    """(I - E E') R, for a K that has gained a few columns since R was made."""
+
+    before: "Whitening"
+    basis: np.ndarray  # E
+
+    def whiten(self, matrix: np.ndarray) -> np.ndarray:
+        whitened = self.before.whiten(matrix).astype(float, copy=False)
+        whitened -= self.basis @ (self.basis.T @ whitened)
+        return whitened
+
+    def adjoint(self, vector: np.ndarray) -> np.ndarray:
+        return self.before.adjoint(vector - (vector @ self.basis) @ self.basis.T).astype(float, copy=False)
+
+
+Whitening = DenseWhitening | LowRankWhitening | UpdatedWhitening
+Factorization = tuple[Whitening, np.ndarray, float]  # with the cavity variances and log det B / 2
 
 
 @dataclass(frozen=True)
@@ -110,10 +127,15 @@ class Dense:
         # The diagonal is added last, so that the many small squares are not lost beside it.
         diagonal = np.diag(root).astype(float)
         np.fill_diagonal(root, 0)
-        squares = np.einsum("ij,ij->j", root, root) + diagonal**2
+        beside = np.einsum("ij,ij->j", root, root)
+        squares = beside + diagonal**2
+        if dtype is np.float32:  # 1 / tau can dwarf the variance, so it is cancelled by hand
+            given_earlier = np.diag(self.matrix) + np.einsum("ij,ij->i", root, self.matrix) / diagonal
+            variances = given_earlier - beside / (diagonal**2 * squares)
+        else:
+            variances = 1 / squares - 1 / tau
         np.fill_diagonal(root, diagonal)
-        half_log_det = float(np.log(np.sqrt(tau) / diagonal).sum())
-        return DenseWhitening(root), np.maximum(1 / squares - 1 / tau, 0), half_log_det
+        return DenseWhitening(root), np.maximum(variances, 0), float(np.log(np.sqrt(tau) / diagonal).sum())
 
 
 @dataclass(frozen=True)
@@ -177,6 +199,35 @@ class LowRank:
 
 
 Covariance = Dense | LowRank
+
+
+@dataclass(frozen=True)
+class Updated:
+    """K + F F' for a narrow F, by Woodbury's identity, so that one factorisation of K serves many F."""
+
+    base: Covariance
+    factor: np.ndarray
+    factorize_base: Callable[[np.ndarray], Factorization]
+
+    @property
+    def mean_variance(self) -> float:
+        return self.base.mean_variance + LowRank(self.factor).mean_variance
+
+    def times(self, vector: np.ndarray) -> np.ndarray:
+        return self.base.times(vector) + LowRank(self.factor).times(vector)
+
+    def factorize(self, tau: np.ndarray) -> Factorization:
+        whitening, variances, half_log_det = self.factorize_base(tau)
+        axes, sizes, _ = np.linalg.svd(whitening.whiten(self.factor).astype(float), full_matrices=False)
+        growth, spread = 1 + sizes**2, variances + 1 / tau  # 1 / diag(P)
+        lost = spread * (
+            (1 - 1 / growth) @ whitening.adjoint(axes.T) ** 2
+        )  # the share by which diag(P) falls
+        return (
+            UpdatedWhitening(whitening, axes * np.sqrt(1 - growth**-0.5)),
+            variances + spread * lost / np.maximum(1 - lost, 1e-12),
+            half_log_det + float(np.log(growth).sum() / 2),
+        )
 
 
 def weighted_sum(terms: Sequence[tuple[float, Covariance]], n: int) -> Covariance:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...._support.cached_property import once
-from .covariance import Covariance, DenseWhitening, Whitening
+from .covariance import Covariance, DenseWhitening, UpdatedWhitening, Whitening
 from .sites import Sites, gaussian_sites, probit_normalizers, probit_sites
 
 TOLERANCE = 1e-8
@@ -71,9 +71,15 @@ class Projection:
     @once
     def _for_variances(self) -> Whitening:
         """In a sum of many squares the rounding of float32 averages out, to under 1e-7, at half the cost."""
-        if isinstance(self.whitening, DenseWhitening) and len(self.basis) >= _FLOAT32_FROM:
-            return DenseWhitening(self.whitening.root.astype(np.float32))
-        return self.whitening
+        return _in_float32(self.whitening) if len(self.basis) >= _FLOAT32_FROM else self.whitening
+
+
+def _in_float32(whitening: Whitening) -> Whitening:
+    if isinstance(whitening, UpdatedWhitening):
+        return UpdatedWhitening(_in_float32(whitening.before), whitening.basis)
+    if isinstance(whitening, DenseWhitening):
+        return DenseWhitening(whitening.root.astype(np.float32, copy=False))
+    return whitening
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ A large fold starts from the whole cohort's kinship. Centring on the fold is exa
 fold is within 5% of that in the cohort keeps the cohort's, and any other is put back on the fold's scale.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,21 +12,12 @@ from ...._support.parallel import spans
 from ...folds import Fold
 from ...genes import Genes
 from ...lapack import add_gram, mirrored
-from ..ep.covariance import Covariance, Dense, is_low_rank, require_dense_fits
+from ..ep.covariance import Dense, is_low_rank, require_dense_fits
 from .cross_covariance import Cross
-from .kinds import Kinship, LinearKinship
+from .kinds import Kinship, KnownKinship, LinearKinship
 
 LARGE = 500  # training samples
 _MOST_CHANGE = 0.05
-
-
-@dataclass(frozen=True)
-class _Derived(LinearKinship):
-    known: Dense
-
-    @property
-    def covariance(self) -> Covariance:
-        return self.known
 
 
 def split_kinship(whole: Kinship, rebuilt: Kinship, fold: Fold) -> tuple[Kinship, Cross]:
@@ -47,7 +38,7 @@ def split_kinship(whole: Kinship, rebuilt: Kinship, fold: Fold) -> tuple[Kinship
         matrix = replace(genes, rows=whole.genes.rows[np.concatenate(fold)]).gram()
     matrix /= rebuilt.n_genes
     cross = matrix[n:, :n].copy(), np.diag(matrix)[n:].astype(float)
-    return _Derived(genes, Dense(matrix[:n, :n].copy())), cross
+    return KnownKinship(genes, Dense(matrix[:n, :n].copy())), cross
 
 
 def _rescaled(whole: LinearKinship, genes: Genes, fold: Fold, changed: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ data, gives their kinship with its samples, and with themselves.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from ...._support.cached_property import once
 from ...._support.errors import InputError
 from ...._support.levels import group_codes
-from ...genes import Genes
+from ...genes import FLOAT32_FROM, Genes
 from ..ep.covariance import Covariance, Dense, LowRank, is_low_rank, require_dense_fits
 from .cross_covariance import Cross as Cross
 from .cross_covariance import Factored
@@ -35,9 +35,20 @@ class LinearKinship:
         if is_low_rank(self.n_genes, n):
             return LowRank(self.genes.columns(self.genes.varying) / np.sqrt(self.n_genes))
         require_dense_fits(n)
-        gram = self.genes.gram()
+        gram = (replace(self.genes, dtype=np.float32) if n >= FLOAT32_FROM else self.genes).gram()
         gram /= self.n_genes
         return Dense(gram)
+
+    def with_matrix(self, matrix: np.ndarray) -> "LinearKinship":
+        """Spare the Gram product if `matrix` is this kinship, as two random quadratic forms tell."""
+        n = len(self.genes.rows)
+        if matrix.shape != (n, n) or matrix.dtype != np.float64 or is_low_rank(self.n_genes, n):
+            return self
+        probes = np.random.default_rng(0).standard_normal((2, n))
+        products = self.genes.dot(probes)
+        gap = products @ products.T / self.n_genes - probes @ matrix @ probes.T
+        is_same = np.abs(gap).max() < n * (1e-7 if n >= FLOAT32_FROM else 1e-12)
+        return KnownKinship(self.genes, Dense(matrix)) if is_same else self
 
     def subset(self, rows: np.ndarray) -> "LinearKinship":
         return LinearKinship(self.genes.subset(rows))
@@ -53,6 +64,17 @@ class LinearKinship:
             return Factored(columns / self.n_genes, self.genes.columns(varying)), norms / self.n_genes
         products, norms = self.genes.cross(new)
         return products / self.n_genes, norms / self.n_genes
+
+
+@dataclass(frozen=True)
+class KnownKinship(LinearKinship):
+    """A linear kinship whose matrix is at hand."""
+
+    known: Dense
+
+    @property
+    def covariance(self) -> Covariance:
+        return self.known
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from .signals import Signal, describe
 
 _POOL, _RIVALS = 200, 30  # genes held at first, and at least for each effect
 _MAX_PASSES = 10
+_SAMPLES_PER_SIGNAL = 5  # more effects than this allows would fit any labels
 _LEAST_FACTOR = 10  # by which the labels must raise a signal's odds
 
 
@@ -26,15 +27,16 @@ class Inclusion:
     pip: np.ndarray  # NaN for a gene that was not tested
     signals: list[Signal]  # the most probable first
     converged: bool
-    crowded: bool  # the data support more effects than were allowed
+    cut_at: int | None  # the most effects allowed, if the data support more
     noise_sd: float = 1.0  # of Gaussian labels, which is the unit of the effects
 
 
-def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int) -> Inclusion:
+def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int | None) -> Inclusion:
     """`z` is each gene's score, NaN if it was not tested."""
     tested, log_odds = np.flatnonzero(~np.isnan(z)), np.full(len(z), np.nan)
     if not tested.size:
-        return Inclusion(log_odds, [], converged=True, crowded=False)
+        return Inclusion(log_odds, [], converged=True, cut_at=None)
+    max_signals = max_signals or max(10, (len(null.y) - null.design.shape[1]) // _SAMPLES_PER_SIGNAL)
     search = Search(null, genes, prior_log_odds(len(tested)), max_signals)
     search.hold(tested[contenders(z[tested] ** 2 / 2, search.prior, _POOL)])
     log_odds[tested], settled = _explore(search, tested)
@@ -63,7 +65,9 @@ def own_effects(null: Problem, genes: Genes, z: np.ndarray, max_signals: int) ->
             ranked.append((-round(signal.probability, 3), -best_odds, number, signal))
     crowded = len(search.leads) == max_signals and search.best(search.further()) is not None
     signals = [signal for *_, signal in sorted(ranked)]
-    return Inclusion(1 - absent, signals, settled and search.converged, crowded, search.noise_sd)
+    return Inclusion(
+        1 - absent, signals, settled and search.converged, max_signals if crowded else None, search.noise_sd
+    )
 
 
 def _explore(search: Search, tested: np.ndarray) -> tuple[np.ndarray, bool]:

@@ -6,12 +6,11 @@ for genes that matter each label's true likelihood is put back, at the cavity th
 Where the labels are taken as Gaussian the closed form is exact, and V is relative to their noise variance.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_ndtr
 
-from ..ep.covariance import LowRank, weighted_sum
 from ..ep.propagation import Posterior, Problem, fixed_margins, propagate, sweep
 from ..ep.sites import probit_normalizers
 
@@ -44,13 +43,6 @@ class Fit:
         growth = 1 + self.precision * variances
         own = np.log(growth) + dual**2 * growth / self.precision
         return np.sum(log_ndtr(self.y * means / np.sqrt(1 + variances)) + own / 2, axis=-1)
-
-
-def with_effects(null: Problem, columns: np.ndarray, variances: np.ndarray) -> Problem:
-    if not len(variances):
-        return null
-    parts = [(1.0, null.covariance), (1.0, LowRank(columns * np.sqrt(variances)))]
-    return replace(null, covariance=weighted_sum(parts, len(null.y)))
 
 
 def own_cavity(problem: Problem, start: np.ndarray | None) -> tuple[np.ndarray, bool]:

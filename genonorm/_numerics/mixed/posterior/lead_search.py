@@ -1,11 +1,16 @@
 """The search for the most probable lead genes, one for each effect, among a pool of genes held in memory."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.linalg import orth
 
-from ...genes import Genes
+from ...._support.messages import progress
+from ...genes import FLOAT32_FROM, Genes
+from ..ep.covariance import Dense, Factorization, Updated
 from ..ep.propagation import Problem
 from .evidence import (
     VARIANCES,
@@ -16,7 +21,6 @@ from .evidence import (
     mixed,
     own_cavity,
     scan,
-    with_effects,
 )
 from .signals import LEAST_CORRELATION
 
@@ -25,7 +29,7 @@ Leads = tuple[tuple[int, int], ...]  # each effect's gene, and the number of its
 _CERTAIN = 15.0  # log odds past which the model without an effect needs no sites of its own
 _GAIN = 0.02  # in log evidence, for a move to be worth making
 _MOVES_PER_SIGNAL = 10
-_KEPT_VALUES = 10_000_000  # a fit can hold an n x n matrix
+_KEPT_VALUES = 10_000_000  # a factorisation can hold an n x n matrix
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,10 @@ class Search:
         self.pool, self.columns, self.directions = np.empty(0, int), np.empty((n, 0)), np.empty((n, 0))
         self._visited: set[Leads] = {()}
         self._sites: dict[Leads, tuple[np.ndarray, bool]] = {}  # a cavity, and whether EP converged on it
+        self._factorizations: dict[Leads, Factorization] = {}  # of the null model's K, by the sites
+        self._factorize: Callable[[np.ndarray], Factorization] = null.covariance.factorize
+        if isinstance(null.covariance, Dense) and n >= FLOAT32_FROM and null.covariance.mean_variance <= 100:
+            self._factorize = partial(null.covariance.factorize, dtype=np.float32)
         # By the model, and the model whose sites it has.
         self._fits: dict[tuple[Leads, Leads], Fit] = {}
         self._scans: dict[tuple[Leads, Leads], tuple[float, Scan]] = {}
@@ -84,7 +92,8 @@ class Search:
 
     def run(self, *, revise: bool) -> bool:
         """Move while that helps, and say whether it came to an end."""
-        for _ in range(_MOVES_PER_SIGNAL * (self.max_signals + 1)):
+        moves = range(_MOVES_PER_SIGNAL * (self.max_signals + 1))
+        for _ in progress(iter(moves), "Searching for signals", unit=" moves"):
             leads = self._resized() or self._added()
             if leads is None and (not revise or (leads := self._revised()) is None):
                 return True
@@ -163,14 +172,27 @@ class Search:
     def _fit(self, leads: Leads, sites: Leads | None = None) -> Fit:
         key = leads, leads if sites is None else sites
         if key not in self._fits:
-            problem = with_effects(self.null, *self._of(leads))
             if key[1] not in self._sites:
                 start = self._sites[self.leads][0] if self._sites else None
-                self._sites[leads] = own_cavity(problem, start)
-            if len(self._fits) * len(problem.y) ** 2 > _KEPT_VALUES:
-                self._fits = {k: kept for k, kept in self._fits.items() if k[0] == self.leads}
-            self._fits[key] = fit_at(problem, self._sites[key[1]][0])
+                self._sites[leads] = own_cavity(self._problem(leads, self._factorize), start)
+            known = self._factorization(() if self.null.gaussian else key[1])  # Gaussian sites never move
+            self._fits[key] = fit_at(self._problem(leads, lambda _: known), self._sites[key[1]][0])
         return self._fits[key]
+
+    def _problem(self, leads: Leads, factorize: Callable[[np.ndarray], Factorization]) -> Problem:
+        columns, variances = self._of(leads)
+        covariance: Any = Updated(self.null.covariance, columns * np.sqrt(variances), factorize)
+        return replace(self.null, covariance=covariance)
+
+    def _factorization(self, sites: Leads) -> Factorization:
+        if sites not in self._factorizations:
+            if len(self._factorizations) * len(self.null.y) ** 2 > _KEPT_VALUES:
+                self._factorizations = {
+                    k: kept for k, kept in self._factorizations.items() if k == self.leads
+                }
+                self._fits = {k: kept for k, kept in self._fits.items() if k[1] == self.leads}
+            self._factorizations[sites] = self._factorize(self.null.sites(self._sites[sites][0]).precision)
+        return self._factorizations[sites]
 
     def _scan(self, leads: Leads, sites: Leads | None = None) -> tuple[float, Scan]:
         key = leads, leads if sites is None else sites
