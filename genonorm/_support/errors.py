@@ -1,5 +1,6 @@
 """Errors and warnings that carry their facts, so that a notebook and the command can each word the remedy."""
 
+import os
 import re
 import shlex
 from collections.abc import Callable
@@ -25,7 +26,16 @@ def as_flag(option: str, value: str) -> str:
     ).replace("_", "-")
     if not value or (option in SWITCHES and value == "True"):
         return flag
-    return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"
+    return f"{flag}{'=' if value.startswith('-') else ' '}{shell_word(value)}"
+
+
+def shell_word(text: str, *, windows: bool = os.name == "nt") -> str:
+    """Text as one word of a command. Windows knows only double quotes, and a backslash would escape one."""
+    if not windows:
+        return shlex.quote(text)
+    if re.fullmatch(r"[\w.:/\\+-]+", text):
+        return text
+    return '"{}"'.format(re.sub(r'(\\+)(?="|$)', r"\1\1", text).replace('"', '""'))
 
 
 @dataclass(frozen=True)

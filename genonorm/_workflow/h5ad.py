@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .._formats.tables.columns import storable_frame
 from .._support.errors import InputError, TooLargeError
 from .._support.limits import DECOMPRESSED_BYTES, FILE_BYTES, MATRIX_VALUES
 
@@ -24,8 +25,10 @@ _ENTRY_BYTES = 16_384  # HDF5's own records for an array or a group
 
 
 def write_h5ad(adata: anndata.AnnData, path: Path) -> None:
-    _require_room(path, _size_on_disk(adata))
+    obs, var = adata.obs, adata.var
     try:
+        adata.obs, adata.var = storable_frame(obs), storable_frame(var)
+        _require_room(path, _size_on_disk(adata))
         # Without the setting, anndata 0.12 cannot write back the text that a later version wrote.
         with anndata.settings.override(allow_write_nullable_strings=True):
             adata.write_h5ad(path)
@@ -33,6 +36,8 @@ def write_h5ad(adata: anndata.AnnData, path: Path) -> None:
         if found := re.search(r"errno = (\d+)", str(error)):
             raise OSError(int(found[1]), str(error)) from error
         raise
+    finally:
+        adata.obs, adata.var = obs, var
 
 
 def _require_room(path: Path, size: int) -> None:
@@ -89,5 +94,5 @@ def _check_declared_sizes(path: Path, size: int) -> None:
 
     with h5py.File(path, "r") as file:
         file.visititems(measure)
-    if sum(sizes) > 2 * size:
+    if sum(sizes) > size:  # it is compressed
         DECOMPRESSED_BYTES.check(sum(sizes), path)

@@ -8,7 +8,7 @@ from anndata import AnnData
 from .._predict.replay import NewCohort, predictor, replay
 from .._support.parameters import as_names
 from .question import without
-from .sources import Source, input_files, load
+from .sources import Source, input_files, load_like
 
 
 def new_cohort(
@@ -21,5 +21,5 @@ def new_cohort(
     **reading: Any,
 ) -> NewCohort:
     key = predictor(study, model)
-    new, _ = without(load(source, **reading), as_names(exclude))
+    new, _ = without(load_like(study, source, **reading), as_names(exclude))
     return replay(study, key, new, scale, missing, input_files(source, reading))

@@ -72,6 +72,8 @@ def run(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    transcripts: File | pd.DataFrame | None = None,
+    strand: str = "auto",
 ) -> Result:
     """Take a study from its files to the ladder of gene lists, as ``genonorm run`` does.
 
@@ -120,7 +122,7 @@ def run(
         Skip the predictors, which saves time on a large cohort. The result then cannot predict.
     samples, on, annotate, platform, supplementary, layout, layer
         See :func:`genonorm.load`.
-    genes_in, gene_column, sample_columns, keep_rows, sep, decimal, encoding, sheet
+    genes_in, gene_column, sample_columns, keep_rows, sep, decimal, encoding, sheet, transcripts, strand
         See :func:`genonorm.io.read_table`.
 
     Returns

@@ -7,9 +7,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 from anndata import AnnData
 
 from .. import datasets, io
+from .._formats.tables.columns import storable_frame
+from .._formats.tables.quantifiers import length_scaled
 from .._store.records import describe, find_record
 from .._store.values.alleles import is_genotypes
 from .._store.values.estimated_counts import forget_estimated_counts
@@ -17,12 +20,14 @@ from .._store.values.layers import check_samples, stored_values, writable
 from .._store.values.leakage import supervision
 from .._store.values.lineage import made_by
 from .._support.data_sets import DATA_SETS
-from .._support.errors import InputError
-from .._support.messages import note
+from .._support.errors import DataWarning, InputError, NotFoundError
+from .._support.messages import note, warn
 from ..io._assemble import existing_file, unique_genes
 from ..io._cel_files import is_cel_input
 from ..io._geo import is_accession, is_geo_file
-from ..io._table import holds_tables
+from ..io._quantified import MEAN_LENGTH, TranscriptMap
+from ..io._sample_sheet import check_sheet
+from ..io._table import TABLE_OPTIONS, holds_tables
 from .h5ad import read_h5ad
 
 Source: TypeAlias = AnnData | str | os.PathLike[str]
@@ -31,22 +36,12 @@ File = str | os.PathLike[str]
 _NAMED, _ACCESSION, _ANNDATA = "a named data set", "a GEO accession", "an AnnData"
 _GEO, _CEL, _H5AD, _PLINK, _TABLE = "a GEO file", "CEL files", "an h5ad file", "a PLINK file", "a table"
 _KIND_BY_ENDING = {".h5ad": _H5AD, ".bed": _PLINK, ".bim": _PLINK, ".fam": _PLINK}
-_TABLE_OPTIONS = (
-    "genes_in",
-    "gene_column",
-    "keep_rows",
-    "sample_columns",
-    "sep",
-    "decimal",
-    "encoding",
-    "sheet",
-)
 _APPLIES_TO = {
     "layout": (_CEL,),
     "platform": (_ACCESSION, _GEO),
     "supplementary": (_ACCESSION, _GEO),
     "layer": (_H5AD, _ANNDATA, _NAMED),
-    **dict.fromkeys(_TABLE_OPTIONS, (_TABLE, _ACCESSION, _GEO)),
+    **dict.fromkeys(TABLE_OPTIONS, (_TABLE, _ACCESSION, _GEO)),
 }
 READING_OPTIONS = ("samples", "on", "annotate", *_APPLIES_TO)
 
@@ -69,6 +64,8 @@ def load(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    transcripts: TranscriptMap | None = None,
+    strand: str = "auto",
 ) -> AnnData:
     """Read whatever :func:`genonorm.run` takes, without analysing it.
 
@@ -87,7 +84,7 @@ def load(
         See :func:`genonorm.io.read_cel`.
     layer
         The layer of an AnnData or an h5ad file to take as X.
-    genes_in, gene_column, sample_columns, keep_rows, sep, decimal, encoding, sheet
+    genes_in, gene_column, sample_columns, keep_rows, sep, decimal, encoding, sheet, transcripts, strand
         See :func:`genonorm.io.read_table`.
 
     Returns
@@ -101,6 +98,8 @@ def load(
     (128, 12625)
     """
     given = {name: value for name, value in locals().items() if name != "source" and value is not None}
+    if strand == "auto":
+        del given["strand"]
     kind, name = _kind_of(source), source_name(source) or "the AnnData"
     side_files(given)
     for option in given.keys() & _APPLIES_TO.keys():
@@ -110,14 +109,14 @@ def load(
                 "Leave it out.",
                 about=option,
             )
-    if on is not None and samples is None and kind not in (_ACCESSION, _GEO):
-        raise InputError("There is no sample sheet to join.", "Give one with {samples}, or leave out {on}.")
+    if kind not in (_ACCESSION, _GEO):
+        check_sheet(samples, on)
     adata = writable(source, copy=True) if isinstance(source, AnnData) else _read(kind, name, given)
     check_samples(adata)
     unique_genes(adata.var, name)
-    for frame in (adata.obs, adata.var):  # h5ad can only name a column by text
-        frame.columns = frame.columns.map(str)
+    adata.obs, adata.var = storable_frame(adata.obs), storable_frame(adata.var)
     if layer is not None:
+        adata.uns["reading"] = {"layer": layer}
         forget_estimated_counts(adata)
         adata.X = None
         adata.X = stored_values(adata, layer)
@@ -128,8 +127,49 @@ def load(
     if annotate is not None and kind not in (_ACCESSION, _GEO):
         io.add_symbols(adata, annotate)
     counted = "1 sample" if adata.n_obs == 1 else f"{adata.n_obs:,} samples"
-    note(f"Read {name}: {counted} by {adata.n_vars:,} {'variants' if is_genotypes(adata) else 'genes'}.")
+    rows = "variants" if is_genotypes(adata) else "transcripts" if are_transcripts(adata) else "genes"
+    note(f"Read {name}: {counted} by {adata.n_vars:,} {rows}.")
     return adata
+
+
+def are_transcripts(adata: AnnData) -> bool:
+    return isinstance(adata.uns.get("reading", {}).get("transcripts"), str)
+
+
+def load_like(study: AnnData, source: Source, **options: Any) -> AnnData:
+    """`load` for new samples: from the columns that the study was read from, and at its genes' lengths."""
+    kind = _kind_of(source)
+    given = {
+        name: value
+        for name, value in options.items()
+        if value is not None and (name, str(value)) != ("strand", "auto")
+    }
+    settled = {*given, *(("strand", "sample_columns") if given.keys() & {"strand", "sample_columns"} else ())}
+    remembered = {
+        name: value.tolist() if isinstance(value, np.ndarray) else value
+        for name, value in study.uns.get("reading", {}).items()
+        if name not in settled and kind in _APPLIES_TO.get(name, ())
+    }
+    try:
+        new = load(source, **remembered, **given)
+    except (InputError, NotFoundError) as error:
+        if not remembered:
+            raise
+        new = load(source, **given)
+        cause = f"The new samples cannot be read with the run's {', '.join(remembered)}. {error.cause}"
+        warn(DataWarning(f"{cause} They are read without, so check that their values are of the same kind."))
+    else:
+        if remembered:
+            note(f"The new samples are read as the run's were, with its {', '.join(remembered)}.")
+    if MEAN_LENGTH in study.var and MEAN_LENGTH in new.var:
+        own = new.var[MEAN_LENGTH]
+        lengths = study.var[MEAN_LENGTH].reindex(own.index).fillna(own)
+        counts = stored_values(new, None).T
+        new.X = length_scaled(
+            counts, counts / own.where(own > 0, 1).to_numpy()[:, None], lengths.to_numpy()
+        ).T
+        new.var[MEAN_LENGTH] = lengths
+    return new
 
 
 def source_name(source: Source) -> str:
@@ -143,8 +183,8 @@ def source_name(source: Source) -> str:
 
 def side_files(options: Mapping[str, Any]) -> list[Path]:
     """The files that options name, once they are seen to exist."""
-    named = [options.get(option) for option in ("samples", "layout", "annotate")]
-    paths = [os.fspath(path) for path in named if isinstance(path, str | os.PathLike)]
+    named = [options.get(option) for option in ("samples", "layout", "annotate", "transcripts")]
+    paths = [os.fspath(path) for path in named if isinstance(path, str | os.PathLike) and path != "none"]
     return [existing_file(path) for path in paths if Path(path).exists() or not is_accession(path)]
 
 
@@ -209,7 +249,7 @@ def _read(kind: str, source: str, given: Mapping[str, Any]) -> AnnData:
     if kind == _ACCESSION and (name := _data_set_name(source)) in DATA_SETS:
         note(f"Reading {source} as deposited. The name {name}, in lower case, adds its published label.")
     if kind in (_ACCESSION, _GEO):
-        options = only("platform", "annotate", "supplementary", "on", *_TABLE_OPTIONS)
+        options = only("platform", "annotate", "supplementary", "on", *TABLE_OPTIONS)
         if "samples" in given:  # these then describe the sheet
             options.pop("on", None)
             if "supplementary" not in given:
@@ -218,5 +258,5 @@ def _read(kind: str, source: str, given: Mapping[str, Any]) -> AnnData:
     if kind == _CEL:
         return io.read_cel(path, **only("layout"))
     if kind == _TABLE:
-        return io.read_table(path, **only("samples", "on", *_TABLE_OPTIONS))
+        return io.read_table(path, **only("samples", "on", *TABLE_OPTIONS))
     return io.read_plink(path) if kind == _PLINK else read_h5ad(path)

@@ -234,6 +234,17 @@ def _add_reading(command: ArgumentParser) -> None:
     group.add_argument("--decimal", metavar="CHARACTER", help="the decimal mark")
     group.add_argument("--encoding", metavar="NAME", help="the text encoding, such as cp1252")
     group.add_argument("--sheet", metavar="NAME", help="the worksheet of an Excel file")
+    group.add_argument(
+        "--transcripts",
+        metavar="FILE",
+        help="sum transcripts to genes by this table or GTF file; none keeps them",
+    )
+    group.add_argument(
+        "--strand",
+        choices=("auto", "unstranded", "forward", "reverse"),
+        default="auto",
+        help="which of STAR's columns to read (default: the one that suits the library)",
+    )
 
 
 def _add_samples_and_layout(group: Any) -> None:

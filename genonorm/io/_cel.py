@@ -15,8 +15,7 @@ from .._support.messages import examples, note, progress
 from .._support.parallel import thread_map
 from ._cel_files import CelFile, cel_files, sample_names
 from ._layout import describe_chip, layout_for, plain_name
-from ._sample_sheet import SheetLike
-from ._with_sheet import sheet_joiner
+from ._sample_sheet import SheetLike, check_sheet, with_sheet
 
 PathLike = str | os.PathLike[str]
 
@@ -86,9 +85,9 @@ def read_cel(
     sources = [source] if isinstance(source, str | os.PathLike) else list(source)
     if not sources:
         raise InputError("The list of CEL files is empty. Check the folder or pattern that it came from.")
-    with_sheet = sheet_joiner(samples, on)
+    check_sheet(samples, on)
     with cel_files([Path(path).expanduser() for path in sources]) as files:
-        return with_sheet(_read(files, layout))
+        return with_sheet(_read(files, layout), samples, on)
 
 
 def read_cel_archive(

@@ -13,8 +13,8 @@ from pathlib import Path, PurePosixPath
 from threading import Lock
 from typing import IO
 
-from .._formats.affymetrix.cel import GZIP_MAGIC, Scan, parse_scan, starts_like_cel
-from .._formats.streams import open_bytes
+from .._formats.affymetrix.cel import Scan, parse_scan, starts_like_cel
+from .._formats.streams import GZIP_MAGIC, open_bytes
 from .._formats.tables.archive import tar_files
 from .._support.errors import InputError
 from .._support.limits import CEL_BYTES, FILE_BYTES

@@ -14,12 +14,14 @@ from .._formats.geo.deposit import Deposit, first
 from .._formats.geo.detection import geo_format, read_deposit
 from .._formats.geo.soft_deposit import Measured, join_measured
 from .._formats.geo.symbols import best_symbols, by_probe
-from .._support.errors import DataWarning, DownloadError, InputError
-from .._support.messages import examples, warn
+from .._support.errors import DataWarning, DownloadError, Explained, InputError
+from .._support.messages import examples, note, warn
 from . import _geo_site
 from ._assemble import assemble, existing_file
 from ._geo_values import is_array, no_values, values_from_elsewhere
+from ._quantified import TranscriptMap
 from ._symbols import Symbols, gene_ids, looked_up, read_symbols, set_symbols, symbol_source, texts
+from ._table import TABLE_OPTIONS
 
 _ACCESSION = re.compile(r"(GSE|GDS|GSM|GPL)[0-9]+", re.IGNORECASE)
 _PART = re.compile(r"_series_matrix-\d+\.")
@@ -53,6 +55,8 @@ def read_geo(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
+    transcripts: TranscriptMap | None = None,
+    strand: str | None = None,
 ) -> AnnData:
     """Read a GEO series or data set, by accession or from a file.
 
@@ -65,7 +69,8 @@ def read_geo(
         A GSE or GDS accession, which is downloaded once and cached. Or the path of a series matrix, family
         SOFT, sample or GDS file, gzipped or not. Or a list of the parts of a split series matrix.
     platform
-        The platform to read, such as ``"GPL96"``. Needed only if the series has several.
+        The platform to read, such as ``"GPL96"``. Needed only if the series has several kinds of array, or
+        several organisms. Samples from several sequencers are one study, and ``obs["sequencer"]`` tells them apart.
     annotate
         ``True`` downloads the gene symbols and ``False`` does not. A path or a platform is read as
         :func:`add_symbols` reads it. ``None`` is ``True`` for an accession and ``False`` for a file.
@@ -76,7 +81,7 @@ def read_geo(
     on
         The sample field, such as ``"description"``, that holds the column names of a supplementary table.
         By default the accession, the title and the description are tried.
-    gene_column, sample_columns, keep_rows, genes_in, sep, decimal, encoding, sheet
+    gene_column, sample_columns, keep_rows, genes_in, sep, decimal, encoding, sheet, transcripts, strand
         How to read a supplementary table, as in :func:`read_table`.
 
     Returns
@@ -112,24 +117,25 @@ def read_geo(
     ['tumour', 'normal']
     >>> adata = gn.io.read_geo("GSE1456", platform="GPL96")  # doctest: +SKIP
     """
+    given = dict(locals())
+    options = {option: given[option] for option in ("on", *TABLE_OPTIONS) if given[option] is not None}
     platform = _platform_name(platform)
     annotation = symbol_source(annotate) if isinstance(annotate, str | os.PathLike) else None
-    given = {"on": on, "gene_column": gene_column, "sample_columns": sample_columns, "sheet": sheet}
-    given |= {
-        "keep_rows": keep_rows,
-        "genes_in": genes_in,
-        "sep": sep,
-        "decimal": decimal,
-        "encoding": encoding,
-    }
-    options = {option: value for option, value in given.items() if value is not None}
-
     name, files, accession = _locate(source, platform)
     deposit = read_deposit(files, platform)
     if not accession and len(files) == 1 and _PART.search(files[0].name):
         warn(
             f"{name} is one part of a split series matrix. For all samples, give the accession or every part."
         )
+    if (
+        platform
+        and not deposit.probes
+        and (others := set(deposit.series.get("platform_id", ())) - {platform})
+    ):
+        cause = (
+            f"Only the samples on {platform} are read. {name} also has samples on {examples(sorted(others))}."
+        )
+        note(Explained(cause, "To read the samples of every sequencer as one study, leave out {platform}."))
     # What comes from the file goes into URLs and cache paths, so it must be an accession and nothing more.
     series = accession or first(deposit.series, "geo_accession")
     series = series if _geo_site.SERIES.fullmatch(series) else ""

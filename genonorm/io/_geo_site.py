@@ -84,8 +84,28 @@ def series_matrix_files(accession: str, platform: str | None) -> list[Path]:
     except NotOnServerError:
         raise _unknown(accession, guesses[0]) from None
     listed = _listed_matrices(accession, page)
+    names = [folder + name for each in sorted(listed) for name in listed[each]]
+    if platform is None and len(listed) > 1 and _is_sequencing(accession, names[0]):
+        return [_fetch(name, accession) for name in names]
     chosen = choose_platform(listed, platform, accession)
     return [_fetch(folder + name, accession) for name in listed.get(chosen or "") or listed[""]]
+
+
+def _is_sequencing(accession: str, matrix: str) -> bool:
+    """Whether a series has no arrays. An array's matrix is large, so only its opening lines are fetched."""
+
+    def kinds(response: IO[bytes]) -> bytes:
+        with unpack_bytes(response, accession) as stream:
+            if b"!Series_" not in (head := stream.read(2**16)):
+                raise InputError("the file is not a series matrix")
+        return b"\n".join(re.findall(rb"!Series_type\t.*", head))
+
+    location, what = f"geo/{_folder(accession)}/matrix/kinds.txt", f"the description of {accession}"
+    try:
+        text = fetch(_url(matrix), location, what=what, check=Path.stat, excerpt=kinds).read_bytes()
+    except NotOnServerError:
+        return False
+    return b"sequencing" in text and b"array" not in text
 
 
 def _listed_matrices(accession: str, page: Path) -> dict[str, list[str]]:

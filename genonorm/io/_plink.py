@@ -12,8 +12,7 @@ from anndata import AnnData
 
 from .._support.errors import InputError
 from ._assemble import existing_file, require_unique_samples, unique_genes
-from ._sample_sheet import SheetLike
-from ._with_sheet import sheet_joiner
+from ._sample_sheet import SheetLike, check_sheet, with_sheet
 
 _VALUES_PER_CHUNK = 4_000_000
 _FAM = ["family", "id", "father", "mother", "sex", "phenotype"]
@@ -63,7 +62,7 @@ def read_plink(
         raise ImportError(
             f'read_plink needs {error.name}. In the genonorm checkout, run: pip install ".[plink]"'
         ) from error
-    with_sheet = sheet_joiner(samples, on)
+    check_sheet(samples, on)
     stem = str(path)[:-4] if str(path).endswith((".bed", ".bim", ".fam")) else str(path)
     bed, bim, fam = (existing_file(stem + suffix).absolute() for suffix in (".bed", ".bim", ".fam"))
     with bed.open("rb") as file:
@@ -84,7 +83,7 @@ def read_plink(
         _read_chunk, str(bed), bed.stat().st_mtime_ns, chunks=chunks, meta=np.empty((0, 0), np.float32)
     )
     uns = {"label": "phenotype"} if obs["phenotype"].dtype == "boolean" else {}
-    return with_sheet(AnnData(values, obs=obs, var=var, uns=uns))
+    return with_sheet(AnnData(values, obs=obs, var=var, uns=uns), samples, on)
 
 
 def _read_chunk(path: str, modified: int, block_info: Any = None) -> np.ndarray:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -94,6 +95,21 @@ def add_samples(
     return out if copy else None
 
 
+def check_sheet(sheet: SheetLike | None, on: str | None) -> Path | None:
+    """A reader's sheet, if it is a file. It is checked before the reading, which can take minutes."""
+    if sheet is None and on is not None:
+        raise InputError("There is no sample sheet to join.", "Give one with {samples}, or leave out {on}.")
+    return existing_file(sheet) if isinstance(sheet, str | os.PathLike) else None
+
+
+def with_sheet(
+    adata: AnnData, sheet: SheetLike | None, on: str | None, encoding: str | None = None
+) -> AnnData:
+    if sheet is not None:
+        add_samples(adata, sheet, on=on, encoding=encoding)
+    return adata
+
+
 def named_in_sheet(headings: list[str], sheet: SheetLike, on: str | None, encoding: str | None) -> set[str]:
     """Which of a table's headings a sheet names. What is wrong with the sheet is said when it is joined."""
     headings = list(dict.fromkeys(headings))
@@ -167,7 +183,14 @@ def _identities(
 
 def _read(source: SheetLike, names: Names, encoding: str | None) -> Sheet:
     if isinstance(source, pd.DataFrame | pd.Series):
-        return from_frame(pd.DataFrame(source), "the sample sheet")
+        frame = pd.DataFrame(source)
+        sheet = from_frame(frame, "the sample sheet")
+        if names.run_across([sheet.headings, *(row.cells for row in sheet.rows)]) and any(
+            map(names.is_exact, sheet.headings)
+        ):
+            frame = frame.set_index(frame.columns[0]) if isinstance(frame.index, pd.RangeIndex) else frame
+            return from_frame(frame.T.infer_objects(), sheet.name)
+        return sheet
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A {type(source).__name__} is not a sample sheet.", "Give a file or a DataFrame.")
     path = existing_file(source)

@@ -27,6 +27,7 @@ from .._formats.tables.file_names import sample_in
 from .._formats.tables.grid import Dialect
 from .._formats.tables.numbers import use_decimal_points
 from .._formats.tables.per_sample import holds_values, read_collection, read_file
+from .._formats.tables.quantifiers import STRANDS, holds_estimates
 from .._formats.tables.resemblance import (
     like_a_label,
     made_from_others,
@@ -35,16 +36,20 @@ from .._formats.tables.resemblance import (
     unlike_in_values,
 )
 from .._formats.tables.roles import Choices
-from .._formats.tables.shapes import Kind
+from .._formats.tables.shapes import Kind, measure_in
 from .._formats.tables.table import Field, Table, date_warning
 from .._store.values.estimated_counts import mark_estimated_counts
 from .._support.errors import DataWarning, Explained, InputError, TableError
 from .._support.messages import examples, note, require_choice
 from ._assemble import assemble, existing_file, remark
-from ._sample_sheet import SheetLike, add_samples, named_in_sheet
+from ._quantified import MEAN_LENGTH, TranscriptMap, correct_for_length, holds_transcripts, to_genes
+from ._sample_sheet import SheetLike, check_sheet, named_in_sheet, with_sheet
 
+TABLE_OPTIONS = (
+    *("genes_in", "gene_column", "keep_rows", "sample_columns", "transcripts", "strand"),
+    *("sep", "decimal", "encoding", "sheet"),
+)
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_ESTIMATES = ("expectedcount", "estcount", "numreads")  # RSEM, kallisto, salmon
 _IN_UNS = {Kind.TOTAL: "table_totals", Kind.EMPTY: "unnamed_rows"}
 
 
@@ -61,6 +66,8 @@ def read_table(
     decimal: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
+    transcripts: TranscriptMap | None = None,
+    strand: str = "auto",
 ) -> AnnData:
     """Read an expression table, and optionally its sample sheet.
 
@@ -95,6 +102,12 @@ def read_table(
     sheet
         The workbook's sheet, by name or by position from 0. For a folder or an archive, the files to read, such
         as ``"*.counts"``.
+    transcripts
+        A table of transcript and gene, or a GTF file, by which to sum the rows to genes. GENCODE's names and
+        RSEM's isoforms need none. ``"none"`` keeps the transcripts.
+    strand
+        Which of STAR's columns to read: ``"unstranded"``, ``"forward"`` or ``"reverse"``. ``"auto"`` takes the
+        strand that holds over 80% of the stranded reads in every sample, if there is one.
 
     Returns
     -------
@@ -102,7 +115,8 @@ def read_table(
         Samples x genes.
 
         ``X``
-            The values as stored.
+            The values as stored. The counts in salmon's, RSEM's and kallisto's own files are corrected for each
+            sample's effective lengths, as by tximport's ``lengthScaledTPM``, unless `sample_columns` is given.
         ``obs``
             The sample sheet's columns, the table's rows of sample fields, and a counting tool's totals. With a
             file for each sample, ``obs["file"]``.
@@ -113,6 +127,8 @@ def read_table(
             Rows such as ``Total``, and rows without a name, if there are any.
         ``uns["estimated_counts"]``
             True if the values are the counts of RSEM, salmon or kallisto, which have fractions.
+        ``uns["reading"]``
+            The options and choices that set what the values mean, by which a run reads new samples.
 
     Raises
     ------
@@ -129,15 +145,14 @@ def read_table(
     ((2, 2), ['Length'], ['__no_feature'])
     """
     require_choice("genes_in", genes_in, ("rows", "columns"))
-    if on is not None and samples is None:
-        raise InputError("There is no sample sheet to join.", "Give one with {samples}, or leave out {on}.")
+    require_choice("strand", strand, ("auto", *STRANDS))
     file = folder if (folder := Path(path).expanduser()).is_dir() else existing_file(path)
-    sheet_file = existing_file(samples) if isinstance(samples, str | os.PathLike) else None
+    sheet_file = check_sheet(samples, on)
     by_row = genes_in == "rows"
     in_sheet = None
     if by_row and samples is not None:
         in_sheet = partial(named_in_sheet, sheet=samples, on=on, encoding=encoding)
-    choices = Choices(by_row, gene_column, _listed(sample_columns), _listed(keep_rows), in_sheet)
+    choices = Choices(by_row, gene_column, _listed(sample_columns), _listed(keep_rows), strand, in_sheet)
     dialect = Dialect(_SEPARATOR_NAMES.get(sep or "", sep), decimal, encoding, sheet)
 
     if is_collection(file):
@@ -150,27 +165,64 @@ def read_table(
         )
     else:
         table = read_file(file, dialect, choices)
+    if strand != "auto" and table.strand is None:
+        cause = (
+            "The column is already chosen."
+            if sample_columns
+            else f"{file} does not hold STAR's three columns."
+        )
+        raise InputError(cause, "Leave out {strand}.")
+    if not by_row and transcripts is not None:
+        raise InputError("Transcripts can be summed only if they are in rows.", "Leave out {transcripts}.")
     if not by_row:
         table.remarks += date_warning(table.column_names, file)
     elif not choices.value_columns:
         _judge_unexplained_columns(table, file)
+    set_aside, as_read = _what_is_set_aside(table, file, by_row=by_row), table
+    table, genes = to_genes(table, transcripts, file) if by_row else (table, None)
+    lengths = correct_for_length(table)
     adata = _assemble(table, file, by_row=by_row)
-    if by_row and all(column.measure.name.startswith(_ESTIMATES) for column in table.columns):
+    if by_row and holds_estimates(table):
         mark_estimated_counts(adata)
+    if lengths is not None:
+        adata.var[MEAN_LENGTH] = lengths
+    is_unsummed = table is as_read and holds_transcripts(table, file)
+    _record(adata, table, choices, "none" if is_unsummed else genes)
     for name in set(like_a_label(adata.X.T, list(adata.var_names))) - set(choices.keep_rows):
         cause = f"In {file}, {name!r} is read as a gene, but its two values look like the samples' classes."
         table.remarks.append(DataWarning(cause, "If they are, name it 'class'."))
-    for message in (*table.remarks, *_what_is_set_aside(table, file, by_row=by_row)):
+    for message in (*table.remarks, *set_aside):
         remark(message)
-    if samples is not None:
-        add_samples(adata, samples, on=on, encoding=encoding)
-    return adata
+    return with_sheet(adata, samples, on, encoding)
 
 
 def holds_tables(path: str | os.PathLike[str]) -> bool:
     """Whether a path is a folder or an archive for `read_table`: one with tables, and no CEL files."""
     file = Path(path).expanduser()
     return file.exists() and is_collection(file) and holds_values(file)
+
+
+def _record(adata: AnnData, table: Table, choices: Choices, transcripts: TranscriptMap | None) -> None:
+    """What new samples must be read by. Columns are kept if they name a measure, and not if they name samples."""
+    reading = {
+        "genes_in": None if choices.genes_in_rows else "columns",
+        "gene_column": choices.names_column,
+        "keep_rows": list(choices.keep_rows) or None,
+        "strand": table.strand,
+        "transcripts": transcripts,
+    }
+    if choices.value_columns and (_is_per_sample(table) or all(map(_names_a_measure, choices.value_columns))):
+        reading["sample_columns"] = list(choices.value_columns)
+    if reading := {option: value for option, value in reading.items() if value is not None}:
+        adata.uns["reading"] = reading
+
+
+def _is_per_sample(table: Table) -> bool:
+    return any(row.name == "file" for row in table.rows_aside[:1])
+
+
+def _names_a_measure(pattern: str) -> bool:
+    return "*" in pattern and bool(measure_in(pattern.replace("*", ".S1.").strip(".")).name)
 
 
 def _listed(names: str | Sequence[str] | None) -> list[str]:
@@ -180,7 +232,7 @@ def _listed(names: str | Sequence[str] | None) -> list[str]:
 def _judge_unexplained_columns(table: Table, file: Path) -> None:
     """A column that the sheet lacks stays only if it is like the samples. Without a sheet, an odd one is named."""
     named = [column.name for column in table.columns if column.in_sheet]
-    if len(named) == len(table.columns) or any(row.name == "file" for row in table.rows_aside[:1]):
+    if len(named) == len(table.columns) or _is_per_sample(table):
         return
     odd = dict(zip(table.columns, unlike_in_values(table.values), strict=True))
     usual = [column.name for column in table.columns if not odd[column]]

@@ -130,7 +130,7 @@ def test_estimated_counts_are_analysed_as_counts(genonorm, counts):
     values = counts + 0.25
     for name, column in values.items():
         quant = pd.DataFrame({"Length": 900, "TPM": column / 7, "NumReads": column}).rename_axis("Name")
-        write("salmon", f"{name}/quant.sf", quant.to_csv(sep="\t"))
+        write("salmon", f"{name}/quant.genes.sf", quant.to_csv(sep="\t"))
     values.to_csv("merged.csv")
     assert_finds_the_truth(genonorm("run", "salmon", "--samples", "sheet.csv", *QUESTION), values)
     assert "log_cpm" in anndata.read_h5ad("out/result.h5ad").layers

@@ -281,3 +281,37 @@ def test_fuzzed_files_give_data_or_a_clear_error(site, location, monkeypatch):
             warnings.simplefilter("ignore", UserWarning)
             adata = gn.io.read_geo("GSE7")
             assert adata.n_obs <= 3 and adata.n_vars >= 1
+
+
+def on_two_sequencers(site, organisms=("Homo sapiens", "Homo sapiens")):
+    values = write_rna_seq(site)
+    (site / matrix_path("GSE7")).unlink()
+    series = '!Series_type\t"Expression profiling by high throughput sequencing"\n'
+    series += '!Series_platform_id\t"GPL1"\n!Series_platform_id\t"GPL2"\n'
+    for platform, organism, own in zip(
+        ("GPL1", "GPL2"), organisms, (values.columns[:6], values.columns[6:]), strict=True
+    ):
+        rows = [
+            ("organism_ch1", [organism] * 6),
+            ("library_strategy", ["RNA-Seq"] * 6),
+            ("characteristics_ch1", ["status: case", "status: control"] * 3),
+        ]
+        matrix = series_matrix(values.loc[[], own], rows, series="GSE7", platform=platform)
+        write(site, matrix_path("GSE7", platform), series + matrix)
+    return values
+
+
+def test_two_sequencers_are_one_study(site, caplog):
+    values = on_two_sequencers(site)
+    adata = gn.io.read_geo("GSE7")
+    assert_holds(adata, values)
+    assert list(adata.obs["sequencer"]) == ["GPL1"] * 6 + ["GPL2"] * 6
+    with caplog.at_level("INFO", "genonorm"):
+        assert_holds(gn.io.read_geo("GSE7", platform="GPL2"), values.iloc[:, 6:])
+    assert "also has samples on 'GPL1'" in caplog.text
+
+
+def test_two_organisms_are_not_one_study(site):
+    on_two_sequencers(site, ("Homo sapiens", "Mus musculus"))
+    with pytest.raises(ValueError, match="several platforms: GPL1, GPL2"):
+        gn.io.read_geo("GSE7")

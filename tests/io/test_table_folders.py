@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import logging
 import tarfile
 import zipfile
 
@@ -20,24 +19,37 @@ _STAR_TOTALS = "".join(
 TOOLS = {
     "HTSeq": ("{}.htseq.counts", "", "{gene}\t{n}", "__no_feature\t9\n__ambiguous\t8\n"),
     "HTSeq with names": ("{}_counts.txt.gz", "", "{gene}\tx{gene}\t{n}", "__no_feature\t\t9\n"),
-    "STAR": ("{}_ReadsPerGene.out.tab", _STAR_TOTALS, "{gene}\t{n}\t1\t{less}", ""),
-    "STAR in folders": ("star/{}/ReadsPerGene.out.tab", _STAR_TOTALS, "{gene}\t{n}\t1\t{less}", ""),
+    "HTSeq with a header and names": (
+        "{}.tsv",
+        "\t\t{}.bam\n",
+        "{gene}\tx{gene}\t{n}",
+        "__no_feature\t\t9\n",
+    ),
+    "RSEM with intervals": (
+        "{}.genes.results",
+        "gene_id\teffective_length\texpected_count\tTPM\tposterior_mean_count\t"
+        "posterior_standard_deviation_of_count\tTPM_ci_lower_bound\tFPKM_coefficient_of_quartile_variation\n",
+        "{gene}\t64\t{n}\t{n}\t{less}.5\t1.5\t{less}\t0.25",
+        "",
+    ),
+    "STAR": ("{}_ReadsPerGene.out.tab", _STAR_TOTALS, "{gene}\t{n}\t{less}\t{less}", ""),
+    "STAR in folders": ("star/{}/ReadsPerGene.out.tab", _STAR_TOTALS, "{gene}\t{n}\t{less}\t{less}", ""),
     "RSEM": (
         "{}.genes.results",
         "gene_id\ttranscript_id(s)\tlength\teffective_length\texpected_count\tTPM\tFPKM\n",
-        "{gene}\tt1,t2\t{less}.5\t80.25\t{n}.00\t1.5\t2.5",
+        "{gene}\tt1,t2\t{less}.5\t64\t{n}.00\t{n}\t2.5",
         "",
     ),
     "salmon": (
-        "{}/quant.sf",
+        "{}/quant.genes.sf",
         "Name\tLength\tEffectiveLength\tTPM\tNumReads\n",
-        "{gene}\t900\t{less}\t1.5\t{n}",
+        "{gene}\t900\t512\t{n}\t{n}",
         "",
     ),
     "kallisto": (
         "{}/kallisto/abundance.tsv",
         "target_id\tlength\teff_length\test_counts\ttpm\n",
-        "{gene}\t900\t{less}\t{n}\t1.5",
+        "{gene}\t900\t512\t{n}\t{n}",
         "",
     ),
     "featureCounts": (
@@ -112,7 +124,9 @@ CLUTTER = {
 
 @pytest.mark.parametrize("tool", TOOLS)
 def test_a_file_for_each_sample(tmp_path, tool):
-    adata = gn.io.read_table(packed(tmp_path / "counts", files_of(tool) | CLUTTER), samples=SHEET)
+    adata = gn.io.read_table(
+        packed(tmp_path / "counts", files_of(tool) | CLUTTER), samples=SHEET, transcripts="none"
+    )
     assert is_clean(adata)
     assert list(adata.obs["status"]) == STATUS
     assert list(adata.obs["file"]) == sorted(files_of(tool))
@@ -128,16 +142,14 @@ def test_archives(tmp_path, name):
     assert not holds_tables(packed(tmp_path / name, {"a.CEL.gz": "", "a.txt": CLEAN}))
 
 
-def test_star_keeps_its_totals_and_points_to_the_strand(tmp_path, caplog):
-    caplog.set_level(logging.INFO, "genonorm")
+def test_star_keeps_its_totals(tmp_path):
     folder = packed(tmp_path / "counts", files_of("STAR"))
     assert list(gn.io.read_table(folder).obs["N_multimapping"]) == [9] * 6
-    assert "looks stranded, so 'reverse'" in caplog.text
     assert np.array_equal(gn.io.read_table(folder, sample_columns="reverse").X.T, COUNTS * 9 // 10)
 
 
 def test_one_samples_file_alone(tmp_path):
-    adata = gn.io.read_table(packed(tmp_path / "counts", files_of("salmon")) / "K02" / "quant.sf")
+    adata = gn.io.read_table(packed(tmp_path / "counts", files_of("salmon")) / "K02" / "quant.genes.sf")
     assert adata.to_df().T.equals(COUNTS[["K02"]].astype(float))
 
 

@@ -9,10 +9,9 @@ from datetime import datetime
 import numpy as np
 
 from ..._support.limits import CEL_BYTES
-from ..streams import unpack_bytes
+from ..streams import GZIP_MAGIC, unpack_bytes
 from .cel_cursor import Cursor
 
-GZIP_MAGIC = b"\x1f\x8b"
 _BINARY_MAGIC = struct.pack("<ii", 64, 4)
 _CONSOLE_MAGIC = bytes([59, 1])
 _TEXT_MAGIC = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[CEL\]", re.IGNORECASE)

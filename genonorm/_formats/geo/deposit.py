@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..._support.errors import InputError
+from ..._support.messages import examples
 from ..tables.columns import storable_name, typed_column
 
 # A record's fields as GEOparse holds them: each name, without its prefix, has a list of values.
@@ -50,6 +51,11 @@ def choose_platform(offered: Collection[str], wanted: str | None, name: object) 
 
 def cut_short(name: object, lack: str) -> InputError:
     return InputError(f"{name} is cut short: {lack}.", "Download or copy it again.")
+
+
+def require_distinct(samples: Iterable[str], name: object, remedy: str = "Download it again.") -> None:
+    if repeated := [sample for sample, count in Counter(samples).items() if count > 1]:
+        raise InputError(f"{name} has duplicate sample names: {examples(repeated)}.", remedy)
 
 
 def sample_table(samples: Mapping[str, Fields]) -> pd.DataFrame:

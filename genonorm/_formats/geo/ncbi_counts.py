@@ -1,6 +1,5 @@
 """The RNA-seq counts that NCBI computes for a series, and its table of genes. Both are unquoted TSV."""
 
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..._support.errors import InputError
 from ..._support.messages import examples
 from ..lines import read_line, read_lines
 from ..streams import open_bytes
-from .deposit import cut_short
+from .deposit import cut_short, require_distinct
 from .detection import check_not_a_page
 from .probe_table import read_probe_table, split_cells
 from .soft import table_columns
@@ -46,10 +45,7 @@ def read_counts(path: Path) -> tuple[list[str], list[str], NDArray[np.float64]]:
     """The samples, the Entrez ids, and the counts as samples x genes."""
     with open_bytes(path) as stream:
         samples = _header(read_line(stream, path), path, "GSM")[1:]
-        if repeated := [name for name, count in Counter(samples).items() if count > 1]:
-            raise InputError(
-                f"{path} has duplicate sample names: {examples(repeated)}.", "Download it again."
-            )
+        require_distinct(samples, path)
         (genes,), counts = read_probe_table(stream, path, samples, None)
     return samples, genes, counts
 

@@ -15,7 +15,7 @@ from ..._support.errors import InputError
 from ..._support.messages import examples
 from ..lines import read_lines
 from ..streams import open_bytes
-from .deposit import Deposit, Fields, choose_platform, cut_short, first, sample_table
+from .deposit import Deposit, Fields, choose_platform, cut_short, first, require_distinct, sample_table
 from .probe_table import read_probe_table, split_cells
 from .soft_deposit import join_measured
 
@@ -55,11 +55,9 @@ def _join_parts(parts: Sequence[_Part], paths: Sequence[Path], platform: str | N
     names = examples([path.name for path in paths])
     if len(series := {first(part.series, "geo_accession") for part in parts}) > 1:
         raise InputError(f"{names} are not parts of one series, but of {examples(sorted(series))}.")
-    counts = Counter(sample for part in parts for sample in part.samples)
-    if repeated := [sample for sample, count in counts.items() if count > 1]:
-        raise InputError(
-            f"{names} have duplicate sample names: {examples(repeated)}.", "Give each part once."
-        )
+    require_distinct(
+        (sample for part in parts for sample in part.samples), f"The list {names}", "Give each part once."
+    )
     samples = {sample: fields for part in parts for sample, fields in part.samples.items()}
     measured = {
         sample: (part.probes, row)
@@ -108,8 +106,7 @@ def read_fields(stream: IO[bytes], path: Path) -> tuple[Fields, dict[str, Fields
     accessions = [cell for cell in split_cells(listed.encode()) if cell]
     if not accessions:
         raise InputError(f"{path} has no !Sample_geo_accession line, so it is not a whole series matrix.")
-    if repeated := [name for name, count in Counter(accessions).items() if count > 1]:
-        raise InputError(f"{path} has duplicate sample names: {examples(repeated)}. Download it again.")
+    require_distinct(accessions, path)
     samples: dict[str, dict[str, list[str]]] = {accession: defaultdict(list) for accession in accessions}
     for name, text in rows:
         for fields, cell in zip(samples.values(), _split_field(text, len(samples), name, path), strict=True):

@@ -13,8 +13,9 @@ from ..._support.errors import InputError
 from ..._support.limits import MATRIX_VALUES
 from ..._support.messages import examples, warn
 from ..streams import open_bytes
+from ..tables.columns import storable_name, text_column
 from ..tables.numbers import parse_rows
-from .deposit import Deposit, Fields, choose_platform, cut_short, first, sample_table
+from .deposit import Deposit, Fields, choose_platform, cut_short, first, require_distinct, sample_table
 from .probe_table import read_probe_table, split_cells
 from .soft import Record, platform_symbols, read_records, table_columns
 from .symbols import best_symbols, by_probe
@@ -93,7 +94,12 @@ def join_measured(
     name: object,
 ) -> Deposit:
     """One platform's samples, matched by probe id. A probe that a sample lacks is NaN."""
-    platform = choose_platform([first(fields, "platform_id") for fields in samples.values()], platform, name)
+    offered = [first(fields, "platform_id") for fields in samples.values()]
+    if platform is None and len(set(offered)) > 1 and not measured and _are_one_study(samples):
+        table = sample_table(samples)
+        table[storable_name("sequencer", table)] = text_column(offered)
+        return Deposit(np.empty((len(samples), 0)), table, [], series, ", ".join(sorted(set(offered))))
+    platform = choose_platform(offered, platform, name)
     chosen = {
         key: fields for key, fields in samples.items() if first(fields, "platform_id") in (platform, "")
     }
@@ -122,6 +128,12 @@ def join_measured(
     return Deposit(matrix, sample_table(chosen), [probe for probe, _ in columns], series, platform)
 
 
+def _are_one_study(samples: Mapping[str, Fields]) -> bool:
+    """Reads from one organism are counted against the same genes, whichever sequencer made them."""
+    organisms = {first(fields, "organism_ch1") for fields in samples.values()}
+    return len(organisms) == 1 and all("library_strategy" in fields for fields in samples.values())
+
+
 def _read_dataset(
     dataset: Record, others: list[Record], stream: BufferedReader, path: Path, platform: str | None
 ) -> Deposit:
@@ -134,8 +146,7 @@ def _read_dataset(
     names = [heading for heading in header if heading.startswith("GSM")]
     if not names or header[2 : 2 + len(names)] != names:
         raise InputError(f"In {path}, the table does not start with ID_REF, IDENTIFIER and the samples.")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{path} has duplicate sample names: {examples(repeated)}. Download it again.")
+    require_distinct(names, path)
     end = b"!dataset_table_end" if last.is_marked else None
     (probes, identifiers), values = read_probe_table(
         stream, path, names, end, before=2, after=len(header) - 2 - len(names)

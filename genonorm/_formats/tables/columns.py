@@ -57,7 +57,7 @@ _SYMBOL_HEADINGS = (
 
 
 def plain_heading(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", heading).casefold())
 
 
 def find_heading(name: str, headings: Sequence[str]) -> int | None:
@@ -183,27 +183,54 @@ def _equal_as_numbers(cells: Sequence[str]) -> list[str]:
 
 
 def frame_column(column: pd.Series, place: str) -> Any:
-    """A DataFrame's column in its own type, or in the nearest that h5ad can store."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        categories = column.cat.categories
-        if categories.inferred_type in ("string", "integer", "floating", "boolean"):
-            return column.array
-        texts = [cell_text(category) for category in categories]
-        if len(set(texts)) == len(texts):
-            return column.array.rename_categories(texts)
-    elif pd.api.types.infer_dtype(column) == "boolean":
-        return column.astype("boolean").array if column.dtype != bool else column.to_numpy()
-    elif column.dtype.kind in "iuf" or pd.api.types.infer_dtype(column) in _NUMBER_TYPES:
-        numbers = pd.to_numeric(column)
-        if isinstance(numbers.dtype, np.dtype):
-            return numbers.to_numpy()
-        is_whole = numbers.dtype.kind in "iu"
-        return numbers.astype("Int64").array if is_whole else numbers.to_numpy(float, na_value=np.nan)
-    cells = [" ".join(cell_text(cell).split()) for cell in column.astype(object).where(column.notna(), None)]
+    """A column of a sample sheet that is a DataFrame. Its labels are tidied as a file's are."""
+    if (values := _not_as_text(column)) is not None:
+        return values
+    cells = [" ".join(cell.split()) for cell in _as_text(column)]
     if _as_numbers(cells, place, expect_comma=False) and any(map(looks_numeric, cells)):
         note(f"{place} holds numbers as text, and stays text. To use them as numbers, convert it first.")
     standard = _commonest_spellings(cells, place)
     return text_column([standard.get(cell, cell) for cell in cells])
+
+
+def storable_frame(frame: pd.DataFrame) -> pd.DataFrame:
+    """The same table, with each name and type that h5ad cannot store changed to the nearest that it can."""
+    columns: dict[str, Any] = {}
+    for position, heading in enumerate(map(str, frame.columns)):
+        column = frame.iloc[:, position]
+        values = _not_as_text(column)
+        if values is None:
+            is_text = all(isinstance(cell, str) and "\0" not in cell for cell in column)
+            values = column.array if is_text else text_column(_as_text(column))
+        taken = {*columns, *frame.columns} if "/" in heading else columns
+        columns[storable_name(heading, taken)] = values
+    name = frame.index.name
+    is_free = isinstance(name, str) and storable_name(name, columns) == name
+    return pd.DataFrame(columns, index=frame.index.rename(name if is_free else None))
+
+
+def _as_text(column: pd.Series) -> list[str]:
+    return [cell_text(cell) for cell in column.astype(object).where(column.notna(), None)]
+
+
+def _not_as_text(column: pd.Series) -> Any:
+    """Categories, booleans or numbers in a type that h5ad can store, and None for anything else."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        categories = column.cat.categories
+        is_plain = isinstance(categories.dtype, np.dtype) and categories.dtype.kind in "iuf"
+        if is_plain or categories.inferred_type in ("string", "boolean"):
+            return column.array
+        texts = [cell_text(category) for category in categories]
+        return column.array.rename_categories(texts) if len(set(texts)) == len(texts) > 0 else None
+    if pd.api.types.infer_dtype(column) == "boolean":
+        return column.astype("boolean").array if column.dtype != bool else column.to_numpy()
+    if column.dtype.kind in "iuf" or pd.api.types.infer_dtype(column) in _NUMBER_TYPES:
+        numbers = pd.to_numeric(column)
+        if isinstance(numbers.dtype, np.dtype):
+            return numbers.to_numpy() if numbers.dtype.kind in "iuf" else None
+        is_whole = numbers.dtype.kind in "iu"
+        return numbers.astype("Int64").array if is_whole else numbers.to_numpy(float, na_value=np.nan)
+    return None
 
 
 def _commonest_spellings(cells: Sequence[str], place: str) -> dict[str, str]:

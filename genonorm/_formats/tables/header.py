@@ -92,6 +92,9 @@ def _header_row(head: list[Row], start: int) -> Row | None:
     opening, above, below = head[start], head[:start], head[start + 1 :]
     name, *values = [cell for cell in opening.cells if cell]
     header = fullest(above, _like_a_header) if above else None
+    if header and _heads_only_numbers(header, opening):
+        pairs = enumerate(header.cells)
+        return Row(header.number, [cell or ("name" if at else "gene") for at, cell in pairs])
     is_above_header = header is not None and _is_sample_field(header) and names_rows(name)
     if header and filled(header) >= max(len(values), 1) and not is_note(header) and not is_above_header:
         return header
@@ -105,6 +108,13 @@ def _header_row(head: list[Row], start: int) -> Row | None:
     ):
         return opening
     return None if header is None or is_note(header) or (filled(header) == 1 and len(values) > 1) else header
+
+
+def _heads_only_numbers(header: Row, opening: Row) -> bool:
+    """HTSeq gives no heading to the gene, or to the attributes that follow it."""
+    is_number = [looks_numeric(cell) for cell in opening.cells]
+    is_counts = all(opening.cells) and opening.cells[-1].isdecimal() and not any(is_number[:2])
+    return is_counts and list(map(bool, header.cells)) == is_number
 
 
 def _like_a_header(row: Row) -> tuple[bool, bool]:

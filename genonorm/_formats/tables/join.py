@@ -17,8 +17,12 @@ _NEARLY = 0.75
 _RELATIVE = re.compile(
     r"match|pair|partner|control|reference|baseline|mother|father|parent|sibling|twin|replicateof"
 )
-# SDRF gives a sample one row for each of its files.
-_ABOUT_A_FILE = re.compile(r"comment.*|.*(file|ref)|(scan|assay|normalization)name")
+# A sample may have a row for each of its files or lanes, as in SDRF, nf-core's sheets and SRA's run tables.
+_ABOUT_A_FILE = re.compile(
+    r".*(file(name|path)?s?|fastq.*|fq|bam|path|url|md5(sum)?)\d?|(r|read)[12]|unit(name)?|readgroup|"
+    r"(sra|seq|sequencing)?(lane|run|flowcell)(id|no|number|accession)?|srr|sra|bases|bytes|spots|avgspotlen"
+)
+_IN_SDRF = re.compile(r"comment.*|.*ref|(scan|assay|normalization)name")
 
 
 @dataclass
@@ -162,10 +166,11 @@ def _merged(earlier: Row, row: Row, key: Key, sheet: Sheet) -> Row:
     for position, (heading, cell) in enumerate(zip(sheet.headings, row.cells, strict=True)):
         if cell == cells[position]:
             continue
-        if not (sheet.is_sdrf and _ABOUT_A_FILE.fullmatch(plain_heading(heading))):
+        plain = plain_heading(heading)
+        if not _ABOUT_A_FILE.fullmatch(plain) and not (sheet.is_sdrf and _IN_SDRF.fullmatch(plain)):
             raise SheetError(
                 f"In {sheet.name}, the duplicate sample name {row.cells[key.position]!r} is on lines "
-                f"{earlier.number} and {row.number}, with different values.",
+                f"{earlier.number} and {row.number}, with different values under {heading!r}.",
                 "Keep one.",
             )
         cells[position] = "; ".join(dict.fromkeys([*cells[position].split("; "), cell]))

@@ -8,14 +8,15 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from ..._support.errors import Explained, TableError
+from ..._support.errors import DataWarning, Explained, TableError
 from ..._support.limits import MATRIX_VALUES
 from ..._support.messages import examples, progress
-from ..streams import Member
+from ..streams import Member, Source
 from .archive import Files, open_collection
 from .file_names import accession_in, sample_in, without_ending
 from .grid import Dialect
 from .header import NoHeaderError
+from .quantifiers import lengths_and_tpm, library_strand, strand_column, sum_loci
 from .roles import Choices, Column
 from .shapes import Kind, measure_in
 from .table import Field, Table, read_values
@@ -36,7 +37,6 @@ _OTHER_FILES = re.compile(
 _STAR = re.compile(r".*ReadsPerGene\.out\.tab(\.gz)?", re.IGNORECASE)
 _HTSEQ = re.compile(r".*(\.counts?|htseq.*)(\.txt|\.tsv)?(\.gz)?", re.IGNORECASE)
 _SCAN = re.compile(r".*\.cel(\.gz)?", re.IGNORECASE)
-_STRANDED = 0.8  # the share of the reads on one strand
 
 
 def files_of_values(files: Files) -> Files:
@@ -70,13 +70,19 @@ def holds_values(path: Path) -> bool:
 def read_file(path: Path, dialect: Dialect, choices: Choices) -> Table:
     """A table, or else one sample's file from a counting tool, as of a single new patient."""
     try:
-        return read_values(path, dialect, choices)
+        table = read_values(path, dialect, choices)
+        column, *others = table.columns
+        is_a_measure = (column.measure.sample if choices.value_columns else column.sample) == ""
+        if others or not choices.genes_in_rows or not is_a_measure:
+            return table
     except NoHeaderError as error:
         if not _STAR.fullmatch(path.name) and not (
             _HTSEQ.fullmatch(path.name) and error.facts["n_numbers"] == 1
         ):
             raise
-    return _merge({PurePosixPath(path.name): path}, dialect, replace(choices, in_sheet=None), path)
+    in_folder = PurePosixPath(path.absolute().parent.name, path.name)
+    is_bare = sample_in(str(in_folder)) == in_folder.parent.name  # as K01/quant.sf is
+    return _read_samples({in_folder if is_bare else PurePosixPath(path.name): path}, dialect, choices, path)
 
 
 def read_collection(path: Path, dialect: Dialect, choices: Choices, sheet_file: Path | None) -> Table:
@@ -86,7 +92,7 @@ def read_collection(path: Path, dialect: Dialect, choices: Choices, sheet_file: 
         if len(chosen) == 1:
             table = read_values(next(iter(chosen.values())), dialect, choices)
         else:
-            table = _merge(chosen, dialect, replace(choices, in_sheet=None), path)
+            table = _read_samples(chosen, dialect, choices, path)
     if others := [name for name in everything if name not in chosen]:
         cause = (
             f"Of the files in {path}, {examples(chosen, 3)} hold the values. Not read: {examples(others)}."
@@ -133,19 +139,64 @@ def _sample_names(files: Sequence[PurePosixPath], path: Path) -> list[str]:
     return names
 
 
-def _merge(files: Files, dialect: Dialect, choices: Choices, path: Path) -> Table:
+def _read_samples(files: Files, dialect: Dialect, choices: Choices, path: Path) -> Table:
+    """Of STAR's columns, the first file suggests which to read, and all the others must agree."""
     if not choices.genes_in_rows:
         raise TableError(f"{path} has a file for each sample, with genes in rows.", "Leave out {genes_in}.")
+    choices = replace(choices, in_sheet=None)
+    first = _read_sample(next(iter(files.values())), dialect, choices)
+    if choices.value_columns or not (seen := library_strand(first)):
+        return _merge(files, dialect, choices, path)[0]
+
+    def read(strand: str) -> tuple[Table, dict[str, str | None]]:
+        table, strands = _merge(
+            files, dialect, replace(choices, value_columns=[strand_column(first, strand)]), path
+        )
+        return replace(table, strand=strand), strands
+
+    table, strands = read(seen if choices.strand == "auto" else choices.strand)
+    others = [name for name, strand in strands.items() if strand != table.strand]
+    if not others:
+        cause = f"In {path}, STAR's column {seen!r} is read, as it suits the library's strand."
+        table.remarks.append(Explained(cause, "Choose another with {strand}."))
+    elif choices.strand == "auto":
+        table = table if seen == "unstranded" else read("unstranded")[0]
+        cause = (
+            f"In {path}, the libraries of {examples(others)} are stranded otherwise than the rest. The unstranded "
+            "counts are read, since they suit any library."
+        )
+        table.remarks.append(DataWarning(cause, "If two kits were used, give the kit as {batch}."))
+    elif table.strand != "unstranded":
+        cause = (
+            f"In {path}, the {table.strand} strand is read, but {examples(others)} do not look so stranded."
+        )
+        table.remarks.append(DataWarning(cause, "Check {strand}."))
+    return table
+
+
+def _read_sample(file: Source, dialect: Dialect, choices: Choices) -> Table:
+    table = read_values(file, dialect, choices, one_sample=True)
+    if counted := [column for column in table.columns if column.sample == ""]:
+        for column in set(table.columns) - set(counted):  # a tool's own measure says which is the sample
+            column.kind = Kind.ANNOTATION
+        table.set_aside()
+    sum_loci(table)
+    return table
+
+
+def _merge(
+    files: Files, dialect: Dialect, choices: Choices, path: Path
+) -> tuple[Table, dict[str, str | None]]:
+    """The table of all the samples, and the strand of each file's library."""
     order = sorted(files)
     positions = {name: position for position, name in enumerate(order)}
     merged: Table | None = None
     totals: dict[str, Field] = {}
+    strands = {}
     for name, file in progress(files.items(), "Reading a file for each sample"):
-        table = read_values(file, dialect, choices, one_sample=True)
-        if counted := [column for column in table.columns if column.sample == ""]:
-            for column in set(table.columns) - set(counted):  # a tool's own measure says which is the sample
-                column.kind = Kind.ANNOTATION
-            table.set_aside()
+        table = _read_sample(file, dialect, choices)
+        strands[str(name)] = library_strand(table)
+        lengths = None if choices.value_columns else lengths_and_tpm(table)
         if len(table.columns) > 1:
             raise TableError(
                 f"{path} holds several tables, and {name} has several columns of values: "
@@ -158,6 +209,7 @@ def _merge(files: Files, dialect: Dialect, choices: Choices, path: Path) -> Tabl
             merged, first, measure = table, name, table.columns[0]
             merged.remarks.append(_what_is_read(table, len(files), path))
             values = np.empty((len(table.values), len(files)))
+            merged.lengths_and_tpm = None if lengths is None else np.empty((2, *values.shape))
         elif _is_another_measure(table.columns[0], measure):
             raise TableError(
                 f"In {path}, {first} holds {measure.heading!r} and {name} holds {table.columns[0].heading!r}.",
@@ -165,6 +217,10 @@ def _merge(files: Files, dialect: Dialect, choices: Choices, path: Path) -> Tabl
             )
         rows = _same_genes(merged, table, f"In {path}, {first} and {name}")
         values[:, positions[name]] = table.values[rows, 0]
+        if lengths is None:
+            merged.lengths_and_tpm = None
+        elif merged.lengths_and_tpm is not None:
+            merged.lengths_and_tpm[:, :, positions[name]] = lengths[:, rows]
         merged.columns_aside = [f for f in merged.columns_aside if _is_shared(f, table, rows)]
         for row in table.rows_aside:
             total = totals.setdefault(row.name, Field(row.name, row.kind, [""] * len(files)))
@@ -175,7 +231,7 @@ def _merge(files: Files, dialect: Dialect, choices: Choices, path: Path) -> Tabl
         Column(at, measure.heading, [], sample=name) for at, name in enumerate(_sample_names(order, path))
     ]
     merged.rows_aside = [Field("file", Kind.TEXT, [str(name) for name in order]), *totals.values()]
-    return merged
+    return merged, strands
 
 
 def _is_another_measure(column: Column, first: Column) -> bool:
@@ -211,13 +267,8 @@ def _is_shared(field: Field, table: Table, rows: slice | list[int]) -> bool:
 
 def _what_is_read(table: Table, count: int, path: Path) -> Explained:
     cause = f"{path} has a file for each of {count:,} samples." if count > 1 else f"{path} is one sample."
-    measures = {f.name: np.nansum(f.cells) for f in table.columns_aside if not isinstance(f.cells, list)}
+    measures = [field.name for field in table.columns_aside if not isinstance(field.cells, list)]
     if not measures:
         return Explained(cause)
     cause += f" The column {table.columns[0].heading!r} of each is read, and not {examples(measures, 8)}."
-    for pair in (("forward", "reverse"), ("stranded_first", "stranded_second")):
-        both = sum(measures.get(name, 0) for name in pair)
-        for name in pair:
-            if both and measures.get(name, 0) > _STRANDED * both:
-                cause += f" The library looks stranded, so {name!r} would tell overlapping genes apart."
     return Explained(cause, "Choose another with {sample_columns}.")

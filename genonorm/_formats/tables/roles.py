@@ -30,6 +30,7 @@ class Choices:
     names_column: str | None = None
     value_columns: Sequence[str] = ()
     keep_rows: Collection[str] = ()
+    strand: str = "auto"
     in_sheet: Callable[[list[str]], Collection[str]] | None = None  # the headings that a sample sheet names
 
 

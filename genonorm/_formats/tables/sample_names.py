@@ -4,12 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
+from unicodedata import normalize
 
 from .file_names import accession_in, sample_in, without_ending
 from .grid import Row
 from .shapes import Kind, measure_in
 
 _LONGEST_NAME = 1000
+_MOST_FIELDS = 300  # of a sheet on its side; more rows are a table of values
 
 
 class Names:
@@ -45,6 +47,16 @@ class Names:
                 return fitting[0] if len(fitting) == 1 else None
         return None
 
+    def run_across(self, rows: Sequence[Sequence[str]]) -> bool:
+        """Whether a sheet lies on its side: a row names most of the samples, and no column names many."""
+        if len(rows) > _MOST_FIELDS or max(map(len, rows), default=0) < 2:
+            return False
+        across, down = (
+            max(len(set(map(self.find, line)) - {None}) for line in lines)
+            for lines in (rows, zip_longest(*rows, fillvalue=""))
+        )
+        return across > max(1, len(self.names) / 2) and (down < 2 or 2 * down < across)
+
     def are_in(self, row: Row) -> bool:
         if row.cells[0].startswith("#") and self.find(row.cells[0]) is None:
             return False
@@ -65,6 +77,22 @@ def respellings(names: Sequence[str], rows: Sequence[Row], *, numbers: bool) -> 
         for (start, end), count in _affixes(names, cells, numbers).items():
             if count >= needed and all(name.startswith(start) and name.endswith(end) for name in names):
                 yield [name.removeprefix(start).removesuffix(end) for name in names]
+        if starts := _starts(names, [cell for cell in column if numbers or not cell.isdecimal()]):
+            yield starts
+
+
+def _starts(names: Sequence[str], cells: Sequence[str]) -> list[str] | None:
+    """The cell that begins each name, as MCL1.DG does MCL1-DG_ACTTGA_L002, if they pair off in only one way."""
+    by_key = {_loosen(cell): cell for cell in cells if cell}
+    starts = []
+    for name in names:
+        words = _loosen(name).split(".")
+        keys = (".".join(words[:count]) for count in range(1, len(words) + 1))
+        if len(fitting := [by_key[key] for key in keys if key in by_key]) > 1:
+            return None
+        starts.append("".join(fitting))
+    found = list(filter(None, starts))
+    return starts if len(set(found)) == len(found) > 1 else None
 
 
 def _affixes(longer: Collection[str], stems: Collection[str], numbers: bool) -> Counter[tuple[str, str]]:
@@ -80,7 +108,7 @@ def _affixes(longer: Collection[str], stems: Collection[str], numbers: bool) -> 
 
 def _loosen(name: str) -> str:
     # R turns 1-a into X1.a, and a spreadsheet turns 007 into 7.
-    key = re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", name.casefold()))
+    key = re.sub(r"^x(?=[\d.])", "", re.sub(r"[\W_]", ".", normalize("NFC", name).casefold()))
     return key.lstrip("0") or key if key.isdecimal() else key
 
 

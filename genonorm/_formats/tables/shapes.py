@@ -191,7 +191,10 @@ SHAPES = (
         tools="Agilent",
     ),
     Shape(
-        Kind.COMPANION, r"(fpkm)? conf (lo|hi)|iso pct|pme (tpm|fpkm)|posterior mean count", tools="Cufflinks"
+        Kind.COMPANION,
+        r"(fpkm)? conf (lo|hi)|iso pct( from pme tpm)?|pme (tpm|fpkm)|posterior (mean|standard deviation of) count|"
+        r"(tpm|fpkm) (ci (lower|upper) bound|coefficient of quartile variation)",
+        tools="Cufflinks, RSEM",
     ),
     Shape(
         Kind.COMPANION,

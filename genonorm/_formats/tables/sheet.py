@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import pandas as pd
 
 from ..._support.errors import SheetError
 from ..._support.levels import level_name
-from ..._support.messages import examples
+from ..._support.messages import examples, note
 from .columns import plain_heading
 from .grid import Dialect, Row, cell_text, extent, filled, fullest, is_note, open_grid
 from .sample_names import Names
@@ -72,6 +72,15 @@ def read_sheet(path: Path, names: Names, encoding: str | None) -> Sheet:
     if classes := _from_cls([" ".join(row.cells).split() for row in rows], path):
         return classes
 
+    if names.run_across([row.cells for row in rows]):
+        lines = [row.cells for row in rows if not is_note(row)]
+        if len(lines[0]) + 1 == len(lines[-1]):
+            lines[0] = ["", *lines[0]]  # R leaves out the cell above the row names
+        turned = (
+            Row(number, list(cells)) for number, cells in enumerate(zip_longest(*lines, fillvalue=""), 1)
+        )
+        rows = [row for row in turned if any(row.cells)]
+        note(f"{path} has a column for each sample, so its columns are read as rows.")
     header = _header(rows, names, path)
     headings = header.cells[: extent(header)]
     body = [row for row in rows if row.number > header.number and (names.are_in(row) or not is_note(row))]

@@ -33,9 +33,11 @@ class Table:
     columns_aside: list[Field] = field(default_factory=list)  # one cell for each row
     rows_aside: list[Field] = field(default_factory=list)  # one cell for each column
     expect_comma: bool = False
-    remarks: list[Explained] = field(
-        default_factory=list
-    )  # a DataWarning is a warning, and the rest are notes
+    remarks: list[Explained] = field(default_factory=list)  # warnings and notes
+    names_heading: str = ""
+    # Of a file for each sample:
+    lengths_and_tpm: NDArray[np.float64] | None = None  # 2 x rows x columns
+    strand: str | None = None
 
     @property
     def column_names(self) -> list[str]:
@@ -69,7 +71,7 @@ def read_values(source: Source, dialect: Dialect, choices: Choices, *, one_sampl
     else:
         names = named_column(choices.names_column, columns, source, "{gene_column}")
     expect_comma = dialect.decimal == "," or (dialect.decimal is None and grid.separator == ";")
-    table = Table(np.empty(0), [], parsed, expect_comma=expect_comma)
+    table = Table(np.empty(0), [], parsed, expect_comma=expect_comma, names_heading=names.heading)
     table.rows_aside = take_out_rows(text, names, header, choices)
     if not text.rows:
         raise TableError(f"{source} has no rows of values below its header on line {header.number}.")
