@@ -3,12 +3,18 @@
 A bit of a sample's digest says whether two comparisons, each between two genes of like mean, came out alike.
 It tells nothing of either gene, and survives rounding, logarithms, quantile normalisation and the loss of other
 genes. A hash of the exact values serves where there are too few genes for that.
+
+TPM, z-scores and batch correction move each gene by its own amount. What survives them is a sample's pattern: where
+it stands in its cohort, gene by gene. So further bits say whether two genes lie on the same side of their medians.
 """
 
 import hashlib
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
+
+from .scales import looks_linear
 
 Digest = dict[str, Any]
 
@@ -16,6 +22,10 @@ _BITS = 1024
 _NEIGHBOURS = 8  # how far apart in the order of the means two compared genes may be
 _MOST_HASHED = 4096
 _FEWEST_GENES = 10
+_FEWEST_FOR_PATTERN = 4, 200  # samples and genes
+_FEWEST_FOR_SIDES = 10, 1000  # a bit says less than a rank
+PATTERN_GENES = 2048
+_SAME = 0.7  # correlation of two patterns. Different people seldom pass 0.5
 
 
 def digest(values: Any, means: np.ndarray, preferred: np.ndarray | None = None) -> Digest:
@@ -39,6 +49,8 @@ def digest(values: Any, means: np.ndarray, preferred: np.ndarray | None = None) 
         "bits": np.packbits(signs > 0, axis=1),
         "chance": _agreement_of_neighbours(signs),
         "hashes": np.unique(_hashes(values)[_distinctive(values)]),
+        "pattern_genes": (some := rng.permutation(genes)[:PATTERN_GENES]),
+        "pattern_bits": np.packbits(_sides(values, some) > 0, axis=1),
     }
 
 
@@ -52,7 +64,54 @@ def recognised(values: Any, stored: Digest) -> np.ndarray:
     excess = 0.5 + (signs @ known.T).max(axis=1) / (2 * usable) - stored["chance"]
     # Three quarters of the way from a close stranger to a copy, and six standard errors clear of the stranger.
     alike = (excess > 0.75 * (1 - stored["chance"])) & (excess * np.sqrt(usable) > 3)
+    if min(len(values), len(stored.get("pattern_bits", ()))) >= _FEWEST_FOR_SIDES[0]:
+        sides = _sides(values, stored["pattern_genes"])
+        known = 2 * np.unpackbits(stored["pattern_bits"], axis=1, count=sides.shape[1]).astype(np.float32) - 1
+        usable = np.abs(sides).sum(axis=1, keepdims=True)
+        agreement = (sides @ known.T) / np.maximum(usable, 1)
+        # Signs of variables with correlation r agree by 2 asin(r) / pi, and their products by its square.
+        correlations = np.sin(np.pi / 2 * np.sqrt(np.maximum(agreement, 0)))
+        alike |= _stand_out(correlations) & (usable[:, 0] >= _FEWEST_FOR_SIDES[1])
     return alike | np.isin(_hashes(values), stored["hashes"])
+
+
+def same_patterns(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """For each row of `second`, the row of `first` that has its pattern, or -1. Both have the same genes."""
+    if np.less([first.shape, second.shape], _FEWEST_FOR_PATTERN).any():
+        return np.full(len(second), -1)
+    correlations = _patterns(second) @ _patterns(first).T
+    return np.where(_stand_out(correlations), correlations.argmax(axis=1), -1)
+
+
+def _stand_out(correlations: np.ndarray) -> np.ndarray:
+    """A strong class effect makes a whole class alike, so a row's best match must be well clear of the next."""
+    second, best = np.sort(correlations, axis=1)[:, -2:].T
+    return np.asarray((best > _SAME) & (3 * (1 - best) < 1 - second))
+
+
+def _levelled(values: np.ndarray) -> np.ndarray:
+    """In log, without each gene's level and spread or each sample's level. A blank is at its gene's mean."""
+    known = np.isfinite(values)
+    values = np.where(known, values, 0).astype(float)
+    if known.any() and looks_linear(values[known]):
+        values = np.log1p(np.maximum(values, 0))
+    values = known * (values - values.sum(axis=0) / np.maximum(known.sum(axis=0), 1))
+    varying = (spreads := values.std(axis=0)) > 1e-9
+    values = varying * values / np.where(varying, spreads, 1)
+    return np.asarray(varying * (values - values.mean(axis=1, keepdims=True)))
+
+
+def _patterns(values: np.ndarray) -> np.ndarray:
+    """Unit rows of each gene's ranks over the samples."""
+    ranks = rankdata(_levelled(values), axis=0) - (len(values) + 1) / 2
+    return np.asarray(ranks / np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1e-12))
+
+
+def _sides(values: Any, genes: np.ndarray) -> np.ndarray:
+    """+1 where two neighbours among these genes lie on one side of their medians, -1 where not, 0 if open."""
+    levelled = _levelled(_columns(values, genes[:, None])[0])
+    signs = np.sign(levelled - np.median(levelled, axis=0), dtype=np.float32)
+    return np.asarray(signs[:, 1:] * signs[:, :-1])
 
 
 def _columns(values: Any, genes: np.ndarray) -> list[np.ndarray]:

@@ -2,6 +2,7 @@
 
 Reordering or renaming samples or genes, dropping genes, and saving as float32 change nothing. Dropping samples
 makes a test stale, but not a layer. A Dask array is never read for this, so only its steps are compared.
+A selector can leave its AnnData or read a Dask array, so it also keeps checksums of its genes and kinships.
 """
 
 import hashlib
@@ -14,18 +15,21 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
+from .._numerics.genes import Genes
 from .._numerics.hashing import margin_hashes
+from .._numerics.mixed.kinship.kinds import Kinship, LinearKinship
+from .._support.columns import column
 from .._support.errors import StaleResultError, StaleResultWarning
 from .._support.levels import level_names
 from .._support.matrix import is_lazy
 from .._support.messages import examples, warn
 from .records import STEP, find_record
-from .samples.labels import column
 from .values.expressed_genes import EXPRESSED, expressed_genes
 
 Fingerprint = dict[str, Any]
 
 _REMEDY = "Run {step} again, and then the steps that followed it."
+_OFFSETS = np.array([0, 1, 2, 3, 4, 5, 7, 11, 17, 29, 47, 79, 131, 223, 379, 641])
 
 
 def fingerprint(
@@ -89,6 +93,48 @@ def present_names(adata: AnnData, record: Mapping[str, Any], axis: str, names: n
     then = record["read"][axis]
     places = np.append(_places(now, then), -1)[pd.Index(then).get_indexer(_hashed(names))]
     return np.where(places < 0, names, now.to_numpy(object)[places])
+
+
+def mixed(values: np.ndarray) -> np.ndarray:
+    """A checksum of each row."""
+    return np.nan_to_num(values) @ np.sqrt(np.arange(2.0, values.shape[1] + 2))
+
+
+def of_genes(genes: Genes) -> np.ndarray:
+    """A number for each gene, and one for each sample from a few genes, which shows their order."""
+    some = np.unique(np.linspace(0, len(genes.means) - 1, 64).astype(int))
+    return np.r_[genes.means + genes.scales, mixed(genes.columns(some))]
+
+
+def of_kinship(kinship: Kinship) -> np.ndarray:
+    if isinstance(kinship, LinearKinship):
+        return of_genes(kinship.genes)
+    return kinship.covariance.times(np.cos(np.arange(kinship.covariance.size)))
+
+
+def require_unchanged(now: np.ndarray, then: np.ndarray, what: str) -> None:
+    if now.shape != then.shape or not np.allclose(now, then, rtol=1e-5, atol=1e-5):
+        raise StaleResultError(f"{what} has changed since the selector was fitted on it.", "Fit it again.")
+
+
+def signature(matrix: np.ndarray, samples: pd.Index) -> dict[str, Any]:
+    """A few entries of each row of a kinship: enough to recognise it, also once subset or reordered."""
+    return {"samples": samples, "entries": np.take_along_axis(matrix, _partners(len(matrix)), axis=1)}
+
+
+def has_signature(matrix: np.ndarray, samples: pd.Index, signature: dict[str, Any]) -> bool:
+    entries, places = signature["entries"], samples.get_indexer(signature["samples"])
+    if np.count_nonzero(places >= 0) < len(matrix):  # samples were renamed or added
+        if len(matrix) != len(entries):
+            return bool(np.isin(np.diag(matrix), entries[:, 0]).all())
+        places = np.arange(len(matrix))
+    rows, columns = np.broadcast_arrays(places[:, None], places[_partners(len(entries))])
+    kept = (rows >= 0) & (columns >= 0)
+    return np.allclose(matrix[rows[kept], columns[kept]], entries[kept], rtol=1e-6, atol=1e-12)
+
+
+def _partners(n: int) -> np.ndarray:
+    return (np.arange(n)[:, None] + _OFFSETS) % n
 
 
 def _first_change(

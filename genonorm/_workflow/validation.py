@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from .. import evaluate, pp
-from .._predict.overlap import refuse_training_samples
 from .._predict.replay import NewCohort
+from .._store.overlap import refuse_training_samples, shared_samples
 from .._store.runs import read_run
 from .._store.samples.labels import find_column, label_column
 from .._store.samples.phenotypes import read_phenotype
@@ -37,7 +37,9 @@ def validate(
             note("The classes are taken to mean what they meant in the run.")
     pp.set_label(adata, label, positive=positive, negative=negative)
     labelled = level_names(adata.obs[adata.uns["label"]]) != ""
-    refuse_training_samples(new, labelled | (options.get("time") is not None))
+    training = new.study[new.study.obs_names.isin(new.record["samples"])]
+    used = adata[labelled | (options.get("time") is not None)]
+    refuse_training_samples(shared_samples(training, used, new.record.get("layer"), new.layer), adata.n_obs)
     return evaluate.validate(
         new.model, adata, positive=adata.uns["positive"], layer=new.layer or "X", **options
     )

@@ -11,15 +11,15 @@ from anndata import AnnData
 from sklearn.base import clone
 
 from .._numerics.auc import auc, auc_interval
-from .._numerics.digests import digest, recognised
 from .._numerics.signature.normalized import pool
 from .._numerics.signature.scoring import centre, floored_sd
+from .._store.overlap import refuse_shared_samples
 from .._store.samples.labels import Label, read_groups, read_label
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes
 from .._store.values.expressed_genes import EXPRESSED
 from .._support.errors import ConfoundingWarning, InputError, LabelError
 from .._support.matrix import Matrix
-from .._support.messages import examples, held_warnings, progress, require_choice, warn
+from .._support.messages import held_warnings, progress, require_choice, warn
 from ..models import CorrelatedProbit, QuantileNormalizer, Signature
 from ..models._signature.base import NORMALIZATIONS
 from ._run import refuse_leak
@@ -90,6 +90,7 @@ def across_studies(
         name: _read(name, adata, label, positive, groups, layer_of(layer, name, studies))
         for name, adata in studies.items()
     }
+    refuse_shared_samples({name: studies[name][one.label.rows] for name, one in read.items()}, layer)
     designs = [([train], test) for train, test in permutations(studies, 2)]
     if len(studies) > 2:
         designs += [([name for name in studies if name != test], test) for test in studies]
@@ -151,12 +152,6 @@ def _one_design(
     study = np.repeat(np.arange(len(training)), [len(one.groups) for one in training])
     groups = np.concatenate([one.groups for one in training]) * len(training) + study
     new = Matrix(values[test.name], test.matrix.samples[test.label.rows])  # type: ignore[index]
-    if (known := recognised(new.values, digest(X, np.nan_to_num(X).mean(axis=0)))).any():
-        raise InputError(
-            f"The samples {examples(new.sample_names(np.flatnonzero(known)))} of {test.name!r} are also in "
-            f"{examples([one.name for one in training])}, so they would be both trained and tested on.",
-            "Keep each sample in one study.",
-        )
     for name, estimator in estimators.items():
         if isinstance(estimator, Signature):
             model = clone(estimator).set_params(cv=False)

@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._numerics.auc import auc, auc_interval
+from .._store.overlap import refuse_training_samples
 from .._store.records import describe
 from .._store.results.scoring import score
 from .._store.samples.labels import label_column, read_label
@@ -35,8 +36,8 @@ def validate(
     """Measure a model's accuracy on samples that it was not fitted on.
 
     The samples are matched, judged and scored as by :func:`genonorm.tl.predict`. One that the model was fitted on
-    is recognised by its values, under any name, and is refused. Samples are taken to be independent: keep one for
-    each patient, or the intervals are too narrow.
+    is recognised by its accession, or by its values under any name, and is refused. Samples are taken to be
+    independent: keep one for each patient, or the intervals are too narrow.
 
     Parameters
     ----------
@@ -123,13 +124,7 @@ def _phenotype(adata: AnnData, provenance: dict[str, Any], label: str | None, po
 
 
 def _refuse_leaks(adata: AnnData, layer: str | None, scores: Scores, used: np.ndarray) -> None:
-    if (known := adata.obs_names[scores.trained_on & used & (scores.reasons == "")]).size:
-        raise InputError(
-            f"The model was trained on {len(known):,} of these {adata.n_obs:,} samples, {examples(known)}, under "
-            "these names or others, so they say nothing about its accuracy.",
-            "Leave them out, or use another cohort.",
-            samples=list(known),
-        )
+    refuse_training_samples(adata.obs_names[scores.trained_on & used & (scores.reasons == "")], adata.n_obs)
     seen = supervision(adata, layer)
     if seen and (leaked := adata.obs_names[used].intersection(seen["samples"])).size:
         raise InputError(

@@ -5,6 +5,7 @@ from typing import Any
 from anndata import AnnData
 
 from .._store.fingerprints import require_current, warn_if_stale
+from .._store.overlap import accessions
 from .._store.records import STEP, read_record
 from .._store.results.scoring import selector_provenance
 from .._store.results.selectors import stored_selector
@@ -48,10 +49,13 @@ def model(adata: AnnData, key: str) -> Any:
     QuantileNormalizer(target='median')
     """
     record = read_record(adata, key, *_FITTING_STEPS)
-    if record[STEP] != "tl.correlated_probit":
+    if record[STEP] == "tl.correlated_probit":
+        fitted = stored_selector(adata, record, key)
+        require_current(adata, key, values_only=True)
+        fitted.provenance |= selector_provenance(adata, fitted, record)
+    else:
         warn_if_stale(adata, key)
-        return restore(record["model"], f"uns[{key!r}]")
-    selector = stored_selector(adata, record, key)
-    require_current(adata, key, values_only=True)
-    selector.provenance |= selector_provenance(adata, selector, record)
-    return selector
+        fitted = restore(record["model"], f"uns[{key!r}]")
+    if record[STEP].startswith("tl.") and (known := accessions(record["samples"])).size:
+        fitted.provenance |= {"accessions": known}
+    return fitted

@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._numerics.scales import looks_linear
+from .._store.overlap import refuse_shared_samples
 from .._store.samples.phenotypes import read_phenotype
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes
 from .._support.errors import DataWarning, LabelError, NotFoundError
@@ -23,7 +24,7 @@ def merge_studies(
 
     Studies of one platform are matched by name. Others are matched by symbol, with the mean of a gene's probes.
     The values are not corrected: pass ``study="study"`` to :func:`genonorm.tl.signature`, or name that column
-    as a covariate.
+    as a covariate. Studies that share a sample, by its accession or by its values, are refused.
 
     Parameters
     ----------
@@ -58,6 +59,7 @@ def merge_studies(
             )
         )
     genes = shared_genes(studies)
+    refuse_shared_samples(studies, layer)
     obs, uns = _with_label(_joined_obs(studies), studies)
     X = np.vstack([genes.values(name, block) for name, block in values.items()])
     return AnnData(X, obs=obs, var=genes.var, uns=uns)

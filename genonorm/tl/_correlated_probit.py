@@ -15,8 +15,7 @@ from .._design.outcomes import Number, TwoClasses
 from .._numerics.folds import CV
 from .._numerics.mixed.ep.covariance import is_low_rank
 from .._numerics.mixed.kinship.weights import WEIGHTS
-from .._store.checksums import of_genes
-from .._store.fingerprints import fingerprint
+from .._store.fingerprints import fingerprint, of_genes
 from .._store.records import Record, new_record
 from .._store.results.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store_gene_table
 from .._store.results.kinships import DEFAULT_KEY, selector_recipes, sources_read

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._numerics.mixed.ep.covariance import require_dense_fits
 from .._numerics.mixed.kinship.kinds import Kinship
-from .._store.checksums import signature
-from .._store.fingerprints import fingerprint
+from .._store.fingerprints import fingerprint, signature
 from .._store.records import Record, new_record
 from .._store.results.kinships import Recipe, full_matrix, sources_read
 from .._store.samples.labels import column, mask, training_rows

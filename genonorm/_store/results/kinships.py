@@ -15,7 +15,7 @@ from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples
 from ...models._selector.kernels import given_kinship
 from ...models._selector.training import without
-from ..checksums import has_signature
+from ..fingerprints import has_signature
 from ..records import describe, find_record
 from ..samples.labels import column
 from ..values.layers import read_layer

@@ -80,6 +80,7 @@ def score(
     else:
         scores, matrix = _selector_scores(adata, model, matrix, layer, align), model.matched(matrix)
         used = np.flatnonzero(model.gene_scale()[1])
+    scores.trained_on[adata.obs_names.isin(model.provenance.get("accessions", ()))] = True
     blank = np.isnan(np.asarray(matrix.values[:, used[fitness.judged_genes(len(used))]])).mean(axis=1)
     if (patchy := adata.obs_names[(blank > _MANY_BLANK) & (scores.reasons == "")]).size:
         warn(

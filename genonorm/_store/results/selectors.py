@@ -22,8 +22,7 @@ from ...models._base import restore
 from ...models._selector.base import Selector, name_classes, predictor_of, set_training_data, sources_of
 from ...models._selector.design import Design
 from ...models._selector.training import SOURCE, KinshipSource, Training, without
-from ..checksums import mixed, of_genes, of_kinship, require_unchanged
-from ..fingerprints import present_names, require_current
+from ..fingerprints import mixed, of_genes, of_kinship, present_names, require_current, require_unchanged
 from ..records import Record, describe, read_record
 from ..values.layers import read_layer
 from ..values.lineage import testable_genes
