@@ -8,7 +8,8 @@ from anndata import AnnData
 from .._support.errors import NotFoundError
 from .._support.messages import examples
 from .._version import __version__
-from ..models._state import FORMAT_VERSION, check_format, plain
+from ..models._state import FORMAT_VERSION, plain
+from .upgrade import upgraded_record
 
 STEP = "step"
 
@@ -32,8 +33,8 @@ def find_record(adata: AnnData, key: str | None, slot: str | None = None) -> Rec
     entry: Any = adata.uns.get(key)
     if not is_record(entry):
         return None
-    check_format(entry, f"uns[{key!r}]")
-    return dict(entry) if slot in (None, entry["slot"]) else None
+    record = upgraded_record(adata, key, entry)
+    return record if slot in (None, record["slot"]) else None
 
 
 def read_record(adata: AnnData, key: str, *steps: str) -> Record:

@@ -18,7 +18,7 @@ from .._support.atomic import replacing
 from .._support.errors import InputError
 from .._support.limits import DECOMPRESSED_BYTES, FILE_BYTES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 State = dict[str, Any]
 T = TypeVar("T")

@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize, to_rgba, to_rgba_array
+from matplotlib.colors import ListedColormap, Normalize, to_hex, to_rgba, to_rgba_array
 from matplotlib.patches import Patch
 
-from .._store.samples.labels import column
+from .._store.records import find_record
+from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE
 from .._store.samples.phenotypes import users_column
-from .._support.levels import level_name
-from ._style import BLUE, GREY, LITERAL, PALETTE, legend, name_ticks, short
+from .._support.columns import column
+from .._support.levels import level_name, level_names
+from ._style import BLUE, GREY, LITERAL, PALETTE, VERMILION, legend, name_ticks, short
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,9 @@ class Coloring:
     colors: np.ndarray  # RGBA, one row per sample
     values: np.ndarray  # the number or the level's code; NaN where it is missing
     title: str | None = None
-    levels: list[str] = field(default_factory=list)
+    levels: dict[str, str] = field(default_factory=dict)  # each with its colour
     scale: ScalarMappable | None = None  # for numbers, and for more levels than there are colours
-    any_missing: bool = False
+    blank: str = ""  # what the key calls the samples without a value, if there are any
 
     @property
     def order(self) -> np.ndarray:
@@ -56,51 +59,66 @@ class Coloring:
                     np.linspace(0, len(self.levels) - 1, 12 if upright else 4).round().astype(int)
                 )
                 axis = colorbar.ax.yaxis if upright else colorbar.ax.xaxis
-                name_ticks(axis, codes, [self.levels[code] for code in codes])
+                name_ticks(axis, codes, np.array(list(self.levels))[codes])
             return
-        entries = list(zip(self.levels, PALETTE, strict=False))
-        if self.any_missing:
-            entries.append(("missing", GREY))
+        entries = [*self.levels.items(), *([(self.blank, GREY)] if self.blank else [])]
         patches = [Patch(color=color) for _, color in entries]
         options = {"title": self.title, "handlelength": 1.0, "columnspacing": 1.0} | legend_options
         legend(ax, patches, [short(name, 24) for name, _ in entries], loc, **options)
 
 
+def class_colors(adata: AnnData, name: str) -> dict[str, str]:
+    """Each class of an obs column with its colour in every figure: controls blue, cases vermilion, others in order."""
+    source = users_column(adata, str(column(adata.obs, name).name))
+    sides = _sides(adata, source)
+    others = [level for level in _in_order(adata.obs[source]) if level not in sides]
+    spare = [color for color in PALETTE if color not in sides.values()]
+    if len(others) > len(spare):
+        spare = list(map(to_hex, colormaps["viridis"](np.linspace(0, 1, len(others)))))
+    colors = sides | dict(zip(others, spare, strict=False))
+    return {level: colors.get(level, BLUE) for level in _in_order(column(adata.obs, name))}
+
+
+def _sides(adata: AnnData, source: str) -> dict[str, str]:
+    """The colours of the two classes that a test or the label compares in this column."""
+    for key in (DIFFERENTIAL, SELECTOR, SIGNATURE):
+        outcome = (find_record(adata, key) or {}).get("outcome", {})
+        if outcome.get("column") == source and "positive" in outcome:
+            return {outcome["negative"]: BLUE, outcome["positive"]: VERMILION}
+    if (label := or_label(adata, None)) and users_column(adata, label) == source:
+        levels, positive = _in_order(adata.obs[label]), level_name(adata.uns.get("positive"))
+        if len(levels) == 2 and positive in levels:
+            return {level: VERMILION if level == positive else BLUE for level in levels}
+    return {}
+
+
+def _in_order(values: pd.Series) -> list[str]:
+    return [name for name in dict.fromkeys(map(level_name, pd.factorize(values, sort=True)[1])) if name]
+
+
 def color_samples(adata: AnnData, name: str | None, shown: np.ndarray | None = None) -> Coloring:
-    """The key covers only the samples that are `shown`."""
+    """The key covers only the samples that are `shown`. Numbers with few distinct values count as classes."""
     if name is None:
         return Coloring(np.tile(to_rgba(BLUE), (adata.n_obs, 1)), np.zeros(adata.n_obs))
-    chosen = column(adata.obs, name)
+    chosen, colors = column(adata.obs, name), np.tile(to_rgba(GREY), (adata.n_obs, 1))
     shown = np.ones(adata.n_obs, bool) if shown is None else shown
-    values = np.full(adata.n_obs, np.nan)
-    values[shown], levels = _numbers_or_codes(chosen[shown])
-    known, scale = ~np.isnan(values), None
-    colors = np.tile(to_rgba(GREY), (adata.n_obs, 1))
-    if len(levels) > len(PALETTE) or (known.any() and not levels):
-        scale = ScalarMappable(Normalize(values[known].min(), values[known].max()), "viridis")
-        colors[known] = scale.to_rgba(values[known])
+    name, names, key, scale = str(chosen.name), level_names(chosen), {}, None
+    if pd.api.types.is_numeric_dtype(chosen) and chosen.nunique() > len(PALETTE):
+        values = chosen.to_numpy(float, na_value=np.nan)
     else:
-        colors[known] = to_rgba_array(PALETTE)[values[known].astype(int)]
-    return Coloring(
-        colors,
-        values,
-        short(users_column(adata, str(chosen.name))),
-        levels,
-        scale,
-        bool((shown & ~known).any()),
-    )
+        key = {level: color for level, color in class_colors(adata, name).items() if level in names[shown]}
+        values = pd.Series(names).map({level: code for code, level in enumerate(key)}).to_numpy(float)
+    values = np.where(known := shown & np.isfinite(values), values, np.nan)
+    if known.any() and not 0 < len(key) <= len(PALETTE):
+        shades = ListedColormap(list(key.values())) if key else "viridis"
+        scale = ScalarMappable(Normalize(values[known].min(), values[known].max()), shades)
+    colors[known] = scale.to_rgba(values[known]) if scale else to_rgba_array([key[n] for n in names[known]])
+    blank = "left out" if name == or_label(adata, None) else "missing"
+    title = short(users_column(adata, name))
+    return Coloring(colors, values, title, key, scale, blank if (shown & ~known).any() else "")
 
 
 def or_label(adata: AnnData, name: str | None) -> str | None:
     """The column that was named, or else the data's label, if they have one."""
     usual = adata.uns.get("label")
     return usual if name is None and isinstance(usual, str) and usual in adata.obs else name
-
-
-def _numbers_or_codes(values: pd.Series) -> tuple[np.ndarray, list[str]]:
-    """Numbers with only a few distinct values, such as batches, count as levels."""
-    if pd.api.types.is_numeric_dtype(values) and values.nunique() > len(PALETTE):
-        numbers = values.to_numpy(float, na_value=np.nan)
-        return np.where(np.isfinite(numbers), numbers, np.nan), []
-    codes, levels = pd.factorize(values, sort=True)
-    return np.where(codes < 0, np.nan, codes), [level_name(level) for level in levels]

@@ -85,7 +85,7 @@ def gene(
     ax.set_title(short(name if symbol == name else f"{symbol} ({name})", 50), loc="left", **LITERAL)
     x = classes.values.copy()
     if classes.levels:
-        _draw_classes(ax, x, y, classes.levels)
+        _draw_classes(ax, x, y, list(classes.levels))
         x += np.random.default_rng(0).uniform(-1, 1, len(x)) * (0.22 if pairs is None else 0.06)
     if pairs is not None:
         _join(ax, x, y, level_names(pairs))

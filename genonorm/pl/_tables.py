@@ -76,7 +76,7 @@ def _choose_key(adata: AnnData, step: str | None) -> str:
     keys = gene_table_keys(adata)
     if step is not None:
         require_choice("step", step, LADDER)
-        keys = [name for name in keys if step in adata.uns[name].get("steps", ())] or keys
+        keys = [name for name in keys if step in (find_record(adata, name) or {})["steps"]] or keys
     usual = [name for name in (DIFFERENTIAL, SELECTOR) if name in keys]
     if len(keys) > 1 and not usual:
         raise InputError(f"There are several gene tables: {examples(keys)}.", "Name one with {key}.")

@@ -26,7 +26,7 @@ def saved(tmp_path):
 def test_a_file_holds_a_version_and_no_pickle(saved):
     with np.load(saved, allow_pickle=False) as archive:
         assert all(archive[name].dtype != object for name in archive)
-        assert json.loads(archive["header"].tobytes())["format_version"] == 1
+        assert json.loads(archive["header"].tobytes())["format_version"] == 2
 
 
 def test_text_classes_and_settings_come_back(tmp_path):
@@ -40,11 +40,11 @@ def test_text_classes_and_settings_come_back(tmp_path):
 
 
 def test_a_newer_format_is_refused(saved):
-    write_state(read_state(saved) | {"format_version": 2, "version": "9.0"}, saved)
+    write_state(read_state(saved) | {"format_version": 3, "version": "9.0"}, saved)
     with pytest.raises(ValueError, match=r"format version 2, from genonorm 9\.0.*Upgrade"):
         gn.load_model(saved)
     adata = gn.tl.correlated_probit(expression(p=120), alpha=1, copy=True)
-    adata.uns["correlated_probit"]["format_version"] = 2
+    adata.uns["correlated_probit"]["format_version"] = 3
     with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
         gn.get.top_genes(adata)
 

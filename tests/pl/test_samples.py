@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 
 import genonorm as gn
+from genonorm.pl._coloring import class_colors, color_samples
+from genonorm.pl._style import BLUE, VERMILION
 from tests import affymetrix_files
 from tests.pl.drawn import legend_names, render, tick_names
 
@@ -131,3 +133,14 @@ def test_rmas_target_is_in_log2(tmp_path, ax):
     gn.pp.rma(adata)
     (line,) = gn.pl.target(adata, "rma", ax=ax).lines
     assert_allclose(2 ** line.get_ydata(), gn.get.model(adata, "rma").target_)
+
+
+def test_a_class_has_one_colour_in_its_own_column_in_the_label_and_among_some_samples(ax):
+    obs = pd.DataFrame({"state": np.resize(["active", "latent", "well"], 30)}).rename(index=str)
+    adata = ad.AnnData(np.random.default_rng(0).normal(8, 1, (30, 50)), obs=obs)
+    gn.pp.set_label(adata, "state", positive="active", negative="well")
+    own, compared = class_colors(adata, "state"), class_colors(adata, adata.uns["label"])
+    assert compared == {"well": BLUE, "active": VERMILION} and compared.items() < own.items()
+    assert len(set(own.values())) == 3
+    assert color_samples(adata, "state", obs["state"].to_numpy() != "active").levels.items() < own.items()
+    assert legend_names(gn.pl.pca(adata, ax=ax))[-1] == "left out"

@@ -18,6 +18,7 @@ from ..._support.messages import examples, require_choice
 from ...models._state import plain
 from ..fingerprints import require_current, warn_if_stale
 from ..records import Record, find_record, is_record
+from ..upgrade import upgraded_table
 from ..values.layers import store
 
 DIFFERS, BEYOND_FACTORS, BEYOND_KINSHIP, OWN_SIGNAL = LADDER = (
@@ -38,10 +39,6 @@ class Columns:
     effect: str | None = None  # a log2 fold change
     mean: str | None = None  # mean log2 expression
     unadjusted: str | None = None  # a z without this test's correction
-
-
-# The first release had one test, so its records do not describe their tables.
-_UNDESCRIBED = {BEYOND_KINSHIP: Columns("z", unadjusted="z_unadjusted")}
 
 
 @dataclass(frozen=True)
@@ -113,11 +110,9 @@ def read_gene_table(
     record = _record_of(adata, key)
     if not checked:
         (require_current if refuse_stale else warn_if_stale)(adata, key)
-    stored = record.get("steps", {})
-    steps = {
-        step: Columns(**stored[step]) for step in dict.fromkeys((*LADDER, *stored)) if step in stored
-    } or _UNDESCRIBED
-    return GeneTable(pd.DataFrame(adata.varm[key], copy=True).set_axis(adata.var_names), record, steps)
+    frame, stored = pd.DataFrame(adata.varm[key], copy=True).set_axis(adata.var_names), record["steps"]
+    steps = {step: Columns(**stored[step]) for step in dict.fromkeys((*LADDER, *stored)) if step in stored}
+    return GeneTable(upgraded_table(frame, record), record, steps)
 
 
 def comparison_keys(adata: AnnData, key: str) -> dict[str, str]:

@@ -196,10 +196,7 @@ def stored_null(adata: AnnData, key: str) -> StoredNull:
     if "model" in record and "pairs" not in record:  # its predictor holds the leading axes
         terms = predictor_of(stored_predictor(record, key)).terms
         return StoredNull(cohort, terms, record, stored.rows, stored.positions)
-    if "weights" in record:
-        weights = np.column_stack([record["weights"]["weight"], record["weights"]["structure"]])
-    else:
-        weights = predictor_weights(stored_predictor(record, key))
+    weights = np.column_stack([record["weights"]["weight"], record["weights"]["structure"]])
     with serial_blas():
         terms = [make_term(one, s, u or None) for one, (s, u) in zip(cohort.kinships, weights, strict=True)]
     return StoredNull(cohort, terms, record, stored.rows, stored.positions)
