@@ -1,4 +1,4 @@
-"""Load, normalise and test expression data against a yes/no phenotype."""
+"""From expression data and a phenotype to one graded list of genes, and its pathways."""
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING

@@ -29,4 +29,4 @@ def _own_cache_and_no_live_sites(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a small run's time, so only the tests of the report draw."""
-    monkeypatch.setattr("genonorm._report.figures.report_figures", lambda *_: {})
+    monkeypatch.setattr("genonorm._report.drawing.png", lambda *_, **__: b"")

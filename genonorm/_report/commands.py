@@ -1,12 +1,14 @@
 """A run's command, or its call in Python, with some options changed: what to type next."""
 
-import shlex
 from collections.abc import Iterable
 
 from .._store.runs import Options, Run
-from .._support.errors import as_flag, as_keyword
+from .._support.errors import as_flag, as_keyword, shell_word
 
 _REPEATED = (
+    "label",
+    "contrast",
+    "numeric",
     "batch",
     "covariates",
     "categorical",
@@ -29,7 +31,7 @@ def command(run: Run, changes: Changes = ()) -> str:
         for option, values in options.items()
         for value in values
     ]
-    return " ".join(["genonorm run", shlex.quote(run.source), *flags, "--out NEW_FOLDER"])
+    return " ".join(["genonorm run", shell_word(run.source), *flags, "--out NEW_FOLDER"])
 
 
 def validation_command(run: Run) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .._store.records import find_record
-from .._store.runs import DIFFERENTIAL, SELECTOR
+from .._store.runs import SELECTOR
 from .findings import Findings
 
 
@@ -20,7 +20,7 @@ class Named:
 
 def named_confounders(findings: Findings, key: str | None = None) -> Named:
     """Those of one test, by default the first that was run."""
-    record = findings.record(key) if key else findings.record(DIFFERENTIAL) or findings.record(SELECTOR)
+    record = findings.record(key)
     params = record["params"]
     return Named(list(map(str, params["covariates"])), params.get("paired"), params.get("groups"))
 
@@ -44,9 +44,9 @@ def kinship_source(findings: Findings, key: str) -> str | None:
 
 def corrections(findings: Findings) -> dict[str, str]:
     rows = {}
-    if record := findings.record(DIFFERENTIAL):
-        named = named_confounders(findings, DIFFERENTIAL)
-        repeats = [f"repeated samples of each {named.groups}"] if "correlation" in record else []
+    if findings.key != SELECTOR:
+        record, named = findings.record(), named_confounders(findings)
+        repeats = [f"repeated samples of each {named.groups}"] if named.groups else []
         design = [record["design"]] if "design" in record else []
         rows["The first two steps allow for"] = (
             ", ".join([*design, *_fixed(named), *repeats]) or "no named column"
@@ -57,7 +57,7 @@ def corrections(findings: Findings) -> dict[str, str]:
         }
         used = [name for name, weight in kinships.items() if weight > 0]
         fixed = _fixed(named_confounders(findings, SELECTOR))
-        rows["The strict test is corrected for"] = ", ".join([*used, *fixed]) or "nothing"
+        rows["The last two steps are corrected for"] = ", ".join([*used, *fixed]) or "nothing"
         if unused := [name for name in kinships if name not in used]:
             rows["Given no weight, so not a correction"] = ", ".join(unused)
     return rows

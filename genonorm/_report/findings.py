@@ -1,5 +1,8 @@
-"""What a run found, gathered from its steps' tables: one table of genes, and which steps each gene passes."""
+"""What a run found for one comparison, gathered from its steps' tables."""
 
+from __future__ import annotations
+
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,47 +11,137 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import get
-from .._numerics.mixed.posterior.signals import pip_qvalues
+from .._design.outcomes import Outcome, TwoClasses
 from .._store.records import STEP, Record, find_record
 from .._store.results.gene_tables import (
-    BEYOND_FACTORS,
     BEYOND_KINSHIP,
-    DIFFERS,
-    OWN_SIGNAL,
     GeneTable,
+    comparison_keys,
+    read_classes,
     read_gene_table,
 )
 from .._store.results.signals import POSTERIOR
-from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, Run, read_run
-from .._store.samples.labels import read_label
-from .._store.samples.phenotypes import Phenotype, read_phenotype
+from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, SURVIVAL, Run, read_run
+from .._store.samples.phenotypes import users_column
 from .._store.values.alleles import is_genotypes
+from .._store.values.layers import stored_values
 from .._store.values.lineage import ancestry, made_by
+from .._store.values.log_layers import has_fold_changes
 from .._support.errors import InputError, StaleResultError
 from .._support.levels import level_names
+from .._support.matrix import as_floats
+from .columns import joined
+from .gene_list import GeneList, gene_list
 
-_STRICT_COLUMNS = ("z", "pvalue", "qvalue", "coef", "z_unadjusted", "confounding", "stability")
-# Each column of genes.tsv after the evidence, and its name in the table of the first two steps.
-_LINEAR_COLUMNS = {name: name for name in ("log2fc", "ci_low", "ci_high", "mean")} | {
-    "qvalue_differs": "qvalue",
-    "log2fc_factors": "log2fc_factors",
-    "qvalue_factors": "qvalue_factors",
-}
-QVALUES = {DIFFERS: "qvalue_differs", BEYOND_FACTORS: "qvalue_factors", BEYOND_KINSHIP: "qvalue"}
+_CONTROL_PROBE = r"AFFX-|ERCC-\d"
+_PROBE = re.compile(r".*_(at|st)|ILMN_\d+|A_\d+_P\d+")
+_BLOCK_VALUES = 2**22
 
 
 @dataclass(frozen=True)
 class Findings:
     adata: AnnData
     run: Run
-    phenotype: Phenotype | None  # None for a design and its contrast
-    genes: pd.DataFrame  # best first, indexed by name
-    passed: pd.DataFrame  # in the same order: a column of booleans for each step that was run
-    order: str  # the step by whose p-value they are sorted
-    signals: pd.DataFrame | None
+    stored: dict[str, GeneTable]  # by key, the first test first
+    whole: Findings | None = None  # the test of any difference, where this is one of several comparisons
 
-    def record(self, key: str) -> Record:
-        return find_record(self.adata, key) or {}
+    @property
+    def key(self) -> str:
+        return next(iter(self.stored))
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """Where each step is stored."""
+        return {step: key for key, table in self.stored.items() for step in table.steps}
+
+    @cached_property
+    def tables(self) -> dict[str, GeneTable]:
+        return {step: self.stored[key] for step, key in self.keys.items()}
+
+    def record(self, key: str | None = None) -> Record:
+        return find_record(self.adata, key or self.key) or {}
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.stored[self.key].outcome
+
+    @property
+    def column(self) -> str:
+        """The outcome's, as the user knows it: not the one into which a run has pooled its classes."""
+        return users_column(self.adata, self.outcome.column)
+
+    @cached_property
+    def comparisons(self) -> dict[str, Findings]:
+        """Those that this test joins, or none if it is a single comparison."""
+        keys = {} if self.whole else comparison_keys(self.adata, self.key)
+        return {
+            name: Findings(self.adata, self.run, {key: read_gene_table(self.adata, key, checked=True)}, self)
+            for name, key in keys.items()
+            if key != self.key
+        }
+
+    @cached_property
+    def signals(self) -> pd.DataFrame | None:
+        has_signals = BEYOND_KINSHIP in self.tables and POSTERIOR in self.tables[BEYOND_KINSHIP].record
+        return get.signals(self.adata, SELECTOR) if has_signals else None
+
+    @cached_property
+    def list(self) -> GeneList:
+        return gene_list(self.tables, self.signals, self.is_control, self.run)
+
+    @cached_property
+    def genes(self) -> pd.DataFrame:
+        """The table of genes.tsv, indexed by name."""
+        return joined(self).iloc[self.list.order]
+
+    @property
+    def listed(self) -> pd.DataFrame:
+        return self.genes.head(self.list.listed.sum())
+
+    @property
+    def apart(self) -> pd.DataFrame:
+        return self.genes[self.list.apart[self.list.order]]
+
+    @cached_property
+    def described(self) -> pd.DataFrame:
+        """Each gene's name in the input, its symbol and its full name, in the order of var."""
+        if self.whole:
+            return self.whole.described
+        var, names = self.adata.var, self.adata.var_names.rename(None)
+        texts = {
+            "gene": names,
+            "symbol": var.get("symbol", names),
+            "name": var.get("name", [None] * len(var)),
+        }
+        return pd.DataFrame(
+            {
+                column: [
+                    np.nan if pd.isna(cell) or not str(cell).strip() else str(cell) for cell in list(cells)
+                ]
+                for column, cells in texts.items()
+            },
+            names,
+            dtype=object,
+        )
+
+    @cached_property
+    def is_control(self) -> np.ndarray:
+        """The array's own controls and spiked-in RNA, which are tested but are no genes to report."""
+        if self.whole:
+            return self.whole.is_control
+        return np.asarray(self.adata.var_names.str.match(_CONTROL_PROBE), bool) & (not self.is_genotypes)
+
+    @cached_property
+    def noun(self) -> str:
+        """What a row of the table is."""
+        if self.whole:
+            return self.whole.noun
+        if self.is_genotypes:
+            return "variant"
+        some = self.adata.var_names[:: 1 + self.adata.n_vars // 200]
+        named_as_probes = np.mean([bool(_PROBE.fullmatch(str(name))) for name in some]) > 0.5
+        share_symbols = self.described["symbol"].dropna().duplicated().mean() > 0.05
+        return "probe" if named_as_probes or share_symbols else "gene"
 
     @property
     def is_genotypes(self) -> bool:
@@ -57,19 +150,32 @@ class Findings:
     @property
     def value_layer(self) -> str | None:
         """The layer whose values are shown: the one behind the fold changes."""
-        return (self.record(DIFFERENTIAL) or self.record(SELECTOR)).get("layer")
+        return self.record().get("layer")
 
     @property
     def value_name(self) -> str:
         if self.is_genotypes:
             return "copies of the counted allele"
-        if not self.record(DIFFERENTIAL):
+        if self.key == SELECTOR:
             return "normalised expression"
-        return (
-            "log2 counts per million"
-            if "pp.log_cpm" in self.steps_to(self.value_layer)
-            else "log2 expression"
-        )
+        is_counts = "pp.log_cpm" in self.steps_to(self.value_layer)
+        return "log2 counts per million" if is_counts else "log2 expression"
+
+    @cached_property
+    def has_fold_changes(self) -> bool:
+        """z-scores have none."""
+        return self.whole.has_fold_changes if self.whole else has_fold_changes(self.adata, self.value_layer)
+
+    @property
+    def effect_name(self) -> str:
+        return self.outcome.effect_name if self.has_fold_changes else "effect, in the unit of the input"
+
+    @property
+    def coloring(self) -> str | None:
+        """The obs column by which figures colour the samples."""
+        outcome = (self.whole or self).outcome
+        names = (self.run.label, self.record().get("label"), outcome.column, getattr(outcome, "event", None))
+        return next((name for name in names if name in self.adata.obs), None)
 
     def steps_to(self, layer: str | None) -> dict[str, str]:
         """Each step that led to a layer, with the layer that it wrote."""
@@ -77,109 +183,87 @@ class Findings:
 
     @cached_property
     def factors(self) -> pd.DataFrame:
-        return get.factors(self.adata) if self.record(DIFFERENTIAL).get("n_factors") else pd.DataFrame()
+        return get.factors(self.adata, self.key) if self.record().get("n_factors") else pd.DataFrame()
 
     @cached_property
-    def grouping(self) -> str | None:
-        """The obs column by which samples are coloured."""
-        if self.phenotype is not None:
-            return self.phenotype.label
-        return self.record(DIFFERENTIAL).get("classes")
+    def rows(self) -> np.ndarray:
+        """The samples that were fitted."""
+        return np.flatnonzero(self.adata.obs_names.isin(self.record()["samples"]))
 
     @cached_property
     def classes(self) -> dict[str, np.ndarray]:
-        """The rows of each class, the controls first."""
-        if (phenotype := self.phenotype) is not None:
-            label = read_label(self.adata, phenotype.label, phenotype.positive)
-            names = phenotype.class_names
-            return {names[side]: label.rows[label.is_positive == side] for side in (False, True)}
-        if self.grouping is None:
-            return {"All samples": np.arange(self.adata.n_obs)}
-        levels = level_names(self.adata.obs[self.grouping])
-        return {level: np.flatnonzero(levels == level) for level in sorted(set(levels) - {""})}
+        """The fitted samples of each class, in their natural order. A number and survival have none."""
+        if self.whole:
+            return self.whole.classes
+        classes = read_classes(self.adata, self.key)
+        if classes is None and isinstance(outcome := self.outcome, TwoClasses) and self.key == SELECTOR:
+            is_case = level_names(self.adata.obs[self.record()["label"]])[self.rows] == outcome.positive
+            return {outcome.negative: self.rows[~is_case], outcome.positive: self.rows[is_case]}
+        if classes is None:
+            return {}
+        members = {
+            str(name): self.rows[(classes == name).to_numpy()[self.rows]] for name in classes.cat.categories
+        }
+        return {name: rows for name, rows in members.items() if rows.size}
+
+    @property
+    def compared_classes(self) -> dict[str, np.ndarray]:
+        """Of two, the controls are first."""
+        if not isinstance(outcome := self.outcome, TwoClasses):
+            return self.classes
+        # Of crossed labels, the comparison "B vs A in X" is that of the classes "B, X" and "A, X".
+        within = outcome.name.removeprefix(f"{outcome.positive} vs {outcome.negative}").removeprefix(" in ")
+        sides = [
+            name
+            for side in (outcome.negative, outcome.positive)
+            for own in (side, f"{outcome.column} {side}")
+            for name in ([f"{own}, {within}", f"{within}, {own}"] if within else [own])
+            if name in self.classes
+        ]
+        return {name: self.classes[name] for name in sides} if len(sides) == 2 else self.classes
+
+    @cached_property
+    def class_means(self) -> pd.DataFrame:
+        """A column for each class, in the order of var."""
+        if self.whole:
+            return self.whole.class_means
+        values, (n_samples, n_genes) = stored_values(self.adata, self.value_layer), self.adata.shape
+        members, means = np.zeros((len(self.classes), n_samples)), np.empty((len(self.classes), n_genes))
+        for number, rows in enumerate(self.classes.values()):
+            members[number, rows] = 1
+        width = max(1, _BLOCK_VALUES // n_samples)
+        for start in range(0, n_genes if self.classes else 0, width):
+            block = np.asarray(as_floats(values[:, start : start + width]))
+            known = np.isfinite(block)
+            counts = members.sum(axis=1, keepdims=True) if known.all() else members @ known
+            sums = members @ (block if known.all() else np.where(known, block, 0))
+            means[:, start : start + width] = sums / np.where(counts, counts, np.nan)
+        return pd.DataFrame(means.T, self.described.index, list(self.classes))
 
 
 def read_findings(adata: AnnData) -> Findings:
-    linear, strict = (
-        read_gene_table(adata, key, refuse_stale=True) if find_record(adata, key, "varm") else None
-        for key in (DIFFERENTIAL, SELECTOR)
-    )
-    if (first := strict or linear) is None:
+    run = read_run(adata)
+    linear = run.tests or [key for key in (DIFFERENTIAL, SURVIVAL) if find_record(adata, key, "varm")][:1]
+    if not (keys := [key for key in dict.fromkeys([*linear, SELECTOR]) if find_record(adata, key, "varm")]):
         raise InputError("These data hold no gene test.", "Analyse them with genonorm.run.")
-    _require_one_question(adata)
-    run, genes = read_run(adata), _joined(adata, linear, strict)
-    signals = get.signals(adata, SELECTOR) if strict and POSTERIOR in strict.record else None
-    pvalues = {
-        step: table.frame[columns.pvalue].to_numpy()
-        for table in (linear, strict)
-        if table is not None
-        for step, columns in table.steps.items()
-    }
-    passed = _passed(genes, [step for step in QVALUES if step in pvalues], signals, run)
-    for step in passed:
-        genes.loc[passed[step], "evidence"] = step
-
-    listing = [step for step in passed if step in QVALUES and passed[step].any()]
-    order = listing[-1] if listing else next(iter(pvalues))
-    # A p-value can round to 0, and then the statistic decides.
-    table = strict if order == BEYOND_KINSHIP else linear
-    size = table.frame[table.columns(order).statistic].abs().to_numpy() if table else 0
-    rows = np.lexsort((-size, pvalues[order]))
-    label = first.record.get("label")
-    phenotype = None if label is None else read_phenotype(adata, label, first.record["positive"])
-    return Findings(adata, run, phenotype, genes.iloc[rows], passed.iloc[rows], order, signals)
+    stored = {key: read_gene_table(adata, key, refuse_stale=True) for key in keys}
+    _require_one_question(adata, keys)
+    return Findings(adata, run, stored)
 
 
-def _require_one_question(adata: AnnData) -> None:
+def _require_one_question(adata: AnnData, keys: list[str]) -> None:
     """A step that was run again for another comparison has replaced the run's own table."""
-    records = [record for key in (SELECTOR, DIFFERENTIAL, SIGNATURE) if (record := find_record(adata, key))]
-    asked = [
-        f"{record['label']} = {record['positive']}" if "label" in record else record["contrast"]
-        for record in records
-    ]
-    for record, question in zip(records, asked, strict=True):
-        if question != asked[0]:
+    first, *others = [record for key in (*keys, SIGNATURE) if (record := find_record(adata, key))]
+    for record in others:
+        if _question(record) != _question(first):
             raise StaleResultError(
-                f"{record[STEP]} has compared {question}, and {records[0][STEP]} has compared {asked[0]}, so they "
-                "make no one ladder.",
+                f"{first[STEP]} has compared {_question(first)}, and {record[STEP]} has compared "
+                f"{_question(record)}, so they make no one list.",
                 "Run the study again, and give a second comparison its own key_added.",
-                key=DIFFERENTIAL,
+                key=keys[0],
                 step=record[STEP],
             )
 
 
-def _joined(adata: AnnData, linear: GeneTable | None, strict: GeneTable | None) -> pd.DataFrame:
-    """The same columns for every run: those of a step that was not run are empty."""
-
-    def taken(table: GeneTable | None, name: str) -> np.ndarray | float:
-        return table.frame[name].to_numpy() if table is not None and name in table.frame else np.nan
-
-    names = adata.var_names.rename(None)
-    symbols = adata.var.get("symbol", names).to_numpy(object, na_value=np.nan)
-    symbols = np.where([isinstance(text, str) and not text.strip() for text in symbols], np.nan, symbols)
-    texts = {"gene": names.to_numpy(object), "symbol": symbols, "evidence": np.nan}
-    gene, symbol, evidence = ({name: pd.Series(values, names, object)} for name, values in texts.items())
-    columns = gene | symbol | {name: taken(strict, name) for name in _STRICT_COLUMNS} | evidence
-    columns |= {name: taken(linear, source) for name, source in _LINEAR_COLUMNS.items()}
-    columns |= {name: taken(strict, name) for name in ("pip", "signal")}
-    statistic = "t" if linear is None else linear.columns(DIFFERS).statistic
-    columns |= {statistic: taken(linear, statistic), "pvalue_differs": taken(linear, "pvalue")}
-    return pd.DataFrame(columns, names)
-
-
-def _passed(genes: pd.DataFrame, steps: list[str], signals: pd.DataFrame | None, run: Run) -> pd.DataFrame:
-    passed = pd.DataFrame({step: genes[QVALUES[step]] <= run.fdr for step in steps})
-    if signals is not None:
-        # Probes of one gene share its probability, so the rate is controlled over signals.
-        listed = signals["genes"][pip_qvalues(signals["probability"].to_numpy()) <= run.fdr]
-        # It chooses among what the strict test lists: a signal also holds its lead's unlikely rivals.
-        carriers = genes.index.isin([gene for members in listed for gene in members])
-        passed[OWN_SIGNAL] = carriers & passed[BEYOND_KINSHIP]
-    if run.min_log2fc:
-        for step in passed:
-            passed[step] &= fold_changes(genes, step).abs() >= run.min_log2fc
-    return passed
-
-
-def fold_changes(genes: pd.DataFrame, step: str) -> pd.Series:
-    return genes["log2fc_factors" if step == BEYOND_FACTORS else "log2fc"]
+def _question(record: Record) -> str:
+    return f"{record['label']} = {record['positive']}" if "positive" in record else record["outcome"]["name"]

@@ -1,5 +1,7 @@
 """The papers that the methods paragraph may cite, under the words by which it cites them."""
 
+import re
+
 REFERENCES = {
     "Benjamini and Hochberg, 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a "
     "practical and powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, 289-300.",
@@ -8,6 +10,8 @@ REFERENCES = {
     "Chen et al., 2016": "Chen Y, Lun ATL, Smyth GK (2016). From reads to genes to pathways: differential "
     "expression analysis of RNA-Seq experiments using Rsubread and the edgeR quasi-likelihood pipeline. "
     "F1000Research 5, 1438.",
+    "Cox, 1972": "Cox DR (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34, "
+    "187-220.",
     "Edgar et al., 2002": "Edgar R, Domrachev M, Lash AE (2002). Gene Expression Omnibus: NCBI gene expression and "
     "hybridization array data repository. Nucleic Acids Research 30, 207-210.",
     "Irizarry et al., 2003": "Irizarry RA, Hobbs B, Collin F, Beazer-Barclay YD, Antonellis KJ, Scherf U, Speed TP "
@@ -18,6 +22,8 @@ REFERENCES = {
     "Le Morvan and Vert, 2017": "Le Morvan M, Vert JP (2017). Supervised quantile normalisation. arXiv:1706.00244.",
     "Mandt et al., 2017": "Mandt S, Wenzel F, Nakajima S, Cunningham J, Lippert C, Kloft M (2017). Sparse probit "
     "linear mixed model. Machine Learning 106, 1621-1642.",
+    "McCarthy and Smyth, 2009": "McCarthy DJ, Smyth GK (2009). Testing significance relative to a fold-change "
+    "threshold is a TREAT. Bioinformatics 25, 765-771.",
     "Minka, 2001": "Minka TP (2001). Expectation propagation for approximate Bayesian inference. Proceedings of "
     "the 17th Conference on Uncertainty in Artificial Intelligence, 362-369.",
     "Robinson and Oshlack, 2010": "Robinson MD, Oshlack A (2010). A scaling normalization method for differential "
@@ -28,6 +34,8 @@ REFERENCES = {
     "expression in microarray experiments. Statistical Applications in Genetics and Molecular Biology 3, Article 3.",
     "Smyth et al., 2005": "Smyth GK, Michaud J, Scott HS (2005). Use of within-array replicate spots for assessing "
     "differential expression in microarray experiments. Bioinformatics 21, 2067-2075.",
+    "Soneson et al., 2015": "Soneson C, Love MI, Robinson MD (2015). Differential analyses for RNA-seq: "
+    "transcript-level estimates improve gene-level inferences. F1000Research 4, 1521.",
     "Wang et al., 2020": "Wang G, Sarkar A, Carbonetto P, Stephens M (2020). A simple new approach to variable "
     "selection in regression, with application to genetic fine mapping. Journal of the Royal Statistical Society "
     "B 82, 1273-1300.",
@@ -37,4 +45,8 @@ REFERENCES = {
 
 
 def cited_in(paragraph: str) -> list[str]:
-    return [reference for words, reference in REFERENCES.items() if words in paragraph]
+    return [
+        reference
+        for words, reference in REFERENCES.items()
+        if re.search(rf"(?<!and ){re.escape(words)}", paragraph)
+    ]

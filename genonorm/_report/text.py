@@ -2,30 +2,36 @@
 
 import textwrap
 
+import pandas as pd
+
+from .answer import answer
 from .findings import Findings
-from .ladder import leading, steps
-from .readings import compared, flagged_samples, readings
 
-_MOST_GENES, _WIDTH = 20, 100
+_WIDTH = 100
 
 
-def as_text(findings: Findings, *, with_warnings: bool) -> str:
-    parts = [_wrapped(compared(findings))]
-    if flagged := flagged_samples(findings):
-        parts.append(_wrapped(f"Check these samples before you rely on the lists: {', '.join(flagged)}."))
-    if with_warnings:
-        parts += [_wrapped(f"Warning: {warning['text']}") for warning in findings.run.warnings]
-    least = (
-        f" and a log2 fold change of at least {findings.run.min_log2fc:g}" if findings.run.min_log2fc else ""
-    )
-    lines = [f"  {step.name:<16}{step.count}" for step in steps(findings)]
-    parts.append("\n".join([f"The ladder, each step at FDR {findings.run.fdr:g}{least}:", *lines]))
-    title, genes = leading(findings, _MOST_GENES)
-    parts.append(f"{title}:\n{genes.to_string(index=False)}")
-    for reading in readings(findings):
-        parts.append(_wrapped(reading.text) + (f"\n  {reading.command}" if reading.command else ""))
-    return "\n\n".join(parts)
+def as_text(findings: Findings) -> str:
+    said = answer(findings)
+    parts = [wrapped(said.compared), f"{wrapped(said.headline)}\n{wrapped(said.reason)}"]
+    if said.if_empty:
+        parts.append(f"{wrapped(said.if_empty.text)}\n  {said.if_empty.command}")
+    parts.append(f"{said.leading_title}:\n{aligned(said.leading)}")
+    parts.append("\n".join(wrapped(text) for text in (said.holding, said.apart, said.pattern) if text))
+    if len(said.comparisons):
+        parts.append(f"Each comparison has its own list:\n{aligned(said.comparisons)}")
+    if said.checks:
+        checks = [wrapped(text, f"  {number}. ") for number, text in enumerate(said.checks, 1)]
+        parts.append("\n".join(["To check:", *checks, *filter(None, [said.more_checks])]))
+    return "\n\n".join(filter(None, parts))
 
 
-def _wrapped(text: str) -> str:
-    return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False)
+def wrapped(text: str, start: str = "") -> str:
+    indents = {"initial_indent": start, "subsequent_indent": " " * len(start)}
+    return "\n".join(textwrap.wrap(text, _WIDTH, break_long_words=False, break_on_hyphens=False, **indents))  # type: ignore[arg-type]
+
+
+def aligned(table: pd.DataFrame) -> str:
+    """A table of text, with its columns flush left."""
+    rows = [list(table.columns), *table.to_numpy().tolist()]
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return "\n".join(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows)

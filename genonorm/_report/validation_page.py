@@ -6,7 +6,7 @@ from functools import partial
 from .. import pl
 from ..evaluate import Validation
 from .drawing import Plan, pictures
-from .page import render
+from .rendering import render
 
 
 def validation_page(

@@ -11,7 +11,7 @@ from ..models._state import FORMAT_VERSION, check_format
 from .records import find_record
 
 RUN = "genonorm_run"
-DIFFERENTIAL, SELECTOR, SIGNATURE = "differential", "correlated_probit", "signature"
+DIFFERENTIAL, SURVIVAL, SELECTOR, SIGNATURE = "differential", "survival", "correlated_probit", "signature"
 
 Options = dict[str, list[str]]  # each option that was given, with its values as text
 
@@ -25,6 +25,13 @@ class Run:
     from_shell: bool = False
     fdr: float = 0.1
     min_log2fc: float = 0.0
+    label: str = ""  # the obs column with the classes or the number, which the run may have made
+    list_step: str = "auto"  # the step that the user chose for the list
+    tests: list[str] = field(default_factory=list)  # the keys of its gene tables
+    skipped: str = ""  # why the last two steps did not run
+    versions: dict[str, str] = field(default_factory=dict)  # of Python and the libraries
+    sample_choices: list[dict[str, Any]] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # from fits that the user did not ask for
     excluded: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[dict[str, Any]] = field(default_factory=list)  # "text", and the "options" that it suggests

@@ -25,25 +25,26 @@ class Journal:
     """What a run has said, each thing once."""
 
     spelling: Spelling
+    silent: bool = False  # it keeps what is said, and passes nothing on
     notes: list[Explained] = field(default_factory=list)
     warnings: list[Explained] = field(default_factory=list)
 
     def add(self, message: Explained, said: list[Explained]) -> bool:
-        """Whether it is new."""
+        """Whether to say it."""
         message.reword(self.spelling)
         if new := str(message) not in map(str, said):
             said.append(message)
-        return new
+        return new and not self.silent
 
 
 _journal: ContextVar[Journal | None] = ContextVar("journal", default=None)
 
 
 @contextmanager
-def journal(spelling: Spelling | None = None) -> Iterator[Journal]:
+def journal(spelling: Spelling | None = None, *, silent: bool = False) -> Iterator[Journal]:
     """Word the block's notes, warnings and errors for the user of a run, and keep the first two."""
     outer = _journal.get()
-    kept = Journal(spelling or (outer.spelling if outer else as_keyword))
+    kept = Journal(spelling or (outer.spelling if outer else as_keyword), silent)
     token = _journal.set(kept)
     try:
         yield kept

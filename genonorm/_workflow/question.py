@@ -1,7 +1,7 @@
 """What a run is asked: the samples, the phenotype and the confounders, checked against the data."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
 
@@ -10,22 +10,26 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import pp
-from .._design.comparisons import plan_comparisons
+from .._design.comparisons import Plan, plan_comparisons
+from .._design.outcomes import Number, Outcome, TwoClasses
 from .._formats.tables.columns import storable_name
-from .._store.samples.labels import Label, find_column, read_label
+from .._store.samples.follow_up import read_follow_up
+from .._store.samples.labels import Label, find_column, label_column, read_label
 from .._store.samples.phenotypes import users_column
 from .._support.errors import DesignError, Explained, InputError, LabelError, NotFoundError
 from .._support.levels import level_name, level_names, matching
-from .._support.messages import examples, note
+from .._support.messages import examples, journal, note
+from .._support.parameters import as_names
 
 
 @dataclass(frozen=True)
 class Question:
-    """Two classes of `label`, or else a `design` and its `contrast`, once settled with their main column as
-    `label`. The other fields name obs columns.
+    """The options that say what to compare, most of which name obs columns.
+
+    Once settled it has its `outcome`, and `label` is the one column that holds the classes or the number, if any.
     """
 
-    label: str | None = None
+    label: Any = None
     positive: Any = None
     negative: Any = None
     design: str | None = None
@@ -35,10 +39,25 @@ class Question:
     categorical: tuple[str, ...] = ()
     paired: str | None = None
     groups: str | None = None
+    numeric: tuple[str, ...] = ()
+    time: str | None = None
+    event: str | None = None
+    event_value: Any = None
+    outcome: Outcome | None = None
+    comparing: Mapping[str, Any] = field(default_factory=dict)  # the keywords that ask tl.differential for it
 
     @property
     def is_two_classes(self) -> bool:
-        return self.design is None and self.contrast is None
+        """Of a label. A formula's contrast of two classes has other samples in its fit."""
+        return isinstance(self.outcome, TwoClasses) and self.design is None and self.contrast is None
+
+    @property
+    def is_number(self) -> bool:
+        return isinstance(self.outcome, Number) and self.design is None and self.contrast is None
+
+    def rows(self, adata: AnnData) -> np.ndarray:
+        """The samples that have a label."""
+        return np.flatnonzero(level_names(adata.obs[self.label]) != "")
 
 
 def without(adata: AnnData, exclude: Iterable[Any]) -> tuple[AnnData, list[str]]:
@@ -71,7 +90,7 @@ def settle(adata: AnnData, asked: Question) -> Question:
         )
     several = {
         option: tuple(dict.fromkeys(named_column(adata, option, name) for name in getattr(asked, option)))
-        for option in ("batch", "covariates", "categorical")
+        for option in ("batch", "covariates", "categorical", "numeric")
     }
     single = {option: named_column(adata, option, getattr(asked, option)) for option in ("paired", "groups")}
     settled: dict[str, Any] = several | single
@@ -79,25 +98,81 @@ def settle(adata: AnnData, asked: Question) -> Question:
     for name in {*question.categorical, *question.batch}:
         if pd.api.types.is_numeric_dtype(adata.obs[name]):
             adata.obs[name] = pd.Categorical([level or None for level in level_names(adata.obs[name])])
-    if not question.is_two_classes:
-        if any(given is not None for given in (asked.label, asked.positive, asked.negative)):
-            raise LabelError(
-                "A design and its contrast take the place of the label.",
-                "Leave out {label}, {positive} and {negative}, or else {design} and {contrast}.",
-            )
-        for entry in ("label", "positive"):  # the input's own would be taken for this question's
-            adata.uns.pop(entry, None)
-        plan = plan_comparisons(adata.obs, design=asked.design, contrast=asked.contrast)
-        return replace(question, design=plan.formula, label=plan.class_column)
-    pp.set_label(adata, asked.label, positive=asked.positive, negative=asked.negative)
-    label = read_label(adata, None, None)
-    for option in ("batch", "covariates"):
-        for name in {label.column, users_column(adata, label.column)}.intersection(several[option]):
-            raise DesignError(f"{name!r} is the label itself.", "Name a confounder instead.", about=option)
+    question = _of_survival(adata, question) if asked.time or asked.event else _of_a_plan(adata, question)
     for name in question.covariates:
-        _describe_covariate(name, adata.obs[name].iloc[label.rows])
+        _describe_covariate(name, adata.obs[name])
+    return question
+
+
+def _of_survival(adata: AnnData, question: Question) -> Question:
+    others = (question.label, question.positive, question.negative, question.design, question.contrast)
+    if any(given is not None for given in others) or question.paired:
+        raise LabelError(
+            "A time and an event take the place of the label, and of a design.",
+            "Leave out {label}, {positive}, {negative}, {design}, {contrast} and {paired}. To adjust for a column, "
+            "name it with {covariates}.",
+        )
+    _forget_label(adata)
+    outcome = read_follow_up(adata, question.time, question.event, question.event_value).outcome
+    return replace(question, outcome=outcome)
+
+
+def _of_a_plan(adata: AnnData, question: Question) -> Question:
+    if question.event_value is not None:
+        raise LabelError("An event's value needs a time and an event.", "Name them with {time} and {event}.")
+    asked = {
+        name: getattr(question, name) for name in ("label", "positive", "negative", "design", "contrast")
+    }
+    if question.design is None and question.contrast is None and question.label is None:
+        asked["label"] = label_column(adata, None)
+    if (
+        as_names(asked["label"]) == [adata.uns.get("label")]
+        and question.positive is question.negative is None
+    ):
+        asked["positive"] = adata.uns.get("positive")
+    with journal(silent=True):  # the test says what it guessed
+        plan = plan_comparisons(adata.obs, **asked, numeric=question.numeric)
+    for option in ("batch", "covariates") if asked["label"] is not None else ():
+        own = {name for label in plan.columns for name in (label, users_column(adata, label))}
+        for name in own.intersection(getattr(question, option)):
+            raise DesignError(f"{name!r} is the label itself.", "Name a confounder instead.", about=option)
+    question = replace(question, outcome=plan.outcome, design=plan.formula)
+    if not question.is_two_classes or len(plan.columns) > 1:
+        _forget_label(adata)
+        return replace(
+            question, label=_main_column(adata, plan), comparing=asked | {"numeric": question.numeric}
+        )
+    sides = _sides(adata, plan)
+    pp.set_label(adata, plan.columns[0], positive=sides[1], negative=sides[0])
+    label = read_label(adata, None, None)
     paired = question.paired and _pairs_column(adata, question.paired, label)
     return replace(question, label=label.column, positive=label.positive, negative=None, paired=paired)
+
+
+def _sides(adata: AnnData, plan: Plan) -> list[list[str]]:
+    """The values that count as controls, and those that count as cases."""
+    names = level_names(adata.obs[plan.columns[0]])[plan.rows]
+    pools = np.asarray(plan.classes)
+    return [
+        [*dict.fromkeys(names[pools == pool])] if pool not in names else [pool]
+        for pool in getattr(plan.classes, "categories", ())
+    ]
+
+
+def _forget_label(adata: AnnData) -> None:
+    """The input's own would be taken for this question's."""
+    for entry in ("label", "positive"):
+        adata.uns.pop(entry, None)
+
+
+def _main_column(adata: AnnData, plan: Plan) -> str | None:
+    """Crossed labels get a column of their own, for the checks of the samples and for the figures."""
+    if plan.class_column or plan.classes is None:
+        return plan.class_column or plan.outcome.column or None
+    added, codes = storable_name("_by_".join(plan.compared), adata.obs.columns), np.full(adata.n_obs, -1)
+    codes[plan.rows] = plan.classes.codes
+    adata.obs[added] = pd.Categorical.from_codes(codes, plan.classes.categories)
+    return added
 
 
 def _pairs_column(adata: AnnData, name: str, label: Label) -> str:

@@ -11,29 +11,72 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from anndata import AnnData
 
-from .._report import ladder
-from .._report.findings import read_findings
-from .._report.page import begin_report, notebook_view
+from .._report.findings import Findings, read_findings
+from .._report.page import notebook_view, report_page
+from .._report.sheets import write_gene_workbook
+from .._report.steps import summary
 from .._report.text import as_text
 from .._store.records import find_record
-from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, read_run
+from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, SURVIVAL, read_run
 from .._support.errors import InputError
 from .._support.messages import journal
 from .h5ad import read_h5ad, write_h5ad
-from .outputs import Writer, check_outputs, text_writer, write_outputs
+from .outputs import Writer, check_outputs, require_ending, text_writer, write_outputs
 from .sources import File, Source
 from .tables import write_table
 
 if TYPE_CHECKING:
     from ..evaluate import Validation
 
-FILES = GENES, RESULT, REPORT = "genes.tsv", "result.h5ad", "report.html"
+FILES = WORKBOOK, GENES, RESULT, REPORT = "genes.xlsx", "genes.tsv", "result.h5ad", "report.html"
 
 
-class Result:
+class Comparison:
+    """The answer to one comparison of a run: see :attr:`Result.comparisons`."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._found = findings
+
+    def _findings(self) -> Findings:
+        return self._found
+
+    @property
+    def listed(self) -> pd.DataFrame:
+        """The genes to report: the first rows of :attr:`genes`, with the strongest evidence first."""
+        return self._findings().listed.copy()
+
+    @property
+    def list_name(self) -> str:
+        """The step that the list comes from, such as ``"differs"``."""
+        return self._findings().list.name
+
+    @property
+    def genes(self) -> pd.DataFrame:
+        """The table of genes.tsv, indexed by name. ``log2fc``, ``pvalue`` and ``qvalue`` are the list's own."""
+        return self._findings().genes.copy()
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each step: the rows that pass it (``listed``), their distinct ``genes``, how many are
+        ``higher`` and ``lower``, and how many are ``of_the_list``.
+        """
+        return summary(self._findings())
+
+    def to_string(self) -> str:
+        """What the command prints."""
+        return as_text(self._findings())
+
+    def __repr__(self) -> str:
+        return self.to_string()
+
+    def _repr_html_(self) -> str:
+        return notebook_view(self._findings())
+
+
+class Result(Comparison):
     """A study's answer, from :func:`genonorm.run` or :func:`genonorm.load_result`.
 
-    In a notebook it shows the ladder, the warnings and the first genes.
+    In a notebook it shows what was compared, the leading genes and what to check. With several comparisons,
+    :attr:`listed` and :attr:`genes` are the test of any difference.
 
     Attributes
     ----------
@@ -57,10 +100,15 @@ class Result:
     def __init__(self, adata: AnnData, *, inputs: Sequence[Path] = ()) -> None:
         self.adata, self._inputs = adata, inputs
 
+    def _findings(self) -> Findings:
+        return read_findings(self.adata)  # each time, since `adata` can be changed
+
     @property
-    def genes(self) -> pd.DataFrame:
-        """The table of genes.tsv, indexed by name and sorted by the strictest test that lists any gene."""
-        return read_findings(self.adata).genes
+    def comparisons(self) -> dict[str, Comparison]:
+        """Each comparison by name, such as ``"B vs A"``. Two classes, a number and survival have one."""
+        findings = self._findings()
+        each = findings.comparisons or {findings.outcome.name: findings}
+        return {name: Comparison(found) for name, found in each.items()}
 
     @property
     def warnings(self) -> list[str]:
@@ -72,28 +120,21 @@ class Result:
         """What the run chose for you, and how to override it."""
         return read_run(self.adata).notes
 
-    def summary(self) -> pd.DataFrame:
-        """A row for each step: the rows ``listed``, their distinct ``genes``, and how many are higher and lower."""
-        return ladder.summary(read_findings(self.adata))
-
-    def to_string(self) -> str:
-        """What the command prints: the ladder, the first genes and what they mean."""
-        return as_text(read_findings(self.adata), with_warnings=False)
-
     def save(self, folder: File) -> None:
-        """Write genes.tsv, result.h5ad and report.html. They appear together, or not at all."""
-        findings = read_findings(self.adata)
+        """Write genes.xlsx, genes.tsv, result.h5ad and report.html. They appear together, or not at all."""
+        findings = self._findings()
         writers: dict[str, Writer] = {
+            WORKBOOK: partial(write_gene_workbook, findings),
             GENES: partial(write_table, findings.genes),
             RESULT: partial(write_h5ad, self.adata),
-            REPORT: text_writer(begin_report(findings)),
+            REPORT: text_writer(partial(report_page, findings)),
         }
         self._write(Path(folder).expanduser(), writers)
 
     def report(self, path: File) -> None:
-        """Write the report alone."""
-        file = Path(path).expanduser()
-        self._write(file.parent, {file.name: text_writer(begin_report(read_findings(self.adata)))})
+        """Write the report alone, to a name that ends in .html."""
+        require_ending(file := Path(path).expanduser(), (".html", ".htm"))
+        self._write(file.parent, {file.name: text_writer(partial(report_page, self._findings()))})
 
     def predict(
         self,
@@ -174,12 +215,6 @@ class Result:
                 save(validation, new, said, out)
         return validation
 
-    def __repr__(self) -> str:
-        return as_text(read_findings(self.adata), with_warnings=True)
-
-    def _repr_html_(self) -> str:
-        return notebook_view(read_findings(self.adata))
-
     def _write(self, folder: Path, writers: dict[str, Writer]) -> None:
         check_outputs(folder, writers, self._inputs)
         write_outputs(folder, writers)
@@ -205,7 +240,7 @@ def load_result(folder_or_h5ad: str | os.PathLike[str]) -> Result:
     200
     """
     adata = read_h5ad(file := result_file(folder_or_h5ad))
-    if not any(find_record(adata, key) for key in (DIFFERENTIAL, SELECTOR, SIGNATURE)):
+    if not any(find_record(adata, key) for key in (DIFFERENTIAL, SURVIVAL, SELECTOR, SIGNATURE)):
         raise InputError(f"{file} holds no fitted model.", "Give the folder that a run was saved to.")
     return Result(adata)
 

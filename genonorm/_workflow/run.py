@@ -6,12 +6,14 @@ import inspect
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from importlib.metadata import version
+from platform import python_version
 from typing import Any
 
 import pandas as pd
 
-from .._store.runs import DIFFERENTIAL, Options, Run, drop_results, read_run, store_run
-from .._support.errors import InputError, as_flag
+from .._store.runs import Options, Run, drop_results, read_run, store_run
+from .._support.errors import as_flag
 from .._support.messages import examples, journal, note
 from .._support.parameters import as_names, require_number
 from .analysis import analyze
@@ -31,13 +33,19 @@ from .study import prepare
 
 Names = str | Sequence[str]
 
+_LIBRARIES = ("numpy", "scipy", "scikit-learn")
+
 
 def run(
     source: Source | None = None,
-    label: str | None = None,
+    label: Names | None = None,
     *,
     positive: Any = None,
     negative: Any = None,
+    numeric: Names = (),
+    time: str | None = None,
+    event: str | None = None,
+    event_value: Any = None,
     samples: Any = None,
     batch: Names = (),
     covariates: Names = (),
@@ -48,6 +56,7 @@ def run(
     missing: float | str | None = None,
     fdr: float = 0.1,
     min_log2fc: float | None = None,
+    list: str = "auto",
     design: str | None = None,
     contrast: Any = None,
     categorical: Names = (),
@@ -75,17 +84,22 @@ def run(
     transcripts: File | pd.DataFrame | None = None,
     strand: str = "auto",
 ) -> Result:
-    """Take a study from its files to the ladder of gene lists, as ``genonorm run`` does.
+    """Take a study from its files to one graded list of genes, as ``genonorm run`` does.
 
-    It reads the study, brings it to a log2 scale, checks the samples, tests each gene at each step of the ladder,
-    and trains a signature for new patients. It says whatever it chose, and drops no sample by itself.
+    It reads the study, brings it to a log2 scale, checks the samples, tests each gene at each step that applies,
+    and trains a signature for new patients. It says whatever it chose.
 
     Parameters
     ----------
     source
         Anything that :func:`genonorm.load` reads. An AnnData is left unchanged. `None` is the leukaemia cohort.
     label, positive, negative
-        The phenotype's column, and the classes of the cases and the controls: see :func:`genonorm.pp.set_label`.
+        The outcome's column, with two classes, several or a number; two columns are crossed. `positive` and
+        `negative` name the cases and the controls. `negative` alone compares each class with that one.
+    numeric
+        Columns of a few whole numbers, such as a grade, to fit as a straight line and not as classes.
+    time, event, event_value
+        In place of `label`, for survival: see :func:`genonorm.tl.survival`.
     batch
         Columns such as the site or the scan date. Their values are always categories.
     covariates
@@ -102,10 +116,13 @@ def run(
     fdr
         The false discovery rate of each list.
     min_log2fc
-        List only genes whose log2 fold change is at least this large, in either direction.
+        Test for a log2 fold change beyond this, in either direction.
+    list
+        The step that gives the list: ``"differs"``, ``"beyond_factors"``, ``"beyond_kinship"`` or
+        ``"own_signal"``. ``"auto"`` chooses, and says why.
     design, contrast
-        In place of `label`, for a question that is not two classes: see :func:`genonorm.tl.differential`.
-        Such a question gets the first two steps.
+        A formula in place of `label`, and what to test: see :func:`genonorm.tl.differential`. Each of a list of
+        contrasts is one more comparison. These get the first two steps.
     categorical
         Numeric columns whose values are codes, such as batches 1 to 5.
     exclude
@@ -133,7 +150,7 @@ def run(
     --------
     >>> import genonorm as gn
     >>> result = gn.run("leukemia")
-    >>> result.genes["symbol"].iloc[0]
+    >>> result.listed["symbol"].iloc[0]
     'ABL1'
     """
     given = dict(locals())
@@ -141,7 +158,9 @@ def run(
     with journal() as said:
         require_number("fdr", fdr, most=1)
         require_number("min_log2fc", min_log2fc or 0, zero=True)
-        columns = {name: tuple(as_names(given[name])) for name in ("batch", "covariates", "categorical")}
+        columns = {
+            name: tuple(as_names(given[name])) for name in ("batch", "covariates", "categorical", "numeric")
+        }
         adata = load(source, **{name: given[name] for name in READING_OPTIONS})
         refuse_supervised_values(adata)
         # Left in, they would pass for this run's, though made with another label or other settings.
@@ -155,24 +174,26 @@ def run(
             from_shell=said.spelling is as_flag,
             fdr=float(fdr),
             min_log2fc=float(min_log2fc or 0),
+            label=question.label or "",
+            list_step=str(list).strip().lower(),
+            versions={"Python": python_version()} | {name: version(name) for name in _LIBRARIES},
             excluded=excluded,
         )
         store_run(adata, record)
-        study = prepare(adata, question, checked(Settings(**_fields_of(Settings, given)), adata, question))
+        study = prepare(
+            adata,
+            question,
+            checked(Settings(**_fields_of(Settings, given | {"list": record.list_step})), adata, question),
+        )
         adata = study.adata
         analyze(study)
-        if min_log2fc and adata.uns.get(DIFFERENTIAL, {}).get("test") == "F":
-            raise InputError(
-                "A test of several differences at once has no single fold change.",
-                "Leave out {min_log2fc}, or give {contrast} one difference.",
-            )
     warnings = [{"text": str(warning), "options": warning.suggested_options()} for warning in said.warnings]
-    store_run(adata, replace(read_run(adata), notes=list(map(str, said.notes)), warnings=warnings))
+    store_run(adata, replace(read_run(adata), notes=[*map(str, said.notes)], warnings=warnings))
     return Result(adata, inputs=input_files(source, given))
 
 
 def _fields_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:
-    return {entry.name: given[entry.name] for entry in fields(kind)}
+    return {entry.name: given[entry.name] for entry in fields(kind) if entry.name in given}
 
 
 def _as_text(given: Mapping[str, Any]) -> Options:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from anndata import AnnData
 
+from .._design.outcomes import Survival
 from .._store.values.alleles import is_genotypes
 from .._support.errors import DataWarning, InputError
 from .._support.messages import require_choice, warn
@@ -19,6 +20,7 @@ class Settings:
     missing: float | str | None = None
     fdr: float = 0.1
     min_log2fc: float | None = None
+    list: str = "auto"
     n_factors: int | None = None
     trend: bool = False
     sex: str | bool = True
@@ -33,9 +35,10 @@ def checked(settings: Settings, adata: AnnData, question: Question) -> Settings:
     require_choice("normalization", normalization, NORMALIZATIONS)
     if is_genotypes(adata) and normalization != "none":
         raise InputError("Genotypes are never normalised.", "Leave out {normalization}.")
-    if is_genotypes(adata) and not question.is_two_classes:
+    if is_genotypes(adata) and not (question.is_two_classes or question.is_number):
         raise InputError(
-            "Genotypes are tested against two classes.", "Use {label}, not {design} or {contrast}."
+            "Genotypes are tested against two classes or a number.",
+            "Name it with {label}, and two of several classes with {positive} and {negative}.",
         )
     if settings.stability and (settings.tests_only or not question.is_two_classes):
         raise InputError("Stability selection needs the predictor of two classes.", "Leave out {stability}.")
@@ -49,4 +52,6 @@ def checked(settings: Settings, adata: AnnData, question: Question) -> Settings:
         )
     if settings.min_log2fc and is_genotypes(adata):
         raise InputError("Genotypes have no fold change.", "Leave out {min_log2fc}.")
+    if settings.min_log2fc and isinstance(question.outcome, Survival):
+        raise InputError("Survival has hazard ratios, not fold changes.", "Leave out {min_log2fc}.")
     return replace(settings, normalization=normalization)

@@ -1,7 +1,7 @@
 """Every command and flag. Nothing here imports the scientific libraries."""
 
 import sys
-from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -14,10 +14,25 @@ _NAMES = f"a GEO accession, or one of {', '.join(DATA_SETS)}"
 _INPUT = f"a table or a folder of them, an h5ad, GEO or PLINK .bed file, CEL files in a folder or a tar file, {_NAMES}"
 
 
+class _Once(Action):
+    """argparse would keep the last of several values without a word."""
+
+    def __call__(
+        self, parser: ArgumentParser, options: Namespace, value: Any, flag: str | None = None
+    ) -> None:
+        if self.dest in (given := vars(parser).setdefault("given", set())) and value != getattr(
+            options, self.dest
+        ):
+            parser.error(f"{flag} is given twice, and takes one value")
+        given.add(self.dest)
+        setattr(options, self.dest, value)
+
+
 class _Parser(ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would break when a flag is added.
         super().__init__(allow_abbrev=False, **settings)
+        self.register("action", None, _Once)
         self.add_argument(
             "--traceback", action="store_true", default=SUPPRESS, help="show where an error was raised"
         )
@@ -30,11 +45,11 @@ class _Parser(ArgumentParser):
 
 
 def parser() -> ArgumentParser:
-    top = _Parser(prog="genonorm", description="Find the genes associated with a yes/no phenotype.")
+    top = _Parser(prog="genonorm", description="Find the genes associated with a phenotype.")
     top.add_argument("--version", action="version", version=f"genonorm {__version__}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_arguments, purpose in (
-        ("run", _run, "Normalise a study, test each gene and write a report."),
+        ("run", _run, "List the genes that differ in a study, and write a report."),
         ("fetch", _fetch, "Download a GEO study or a named data set as h5ad."),
         ("rma", _rma, "Compute RMA values from Affymetrix CEL files."),
         ("compare", _compare, "Compare normalisations by cross-validation."),
@@ -47,9 +62,11 @@ def parser() -> ArgumentParser:
 
 def keywords(options: Namespace) -> dict[str, Any]:
     """The flags that were given, each under the name of its keyword in the library."""
-    positional = ("command", "input", "run", "out", "traceback", "own_process")
+    positional = ("command", "input", "run", "out", "traceback")
     return {
-        name: value
+        name: value[0]
+        if name in ("label", "contrast") and isinstance(value, list) and len(value) == 1
+        else value
         for name, value in vars(options).items()
         if name not in positional and value not in (None, [])
     }
@@ -57,9 +74,15 @@ def keywords(options: Namespace) -> dict[str, Any]:
 
 def _run(command: ArgumentParser) -> None:
     command.add_argument(
-        "--out", type=_path, required=True, metavar="DIR", help="for genes.tsv, result.h5ad and report.html"
+        "--out",
+        type=_path,
+        required=True,
+        metavar="DIR",
+        help="for report.html, genes.xlsx and the other results",
     )
-    _add_study(command)
+    group = _add_study(command, crossed=True)
+    _add_repeated(group, "--numeric", "COLUMN", "fit a few whole numbers as a straight line, not as classes")
+    _add_follow_up(group)
     group = command.add_argument_group("the design")
     _add_repeated(group, "--batch", "COLUMN", "allow for a batch, site or scan date")
     _add_repeated(
@@ -70,9 +93,7 @@ def _run(command: ArgumentParser) -> None:
         "--paired", metavar="COLUMN", help="compare the classes within each pair, such as a patient"
     )
     group.add_argument("--design", metavar="FORMULA", help="in place of --label, such as '~ group + age'")
-    group.add_argument(
-        "--contrast", metavar="TEXT", help="what to test, such as 'group' or 'group[B] - group[A]'"
-    )
+    _add_repeated(group, "--contrast", "TEXT", "one more comparison, such as 'group[B] - group[A]'")
     _add_repeated(group, "--exclude", "SAMPLE", "leave a sample out")
     group.add_argument(
         "--sex",
@@ -81,11 +102,14 @@ def _run(command: ArgumentParser) -> None:
         help="the recorded sex to check against the genes, or none (default: find it)",
     )
     group = command.add_argument_group("the analysis")
+    group.add_argument("--fdr", type=_rate, default=0.1, help="the false discovery rate (default: 0.1)")
     group.add_argument(
-        "--fdr", type=_rate, default=0.1, help="each list's false discovery rate (default: 0.1)"
+        "--list",
+        metavar="STEP",
+        help="differs, beyond_factors, beyond_kinship or own_signal (default: choose, and say why)",
     )
     group.add_argument(
-        "--min-log2fc", type=_size, metavar="X", help="list only fold changes at least this large"
+        "--min-log2fc", type=_size, metavar="X", help="test for a log2 fold change beyond this"
     )
     group.add_argument(
         "--normalization",
@@ -149,11 +173,15 @@ def _predict(command: ArgumentParser) -> None:
 def _validate(command: ArgumentParser) -> None:
     _add_new_cohort(command)
     command.add_argument("--out", type=_path, metavar="DIR", help="for predictions.tsv and validation.html")
-    group = _add_phenotype(command)
+    _add_follow_up(_add_phenotype(command))
+
+
+def _add_follow_up(group: Any) -> None:
+    group.add_argument("--time", metavar="COLUMN", help="for survival, each patient's time of follow-up")
+    group.add_argument("--event", metavar="COLUMN", help="whether that time ended in the event")
     group.add_argument(
-        "--time", metavar="COLUMN", help="each patient's time of follow-up, for survival curves"
+        "--event-value", metavar="VALUE", help="how that column says so (default: recognise it)"
     )
-    group.add_argument("--event", metavar="COLUMN", help="true or 1 where that time ended in the event")
 
 
 def _add_new_cohort(command: ArgumentParser) -> None:
@@ -175,7 +203,7 @@ def _add_new_cohort(command: ArgumentParser) -> None:
     _add_reading(command)
 
 
-def _add_study(command: ArgumentParser) -> None:
+def _add_study(command: ArgumentParser, *, crossed: bool = False) -> Any:
     command.add_argument(
         "input",
         nargs="?",
@@ -185,16 +213,20 @@ def _add_study(command: ArgumentParser) -> None:
         help=f"{_INPUT} (default: leukemia)",
     )
     _add_reading(command)
-    _add_phenotype(command).add_argument(
+    group = _add_phenotype(command, crossed=crossed)
+    group.add_argument(
         "--groups", metavar="COLUMN", help="repeated samples, such as a patient's, which stay in one fold"
     )
+    return group
 
 
-def _add_phenotype(command: ArgumentParser) -> Any:
+def _add_phenotype(command: ArgumentParser, *, crossed: bool = False) -> Any:
     group = command.add_argument_group("the phenotype")
-    group.add_argument(
-        "--label", metavar="COLUMN", help="the phenotype's column (default: the data set's own)"
-    )
+    purpose = "the phenotype's column (default: the data set's own)"
+    if crossed:
+        _add_repeated(group, "--label", "COLUMN", f"{purpose}: classes or a number, and two are crossed")
+    else:
+        group.add_argument("--label", metavar="COLUMN", help=purpose)
     _add_repeated(group, "--positive", "VALUE", "the cases' value, unless the column is true/false or 0/1")
     _add_repeated(group, "--negative", "VALUE", "the controls' value, if there are more than two")
     return group

@@ -27,10 +27,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = parser().parse_args(words)
     except SystemExit as stop:
         return int(stop.code or 0)
-    options.own_process = argv is None
     try:
         with _unwinding_when_terminated(), listening(), journal(as_flag):
-            say(_command(options.command, options.own_process)(options), sys.stdout)
+            say(_command(options.command, own_process=argv is None)(options), sys.stdout)
     except BrokenPipeError:  # a reader such as `head` has seen enough, and the files are already written
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (Exception, KeyboardInterrupt) as error:

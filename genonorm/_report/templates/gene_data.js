@@ -1,23 +1,43 @@
-const data = JSON.parse(document.getElementById("gene-data").textContent);
-const byId = (id) => document.getElementById(id);
+const data = JSON.parse(byId("gene-data").textContent);
+const places = unpack(data.places, Uint32Array);
+const unpackedComparisons = [];
 
-function unpack(text, Type) {
-  const characters = atob(text);
-  const bytes = new Uint8Array(characters.length);
-  for (let i = 0; i < bytes.length; i++) bytes[i] = characters.charCodeAt(i);
-  return new Type(bytes.buffer);
+// A column has `cells` to show, and `ranks` where its order is not that of its text.
+function comparison(number = Number(byId("comparison").value)) {
+  if (unpackedComparisons[number]) return unpackedComparisons[number];
+  const packed = data.comparisons[number];
+  const [passed, status] = [packed.passed, packed.status].map((text) => unpack(text, Uint8Array));
+  const lastStep = Array.from(passed, (bits) => 31 - Math.clz32(bits));
+  const columns = [
+    ...["gene", "symbol", "name"].filter((name) => name in data.texts).map((name) => ({ name, cells: data.texts[name] })),
+    { name: "status", cells: Array.from(status, (code) => data.statuses[code]), ranks: status },
+    {
+      name: "evidence",
+      cells: lastStep.map((step) => packed.steps[step]?.name),
+      ranks: lastStep.map((step) => (step < 0 ? null : -step)),
+    },
+    ...packed.numbers.map(({ name, wide, cells }) => ({
+      name,
+      isNumber: true,
+      cells: unpack(cells, wide ? Float64Array : Float32Array),
+    })),
+  ];
+  const cell = (name, row) => columns.find((column) => column.name === name)?.cells[row];
+  const order = [...unpack(packed.order, Uint32Array)];
+  return (unpackedComparisons[number] = { ...packed, passed, status, columns, cell, order });
 }
 
-const columns = data.columns.map(({ name, text, float32, float64 }) => ({
-  name,
-  isText: Boolean(text),
-  cells: text ?? (float32 ? unpack(float32, Float32Array) : unpack(float64, Float64Array)),
-}));
-const cellsOf = (name) => columns.find((column) => column.name === name)?.cells;
-const isEmpty = (cell) => cell === null || cell === undefined || Number.isNaN(cell);
-
-function format(cell) {
-  if (isEmpty(cell)) return "";
-  if (typeof cell !== "number" || Number.isInteger(cell)) return String(cell);
-  return Math.abs(cell) < 0.001 ? cell.toExponential(2) : cell.toPrecision(3);
+function showComparison() {
+  for (const part of document.querySelectorAll("[data-comparison]")) {
+    part.hidden = part.dataset.comparison !== byId("comparison").value;
+  }
 }
+
+byId("comparison").addEventListener("change", showComparison);
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches("[data-show]")) return;
+  byId("comparison").value = target.dataset.show;
+  byId("comparison").dispatchEvent(new Event("change"));
+  byId("comparison").focus();
+  scrollTo(0, 0);
+});

@@ -1,50 +1,44 @@
 // Only one page of rows is ever in the document, which keeps 60,000 genes quick.
 const PAGE_ROWS = 20;
+const MAIN_COLUMNS = ["gene", "symbol", "status", "evidence", "log2fc", "log2hr", "qvalue"];
 const [search, step, size, every] = ["search", "step", "size", "every"].map(byId);
-const headings = [...document.querySelectorAll("#table th")];
-const passed = Object.fromEntries(Object.entries(data.passed).map(([name, text]) => [name, unpack(text, Uint8Array)]));
-const bestFirst = [...columns[0].cells.keys()];
-const namesOf = bestFirst.map((row) =>
-  [cellsOf("gene")[row], ...(cellsOf("symbol")?.[row] ?? "").split("///")].map((name) => name.trim().toLowerCase()),
+const namesOf = data.texts.gene.map((gene, row) =>
+  [gene, ...(data.texts.symbol?.[row] ?? "").split("///")].map((name) => name.trim().toLowerCase()),
 );
 
-let order = null; // the column sorted by, and 1 or -1
-let sorted = bestFirst;
-let matches = bestFirst;
-let absent = [];
-let start = 0;
+let order = null; // the name of the column sorted by, and 1 or -1
+let [sorted, matches, absent, start] = [[], [], [], 0];
 
-function line(row) {
-  const cells = columns.map(({ cells, isText }, number) => {
-    const cell = tag("td", format(cells[row]));
-    cell.className = headings[number].className;
-    if (isText && number === 0) {
-      const button = Object.assign(tag("button", cells[row]), { type: "button", className: "gene" });
-      button.dataset.row = row;
-      cell.replaceChildren(button);
-    }
-    return cell;
-  });
-  return Object.assign(tag("tr", ...cells), { className: cellsOf("evidence")?.[row] ? "listed" : "" });
+function classOf({ name, isNumber }) {
+  return `${name === "status" ? "status " : ""}${isNumber ? "" : "text"} ${MAIN_COLUMNS.includes(name) ? "" : "extra"}`;
+}
+
+function tableRow(row) {
+  const { columns, status } = comparison();
+  const cells = columns.map((column) => Object.assign(tag("td", format(column.cells[row])), { className: classOf(column) }));
+  const button = Object.assign(tag("button", data.texts.gene[row]), { type: "button", className: "gene" });
+  button.dataset.place = places[row];
+  cells[0].replaceChildren(button);
+  return Object.assign(tag("tr", ...cells), { className: status[row] ? "" : "listed" });
 }
 
 function show() {
-  const rows = matches.slice(start, start + PAGE_ROWS).map(line);
+  const rows = matches.slice(start, start + PAGE_ROWS).map(tableRow);
   byId("table").tBodies[0].replaceChildren(...rows);
   byId("table").classList.toggle("every", every.checked);
-  const [first, last, total] = [start + 1, start + rows.length, matches.length].map((n) => n.toLocaleString("en"));
+  const [first, last, total] = [start + 1, start + rows.length, matches.length].map(thousands);
+  const none = search.value.trim() ? "Nothing in this study has that name" : "None";
   const unknown = absent.length ? `. Not in this study: ${absent.slice(0, 20).join(", ")}` : "";
   const more = absent.length > 20 ? ` and ${absent.length - 20} more` : "";
-  byId("count").textContent = (rows.length ? `${first} to ${last} of ${total}` : "No gene matches") + unknown + more;
+  byId("count").textContent = (rows.length ? `${first} to ${last} of ${total}` : none) + unknown + more;
   byId("previous").disabled = start === 0;
   byId("next").disabled = start + PAGE_ROWS >= matches.length;
-  history.replaceState({ search: search.value, step: step.value, size: size.value, every: every.checked, order, start }, "");
+  const controls = Object.fromEntries([byId("comparison"), search, step, size].map(({ id, value }) => [id, value]));
+  history.replaceState({ controls, every: every.checked, order, start }, "");
 }
 
 // One name finds the exact matches, then those that start with it or hold it. A list finds exact matches only.
 function found(typed) {
-  absent = [];
-  if (!typed) return sorted;
   const wanted = typed.toLowerCase();
   const tiers = [(name) => name === wanted, (name) => name.startsWith(wanted), (name) => name.includes(wanted)];
   const holding = sorted.filter((row) => namesOf[row].some(tiers[2]));
@@ -57,11 +51,15 @@ function found(typed) {
   return rows;
 }
 
+// A search obeys no filter, or a gene that is not listed would look absent.
 function filter(first = 0) {
-  const [least, sizes] = [Number(size.value), cellsOf("log2fc")];
-  matches = found(search.value.trim()).filter(
-    (row) => (!step.value || passed[step.value][row]) && (!least || Math.abs(sizes[row]) >= least),
-  );
+  const { steps, passed, cell, effect, list } = comparison();
+  const [typed, least] = [search.value.trim(), Number(size.value)];
+  const bit = steps.findIndex(({ name }) => name === (step.value === "listed" ? list : step.value));
+  const isShown = (row) => (bit < 0 || (passed[row] >> bit) & 1) && (!least || Math.abs(cell(effect, row)) >= least);
+  step.disabled = size.disabled = Boolean(typed);
+  absent = [];
+  matches = typed ? found(typed) : sorted.filter(isShown);
   start = first;
   show();
 }
@@ -71,16 +69,45 @@ function sortKey(cell) {
   return typeof cell === "string" ? cell.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(16, "0")) : cell;
 }
 
-function sortBy(column, sign) {
-  order = [column, sign];
-  headings.forEach((heading) => heading.removeAttribute("aria-sort"));
-  headings[column].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-  const cells = Array.from(columns[column].cells, sortKey);
-  sorted = [...bestFirst].sort((a, b) => {
+function sort() {
+  const { columns, order: bestFirst } = comparison();
+  const column = columns.find(({ name }) => name === order?.[0]);
+  [...byId("table").tHead.rows[0].cells].forEach((heading, number) => {
+    heading.ariaSort = columns[number] === column ? (order[1] > 0 ? "ascending" : "descending") : null;
+  });
+  sorted = [...bestFirst];
+  if (!column) return;
+  const cells = column.ranks ?? Array.from(column.cells, sortKey);
+  sorted.sort((a, b) => {
     // Empty cells come last in both directions.
     if (isEmpty(cells[a]) || isEmpty(cells[b])) return isEmpty(cells[a]) - isEmpty(cells[b]);
-    return sign * ((cells[a] > cells[b]) - (cells[a] < cells[b]));
+    return order[1] * ((cells[a] > cells[b]) - (cells[a] < cells[b]));
   });
+}
+
+function heading(column) {
+  const button = Object.assign(tag("button", column.name), { type: "button" });
+  const cell = Object.assign(tag("th", button), { scope: "col", className: classOf(column) });
+  cell.addEventListener("click", () => {
+    order = [column.name, cell.ariaSort === "ascending" ? -1 : 1];
+    sort();
+    filter();
+  });
+  return cell;
+}
+
+function layOut() {
+  const { columns, steps, list } = comparison();
+  const option = (value, text, count) => Object.assign(tag("option", `${text} (${thousands(count)})`), { value });
+  const listed = steps.find(({ name }) => name === list).count;
+  step.replaceChildren(
+    option("listed", "The list", listed),
+    option("all", `All ${data.noun}s`, places.length),
+    ...steps.filter(({ name }) => name !== list).map(({ name, count }) => option(name, `Passing ${name}`, count)),
+  );
+  step.value = listed ? "listed" : "all";
+  byId("table").tHead.rows[0].replaceChildren(...columns.map(heading));
+  sort();
 }
 
 // Text stays in its cell, and a spreadsheet shows it rather than runs it.
@@ -93,9 +120,12 @@ function inert(cell) {
 }
 
 function save() {
-  const lines = [columns.map(({ name }) => name), ...matches.map((row) => columns.map(({ cells }) => inert(cells[row])))];
-  const file = new Blob(lines.map((cells) => `${cells.join("\t")}\n`), { type: "text/tab-separated-values" });
-  Object.assign(tag("a"), { href: URL.createObjectURL(file), download: "chosen_genes.tsv" }).click();
+  const { columns, name } = comparison();
+  const lines = [columns.map(({ name }) => name), ...matches.map((row) => columns.map(({ cells }) => cells[row]))];
+  const file = new Blob(lines.map((cells) => `${cells.map(inert).join("\t")}\n`), { type: "text/tab-separated-values" });
+  const chosen = search.value.trim() || `${step.value}${Number(size.value) ? ` at least ${size.value}` : ""}`;
+  const words = [name, chosen].map((text) => text.slice(0, 60).replace(/[^\p{L}\p{N}.+-]+/gu, "_"));
+  Object.assign(tag("a"), { href: URL.createObjectURL(file), download: `${words.join("_")}.tsv` }).click();
 }
 
 function turn(pages) {
@@ -105,18 +135,15 @@ function turn(pages) {
 
 // Browsers refill a form after Back without telling the page, so it keeps its own state instead.
 function restore(state) {
-  if (state) [search.value, step.value, size.value, every.checked] = [state.search, state.step, state.size, state.every];
-  if (state?.order) sortBy(...state.order);
+  byId("comparison").value = state?.controls.comparison ?? "0";
+  order = state?.order;
+  showComparison();
+  layOut();
+  for (const [id, value] of Object.entries(state?.controls ?? {})) byId(id).value = value;
+  every.checked = state?.every;
   filter(state?.start);
 }
 
-headings.forEach((heading, column) => {
-  heading.classList.toggle("text", columns[column].isText);
-  heading.addEventListener("click", () => {
-    sortBy(column, heading.getAttribute("aria-sort") === "ascending" ? -1 : 1);
-    filter();
-  });
-});
 for (const control of [search, step, size, every]) control.addEventListener("input", () => filter());
 search.addEventListener("paste", (event) => {
   // Some browsers run the lines of a pasted column together.
@@ -125,9 +152,12 @@ search.addEventListener("paste", (event) => {
   search.setRangeText(text, search.selectionStart, search.selectionEnd, "end");
   filter();
 });
+byId("comparison").addEventListener("change", () => {
+  layOut();
+  filter();
+});
 byId("previous").addEventListener("click", () => turn(-1));
 byId("next").addEventListener("click", () => turn(1));
 byId("save").addEventListener("click", save);
-addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((part) => (part.open = true)));
 addEventListener("pageshow", () => restore(history.state));
 restore(history.state);

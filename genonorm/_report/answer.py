@@ -1,0 +1,164 @@
+"""The answer with which the terminal, the notebook and the page all open."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, OWN_SIGNAL
+from .checks import things_to_check
+from .columns import step_column
+from .findings import Findings
+from .gene_list import tested_at
+from .readings import Advice, broad_pattern, why_empty
+from .samples import compared
+from .steps import signs, steps
+from .words import counted, in_a_row
+
+_MOST_LEADING, _MOST_NEAREST, _MOST_CHECKS = 10, 5, 3
+_HOLDS = {
+    BEYOND_FACTORS: "beyond hidden factors",
+    BEYOND_KINSHIP: "beyond the kinship",
+    OWN_SIGNAL: "as a signal of their own",
+}
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A text that does not apply is empty."""
+
+    compared: str
+    headline: str
+    reason: str
+    if_empty: Advice | None
+    leading_title: str
+    leading: pd.DataFrame  # text, indexed by each gene's place in var
+    holding: str
+    apart: str
+    pattern: str
+    comparisons: pd.DataFrame
+    checks: list[str]
+    more_checks: str
+
+
+def answer(findings: Findings) -> Answer:
+    n_listed, checks = len(findings.listed), things_to_check(findings)
+    if n_listed:
+        title = f"The first {_MOST_LEADING}" if n_listed > _MOST_LEADING else "The list"
+    else:
+        title = "These come nearest, and are not significant"
+    rest = len(checks) - _MOST_CHECKS
+    return Answer(
+        compared(findings),
+        _headline(findings),
+        f"The list is '{findings.list.name}': {list_reason(findings)}.",
+        None if n_listed else why_empty(findings),
+        title,
+        in_words(findings, findings.list.order[: min(n_listed, _MOST_LEADING) or _MOST_NEAREST]),
+        holding(findings),
+        _apart(findings),
+        broad_pattern(findings),
+        _comparisons(findings),
+        checks[:_MOST_CHECKS],
+        f"The report has {counted(rest, 'more warning')}." if rest > 0 else "",
+    )
+
+
+def _headline(findings: Findings) -> str:
+    step, run, outcome = steps(findings)[findings.list.name], findings.run, findings.outcome
+    cut = f"at a false discovery rate of {run.fdr:g}"
+    cut += f", for a log2 fold change beyond {run.min_log2fc:g}" if run.min_log2fc else ""
+    if not step.listed:
+        return f"No {findings.noun} is listed {cut}."
+    text = f"{step.count} {'is' if step.listed == 1 else 'are'} listed {cut}"
+    if not outcome.is_signed:
+        return f"{text}, for any difference."
+    up, down = outcome.direction(True), outcome.direction(False)
+    if up.partition(" ")[2] == down.partition(" ")[2]:  # "in B" need be said only once
+        up = up.partition(" ")[0]
+    return f"{text}: {step.higher:,} {up} and {step.lower:,} {down}."
+
+
+def list_reason(findings: Findings) -> str:
+    counts = findings.list.passed.sum()
+    if findings.run.list_step != "auto":
+        return "it was chosen by the user"
+    if findings.list.name == BEYOND_FACTORS:
+        return (
+            "hidden factors were noise that hid differences, since allowing for them lists "
+            f"{counts[BEYOND_FACTORS]:,} where the standard test lists {counts[DIFFERS]:,}"
+        )
+    if findings.is_genotypes:
+        return "ancestry would otherwise make many variants look associated"
+    if DIFFERS not in counts:
+        return "it is the only test of these data"
+    if BEYOND_FACTORS not in counts:
+        return "the standard test"
+    return "the standard test, since allowing for hidden factors does not uncover many more"
+
+
+def holding(findings: Findings) -> str:
+    """How many of the list pass each later step, and once, why any was skipped."""
+    counts = steps(findings)
+    parts = [
+        f"{counts[step].of_the_list or 0:,} {_HOLDS.get(step, f'at the step {step}')}"
+        for step in findings.list.later_steps
+    ]
+    held = f"How many of them hold: {in_a_row(parts)}." if parts and len(findings.listed) else ""
+    return f"{held} {'' if findings.whole else findings.run.skipped}".strip()
+
+
+def _apart(findings: Findings) -> str:
+    if (apart := findings.apart).empty:
+        return ""
+    names = in_a_row(dict.fromkeys(apart["symbol"].fillna(apart["gene"])), 3)
+    return (
+        f"Apart from the list, {counted(len(apart), findings.noun)} "
+        f"{'passes' if len(apart) == 1 else 'pass'} a later step but not the list's own: {names}."
+    )
+
+
+def _comparisons(findings: Findings) -> pd.DataFrame:
+    rows = []
+    for name, each in findings.comparisons.items():
+        step, leaders = steps(each)[each.list.name], each.described.iloc[each.list.order[:20]]
+        symbols = leaders["symbol"].fillna(leaders["gene"]).head(step.listed).unique()[:3]
+        counts = (f"{count:,}" for count in (step.listed, step.higher, step.lower))
+        rows.append((name, *counts, step.name, ", ".join(symbols)))
+    return pd.DataFrame(rows, columns=["comparison", "listed", "higher", "lower", "list", "leading"])
+
+
+def in_words(findings: Findings, places: np.ndarray, *, by_evidence: bool = False) -> pd.DataFrame:
+    """Some genes as text, by the list's test, or else each by the last step that it passes."""
+    genes, outcome = findings.genes.iloc[np.argsort(findings.list.order)[places]], findings.outcome
+    directions = {step: signs(findings, step) for step in findings.list.passed}
+    rows = []
+    for place, gene in zip(places, genes.to_dict("records"), strict=True):
+        step = gene["evidence"] if by_evidence else findings.list.name
+        effect = gene.get(step_column(outcome.effect, step), np.nan) if by_evidence else gene[outcome.effect]
+        rows.append(
+            {
+                "symbol": _text(gene["symbol"]) if gene["symbol"] != gene["gene"] else "",
+                findings.noun: gene["gene"],
+                "change": _change(findings, place, effect, directions[step][place]),
+                outcome.effect: _text(effect, ".2f" if outcome.is_fold_change else ".2g"),
+                "q-value": _text(gene[step_column("qvalue", tested_at(step))], ".2g"),
+                "evidence": _text(gene["evidence"]),
+            }
+        )
+    table = pd.DataFrame(rows, places)
+    return table.loc[:, (table != "").any()]
+
+
+def _change(findings: Findings, place: int, effect: float, sign: float) -> str:
+    outcome = findings.outcome
+    if not outcome.is_signed:
+        means = findings.class_means.iloc[place].dropna()
+        return f"highest in {means.idxmax()}, lowest in {means.idxmin()}" if len(means) > 1 else ""
+    if np.isfinite(effect) and findings.has_fold_changes:
+        return outcome.in_words(effect)
+    return outcome.direction(sign > 0) if sign else ""
+
+
+def _text(value: object, style: str = "") -> str:
+    return "" if pd.isna(value) else format(value, style)  # type: ignore[call-overload]

@@ -1,0 +1,156 @@
+"""The numbers that the page's script reads, packed so that a large study still opens at once."""
+
+import base64
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._design.outcomes import Number, Survival, TwoClasses
+from .._store.samples.follow_up import read_follow_up
+from .._store.values.layers import stored_values
+from .._support.matrix import as_floats
+from .columns import STATUSES, status_codes
+from .findings import Findings
+from .steps import steps
+
+MOST_ROWS = 100_000  # every array and transcriptome fits; millions of variants would stall a browser
+_MOST_POINTS = 3_000_000  # the later genes are drawn as boxes alone
+_BLOCK = 4_000
+_LEVELS, _MISSING = 254, 255  # a value is stored as one byte, between its gene's least and greatest
+_TEXTS = ("gene", "symbol", "name")
+_OF_A_COMPARISON = ("ci_low", "ci_high", "pvalue", "qvalue", "qvalue_differs", "qvalue_factors")
+
+
+def page_data(findings: Findings) -> dict[str, Any]:
+    """Rows are those of the gene table. Each comparison has its own order of them."""
+    places = findings.list.order[:MOST_ROWS]
+    texts = findings.described.iloc[places]
+    return {
+        "places": _packed(places, "<u4"),
+        "texts": {
+            name: [cell if isinstance(cell, str) else None for cell in texts[name].tolist()]
+            for name in shown_columns(findings)
+            if name in _TEXTS
+        },
+        "statuses": STATUSES,
+        "noun": findings.noun,
+        "comparisons": [_comparison(each, places) for each in (findings, *findings.comparisons.values())],
+        "values": _values(findings, places),
+    }
+
+
+def shown_columns(findings: Findings) -> list[str]:
+    """Those that hold something, without any that the page would only repeat."""
+    genes, effect = findings.genes, findings.outcome.effect
+    names = [
+        name for name in genes.columns[genes.notna().any()] if name not in (*_TEXTS, "listed", "evidence")
+    ]
+    if findings.whole:
+        names = [name for name in names if name in (effect, *_OF_A_COMPARISON)]
+    names = [name for name in names if name.partition("_")[2] not in findings.comparisons]
+    repeats = {name for name in names for own in (effect, "pvalue", "qvalue") if _repeats(genes, name, own)}
+    texts = [name for name in _TEXTS if genes[name].notna().any() and not _repeats(genes, name, "gene")]
+    return [*texts, "status", "evidence", *(name for name in names if name not in repeats)]
+
+
+def _repeats(genes: pd.DataFrame, name: str, other: str) -> bool:
+    return name != other and genes[name].equals(genes[other])
+
+
+def _comparison(findings: Findings, places: np.ndarray) -> dict[str, Any]:
+    chosen, counts = findings.list, steps(findings)
+    rows = np.argsort(chosen.order)[places]
+    numbers = [name for name in shown_columns(findings) if name not in (*_TEXTS, "status", "evidence")]
+    return {
+        "name": findings.outcome.name,
+        "list": chosen.name,
+        "effect": findings.outcome.effect,
+        "effectName": findings.effect_name,
+        "order": _packed(np.argsort(rows), "<u4"),
+        "steps": [{"name": step, "count": counts[step].listed} for step in counts],
+        "passed": _packed(np.packbits(chosen.passed.to_numpy()[places], axis=1, bitorder="little"), np.uint8),
+        "status": _packed(status_codes(findings)[rows], np.uint8),
+        "numbers": [_numbers(name, findings.genes[name].to_numpy(float)[rows]) for name in numbers],
+    }
+
+
+def _numbers(name: str, values: np.ndarray) -> dict[str, Any]:
+    """A p-value can be too small for four bytes."""
+    is_tiny = bool(((values > 0) & (values < np.finfo(np.float32).tiny)).any())
+    return {"name": name, "wide": is_tiny, "cells": _packed(values, "<f8" if is_tiny else "<f4")}
+
+
+def _packed(values: Any, dtype: Any) -> str:
+    return base64.b64encode(np.ascontiguousarray(values, dtype).tobytes()).decode()
+
+
+def _values(findings: Findings, places: np.ndarray) -> dict[str, Any]:
+    from ..pl._coloring import class_colors  # matplotlib is slow to load, and a run needs none
+
+    adata, classes = findings.adata, findings.classes or {"All samples": findings.rows}
+    rows = np.concatenate(list(classes.values()))
+    ends = np.cumsum([len(members) for members in classes.values()])
+    matrix, n_with_points = stored_values(adata, findings.value_layer), _MOST_POINTS // len(rows)
+    ranges, points, boxes = [], [], []
+    for start in range(0, len(places), _BLOCK):
+        block = np.asarray(as_floats(matrix[:, places[start : start + _BLOCK]])).T[:, rows].astype(np.float32)
+        low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+        block -= low[:, None]
+        block *= (_LEVELS / np.where(high > low, high - low, 1))[:, None]
+        codes = np.fmin(block.round(out=block), _MISSING).astype(np.uint8)  # fmin turns NaN into _MISSING
+        ranges.append(np.column_stack([low, high]))
+        points.append(codes[: max(0, n_with_points - start)])
+        boxes.append(
+            np.hstack([_five_numbers(part) for part in np.split(codes[len(points[-1]) :], ends[:-1], 1)])
+        )
+    colors = class_colors(adata, findings.coloring) if findings.classes and findings.coloring else {}
+    outcome = findings.outcome
+    titles = (
+        dict(zip((outcome.negative, outcome.positive), outcome.class_names, strict=True))
+        if isinstance(outcome, TwoClasses)
+        else {}
+    )
+    return _against(findings, rows) | {
+        "axis": findings.value_name,
+        "classes": [
+            {"name": titles.get(name, name), "size": len(members), "color": colors.get(name, "#0072b2")}
+            for name, members in classes.items()
+        ],
+        "samples": adata.obs_names[rows].tolist(),
+        "ranges": _packed(np.vstack(ranges), "<f4"),
+        "points": _packed(np.vstack(points), np.uint8),
+        "boxes": _packed(np.vstack(boxes), np.uint8),
+    }
+
+
+def _against(findings: Findings, rows: np.ndarray) -> dict[str, Any]:
+    """What a gene's values are drawn against."""
+    adata, outcome = findings.adata, findings.outcome
+    if isinstance(outcome, Survival):
+        follow_up = read_follow_up(adata, outcome.time, outcome.event, outcome.event_value)
+        own = np.searchsorted(follow_up.rows, rows)
+        times, events = follow_up.times[own].tolist(), follow_up.events[own].astype(int).tolist()
+        return {"plot": "survival", "against": outcome.time, "x": times, "events": events}
+    if isinstance(outcome, Number) and outcome.column in adata.obs:
+        numbers = pd.to_numeric(adata.obs[outcome.column].iloc[rows].astype(object), errors="coerce")
+        if numbers.notna().all():
+            return {"plot": "scatter", "against": outcome.column, "x": numbers.astype(float).tolist()}
+    return {"plot": "line" if _is_a_course(findings) else "classes", "against": outcome.column}
+
+
+def _is_a_course(findings: Findings) -> bool:
+    """Whether the classes have an order: a declared one, or numbers as in 0h, 6h and 12h, after any one control."""
+    column = findings.adata.obs.get(findings.outcome.column)
+    stems = [re.sub(r"[\d.]+", "0", name) for name in findings.classes if re.search(r"\d", name)]
+    is_numbered = len(set(stems)) == 1 and len(stems) >= max(3, len(findings.classes) - 1)
+    return len(findings.classes) > 2 and (
+        is_numbered or bool(getattr(getattr(column, "dtype", None), "ordered", 0))
+    )
+
+
+def _five_numbers(codes: np.ndarray) -> np.ndarray:
+    last = np.maximum(np.count_nonzero(codes != _MISSING, axis=1) - 1, 0)
+    places = (last[:, None] * np.linspace(0, 1, 5)).round().astype(int)
+    return np.take_along_axis(np.sort(codes, axis=1, kind="stable"), places, axis=1)

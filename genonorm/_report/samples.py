@@ -1,0 +1,88 @@
+"""Which samples were compared, left out and flagged: the facts that the page, workbook and methods share."""
+
+from collections import Counter
+
+import numpy as np
+
+from .._design.outcomes import Number, Survival, TwoClasses
+from .._store.results.quality import flagged, has_flags
+from .._store.samples.follow_up import read_follow_up
+from .._support.levels import level_names
+from .confounders import named_confounders
+from .findings import Findings
+from .words import counted, in_a_row, plain_name
+
+_MOST_NAMED_CLASSES = 12
+
+
+def compared(findings: Findings) -> str:
+    """The sentences with which every view of a result opens."""
+    text, gone = comparison_in_words(findings), [] if findings.whole else left_out(findings)
+    gone += [f"{len(findings.run.excluded):,} that you excluded"] if findings.run.excluded else []
+    return f"Compared: {text}." + (f" Left out: {in_a_row(gone)}." if gone else "")
+
+
+def comparison_in_words(findings: Findings) -> str:
+    outcome, classes, n = findings.outcome, findings.compared_classes, len(findings.rows)
+    column = plain_name(findings.column or findings.run.label)
+    if isinstance(outcome, Survival):
+        events = int(
+            read_follow_up(findings.adata, outcome.time, outcome.event, outcome.event_value).events.sum()
+        )
+        return (
+            f"expression with the time to an event ({plain_name(outcome.time)}; the event is "
+            f"{plain_name(outcome.event)} = {outcome.event_value}), in {counted(n, 'sample')} with "
+            f"{counted(events, 'event')}"
+        )
+    if isinstance(outcome, Number):
+        return f"expression with {plain_name(outcome.name)}, as a straight line, in {counted(n, 'sample')}"
+    if isinstance(outcome, TwoClasses) and len(classes) == 2:
+        controls, cases = map(len, classes.values())
+        if outcome.positive not in classes:
+            return " against ".join(
+                f"{name} ({counted(len(rows), 'sample')})" for name, rows in reversed(classes.items())
+            )
+        if outcome.positive.casefold() in ("true", "yes"):
+            return f"{counted(cases, 'sample')} with {column} against {controls:,} without{_pairs(findings)}"
+        return (
+            f"{counted(cases, 'sample')} with {column} {outcome.positive} against {controls:,} with "
+            f"{column + ' ' if outcome.negative.isdigit() else ''}{outcome.negative}{_pairs(findings)}"
+        )
+    if classes and not outcome.is_signed:
+        sizes = in_a_row((f"{name} ({len(rows):,})" for name, rows in classes.items()), _MOST_NAMED_CLASSES)
+        return f"{counted(n, 'sample')} in {len(classes)} classes of {column}: {sizes}{_pairs(findings)}"
+    return f"{findings.record().get('contrast', outcome.name)}, in {counted(n, 'sample')}"
+
+
+def _pairs(findings: Findings) -> str:
+    if not (paired := named_confounders(findings).paired):
+        return ""
+    names = level_names(findings.adata.obs[paired])
+    seen = Counter(name for rows in findings.compared_classes.values() for name in set(names[rows]) - {""})
+    n_pairs, is_two = sum(count > 1 for count in seen.values()), len(findings.compared_classes) == 2
+    return f", within {counted(n_pairs, 'pair' if is_two else 'set')} by {plain_name(paired)}"
+
+
+def left_out(findings: Findings) -> list[str]:
+    """The samples that the study has and the test did not use, counted by cause."""
+    obs, column = findings.adata.obs, findings.column
+    unused = np.setdiff1d(np.arange(len(obs)), findings.rows)
+    if column not in obs or not findings.classes:
+        return [f"{len(unused):,} with a missing value"] if unused.size else []
+    names = level_names(obs[column])
+    others = Counter(names[unused])
+    n_unlabelled, n_incomplete = (
+        others.pop("", 0),
+        sum(others.pop(name, 0) for name in set(names[findings.rows])),
+    )
+    causes = {
+        f"of another class ({in_a_row(others, 5) if others else ''})": others.total(),
+        "without a label": n_unlabelled,
+        "with a missing value in the design": n_incomplete,
+    }
+    return [f"{count:,} {cause}" for cause, count in causes.items() if count]
+
+
+def flagged_samples(findings: Findings) -> dict[str, str]:
+    """Of those that were compared, each with its reason."""
+    return dict(flagged(findings.adata.obs.iloc[findings.rows])) if has_flags(findings.adata) else {}

@@ -1,0 +1,8 @@
+"""The parts of the report, in the order of the page."""
+
+from . import answer, checks, comparisons, data, evidence, genes, methods, quality, structure
+
+SECTIONS = tuple(
+    module.SECTION
+    for module in (answer, comparisons, genes, evidence, checks, quality, structure, data, methods)
+)

@@ -1,0 +1,26 @@
+"""What was read, what was allowed for, and what the run chose."""
+
+from collections.abc import Mapping
+
+from ..confounders import corrections
+from ..findings import Findings
+from .section import Fields, Section
+
+
+def _read(findings: Findings) -> Fields:
+    adata, run = findings.adata, findings.run
+    rows = {"Input": run.source or "An AnnData"}
+    if isinstance(geo := adata.uns.get("geo"), Mapping):
+        rows["Study"] = ", ".join(str(geo[key]) for key in ("accession", "platform", "title") if geo.get(key))
+    rows["Samples"] = f"{adata.n_obs:,}" + (f", without {', '.join(run.excluded)}" if run.excluded else "")
+    untested = int(findings.genes["pvalue"].isna().sum())
+    rest = (
+        f", of which {untested:,} are unexpressed, constant or missing and were not tested"
+        if untested
+        else ""
+    )
+    rows[f"{findings.noun.capitalize()}s"] = f"{adata.n_vars:,}{rest}"
+    return {"rows": rows | corrections(findings), "notes": [*run.notes, *run.remarks]}
+
+
+SECTION = Section("data", "Data", _read)

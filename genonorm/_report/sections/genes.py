@@ -1,0 +1,20 @@
+"""The table in which any gene can be looked up."""
+
+from ..columns import meanings
+from ..findings import Findings
+from ..page_data import MOST_ROWS, shown_columns
+from .section import Fields, Section
+
+
+def _read(findings: Findings) -> Fields:
+    known = meanings(findings)
+    names = (name for each in (findings, *findings.comparisons.values()) for name in shown_columns(each))
+    return {
+        "noun": findings.noun,
+        "effect": findings.outcome.effect,
+        "n_cut": MOST_ROWS if findings.adata.n_vars > MOST_ROWS else 0,
+        "meanings": {name: known.get(name, "") for name in names},
+    }
+
+
+SECTION = Section("genes", "Genes", _read, script="gene_table.js")

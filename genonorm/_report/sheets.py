@@ -1,0 +1,76 @@
+"""What genes.xlsx holds."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from .._support.levels import level_names
+from .answer import answer
+from .columns import STATUSES, meanings, status_codes, step_column
+from .confounders import named_confounders
+from .findings import Findings
+from .methods import methods
+from .page_data import MOST_ROWS
+from .samples import flagged_samples
+from .workbook import write_workbook
+
+
+def write_gene_workbook(findings: Findings, path: Path) -> None:
+    said, (paragraph, references), known = answer(findings), methods(findings), meanings(findings)
+    tables = list(_tables(findings))
+    columns = dict.fromkeys(str(name) for _, table in tables for name in table if name in known)
+    summary = [said.compared, said.headline, said.reason, said.holding, said.pattern, *said.checks]
+    if findings.adata.n_vars > MOST_ROWS:
+        summary.append(f"A sheet holds the first {MOST_ROWS:,} rows, and genes.tsv has them all.")
+    parts = [
+        ("Methods", [paragraph]),
+        ("Result", list(filter(None, summary))),
+        ("Columns", [f"{name}: {known[name]}" for name in columns]),
+        ("References", references),
+    ]
+    write_workbook(path, tables, parts)
+
+
+def _tables(findings: Findings) -> Iterator[tuple[str, pd.DataFrame]]:
+    genes = _genes(findings)
+    yield "Listed genes", genes.head(len(findings.listed)).drop(columns=["listed", "status"])
+    for name, each in findings.comparisons.items():
+        yield name, _genes(each).head(len(each.listed)).drop(columns=["listed", "status"])
+    yield "All genes", genes
+    yield "Samples", _samples(findings)
+
+
+def _genes(findings: Findings) -> pd.DataFrame:
+    """The columns that an investigator reads. genes.tsv has every statistic."""
+    genes, effect = findings.genes.head(MOST_ROWS), findings.outcome.effect
+    status = np.array(STATUSES, object)[status_codes(findings)[:MOST_ROWS]]
+    means = [f"mean_{name}" for name in findings.compared_classes] or ["mean"]
+    others = [step_column("qvalue", step) for step in findings.tables if step != findings.list.name]
+    sizes = [effect, "ci_low", "ci_high"] if genes[effect].notna().any() else ["z"]
+    numbers = [name for name in (*sizes, "pvalue", "qvalue", *means, *others) if genes[name].notna().any()]
+    texts = ["gene", "symbol", *(["name"] if genes["name"].notna().any() else [])]
+    return genes.assign(status=status)[[*texts, "listed", "status", "evidence", *numbers]]
+
+
+def _samples(findings: Findings) -> pd.DataFrame:
+    """Only the columns that the analysis used: the rest of a clinical sheet may not be for sending on."""
+    obs, outcome, run = findings.adata.obs, findings.outcome, findings.run
+    used = [findings.column or run.label, getattr(outcome, "time", ""), getattr(outcome, "event", "")]
+    table = pd.DataFrame({"sample": obs.index.to_numpy(object)}, obs.index)
+    for name in (name for name in (*used, *named_confounders(findings).all) if name in obs):
+        cells = obs[name] if pd.api.types.is_float_dtype(obs[name]) else level_names(obs[name])
+        table[f"{name} (input)" if name in ("sample", "used", "flag") else name] = cells
+    table["used"] = np.where(
+        np.isin(np.arange(len(obs)), findings.rows), "yes", "no: left out of this comparison"
+    )
+    table["flag"] = table["sample"].map(flagged_samples(findings)).astype(object)
+    gone = dict.fromkeys(run.excluded, "no: excluded by the user")
+    for choice in run.sample_choices:
+        gone |= {name: choice["sentence"] for name in choice.get("samples", ()) if name not in obs.index}
+    return (
+        pd.concat([table, pd.DataFrame({"sample": list(gone), "used": list(gone.values())})])
+        if gone
+        else table
+    )

@@ -1,0 +1,48 @@
+"""The first two steps for classes, a number or a formula: the moderated test, without and with hidden factors."""
+
+from contextlib import nullcontext
+
+from ... import tl
+from ..._design.outcomes import Survival
+from ..._store.records import find_record
+from ..._store.runs import DIFFERENTIAL
+from ..._store.values.alleles import is_genotypes
+from ..._support.messages import note, warn
+from ..batches import batches_in_a_linear_model
+from ..later_fits import optional
+from ..study import Study
+
+
+def test(study: Study) -> str | None:
+    if is_genotypes(study.adata) or isinstance(study.question.outcome, Survival):
+        return None
+    # Values that are said to be logged and plainly are not have no fold change, but they do have ranks.
+    doubtful = study.settings.scale == "log" and study.question.is_two_classes
+    with optional("The test of fold changes") if doubtful else nullcontext():
+        _differential(study)
+    return DIFFERENTIAL if find_record(study.adata, DIFFERENTIAL) else None
+
+
+def _differential(study: Study) -> None:
+    adata, question, settings = study.adata, study.question, study.settings
+    fixed, others = batches_in_a_linear_model(adata, question)
+    groups = None if question.groups == question.paired or question.groups in fixed else question.groups
+    for name in others:
+        if groups in (None, name):
+            groups = name
+            note(f"{name} cannot be fitted beside the label, so its samples count as correlated repeats.")
+        else:
+            warn(
+                f"The first two steps leave out the batch {name!r}, which cannot be fitted beside the label."
+            )
+    tl.differential(
+        adata,
+        covariates=[*question.covariates, *fixed],
+        paired=question.paired,
+        groups=groups,
+        **question.comparing,
+        min_log2fc=settings.min_log2fc,
+        n_factors=settings.n_factors,
+        trend=settings.trend,
+        layer=study.comparable,
+    )
