@@ -39,7 +39,9 @@ class FollowUp:
         return FollowUp(self.rows[kept], self.times[kept], self.events[kept], self.outcome)
 
 
-def follow_up_from(time: pd.Series, event: pd.Series, event_value: Any = None) -> FollowUp:
+def follow_up_from(
+    time: pd.Series, event: pd.Series, event_value: Any = None, *, quiet: bool = False
+) -> FollowUp:
     """`event_value` is the value, or the values, by which `event` says that it happened."""
     if time.name == event.name:
         raise InputError(
@@ -63,7 +65,9 @@ def follow_up_from(time: pd.Series, event: pd.Series, event_value: Any = None) -
         )
     if np.ptp(times[known]) == 0:
         raise InputError(f"The time {time.name!r} is the same for every sample.", "Check {time}.")
-    if not known.all():
+    if not quiet:
+        _say_what_is_the_event(str(event.name), happened, sorted(set(levels[known & ~events])))
+    if not quiet and not known.all():
         note(
             f"{np.sum(~known):,} sample(s) lack a time or an event, and are left out of survival: "
             f"{examples(time.index[~known])}."
@@ -105,20 +109,19 @@ def _times(time: pd.Series) -> np.ndarray:
 
 def _event_levels(column: str, levels: list[str], event_value: Any) -> list[str]:
     if event_value is not None:
-        happened = _named_levels(column, levels, event_value)
-    elif (meanings := _meanings(column, levels)) is not None:
-        happened = [level for level, meaning in zip(levels, meanings, strict=True) if meaning]
-    else:
+        return _named_levels(column, levels, event_value)
+    if (meanings := _meanings(column, levels)) is None:
         raise InputError(
             f"The event {column!r} holds {examples(levels)}, and it is not clear which means that it happened.",
             "Name that value with {event_value}; all others then mean that follow-up ended without it.",
         )
-    if happened:
-        others = [level for level in levels if level not in happened]
-        rest = f", and {examples(others)} that follow-up ended without it" if others else ""
-        cause = f"In {column!r}, {examples(happened)} is taken to mean that the event happened{rest}."
-        note(Explained(cause, "To change that, pass {event_value}." if event_value is None else ""))
-    return happened
+    return [level for level, meaning in zip(levels, meanings, strict=True) if meaning]
+
+
+def _say_what_is_the_event(column: str, happened: list[str], others: list[str]) -> None:
+    rest = f", and {examples(others)} that follow-up ended without it" if others else ""
+    cause = f"In {column!r}, {examples(happened)} is taken to mean that the event happened{rest}."
+    note(Explained(cause, "To change that, pass {event_value}."))
 
 
 def _named_levels(column: str, levels: list[str], event_value: Any) -> list[str]:

@@ -5,6 +5,7 @@ from functools import partial
 
 from .. import pl
 from ..evaluate import Validation
+from ..evaluate._survival import with_interval
 from .drawing import Plan, pictures
 from .rendering import render
 
@@ -17,28 +18,24 @@ def validation_page(
     return render(
         "validation.html",
         validation=validation,
-        measures=_measures(validation),
+        measures=_measures(validation) if validation.label else {},
         survival=_survival(validation),
         about={**about, "Genes found": found},
-        unscored=dict(predictions.loc[predictions["probability"].isna(), "reason"]),
+        unscored=dict(predictions.loc[predictions["reason"] != "", "reason"]),
         figures=pictures(_figures(validation)),
         warnings=[{"text": text, "command": ""} for text in warnings],
         notes=notes,
     )
 
 
-def _with_interval(value: float, interval: tuple[float, float]) -> str:
-    return f"{value:.2f} (95% interval {interval[0]:.2f} to {interval[1]:.2f})"
-
-
 def _measures(validation: Validation) -> dict[str, str]:
     calibration = validation.calibration
     return {
-        "AUC": f"{_with_interval(validation.auc, validation.auc_interval)}: the chance that a case scores higher "
+        "AUC": f"{with_interval(validation.auc, validation.auc_interval)}: the chance that a case scores higher "
         "than a control. 0.5 is chance.",
-        "Sensitivity": f"{_with_interval(validation.sensitivity, validation.sensitivity_interval)}: the share of "
+        "Sensitivity": f"{with_interval(validation.sensitivity, validation.sensitivity_interval)}: the share of "
         "cases that are called cases.",
-        "Specificity": f"{_with_interval(validation.specificity, validation.specificity_interval)}: the share of "
+        "Specificity": f"{with_interval(validation.specificity, validation.specificity_interval)}: the share of "
         "controls that are called controls.",
         "Balanced accuracy": f"{validation.balanced_accuracy:.2f}: the mean of those two.",
         "Calibration": f"{calibration}. A slope under 1 means that the probabilities are too extreme.",
@@ -50,15 +47,16 @@ def _survival(validation: Validation) -> dict[str, str]:
         return {}
     return {
         "Followed up": f"{survival.n_samples:,} patients, with {survival.n_events:,} events",
-        "Hazard ratio": f"{_with_interval(survival.hazard_ratio, survival.hazard_ratio_interval)}: the rate of "
-        "events among those called cases, over that among those called controls.",
+        "Concordance": f"{with_interval(survival.concordance, survival.concordance_interval)}: Harrell's C, the "
+        "chance that, of two patients, the one who scores higher has the event first. 0.5 is chance.",
+        "Hazard ratio": f"{with_interval(survival.hazard_ratio, survival.hazard_ratio_interval)}: the rate of "
+        f"events in the group '{survival.groups[1]}', over that in '{survival.groups[0]}'.",
         "Log-rank test": f"p = {survival.logrank_pvalue:.2g}",
-        "Concordance": f"{survival.concordance:.2f}: the chance that, of two patients, the one who scores higher "
-        "has the event first.",
     }
 
 
 def _figures(validation: Validation) -> Plan:
-    yield "ROC curve", "Sensitivity against specificity at every threshold.", partial(pl.roc, validation)
+    if validation.label:
+        yield "ROC curve", "Sensitivity against specificity at every threshold.", partial(pl.roc, validation)
     if validation.survival is not None:
-        yield "Survival", "Kaplan-Meier curves of the predicted classes.", partial(pl.survival, validation)
+        yield "Survival", "Kaplan-Meier curves by risk group.", partial(pl.survival, validation)

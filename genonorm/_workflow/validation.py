@@ -4,12 +4,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from anndata import AnnData
+
 from .. import evaluate, pp
 from .._predict.replay import NewCohort
 from .._store.overlap import refuse_training_samples, shared_samples
 from .._store.runs import read_run
 from .._store.samples.labels import find_column, label_column
-from .._store.samples.phenotypes import read_phenotype
+from .._store.samples.phenotypes import Phenotype, read_phenotype
 from .._support.levels import level_names, matching
 from .._support.messages import Journal, note
 from .._version import __version__
@@ -23,10 +25,20 @@ FILES = PREDICTIONS, PAGE = "predictions.tsv", "validation.html"
 def validate(
     new: NewCohort, label: str | None, positive: Any, negative: Any, **options: Any
 ) -> evaluate.Validation:
-    adata, trained = new.adata, read_phenotype(new.study, new.record["label"], new.record["positive"])
-    if label is None:
-        label = find_column(adata.obs, trained.column)
-    label = label_column(adata, label)
+    adata, has_times = new.adata, options.get("time") is not None
+    if "label" in new.record:
+        trained = read_phenotype(new.study, new.record["label"], new.record["positive"])
+        label = label or find_column(adata.obs, trained.column)
+        if label is not None or "label" in adata.uns or not has_times:
+            _set_label(adata, label_column(adata, label), positive, negative, trained)
+            label, positive = adata.uns["label"], adata.uns["positive"]
+    used = adata[level_names(adata.obs[label]) != ""] if label in adata.obs and not has_times else adata
+    training = new.study[new.study.obs_names.isin(new.record["samples"])]
+    refuse_training_samples(shared_samples(training, used, new.record.get("layer"), new.layer), adata.n_obs)
+    return evaluate.validate(new.model, adata, label, positive=positive, layer=new.layer or "X", **options)
+
+
+def _set_label(adata: AnnData, label: str, positive: Any, negative: Any, trained: Phenotype) -> None:
     if positive is None and negative is None:
         levels = set(level_names(adata.obs[label]))
         positive, negative = (
@@ -36,19 +48,17 @@ def validate(
         if positive or negative:
             note("The classes are taken to mean what they meant in the run.")
     pp.set_label(adata, label, positive=positive, negative=negative)
-    labelled = level_names(adata.obs[adata.uns["label"]]) != ""
-    training = new.study[new.study.obs_names.isin(new.record["samples"])]
-    used = adata[labelled | (options.get("time") is not None)]
-    refuse_training_samples(shared_samples(training, used, new.record.get("layer"), new.layer), adata.n_obs)
-    return evaluate.validate(
-        new.model, adata, positive=adata.uns["positive"], layer=new.layer or "X", **options
-    )
 
 
 def save(validation: evaluate.Validation, new: NewCohort, said: Journal, folder: File) -> None:
     from .._report.validation_page import validation_page
 
-    trained = read_phenotype(new.study, new.record["label"], new.record["positive"])
+    record = new.record
+    trained = (
+        read_phenotype(new.study, record["label"], record["positive"])
+        if "label" in record
+        else f"{record['outcome']['time']} to {record['outcome']['event']} in {len(record['samples']):,} samples"
+    )
     about = {
         "Trained on": f"{read_run(new.study).source or 'An AnnData'}; {trained}",
         "Model": f"{type(new.model).__name__}, with genonorm {__version__}",

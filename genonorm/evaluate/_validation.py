@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from .._numerics.auc import Z95
-from ._survival import Survival
+from .._support.errors import InputError
+from ._survival import Survival, with_interval
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,7 +43,7 @@ class Validation:
     Attributes
     ----------
     label, positive, negative : str
-        The column, and its classes.
+        The column, and its classes. Without a label these are empty, and what needs one is NaN or `None`.
     n_cases, n_controls : int
         The samples that have a label and could be scored.
     auc : float
@@ -55,7 +56,11 @@ class Validation:
         Has ``brier``, ``intercept``, ``slope``, ``mean_predicted``, ``observed`` and a ``table`` of bins.
     predictions : pandas.DataFrame
         For every sample: ``probability``, ``score`` (the log odds), ``predicted``, ``observed``, and the
-        ``reason`` why it has no probability, if it has none.
+        ``reason`` why it has no probability, if it has none. A prognostic signature gives ``risk``, ``predicted``
+        and ``reason``.
+    concordance : float
+        Harrell's C: the chance that, of two patients, the one who scores higher has the event first. NaN without
+        a time and an event. `concordance_interval` is its 95% interval.
     facts : dict
         ``genes``, ``genes_found``, ``genes_by_symbol``, ``weight_found``, ``shift``, ``shifted`` and ``aligned``.
     survival
@@ -73,19 +78,27 @@ class Validation:
     ['probability', 'score', 'predicted', 'observed', 'reason']
     """
 
-    label: str
-    positive: str
-    negative: str
-    n_cases: int
-    n_controls: int
-    auc: float
-    auc_interval: tuple[float, float]
-    sensitivity: float
-    specificity: float
-    calibration: Calibration
     predictions: pd.DataFrame
     facts: dict[str, Any]
     survival: Survival | None
+    label: str = ""
+    positive: str = ""
+    negative: str = ""
+    n_cases: int = 0
+    n_controls: int = 0
+    auc: float = np.nan
+    auc_interval: tuple[float, float] = (np.nan, np.nan)
+    sensitivity: float = np.nan
+    specificity: float = np.nan
+    calibration: Calibration | None = None
+
+    @property
+    def concordance(self) -> float:
+        return np.nan if self.survival is None else self.survival.concordance
+
+    @property
+    def concordance_interval(self) -> tuple[float, float]:
+        return (np.nan, np.nan) if self.survival is None else self.survival.concordance_interval
 
     @property
     def balanced_accuracy(self) -> float:
@@ -101,6 +114,8 @@ class Validation:
 
     def roc(self) -> pd.DataFrame:
         """The ``sensitivity`` and ``specificity`` of calling a case at each ``score`` or above."""
+        if not self.label:
+            raise InputError("This validation has no classes, so it has no ROC curve.", "Use pl.survival.")
         known = self.predictions.dropna(subset=["score", "observed"])
         counts = (
             (known["observed"] == self.positive).groupby(known["score"]).agg(["sum", "size"])[::-1].cumsum()
@@ -114,31 +129,37 @@ class Validation:
         )
 
     def __repr__(self) -> str:
-        def with_interval(value: float, interval: tuple[float, float]) -> str:
-            return f"{value:.3f} (95% interval {interval[0]:.3f} to {interval[1]:.3f})"
-
-        facts, unscored = self.facts, int(self.predictions["probability"].isna().sum())
-        lines = [
-            f"Validation on {self.label}: {self.n_cases:,} cases ({self.positive}) against "
-            f"{self.n_controls:,} controls ({self.negative})",
-            f"  AUC                {with_interval(self.auc, self.auc_interval)}",
-            f"  sensitivity        {with_interval(self.sensitivity, self.sensitivity_interval)}",
-            f"  specificity        {with_interval(self.specificity, self.specificity_interval)}",
-            f"  balanced accuracy  {self.balanced_accuracy:.3f}",
-            f"  calibration        {self.calibration}",
-            f"  genes found        {facts['genes_found']:,} of {facts['genes']:,}, "
-            f"with {facts['weight_found']:.0%} of the weight",
-        ]
+        facts, unscored, lines = self.facts, int((self.predictions["reason"] != "").sum()), []
+        if self.label:
+            lines += [
+                f"Validation on {self.label}: {self.n_cases:,} cases ({self.positive}) against "
+                f"{self.n_controls:,} controls ({self.negative})",
+                f"  AUC                {with_interval(self.auc, self.auc_interval, 3)}",
+                f"  sensitivity        {with_interval(self.sensitivity, self.sensitivity_interval, 3)}",
+                f"  specificity        {with_interval(self.specificity, self.specificity_interval, 3)}",
+                f"  balanced accuracy  {self.balanced_accuracy:.3f}",
+                f"  calibration        {self.calibration}",
+            ]
+        if self.survival is not None:
+            lines.append(repr(self.survival))
+        lines.append(
+            f"Genes found: {facts['genes_found']:,} of {facts['genes']:,}, "
+            f"with {facts['weight_found']:.0%} of the weight."
+        )
         if unscored:
             lines.append(f"{unscored:,} sample(s) could not be scored, and are left out.")
         if facts["aligned"]:
-            lines.append("The cohort was aligned, which assumes about the training cohort's share of cases.")
+            lines.append("The cohort was aligned, which assumes patients much like the training cohort's.")
         elif facts["shifted"]:
-            lines.append("The cohort is shifted from the training one: the AUC holds, but the calls do not.")
-        return "\n".join(lines + ([] if self.survival is None else [repr(self.survival)]))
+            lines.append(
+                "The cohort is shifted from the training one: the ranking holds, but the calls do not."
+            )
+        return "\n".join(lines)
 
 
 def _wilson(share: float, n: int) -> tuple[float, float]:
+    if not n:
+        return np.nan, np.nan
     middle, margin = share + Z95**2 / (2 * n), Z95 * np.sqrt(share * (1 - share) / n + Z95**2 / (4 * n**2))
     low, high = np.clip(np.array([middle - margin, middle + margin]) / (1 + Z95**2 / n), 0, 1)
     return float(low), float(high)

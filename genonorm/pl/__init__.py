@@ -10,7 +10,7 @@ from ._pca import pca
 from ._roc import roc
 from ._signals import signals
 from ._sparse_fit import path, stability
-from ._survival import survival
+from ._survival import kaplan_meier, survival
 from ._target import target
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "densities",
     "gene",
     "heatmap",
+    "kaplan_meier",
     "kinship",
     "ma",
     "path",

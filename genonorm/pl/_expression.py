@@ -66,23 +66,16 @@ def gene(
     >>> import genonorm as gn
     >>> ax = gn.pl.gene(gn.datasets.leukemia(), "ABL1", "molecular_type")
     """
-    matrix = read_prepared(adata, layer)
+    y, title = gene_values(adata, gene, layer)
     if (label := or_label(adata, label)) is None:
         raise LabelError("No label was given.", "Pass {label}, the column with the classes.")
     classes, pairs = color_samples(adata, label), None if paired is None else column(adata.obs, paired)
-    probes = _positions(adata, [gene])
-    values = _columns(adata, matrix, layer, probes)
-    best = int(np.argmax(np.nansum(values, axis=0) / np.maximum(np.sum(~np.isnan(values), axis=0), 1)))
-    y, name = values[:, best], adata.var_names[probes[best]]
     if np.isnan(y + classes.values).all():
-        raise InputError(f"No sample has both a value of {name!r} and one of {label!r}.")
-    if len(probes) > 1:
-        note(f"{gene!r} has the probes {examples(adata.var_names[probes])}. The highest, {name!r}, is drawn.")
+        raise InputError(f"No sample has both a value of {gene!r} and one of {label!r}.")
     labels = flag_labels(adata, layer)
 
     ax = labelled_axes(ax, classes.title or "", scale_name(adata, layer, logged=True), (5.0, 4.0))
-    (symbol,) = symbols(_described(adata).iloc[probes[[best]]])
-    ax.set_title(short(name if symbol == name else f"{symbol} ({name})", 50), loc="left", **LITERAL)
+    ax.set_title(title, loc="left", **LITERAL)
     x = classes.values.copy()
     if classes.levels:
         _draw_classes(ax, x, y, list(classes.levels))
@@ -93,6 +86,17 @@ def gene(
     ax.scatter(x, y, size, classes.colors, linewidths=0, zorder=2)
     ring_and_name(ax, x, y, labels)
     return ax
+
+
+def gene_values(adata: AnnData, gene: str, layer: str | None) -> tuple[np.ndarray, str]:
+    """In log2, of the gene's highest probe; and a title for them."""
+    matrix, probes = read_prepared(adata, layer), _positions(adata, [gene])
+    values = _columns(adata, matrix, layer, probes)
+    best = int(np.argmax(np.nansum(values, axis=0) / np.maximum(np.sum(~np.isnan(values), axis=0), 1)))
+    name, (symbol,) = adata.var_names[probes[best]], symbols(_described(adata).iloc[probes[[best]]])
+    if len(probes) > 1:
+        note(f"{gene!r} has the probes {examples(adata.var_names[probes])}. The highest, {name!r}, is drawn.")
+    return values[:, best], short(name if symbol == name else f"{symbol} ({name})", 50)
 
 
 def _draw_classes(ax: Axes, codes: np.ndarray, y: np.ndarray, levels: list[str]) -> None:

@@ -1,15 +1,24 @@
-"""The Kaplan-Meier curves of a validation."""
+"""The Kaplan-Meier curves of a validation, or of a gene."""
+
+from typing import Any
 
 import numpy as np
+from anndata import AnnData
 from matplotlib.axes import Axes
 
+from .._store.records import read_record
+from .._store.samples.follow_up import read_follow_up, stored_follow_up
+from .._store.values.layers import check_samples
 from .._support.errors import InputError
 from ..evaluate import Validation
-from ._style import BLUE, VERMILION, labelled_axes, legend, short
+from ..evaluate._survival import Survival
+from ..evaluate._survival import survival as by_score
+from ._expression import gene_values
+from ._style import BLUE, LITERAL, VERMILION, labelled_axes, legend, short
 
 
 def survival(validation: Validation, *, ax: Axes | None = None) -> Axes:
-    """Draw the share of samples still without the event over time, for those called cases and controls.
+    """Draw the share of samples still without the event over time, for those who score low and high.
 
     A tick marks a sample whose follow-up ended without the event.
 
@@ -40,6 +49,58 @@ def survival(validation: Validation, *, ax: Axes | None = None) -> Axes:
         raise InputError(f"Expected the result of evaluate.validate, not {type(validation).__name__}.")
     if (result := validation.survival) is None:
         raise InputError("This validation has no survival times.", "Validate with {time} and {event}.")
+    return _draw(result, ax)
+
+
+def kaplan_meier(
+    adata: AnnData,
+    gene: str,
+    time: str | None = None,
+    event: str | None = None,
+    *,
+    event_value: Any = None,
+    layer: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the survival of the samples with a gene above its median, and of the others.
+
+    The hazard ratio and p-value in the key are those of these two halves, without covariates. The test of
+    :func:`genonorm.tl.survival` uses the gene's values themselves.
+
+    Parameters
+    ----------
+    adata, gene, layer, ax
+        See :func:`genonorm.pl.gene`.
+    time, event, event_value
+        See :func:`genonorm.tl.survival`. By default, those of ``uns["survival"]``, with its samples and layer.
+
+    Returns
+    -------
+    The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> import numpy as np
+    >>> adata = gn.datasets.leukemia()
+    >>> adata.obs["months"], adata.obs["died"] = np.random.default_rng(0).exponential(30, 128), True  # made up
+    >>> gn.pl.kaplan_meier(adata, "ABL1", "months", "died").get_xlabel()
+    'months'
+    """
+    check_samples(adata)
+    if time is None and event is None:
+        record = read_record(adata, "survival", "tl.survival")
+        follow_up, layer = stored_follow_up(adata, record["outcome"]), layer or record.get("layer")
+        follow_up = follow_up.take(adata.obs_names[follow_up.rows].isin(record["samples"]))
+    else:
+        follow_up = read_follow_up(adata, time, event, event_value)
+    values, title = gene_values(adata, gene, layer)
+    ax = _draw(by_score(follow_up, values), ax)
+    ax.set_title(title, loc="right", **LITERAL)
+    return ax
+
+
+def _draw(result: Survival, ax: Axes | None) -> Axes:
     ax = labelled_axes(ax, short(result.time, 50), f"Share without the event ({short(result.event)})")
     handles, names = [], []
     for group, curve in result.curves.groupby("group", sort=False):

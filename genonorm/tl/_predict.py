@@ -9,24 +9,24 @@ from .._store.results.scoring import score
 from .._store.values.layers import check_key, check_samples, store
 from .._support.errors import InputError
 from .._support.messages import examples, note
-from ..models import CorrelatedProbit, GPClassifier, LMMLasso, Signature, SparseProbit
+from ..models import CorrelatedProbit, GPClassifier, LMMLasso, PrognosticSignature, Signature, SparseProbit
 from ..models._signature.sample_fitness import REASONS
 
 
 def predict(
     adata: AnnData,
-    model: Signature | CorrelatedProbit | SparseProbit | GPClassifier | LMMLasso,
+    model: Signature | PrognosticSignature | CorrelatedProbit | SparseProbit | GPClassifier | LMMLasso,
     *,
     layer: str | None = None,
     align: str | None = None,
     key_added: str = "prediction",
     copy: bool = False,
 ) -> AnnData | None:
-    """Give each sample its probability of being a case.
+    """Give each sample its probability of being a case, or with a prognostic signature its risk score.
 
-    Each sample is first judged alone. One that is mostly missing, failed, off scale or scrambled is named in a
-    warning and gets no probability. A cohort that is shifted from the training one gets a warning too: only its
-    ranking holds. Genotypes that count the other allele are recoded.
+    Each sample is first judged alone. One that is mostly missing, failed, off scale, scrambled, or blank or zero
+    in the genes that carry the weight is named in a warning and gets no score. A cohort that is shifted from the
+    training one gets a warning too: only its ranking holds. Genotypes that count the other allele are recoded.
 
     Parameters
     ----------
@@ -49,7 +49,8 @@ def predict(
 
     Returns
     -------
-    `None`, or the copy. Writes the probability, ``obs[key_added]``; ``obs[key_added + "_reason"]``, which says
+    `None`, or the copy. Writes ``obs[key_added]``, the probability or the risk score, which is the log of the
+    hazard over that of the average training sample; ``obs[key_added + "_reason"]``, which says
     why a sample has none and is otherwise empty; and ``uns[key_added]``, with ``genes``, ``genes_found``,
     ``genes_by_symbol``, ``weight_found``, ``shift`` (in standard deviations), ``shifted``, ``aligned``, and the
     samples that the model was ``trained_on``, whose probabilities say nothing about accuracy.
@@ -75,12 +76,13 @@ def predict(
             )
     scores, layer = score(adata, model, layer, align, "tl.predict")
     if (known := adata.obs_names[scores.trained_on]).size:
-        note(f"The model was fitted on {examples(known)}, so their probabilities say nothing about accuracy.")
+        note(f"The model was fitted on {examples(known)}, so their scores say nothing about accuracy.")
     params = {"estimator": type(model).__name__, "align": align}
     record = new_record(
         "tl.predict", layer=layer, params=params, trained_on=np.array(known, str), **scores.facts
     )
-    out = store(adata, "obs", key_added, scores.probabilities, record, copy=copy)
+    values = scores.margins if isinstance(model, PrognosticSignature) else scores.probabilities
+    out = store(adata, "obs", key_added, values, record, copy=copy)
     (adata if out is None else out).obs[reason] = pd.Categorical(scores.reasons, ["", *REASONS])
     return out
 

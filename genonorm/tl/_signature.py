@@ -1,7 +1,10 @@
-"""The step that fits a classifier for use on other cohorts."""
+"""The step that fits a classifier or a risk score for use on other cohorts."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,19 +12,24 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
+from .._design.batches import default_batches
+from .._design.follow_up import FollowUp
+from .._numerics.signature.labels import joined
 from .._store.fingerprints import fingerprint
 from .._store.records import describe, new_record
-from .._store.samples.labels import Label, column, find_column, read_groups, read_label
+from .._store.samples.follow_up import read_follow_up
+from .._store.samples.labels import Label, column, find_column, read_groups, read_label, training_rows
 from .._store.samples.phenotypes import users_column
 from .._store.studies import gene_symbols, informative_genes
 from .._store.values.layers import check_key, store
 from .._store.values.leakage import supervision
-from .._store.values.lineage import read_prepared
+from .._store.values.lineage import made_by, read_prepared
+from .._store.values.log_layers import history, library_sizes
 from .._support.errors import InputError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
-from .._support.parameters import Seed, as_seed
-from ..models import Signature
+from .._support.parameters import Seed, as_names, as_seed
+from ..models import PrognosticSignature, Signature
 
 
 def signature(
@@ -29,19 +37,26 @@ def signature(
     label: str | None = None,
     *,
     positive: Any = None,
+    time: str | None = None,
+    event: str | None = None,
+    event_value: Any = None,
     normalization: str = "suquan",
     study: str | None = None,
+    batch: str | Sequence[str] | None = None,
     groups: str | ArrayLike | None = None,
+    paired: str | None = None,
     train: str | ArrayLike | None = None,
     layer: str | None = None,
     rng: Seed = 0,
     key_added: str = "signature",
     copy: bool = False,
 ) -> AnnData | None:
-    """Fit a frozen normalisation and ridge logistic regression on all genes, to score other cohorts with.
+    """Fit a frozen normalisation and a ridge model on all genes, to score other cohorts with.
 
-    Its AUC is cross-validated with every step fitted inside the fold. Take the model with
-    :func:`genonorm.get.model`, for :func:`predict` or :func:`genonorm.evaluate.validate`.
+    The model is logistic for two classes, and Cox's for a time to an event. Its AUC or concordance is
+    cross-validated, with all that depends on the outcome fitted inside the fold. Where the depth of count libraries
+    follows the outcome, they are first thinned to one depth. Take the model with :func:`genonorm.get.model`, for
+    :func:`predict` or :func:`genonorm.evaluate.validate`.
 
     Parameters
     ----------
@@ -53,13 +68,18 @@ def signature(
         missing label is not fitted on.
     positive
         The class of the cases. Needed unless the column is boolean, 0/1 or -1/+1.
+    time, event, event_value
+        In place of `label`, for a :class:`~genonorm.models.PrognosticSignature`: see :func:`survival`.
     normalization, rng
-        See :class:`~genonorm.models.Signature`.
+        See :class:`~genonorm.models.Signature`. SUQUAN needs classes, so survival takes the median target.
     study
         The obs column that names each sample's study, as :func:`genonorm.pp.merge_studies` writes it. Each study
         is standardised by itself and weighs the same, and the AUC is that of each study left out.
-    groups
-        An obs column, such as the patient, whose samples stay in one fold.
+    batch
+        Obs columns that must earn nothing: they are fitted beside the genes, and held-out samples are compared
+        within them. `None` takes the recorded batches that are tied to the outcome, and ``"none"`` takes none.
+    groups, paired
+        Obs columns, such as the patient, whose samples stay in one fold.
     train
         A boolean obs column or a mask: fit on these samples only.
     layer
@@ -73,7 +93,8 @@ def signature(
     -------
     `None`, or the copy. Writes ``uns[key_added]``, with the fitted model and its ``"cv_auc"``, which is NaN if a
     class has fewer than five samples or groups; and ``obsm[key_added]``, whose column ``held_out`` is each
-    sample's probability from the fold that left it out.
+    sample's probability from the fold that left it out. For survival those are ``"cv_concordance"``, which needs
+    five events, and a risk score.
 
     Examples
     --------
@@ -89,45 +110,124 @@ def signature(
         raise InputError(
             f"obsm[{key_added!r}] is yours, not an earlier signature.", "Choose another {key_added}."
         )
-    phenotype = read_label(adata, label, positive, train)
-    rows = phenotype.rows
+    outcome = (
+        _two_classes(adata, label, positive, train)
+        if time is None and event is None
+        else _time_to_event(adata, label, read_follow_up(adata, time, event, event_value), train)
+    )
+    rows = outcome.rows
     if (seen := supervision(adata, layer)) and adata.obs_names[rows].isin(seen["samples"]).any():
         raise InputError(
             f"{describe(layer)} comes from a SUQUAN fit that saw these labels, so a cross-validated AUC would leak.",
             "Pass the layer from before SUQUAN: the signature fits its own normalisation.",
         )
-    values = matrix.take(rows).in_memory("Or name fewer samples with train=.").values
+    values = (
+        (matrix if len(rows) == adata.n_obs else matrix.take(rows))
+        .in_memory("Or name fewer with train=.")
+        .values
+    )
     genes = informative_genes(adata, layer, rows, values)
-    classes = _classes(adata, phenotype)
+    batches, batch_levels = _batches(adata.obs.iloc[rows], batch, outcome.columns, study)
+    units = [read_groups(adata, each, rows) for each in (None if _is_none(groups) else groups, paired)]
+    units = [codes for codes in units if codes is not None]
 
-    model, held_out = Signature(normalization, rng=as_seed(rng)), np.full(adata.n_obs, np.nan)
+    values = values if genes.all() else values.compress(genes, axis=1)
+    model: Any = Signature(normalization, rng=as_seed(rng))
+    if outcome.is_survival:
+        model = PrognosticSignature("median" if normalization == "suquan" else normalization, rng=model.rng)
+    held_out = np.full(adata.n_obs, np.nan)
     held_out[rows] = model.fit_held_out(
-        Matrix(values.compress(genes, axis=1), adata.obs_names[rows], adata.var_names[genes]),
-        classes[phenotype.is_positive.astype(int)],
-        positive=classes[1],
-        groups=read_groups(adata, groups, rows),
+        Matrix(
+            values,
+            adata.obs_names[rows],
+            adata.var_names[genes],
+        ),
+        **outcome.arguments,
+        groups=reduce(joined, units) if units else None,
         study=None if study is None else column(adata.obs, study).iloc[rows],
+        batch=batch_levels,
+        depths=_depths(adata, layer, rows),
         symbols=gene_symbols(adata)[genes],
     )
-    model.provenance = {
-        "layer": layer,
-        "label": users_column(adata, phenotype.column),
-        "positive": phenotype.positive,
-    }
-    study, grouping = find_column(adata.obs, study), find_column(adata.obs, groups)
+    model.provenance = {"layer": layer} | outcome.provenance
+    study, groups, paired = (find_column(adata.obs, name) for name in (study, groups, paired))
+    params = {"normalization": model.normalization, "study": study, "groups": groups, "paired": paired}
     record = new_record(
         "tl.signature",
         layer=layer,
-        label=phenotype.column,
-        positive=phenotype.positive,
         samples=adata.obs_names[rows],
-        params={"normalization": normalization, "study": study, "groups": grouping},
-        cv_auc=model.cv_auc_,
-        read=fingerprint(adata, [layer], [phenotype.column, study, grouping], rows=rows),
+        params=params | {"batch": np.array(batches, str)},
+        read=fingerprint(adata, [layer], [*outcome.columns, study, groups, paired, *batches], rows=rows),
         model=model.to_state(),
+        **outcome.entries,
+        **({"cv_concordance": model.cv_concordance_} if outcome.is_survival else {"cv_auc": model.cv_auc_}),
     )
     table = pd.DataFrame({"held_out": held_out}, index=adata.obs_names)
     return store(adata, "obsm", key_added, table, record, copy=copy)
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    rows: np.ndarray
+    columns: list[str]  # of obs
+    arguments: dict[str, Any]  # of the model's fit
+    provenance: dict[str, Any]
+    entries: dict[str, Any]  # of the record
+    is_survival: bool = False
+
+
+def _two_classes(adata: AnnData, label: str | None, positive: Any, train: Any) -> _Outcome:
+    found = read_label(adata, label, positive, train)
+    classes = _classes(adata, found)
+    return _Outcome(
+        found.rows,
+        [found.column],
+        {"y": classes[found.is_positive.astype(int)], "positive": classes[1]},
+        {"label": users_column(adata, found.column), "positive": found.positive},
+        {"label": found.column, "positive": found.positive},
+    )
+
+
+def _time_to_event(adata: AnnData, label: str | None, follow_up: FollowUp, train: Any) -> _Outcome:
+    if label is not None:
+        raise InputError(
+            "A signature is fitted to classes or to survival.", "Leave out {label}, or {time} and {event}."
+        )
+    follow_up, outcome = (
+        follow_up.take(np.isin(follow_up.rows, training_rows(adata, train))),
+        follow_up.outcome,
+    )
+    return _Outcome(
+        follow_up.rows,
+        [outcome.event, outcome.time],
+        {"y": np.c_[follow_up.times, follow_up.events]},
+        {"time": outcome.time, "event": outcome.event, "event_value": outcome.event_value},
+        {"outcome": outcome.as_record()},
+        is_survival=True,
+    )
+
+
+def _is_none(option: Any) -> bool:
+    return isinstance(option, str) and option == "none"
+
+
+def _batches(
+    obs: pd.DataFrame, batch: str | Sequence[str] | None, outcome: list[str], study: str | None
+) -> tuple[list[str], np.ndarray | None]:
+    """Their columns, and each sample's combination of them. A blank is one more batch."""
+    if batch is None:
+        known = obs[[] if study is None else [column(obs, study).name]]
+        found = {each.column: each.levels for each in default_batches(obs, obs[outcome[:1]], known)}
+    else:
+        named = [column(obs, name) for name in as_names(batch) if not _is_none(name)]
+        found = {str(values.name): level_names(values) for values in named}
+    return list(found), pd.MultiIndex.from_arrays(list(found.values())).factorize()[0] if found else None
+
+
+def _depths(adata: AnnData, layer: str | None, rows: np.ndarray) -> np.ndarray | None:
+    steps = list(history(adata, layer).values())
+    libraries = library_sizes(adata, layer) if steps and made_by(steps[-1]) == "pp.log_cpm" else None
+    return None if libraries is None else libraries[rows]
 
 
 def _classes(adata: AnnData, phenotype: Label) -> np.ndarray:

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, recall_score, roc_auc_score
 
 import genonorm as gn
+from genonorm._design.follow_up import follow_up_from
 from genonorm._numerics.auc import auc, auc_interval
 from genonorm.errors import DataWarning, InputError, LabelError
 from genonorm.evaluate._survival import survival
@@ -32,16 +33,20 @@ def followed(n=60, **options):
     return new
 
 
+def follow_up(events):
+    return follow_up_from(pd.Series(TIME, name="time"), pd.Series(events, name="event"))
+
+
 def test_survival_equals_r():
     """survdiff, coxph, concordance and survfit of the survival package."""
-    result = survival(pd.DataFrame({"time": TIME, "event": EVENT}, dtype=float), SCORE, ("low", "high"))
+    result = survival(follow_up(EVENT), SCORE, ("low", "high"))
     assert (result.logrank_statistic, result.logrank_pvalue) == pytest.approx(
         (1.982599988918, 0.159116771109)
     )
     ratios = result.hazard_ratio, *result.hazard_ratio_interval
     assert ratios == pytest.approx((2.324328071406, 0.703760797293, 7.676615412942))
     assert result.concordance == pytest.approx(0.773381294964)
-    high = result.curves[result.curves["group"] == "called high"]
+    high = result.curves[result.curves["group"] == "high"]
     assert high["time"].tolist() == [2, 3, 5, 7, 8, 9, 10, 11, 18]
     assert high["at_risk"].tolist() == [10, 9, 8, 7, 6, 4, 3, 2, 1]
     assert high["survival"].tolist() == pytest.approx([0.9, 0.8, 0.7, 0.6, 0.4, 0.4, 4 / 15, 4 / 15, 4 / 15])
@@ -55,10 +60,12 @@ def test_calibration_and_the_interval_of_a_share_equal_r():
 
 
 def test_survival_where_the_usual_answer_cannot_be_had():
-    follow_up = pd.DataFrame({"time": TIME, "event": EVENT}, dtype=float)
-    assert survival(follow_up, SCORE + 10, ("low", "high")).groups == ("lower half", "upper half")
+    assert survival(follow_up(EVENT), SCORE + 10).curves["group"].unique().tolist() == [
+        "lower half",
+        "upper half",
+    ]
     with pytest.warns(DataWarning, match="cannot be estimated"):
-        result = survival(follow_up.assign(event=EVENT * (SCORE > 0)), SCORE, ("low", "high"))
+        result = survival(follow_up(EVENT * (SCORE > 0)), SCORE, ("low", "high"))
     assert (
         np.isnan(result.hazard_ratio)
         and result.logrank_pvalue < 0.01
@@ -118,7 +125,7 @@ def test_errors_name_their_cause(model):
         ("text", "died", "must be a number, but holds '5 years'"),
         ("months", "state", "holds 'ill', 'well'"),
         ("months", None, "both a time and an event"),
-        ("months", "never", "None of the 60 samples"),
+        ("months", "never", "no events: none of the 60 samples"),
     ]:
         with pytest.raises(InputError, match=message):
             gn.evaluate.validate(model, new, time=time, event=event)

@@ -177,3 +177,76 @@ def test_log_ratios_are_shifted_and_not_scrambled(model):
     new.X -= LEVELS
     with pytest.warns(DataWarning, match="Only their ranking holds"):
         assert roc_auc_score(new.obs["state"] == "ill", predicted(new, model)) > 0.9
+
+
+def batched(seed, batches, effect=0):
+    adata = cohort(len(batches), seed, effect=effect)
+    order = np.argsort(np.argsort(adata.obs["state"] == "ill", kind="stable"))
+    adata.obs["batch"] = np.asarray(batches)[order]
+    adata.X += np.random.default_rng(seed).normal(0, 0.5, (max(batches) + 1, N_GENES))[adata.obs["batch"]]
+    return adata
+
+
+@pytest.mark.parametrize("batches", [[0] * 32 + [1] * 8 + [0] * 8 + [1] * 32, np.arange(80) // 4])
+def test_a_batch_earns_no_auc_and_hides_no_signal(batches):
+    def auc(batch, effect=0):
+        return np.mean(
+            [signature_of(batched(seed, batches, effect), batch=batch).cv_auc_ for seed in range(6)]
+        )
+
+    assert auc("none") > 0.7
+    assert auc("batch") == pytest.approx(0.5, abs=0.12)
+    assert auc("batch", effect=3) > 0.9
+
+
+def test_a_tied_batch_is_fitted_unasked_and_one_that_is_the_label_leaves_no_auc():
+    adata = batched(0, [0] * 32 + [1] * 8 + [0] * 8 + [1] * 32)
+    assert signature_of(adata).cv_auc_ == signature_of(adata, batch="batch").cv_auc_
+    assert np.isnan(signature_of(batched(0, np.arange(40) // 20), batch="batch").cv_auc_)
+
+
+def test_depth_earns_no_auc_and_hides_no_signal():
+    def auc(seed, fold):
+        rng, y = np.random.default_rng(seed), np.arange(40) % 2 == 0
+        means = rng.lognormal(2, 2, 1500) * rng.gamma(15, 1 / 15, (40, 1500))
+        means[y, :100] *= fold
+        adata = ad.AnnData(rng.poisson(means * np.where(y, 0.25, 1)[:, None]), obs={"y": y})
+        gn.pp.log_cpm(adata)
+        return signature_of(adata, label="y", layer="log_cpm").cv_auc_
+
+    assert np.mean([auc(seed, 1) for seed in range(6)]) == pytest.approx(0.5, abs=0.12)
+    assert auc(0, 2) > 0.95
+
+
+def test_a_large_cohort_that_shares_its_start_between_folds_gets_the_same_signature(monkeypatch):
+    adata = cohort(100)
+    plain = gn.tl.signature(adata, copy=True)
+    monkeypatch.setattr("genonorm._numerics.signature.fitting._MANY_SAMPLES", 10)
+    monkeypatch.setattr("genonorm._numerics.signature.normalized._MOST_HELD", 10)
+    monkeypatch.setattr("genonorm._numerics.signature.normalized._GENES_PER_BLOCK", 64)
+    np.testing.assert_allclose(signature_of(adata).coef_, gn.get.model(plain, "signature").coef_, atol=1e-4)
+    held_out = gn.tl.signature(adata, copy=True).obsm["signature"]
+    np.testing.assert_allclose(held_out, plain.obsm["signature"], atol=0.03)
+
+
+@pytest.mark.parametrize(("fill", "lost"), [(0, 6), (np.nan, 20)])
+def test_a_sample_without_the_weighted_genes_gets_no_call(model, fill, lost):
+    new = cohort(10, 1, probes="old")
+    whole = predicted(new, model)
+    new.X[3, new.var_names.isin(model.weights().index[:lost])] = fill
+    with pytest.warns(DataWarning, match="'S3' are blank or zero in the very genes"):
+        gn.tl.predict(new, model)
+    assert new.obs["prediction_reason"]["S3"] == "key genes missing"
+    np.testing.assert_allclose(new.obs["prediction"], np.where(np.arange(10) == 3, np.nan, whole))
+
+
+def test_zeros_in_other_genes_count_as_missing(model):
+    new, idle = (
+        cohort(10, 1, probes="old"),
+        (np.abs(model.coef_) < np.median(np.abs(model.coef_))) & (LEVELS > 9),
+    )
+    new.X[3, idle] = np.nan
+    blank = predicted(new, model)
+    new.X[3, idle] = 0
+    with pytest.warns(DataWarning, match="treated as missing"):
+        np.testing.assert_allclose(predicted(new, model), blank, atol=0.005)

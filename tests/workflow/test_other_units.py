@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import genonorm as gn
-from genonorm.errors import DataWarning
+from genonorm.errors import InputError
 
 pytestmark = [
     pytest.mark.usefixtures("no_figures"),
@@ -97,8 +97,8 @@ def test_survival_is_refused_without_those_who_had_no_event(result, blank):
         result.validate(new, time="months", event="died")
 
 
-def test_a_column_called_censored_warns(result):
+def test_a_column_called_censored_needs_the_events_value(result):
     new = cohort(2)
     new.obs["censored"] = ~new.obs["died"]
-    with pytest.warns(DataWarning, match="If it means censored"):
+    with pytest.raises(InputError, match="not clear which means"):
         result.validate(new, time="months", event="censored")

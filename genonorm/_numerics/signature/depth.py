@@ -17,16 +17,21 @@ def follows_outcome(depths: np.ndarray, labels: Classes) -> bool:
     return bool(abs(tie.value - 0.5) > max(_LEAST_TIE, _LEAST_Z * tie.se))
 
 
-def common_depth(depths: np.ndarray) -> float:
-    """The least, unless a few libraries are far below the rest."""
-    return float(max(depths.min(), np.quantile(depths, 0.1) / 2))
+def thinned(log_cpm: np.ndarray, libraries: np.ndarray, seed: int) -> tuple[np.ndarray, float]:
+    """The log2 CPM once reads are drawn down to the shallowest sample's, and about how many that leaves.
 
-
-def thinned(log_cpm: np.ndarray, depths: np.ndarray, seed: int) -> np.ndarray:
-    """The log2 CPM of each sample after its reads are drawn down to the `common_depth`."""
-    rng, out = np.random.default_rng(seed), np.empty(log_cpm.shape, log_cpm.dtype)
-    for row, (depth, kept) in enumerate(zip(depths, np.minimum(depths, common_depth(depths)), strict=True)):
-        counts = np.rint(np.exp2(log_cpm[row], dtype=np.float64) * (depth + 1) / 1e6 - 0.5).clip(0)
-        drawn = rng.binomial(np.nan_to_num(counts).astype(np.int64), kept / depth)
-        out[row] = np.where(np.isnan(counts), np.nan, np.log2((drawn + 0.5) / (kept + 1) * 1e6))
-    return out
+    Depth is the sum over all but the highest genes, since a shallow library biases its TMM factor.
+    """
+    out = np.rint(np.exp2(log_cpm) * ((libraries + 1) / 1e6).astype(log_cpm.dtype)[:, None] - 0.5).clip(0)
+    totals, rng = np.nansum(out, axis=0), np.random.default_rng(seed)
+    depths = np.maximum(np.nansum(out[:, totals <= np.quantile(totals, 0.95)], axis=1), 1)
+    rates = np.minimum(
+        1, max(depths.min(), np.quantile(depths, 0.1) / 2) / depths
+    )  # a failed one sets no limit
+    kept = rates * depths * np.median(libraries / depths)
+    for counts, rate, left in zip(out, rates, kept, strict=True):
+        present = ~np.isnan(counts)
+        counts[present] = np.log2(
+            (rng.binomial(counts[present].astype(np.int64), rate) + 0.5) / (left + 1) * 1e6
+        )
+    return out, float(np.median(kept))

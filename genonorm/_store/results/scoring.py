@@ -14,9 +14,10 @@ from ..._numerics.signature.scoring import centre, floored_sd
 from ..._support.errors import DataWarning, Explained, InputError
 from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples, note, warn
-from ...models import Signature
 from ...models._selector.base import Selector, predictor_of, sources_of
 from ...models._signature import sample_fitness as fitness
+from ...models._signature.base import BaseSignature
+from ...models._signature.lost_genes import drops, lacks_key_genes
 from ..records import Record
 from ..studies import gene_symbols
 from ..values.alleles import ALLELES, is_genotypes, with_the_same_alleles
@@ -54,7 +55,7 @@ def score(
     adata: AnnData, model: Any, layer: str | None, align: str | None, step: str
 ) -> tuple[fitness.Scores, str | None]:
     """The samples' scores, and the layer that was read."""
-    if not isinstance(model, Selector | Signature):
+    if not isinstance(model, Selector | BaseSignature):
         raise InputError(
             f"{step} needs a fitted selector or signature, not {type(model).__name__}.",
             "Get one with get.model(adata, 'signature') or load_model; for a normaliser, use pp.apply.",
@@ -75,7 +76,7 @@ def score(
     matrix = read_layer(adata, None) if plainly_x else read_prepared(adata, layer)
     layer = None if plainly_x else layer
     used = np.arange(matrix.shape[1])
-    if isinstance(model, Signature):
+    if isinstance(model, BaseSignature):
         scores = model.assess(matrix, align=align, symbols=gene_symbols(adata))
     else:
         scores, matrix = _selector_scores(adata, model, matrix, layer, align), model.matched(matrix)
@@ -90,9 +91,9 @@ def score(
     return scores, layer
 
 
-def _say_that_x_is_read(model: Selector | Signature, fitted_on: str) -> None:
+def _say_that_x_is_read(model: Selector | BaseSignature, fitted_on: str) -> None:
     cause = f"The model was fitted on the layer {fitted_on!r}, which these samples lack, so X is read."
-    if isinstance(model, Signature) and model.target_.size:
+    if isinstance(model, BaseSignature) and model.target_.size:
         note(cause)  # it ranks each sample, so a logarithm or a library size changes nothing
     else:
         remedy = (
@@ -101,9 +102,9 @@ def _say_that_x_is_read(model: Selector | Signature, fitted_on: str) -> None:
         warn(DataWarning(cause, remedy))
 
 
-def _fitted_layer(model: Selector | Signature) -> str | None:
+def _fitted_layer(model: Selector | BaseSignature) -> str | None:
     """A selector saved without its provenance tells its layer only by the recipe of its own kinship."""
-    if isinstance(model, Signature) or "label" in model.provenance:
+    if isinstance(model, BaseSignature) or "label" in model.provenance:
         return model.provenance.get("layer")
     return next((source.recipe.get("layer") for source in sources_of(model) if source.from_x), None)
 
@@ -124,6 +125,8 @@ def _selector_scores(
     )
     genotypes = bool(np.isin(values[~np.isnan(values)], (0, 1, 2)).all())  # rare variants are nearly all 0
     reasons = fitness.judge(values, reference, most_tied=1.0 if genotypes else 0.95)
+    if not genotypes and not matrix.lazy:
+        reasons[_lacks_selected_genes(model, matrix.values, varying) & (reasons == "")] = fitness.KEY_GENES
     fit, shift, shifted = reasons == "", 0.0, False
     if align:
         fitness.announce_alignment(int(fit.sum()), len(fit), None)
@@ -142,6 +145,12 @@ def _selector_scores(
     facts = {"genes": len(means), "genes_found": len(means), "genes_by_symbol": 0, "weight_found": 1.0}
     facts |= {"shift": shift, "shifted": shifted, "aligned": align is not None, "alleles_recoded": recoded}
     return fitness.Scores(log_ndtr(z) - log_ndtr(-z), ndtr(z), reasons, trained_on, facts)
+
+
+def _lacks_selected_genes(model: Selector, values: np.ndarray, varying: np.ndarray) -> np.ndarray:
+    (means, scales), values = model.gene_scale(), values[:, varying]
+    drop = drops(values, values, means[varying], 1 / scales[varying])
+    return lacks_key_genes(np.isnan(values), drop, model.coef_[varying])
 
 
 def _decisions(

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..._numerics.digests import digest
 from ..._numerics.folds import Fold
 from ..._numerics.ranks.targets import DATA_TARGETS, TARGETS
-from ..._numerics.signature.depth import common_depth, follows_outcome, thinned
+from ..._numerics.signature.depth import follows_outcome, thinned
 from ..._numerics.signature.fitting import Fit, Training
 from ..._numerics.signature.labels import Classes, Events
 from ..._numerics.signature.ridge import FEWEST_TO_HOLD_OUT
@@ -207,11 +207,12 @@ def _equally_deep(matrix: Matrix, depths: np.ndarray, labels: Classes, seed: int
         raise ValueError(f"depths must be a positive number of reads for each of {len(labels.y):,} samples.")
     if not follows_outcome(depths, labels):
         return matrix
+    values, depth = thinned(matrix.values, depths, seed)
     note(
         "Sequencing depth follows the outcome, and a signature would learn it. So it is fitted and tested on "
-        f"libraries that are thinned at random to {common_depth(depths):,.0f} reads."
+        f"libraries that are thinned at random to about {depth:,.0f} reads."
     )
-    return Matrix(thinned(matrix.values, depths, seed), matrix.samples, matrix.genes)
+    return Matrix(values, matrix.samples, matrix.genes)
 
 
 def _folds(labels: Classes, seed: int) -> list[Fold]:

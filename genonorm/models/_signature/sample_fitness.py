@@ -8,7 +8,8 @@ import numpy as np
 from ..._support.errors import DataWarning, InputError
 from ..._support.messages import examples, note, warn
 
-MISSING, FAILED, OFF_SCALE, SCRAMBLED = REASONS = ("mostly missing", "failed", "off scale", "scrambled")
+REASONS = ("mostly missing", "failed", "off scale", "scrambled", "key genes missing")
+MISSING, FAILED, OFF_SCALE, SCRAMBLED, KEY_GENES = REASONS
 
 _FINDINGS = {
     MISSING: ("lack over half of their values", "Measure them again, or check how the table was read."),
@@ -24,13 +25,17 @@ _FINDINGS = {
         "do not follow the training samples' pattern of high and low genes",
         "Check that their values stand beside the right genes, and that they are of the same tissue.",
     ),
+    KEY_GENES: (
+        "are blank or zero in the very genes that carry the model's weight",
+        "Check how those genes were measured and matched, or fit a model without them.",
+    ),
 }
 _OFF_SCALE_IN_A_RUN = "Check that they were measured as those were, and check {scale}."
 
 _FEWEST_GENES = 20
 _MOST_GENES = 4000
 _MOST_DISTANCE = 3.0
-_NORMAL_MEDIAN = 0.6745  # of |z|
+NORMAL_MEDIAN = 0.6745  # of |z|
 _MEDIAN_ERROR = 1.17  # its relative standard error, times the root of the number of values
 _FEWEST_TO_ALIGN_WELL = 20
 
@@ -111,7 +116,7 @@ def cohort_shift(z: np.ndarray, n_training: int) -> tuple[float, bool]:
     counts = np.count_nonzero(~np.isnan(z), axis=0)
     if np.count_nonzero(counts) < _FEWEST_GENES:
         return 0.0, False
-    shift = float(np.median(np.abs(np.nansum(z, axis=0)[counts > 0] / counts[counts > 0])) / _NORMAL_MEDIAN)
+    shift = float(np.median(np.abs(np.nansum(z, axis=0)[counts > 0] / counts[counts > 0])) / NORMAL_MEDIAN)
     return shift, bool(shift**2 > 0.25 + 4 * (1 / len(z) + 1 / n_training))
 
 

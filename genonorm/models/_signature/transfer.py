@@ -17,6 +17,7 @@ from ..._support.messages import examples, note, warn
 from ..._support.parallel import serial_blas
 from ..._support.symbols import combined, match_names, match_symbols
 from . import sample_fitness as fitness
+from .lost_genes import FILLED, drops, lacks_key_genes, warn_of_filled
 
 _LEAST_WEIGHT = 0.1
 _AMPLE_WEIGHT = 0.5
@@ -89,10 +90,21 @@ def score_samples(
         np.flatnonzero(found)[fitness.judged_genes(int(found.sum()))],
     )
     reasons = _judged(rule, training, new.values, normalized, some, scaled=align is not None)
+    drop = drops(new.values, normalized, rule.means, rule.scales)
+    lacking = lacks_key_genes(
+        np.isnan(normalized)[:, found], drop[:, found], (rule.coef * rule.scales)[found]
+    )
+    reasons[lacking & (reasons == "")] = fitness.KEY_GENES
+    filled = (drop > FILLED) & (
+        (new.values == 0) | (new.values == np.fmin.reduce(new.values, axis=1)[:, None])
+    )
+    if (mended := filled.any(axis=1) & (reasons == "")).any():
+        normalized[mended] = rule.normalized(np.where(filled[mended], np.nan, new.values[mended]))
+        warn_of_filled(samples[mended], filled[mended])
     fit, margins, shift, shifted = reasons == "", np.full(len(samples), np.nan), 0.0, False
     if align is not None:
         fitness.announce_alignment(int(fit.sum()), len(fit), training.get("case_share"))
-    fitness.warn_of_unfit(samples, reasons, "They get no probability.")
+    fitness.warn_of_unfit(samples, reasons, "They get no score.")
     if fit.any():
         z = (normalized[np.ix_(fit, some)] - rule.means[some]) / rule.scales[some]
         with serial_blas():
