@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.resources import files
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._support.errors import InputError
 
-DATA = files(__package__) / "data"
+DATA = Path(__file__).parent / "data"
 RELEASE = "2026-06"
 _COLUMNS = {
     "symbol",
@@ -136,9 +137,9 @@ def species_named(name: str) -> Species:
     )
 
 
-def _read(file: str, **options: object) -> pd.DataFrame:
-    with (DATA / file).open("rb") as stream:  # with no missing values: a fly gene is named "nan"
-        return pd.read_csv(stream, sep="\t", compression="gzip", dtype=object, na_filter=False, **options)
+def _read(file: str, **options: Any) -> pd.DataFrame:
+    """With no missing values: a fly gene is named "nan"."""
+    return pd.read_csv(DATA / file, sep="\t", dtype=object, na_filter=False, **options)
 
 
 def _first_rows(names: list[str]) -> dict[str, int]:

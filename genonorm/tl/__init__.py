@@ -3,6 +3,7 @@
 from ._correlated_probit import correlated_probit
 from ._differential import differential
 from ._kinship import kinship
+from ._pathways import pathways
 from ._posterior import posterior
 from ._predict import predict
 from ._sample_qc import sample_qc
@@ -13,6 +14,7 @@ __all__ = [
     "correlated_probit",
     "differential",
     "kinship",
+    "pathways",
     "posterior",
     "predict",
     "sample_qc",

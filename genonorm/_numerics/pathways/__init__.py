@@ -1,0 +1,1 @@
+"""The competitive test of gene sets, on plain arrays."""

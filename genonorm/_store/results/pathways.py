@@ -1,0 +1,172 @@
+"""The test of gene sets in ``uns[key]``: the sets' genes once, and a table for each comparison."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from ..._annotation.matching import MatchedSets
+from ..._design.outcomes import Outcome
+from ..._numerics.linear.moderation import t_pvalue
+from ..._numerics.pathways.competitive import normal_scores
+from ..._numerics.pathways.overlap import leaders
+from ..._support.errors import InputError, NotFoundError, StaleResultError, StaleResultWarning
+from ..._support.messages import examples, require_choice, warn
+from ..fingerprints import present_names, require_current, stamp, warn_if_stale
+from ..records import Record, find_record, read_record
+from ..values.layers import writable
+from .gene_tables import BEYOND_FACTORS, DIFFERS, GeneTable, comparison_keys, read_gene_table
+
+STEP = "tl.pathways"
+ENDINGS = {DIFFERS: "_differs", BEYOND_FACTORS: "_factors"}
+_FOLDED = 50  # sets at the least, so that leading ones can be shown where few are listed
+
+
+def gene_scores(
+    table: GeneTable, step: str, genes: np.ndarray, directions: np.ndarray | None = None
+) -> np.ndarray:
+    """The z of these genes in one step. An F test has no sign, but may be given its `directions`."""
+    columns, frame = table.columns(step), table.frame.iloc[genes]
+    pvalues = frame[columns.pvalue].to_numpy()
+    if columns.effect and table.record.get("params", {}).get("min_log2fc"):  # that p is of another question
+        ending = columns.pvalue.removeprefix("pvalue")
+        pvalues = t_pvalue(
+            *(frame[name].to_numpy() for name in (columns.effect, f"se{ending}", f"df{ending}"))
+        )
+    return normal_scores(
+        pvalues, np.sign(frame[columns.statistic].to_numpy()) if directions is None else directions
+    )
+
+
+def store_pathways(
+    adata: AnnData,
+    key: str,
+    record: Record,
+    sets: MatchedSets,
+    tables: Mapping[str, pd.DataFrame],
+    *,
+    copy: bool,
+) -> AnnData | None:
+    """`tables` are by the key of their gene test."""
+    out = writable(adata, copy=copy)
+    out.uns[key] = record | {
+        "slot": "uns",
+        "source_stamp": _stamp_of(adata, record["source"]),
+        "genes": adata.var_names.to_numpy(object)[sets.genes],
+        "symbols": sets.symbols,
+        "members": sets.members.indices.astype(np.int32),
+        "tables": dict(tables),
+    }
+    return out if copy else None
+
+
+def _stamp_of(adata: AnnData, key: str) -> str:
+    record = find_record(adata, key) or {}
+    return stamp({name: record.get(name) for name in ("layer", "params", "tested", "nuisance", "n_factors")})
+
+
+@dataclass(frozen=True)
+class Pathways:
+    """One comparison's sets."""
+
+    adata: AnnData
+    record: Record
+    source: str  # the key of its gene test
+    stored: pd.DataFrame  # in the order of `members`
+
+    @cached_property
+    def members(self) -> sparse.csr_array:
+        """Sets by the record's genes."""
+        indices, starts = self.record["members"], np.r_[0, np.cumsum(self.stored["size"])]
+        return sparse.csr_array(
+            (np.ones(len(indices)), indices, starts), (len(self.stored), len(self.record["genes"]))
+        )
+
+    @cached_property
+    def gene_table(self) -> GeneTable:
+        return read_gene_table(self.adata, self.source, checked=True)
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.gene_table.outcome
+
+    @cached_property
+    def genes(self) -> np.ndarray:
+        """Their positions in var."""
+        names = present_names(self.adata, self.gene_table.record, "genes", self.record["genes"])
+        if ((places := self.adata.var_names.get_indexer(names)) < 0).any():
+            raise StaleResultError("Genes have been dropped since tl.pathways ran.", "Run it again.")
+        return places
+
+    def genes_of(self, name: str) -> np.ndarray:
+        """Positions in `genes`."""
+        return self.members[[self.stored.index.get_loc(name)]].indices
+
+    def find(self, name: str) -> str:
+        """A set's name in its GMT, from that or from its readable name, in any letter case."""
+        for names in (self.stored.index.to_series(), self.stored["name"]):
+            for found in (names == name, names.str.casefold() == str(name).casefold()):
+                if found.any():
+                    return str(found.idxmax())
+        raise NotFoundError(
+            f"No set named {name!r} was tested.", "There are {names}.", names=examples(self.stored.index, 3)
+        )
+
+    def table(self, fdr: float) -> pd.DataFrame:
+        """Strongest first, with what is listed at this FDR and the leader under which each set is folded."""
+        if not 0 < fdr <= 1:
+            raise InputError(f"fdr={fdr!r} must lie between 0 and 1.")
+        order = np.lexsort((self.stored["pvalue"], self.stored["qvalue"]))
+        table = self.stored.iloc[order].rename_axis("set")
+        listed = (table["qvalue"] <= fdr).to_numpy()
+        beyond = (table["qvalue_factors"] <= fdr) & (table["score_factors"] * table["score"] > 0)
+        top = max(np.count_nonzero(listed), min(_FOLDED, len(table)))
+        under = leaders(self.members[order[:top]], np.sign(table["score"].to_numpy()[:top]))
+        leader = np.full(len(table), "", object)
+        leader[:top] = np.where(under == np.arange(top), "", table.index[under])
+        evidence = np.where(listed, np.where(beyond, BEYOND_FACTORS, DIFFERS), "")
+        table = table.assign(listed=listed, evidence=evidence, folded_under=leader)
+        first = [
+            "name",
+            "collection",
+            "size",
+            "score",
+            "pvalue",
+            "qvalue",
+            "qvalue_factors",
+            "listed",
+            "evidence",
+        ]
+        return table[list(dict.fromkeys([*first, "leading", "folded_under", *table]))]
+
+
+def read_pathways(
+    adata: AnnData,
+    key: str,
+    comparison: str | None = None,
+    *,
+    refuse_stale: bool = False,
+    checked: bool = False,
+) -> Pathways:
+    """Those of the main test, or of a comparison by its name. See `read_gene_table` for the options."""
+    record = read_record(adata, key, STEP)
+    source = record["source"]
+    if not checked:
+        (require_current if refuse_stale else warn_if_stale)(adata, source)
+    if _stamp_of(adata, source) != record["source_stamp"]:
+        stale = (
+            f"The gene test {source!r} has changed since tl.pathways made {key!r}.",
+            "Run tl.pathways again.",
+        )
+        if refuse_stale or comparison is not None:
+            raise StaleResultError(*stale)
+        warn(StaleResultWarning(*stale))
+    if comparison is not None:
+        keys = comparison_keys(adata, source)
+        require_choice("comparison", comparison, keys)
+        source = keys[comparison]
+    return Pathways(adata, record, source, record["tables"][source])

@@ -1,0 +1,215 @@
+"""The step that asks what the genes do: which gene sets move more than the rest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from .._annotation.collections import DEFAULT, Collection, Sets, collections_of
+from .._annotation.gene_names import UnknownGenesError
+from .._annotation.matching import MatchedSets, NoPathwaysError, match_sets
+from .._numerics.pathways.competitive import compare_sets, either
+from .._numerics.pathways.noise import directions, set_noise
+from .._numerics.pathways.overlap import leading_genes
+from .._store.gene_names import gene_ids, gene_names, given_symbols
+from .._store.records import Record, new_record
+from .._store.results.gene_tables import (
+    BEYOND_FACTORS,
+    DIFFERS,
+    GeneTable,
+    comparison_keys,
+    qvalues,
+    read_gene_table,
+)
+from .._store.results.linear_fits import LinearFit, reopen_fit
+from .._store.results.pathways import ENDINGS, STEP, gene_scores, store_pathways
+from .._store.values.layers import check_key, check_samples
+from .._support.messages import note
+from .._support.parallel import serial_blas
+
+_LEADING = 10
+
+
+def pathways(
+    adata: AnnData,
+    key: str = "differential",
+    *,
+    sets: Sets = DEFAULT,
+    species: str | None = None,
+    key_added: str = "pathways",
+    copy: bool = False,
+) -> AnnData | None:
+    """Test which gene sets move more than the other genes, allowing for the noise that their genes share.
+
+    A set of ``m`` genes scores their mean z, less that of all genes. Its variance is that of the same mean in
+    the residuals, moderated over the collection, plus ``(var z - 1) / m`` for the spread of real effects. Each
+    set is tested as it differs and again beyond the hidden factors. ``pvalue`` is that of either test showing a
+    difference, ``min(p_differs / 0.8, p_factors / 0.2)``, and is corrected within each collection. Read the
+    result with :func:`genonorm.get.pathways`.
+
+    Parameters
+    ----------
+    adata
+        Data with gene symbols, Ensembl ids or Entrez ids, in ``var_names`` or ``var["symbol"]``. A gene with
+        several probes has that of the highest mean. A Dask array is read in blocks of genes.
+    key
+        The key of :func:`genonorm.tl.differential` or :func:`genonorm.tl.survival`. Each of its comparisons is
+        tested, with its covariates, pairs and weights.
+    sets
+        One or several of ``"hallmark"``, ``"reactome"``, ``"wikipathways"``, ``"go"``, the path of a GMT file,
+        or a dict from each set's name to its genes. A set needs 10 to 500 tested genes.
+    species
+        ``"human"``, ``"mouse"``, ``"rat"`` or ``"fly"``; `None` recognises it. The shipped sets are human, and
+        are reached through orthologs. Any other species needs `sets` in its own ids.
+    key_added
+        Where the result goes.
+    copy
+        Return a changed copy, and leave `adata` as it is.
+
+    Returns
+    -------
+    `None`, or the copy. Writes ``uns[key_added]``.
+
+    Raises
+    ------
+    ValueError
+        If the genes are not recognised, or too few are matched: 500 are needed, or 100 for your own sets.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.tl.differential(adata, "lineage", positive="T")
+    >>> gn.tl.pathways(adata)
+    >>> bool(gn.get.pathways(adata)["listed"].any())
+    True
+    """
+    check_samples(adata)
+    check_key(adata, key_added, slot="uns")
+    collections, fit = collections_of(sets), reopen_fit(adata, key)
+    tables = {
+        each: read_gene_table(adata, each, checked=True)
+        for each in (key, *comparison_keys(adata, key).values())
+    }
+    matched, species = _match(adata, collections, species, fit, tables[key])
+    fit = replace(fit, blocks=replace(fit.blocks, genes=matched.genes))
+    with serial_blas():
+        steps = {
+            step: _read_step(fit, tables[key], step, matched) for step in ENDINGS if step in tables[key].steps
+        }
+    results = {each: _test(table, matched, steps) for each, table in tables.items()}
+    record = new_record(STEP, source=key, species=species, collections=_described(collections, matched))
+    through = (
+        ""
+        if species in (None, "human") or not any(c.release for c in collections)
+        else ", through their orthologs"
+    )
+    note(f"{len(matched.table):,} gene sets were tested on {len(matched.genes):,} genes{through}.")
+    return store_pathways(adata, key_added, record, matched, results, copy=copy)
+
+
+def _match(
+    adata: AnnData, collections: list[Collection], species: str | None, fit: LinearFit, table: GeneTable
+) -> tuple[MatchedSets, str | None]:
+    try:
+        names = gene_names(adata, species)
+    except UnknownGenesError:
+        if species is not None or any(collection.release for collection in collections):
+            raise
+        names = None
+    if fit.model.df < 1:
+        raise NoPathwaysError("The design leaves no residuals, from which the noise of a gene set is read.")
+    means = np.full(adata.n_vars, np.nan)
+    means[fit.genes] = table.frame["mean"].to_numpy()[fit.genes]
+    matched = match_sets(
+        collections, gene_ids(adata), given_symbols(adata) or [""] * adata.n_vars, names, means
+    )
+    return matched, None if names is None else names.species.name
+
+
+@dataclass(frozen=True)
+class _Step:
+    """What all comparisons of a fit share."""
+
+    noise: np.ndarray
+    df: int
+    directions: np.ndarray | None  # of the main test, if that is an F test
+
+
+def _read_step(fit: LinearFit, table: GeneTable, step: str, sets: MatchedSets) -> _Step:
+    model = fit.adjusted if step == BEYOND_FACTORS and fit.adjusted else fit.model
+    column, moderated = table.columns(step).statistic, None
+    if power := {"t": 2, "F": 1}.get(column[0]):  # a Cox model's z is not moderated
+        moderated = table.frame[column].to_numpy()[sets.genes] ** power * _inflation(table, step)
+    noise = set_noise(fit.blocks, model, fit.weights, sets.members, moderated)
+    return _Step(noise, model.df, directions(fit.blocks, model) if model.n_tested > 1 else None)
+
+
+def _inflation(table: GeneTable, step: str) -> float:
+    return table.record.get("inflation", 1.0) ** 2 if step == BEYOND_FACTORS else 1.0
+
+
+def _test(table: GeneTable, sets: MatchedSets, steps: dict[str, _Step]) -> pd.DataFrame:
+    collections = pd.factorize(sets.table["collection"])[0]
+
+    def corrected(pvalues: np.ndarray) -> np.ndarray:
+        return (
+            pd.Series(pvalues).groupby(collections).transform(lambda own: qvalues(own.to_numpy())).to_numpy()
+        )
+
+    columns = {
+        f"{name}{ending}": np.nan for ending in ENDINGS.values() for name in ("score", "pvalue", "qvalue")
+    }
+    tests, leading = {}, {}
+    for name, step in steps.items():
+        z = gene_scores(table, name, sets.genes, None if table.outcome.is_signed else step.directions)
+        test = tests[name] = compare_sets(
+            sets.members, z, step.noise * _inflation(table, name), step.df, collections
+        )
+        leading[name] = leading_genes(sets.members, z, test.means, _LEADING)
+        for column, values in {
+            "score": test.score,
+            "pvalue": test.pvalue,
+            "qvalue": corrected(test.pvalue),
+        }.items():
+            columns[column + ENDINGS[name]] = values
+    pvalue, is_beyond = tests[DIFFERS].pvalue, np.full(len(collections), False)
+    if BEYOND_FACTORS in tests and table.record["n_factors"]:
+        pvalue, is_beyond = either(pvalue, tests[BEYOND_FACTORS].pvalue)
+    taken = np.where(is_beyond, BEYOND_FACTORS, DIFFERS).tolist()
+    return sets.table.assign(
+        size=np.diff(sets.members.indptr),
+        score=np.where(is_beyond, columns["score_factors"], columns["score_differs"]),
+        pvalue=pvalue,
+        qvalue=corrected(pvalue),
+        leading=[", ".join(sets.symbols[leading[step][at]]) for at, step in enumerate(taken)],
+        **columns,
+        broad_pattern=_broad_pattern(table, sets),
+    )
+
+
+def _broad_pattern(table: GeneTable, sets: MatchedSets) -> np.ndarray | float:
+    """Each set's mean of the part of the difference that the factors explain, in that part's sd over genes."""
+    if not table.record.get("n_factors") or not table.outcome.is_signed:
+        return np.nan
+    frame, plain, beyond = table.frame.iloc[sets.genes], table.columns(DIFFERS), table.columns(BEYOND_FACTORS)
+    explained = np.nan_to_num(((frame[plain.effect] - frame[beyond.effect]) / frame["se_factors"]).to_numpy())
+    return sets.members @ (explained - explained.mean()) / sets.members.sum(axis=1) / (explained.std() or 1.0)
+
+
+def _described(collections: list[Collection], sets: MatchedSets) -> Record:
+    """Lists, in order. A collection of the user's has its name for a title, and no version."""
+    counts = sets.table["collection"].value_counts()
+    tested = [each for each in collections if each.name in counts]
+    titles, versions, citations = zip(*(each.release or (each.name, "", "") for each in tested), strict=True)
+    names = [each.name for each in tested]
+    return {
+        "name": names,
+        "title": titles,
+        "version": versions,
+        "citation": citations,
+        "sets": counts[names].to_numpy(),
+    }
