@@ -1,6 +1,6 @@
 """The test of gene sets in ``uns[key]``: the sets' genes once, and a table for each comparison."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,10 +15,11 @@ from ..._numerics.linear.moderation import t_pvalue
 from ..._numerics.pathways.competitive import normal_scores
 from ..._numerics.pathways.overlap import leaders
 from ..._support.errors import InputError, NotFoundError, StaleResultError, StaleResultWarning
+from ..._support.matrix import as_floats
 from ..._support.messages import examples, require_choice, warn
 from ..fingerprints import present_names, require_current, stamp, warn_if_stale
 from ..records import Record, find_record, read_record
-from ..values.layers import writable
+from ..values.layers import stored_values, writable
 from .gene_tables import BEYOND_FACTORS, DIFFERS, GeneTable, comparison_keys, read_gene_table
 
 STEP = "tl.pathways"
@@ -105,6 +106,24 @@ class Pathways:
     def genes_of(self, name: str) -> np.ndarray:
         """Positions in `genes`."""
         return self.members[[self.stored.index.get_loc(name)]].indices
+
+    def ranking(self, name: str) -> np.ndarray:
+        """The z of all `genes`, in the test that gave this set its score."""
+        row = self.stored.loc[name]
+        return self._rankings[DIFFERS if row["score"] == row["score_differs"] else BEYOND_FACTORS]
+
+    @cached_property
+    def _rankings(self) -> dict[str, np.ndarray]:
+        return {step: gene_scores(self.gene_table, step, self.genes)[0] for step in ENDINGS if step in self.gene_table.steps}
+
+    def sample_scores(self, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
+        """Sets by these samples: the mean of the set's genes, each standardised over the samples."""
+        members = self.members[self.stored.index.get_indexer(pd.Index(names))]
+        used = np.unique(members.indices)
+        values = as_floats(stored_values(self.adata, self.gene_table.record.get("layer"))[:, self.genes[used]])
+        frame = pd.DataFrame(np.asarray(values)[rows], dtype=float)
+        standardized = ((frame - frame.mean()) / frame.std()).fillna(0.0).to_numpy()
+        return members[:, used] @ standardized.T / members.sum(axis=1)[:, None]
 
     def find(self, name: str) -> str:
         """A set's name in its GMT, from that or from its readable name, in any letter case."""

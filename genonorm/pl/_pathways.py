@@ -1,0 +1,123 @@
+"""The leading gene sets, and one set from close by."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from scipy.stats import rankdata
+
+from .._design.outcomes import Outcome
+from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, read_classes, tested_samples
+from .._store.results.pathways import read_pathways
+from .._support.parameters import require_count
+from ._expression import draw_classes
+from ._style import BLUE, DARK_GREY, GREY, GUIDE, LITERAL, SKY, labelled_axes, legend_above, short
+
+_LOOKS = {BEYOND_FACTORS: (BLUE, "beyond factors"), DIFFERS: (SKY, "differs"), "": (GREY, "not significant")}
+
+
+def pathways(
+    adata: AnnData,
+    key: str = "pathways",
+    *,
+    comparison: str | None = None,
+    n: int = 15,
+    fdr: float = 0.1,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the score of each leading gene set, coloured by its evidence. Those folded under another are left out.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`genonorm.tl.pathways` has been run.
+    key, comparison, fdr
+        As in :func:`genonorm.get.pathways`.
+    n
+        How many sets to draw.
+    ax
+        Where to draw; `None` makes a new figure.
+
+    Returns
+    -------
+    The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.tl.differential(adata, "bcr_abl")
+    >>> gn.tl.pathways(adata, sets="hallmark")
+    >>> ax = gn.pl.pathways(adata)
+    """
+    require_count("n", n)
+    found = read_pathways(adata, key, comparison)
+    shown = found.table(fdr).query("folded_under == ''").head(n)
+    sign = f"; positive if {short(found.outcome.direction(True), 40)}" if found.outcome.is_signed else ""
+    ax = labelled_axes(ax, f"Mean z of its genes{sign}", "", (7.5, 1.4 + 0.32 * len(shown)))
+    ax.barh(range(len(shown)), shown["score"], 0.7, color=[_LOOKS[each][0] for each in shown["evidence"]])
+    ax.set_yticks(range(len(shown)), [short(name, 50) for name in shown["name"]], fontsize="x-small", **LITERAL)
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.axvline(0, **GUIDE)
+    looks = [look for evidence, look in _LOOKS.items() if evidence in shown["evidence"].tolist()]
+    legend_above(ax, [Patch(color=color) for color, _ in looks], [name for _, name in looks], ncols=3)
+    return ax
+
+
+def pathway(
+    adata: AnnData, name: str, key: str = "pathways", *, comparison: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw each sample's score for one gene set, and above it the set's genes in the ranking of all.
+
+    A sample's score is the mean of the set's genes, each standardised, without any adjustment. It is drawn by
+    class, or else against the number or the time of follow-up.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`genonorm.tl.pathways` has been run.
+    name
+        The set's name in its GMT file, or its readable name.
+    key, comparison
+        As in :func:`genonorm.get.pathways`.
+    ax
+        Where to draw; `None` makes a new figure.
+
+    Returns
+    -------
+    The Axes of the samples. That of the ranking is its child.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.tl.differential(adata, "bcr_abl")
+    >>> gn.tl.pathways(adata, sets="hallmark")
+    >>> ax = gn.pl.pathway(adata, "Hypoxia")
+    """
+    found = read_pathways(adata, key, comparison, refuse_stale=True)
+    name, outcome = found.find(name), found.outcome
+    rows = tested_samples(adata, found.gene_table.record, found.source)[0]
+    scores, classes = found.sample_scores([name], rows)[0], read_classes(adata, found.source)
+    against = getattr(outcome, "time", outcome.column)
+    ax = labelled_axes(ax, short(against or "Sample", 50), "Mean of its standardised genes", (5.5, 5.0))
+    if classes is not None:
+        draw_classes(ax, classes.cat.codes.to_numpy()[rows], scores, list(classes.cat.categories))
+    else:
+        x = pd.to_numeric(adata.obs[against].astype(object), errors="coerce").to_numpy()[rows] if against else rows
+        ax.scatter(x, scores, 14, BLUE, alpha=0.7, linewidths=0)
+    row = found.stored.loc[name]
+    title = f"{short(row['name'], 55)}\n{short('Led by ' + ', '.join(row['leading'].split(', ')[:6]), 60)}"
+    _draw_ranking(ax, rankdata(-found.ranking(name)), found.genes_of(name), outcome, title)
+    return ax
+
+
+def _draw_ranking(ax: Axes, ranks: np.ndarray, genes: np.ndarray, outcome: Outcome, title: str) -> None:
+    strip = ax.inset_axes((0, 1.12, 1, 0.12), xlim=(0, len(ranks) + 1), ylim=(0, 1), yticks=[])
+    strip.vlines(ranks[genes], 0, 1, DARK_GREY, linewidth=0.6, alpha=0.7)
+    ends = [outcome.direction(up) for up in (True, False)] if outcome.is_signed else ["differs most", "least"]
+    strip.set_xticks([0, len(ranks) + 1], [short(end, 34) for end in ends], fontsize="small", **LITERAL)
+    for label, side in zip(strip.get_xticklabels(), ("left", "right"), strict=True):
+        label.set(horizontalalignment=side)
+    strip.set_title(title, fontsize="medium", **LITERAL)
