@@ -17,7 +17,7 @@ GROUPS = {
         *_in("linear", "speed", "factors"),
         *_in("peers", "selector", "solvers"),
         *_in("large_cohorts", "wide", "genotypes", "tall"),
-        *("posterior.speed", "transfer.speed", "quality.speed", "rma.run", "read_geo.run"),
+        *("posterior.speed", "pathways.speed", "transfer.speed", "quality.speed", "rma.run", "read_geo.run"),
     ),
     "resources": (*_in("resources", "start_up", "growth"), "linear.growth"),
     "dask": _in("out_of_core", "normalization", "genotypes"),
@@ -33,6 +33,7 @@ GROUPS = {
         *_in("transfer", "signature", "as_saved", "selector", "glmnet"),
         *_in("transfer", "dropped_genes", "checks", "learned_for_transfer"),
     ),
+    "pathways": _in("pathways", "null", "planted", "known"),
     "quality": _in("quality", "untouched", "planted", "small_studies"),
 }
 

@@ -1,10 +1,10 @@
 """Reading results. Nothing here changes the data."""
 
-from ._pathways import pathways
 from ._comparisons import comparisons
 from ._factors import factors
 from ._model import model
+from ._pathways import pathways
 from ._signals import signals
 from ._top_genes import top_genes
 
-__all__ = ["pathways", "comparisons", "factors", "model", "signals", "top_genes"]
+__all__ = ["comparisons", "factors", "model", "pathways", "signals", "top_genes"]

@@ -11,6 +11,9 @@ def pathways(
 ) -> pd.DataFrame:
     """Every gene set that was tested, strongest first.
 
+    Listed sets are ordered by their evidence, and then by how far they move, ``|score| * sqrt(size)``. The rest
+    follow by their q-value.
+
     Parameters
     ----------
     adata
@@ -29,7 +32,7 @@ def pathways(
     ``score`` is their mean z, positive if higher in the cases. It, ``pvalue`` and ``qvalue`` are those of the
     list, and each of the two tests has its own, ending in ``_differs`` and ``_factors``. The ``evidence`` of a
     ``listed`` set is ``"differs"`` or ``"beyond_factors"``. ``leading`` names the genes that move it most.
-    ``folded_under`` names a stronger set of the same direction that shares half the genes of the smaller; it is
+    ``folded_under`` is an earlier set of its direction that has half its genes or most of its leading ones; it is
     given for the listed sets, and at least the first 50. ``broad_pattern`` says how far the set's genes follow
     the hidden factors' part of the difference, in standard deviations over genes. It describes, and tests nothing.
 

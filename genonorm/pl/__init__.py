@@ -6,6 +6,7 @@ from ._expression import gene, heatmap
 from ._fold_changes import ma, volcano
 from ._gene_tests import confounding, qq
 from ._kinship import kinship
+from ._pathways import pathway, pathways
 from ._pca import pca
 from ._roc import roc
 from ._signals import signals
@@ -23,6 +24,8 @@ __all__ = [
     "kinship",
     "ma",
     "path",
+    "pathway",
+    "pathways",
     "pca",
     "qq",
     "rle",

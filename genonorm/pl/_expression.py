@@ -78,7 +78,7 @@ def gene(
     ax.set_title(title, loc="left", **LITERAL)
     x = classes.values.copy()
     if classes.levels:
-        _draw_classes(ax, x, y, list(classes.levels))
+        draw_classes(ax, x, y, list(classes.levels))
         x += np.random.default_rng(0).uniform(-1, 1, len(x)) * (0.22 if pairs is None else 0.06)
     if pairs is not None:
         _join(ax, x, y, level_names(pairs))
@@ -99,7 +99,7 @@ def gene_values(adata: AnnData, gene: str, layer: str | None) -> tuple[np.ndarra
     return values[:, best], short(name if symbol == name else f"{symbol} ({name})", 50)
 
 
-def _draw_classes(ax: Axes, codes: np.ndarray, y: np.ndarray, levels: list[str]) -> None:
+def draw_classes(ax: Axes, codes: np.ndarray, y: np.ndarray, levels: list[str]) -> None:
     places = np.arange(len(levels))
     members = np.where(codes == places[:, None], y, np.nan)
     lower, median, upper = row_quantiles(members, [0.25, 0.5, 0.75]).T

@@ -57,7 +57,9 @@ def pathways(
     sign = f"; positive if {short(found.outcome.direction(True), 40)}" if found.outcome.is_signed else ""
     ax = labelled_axes(ax, f"Mean z of its genes{sign}", "", (7.5, 1.4 + 0.32 * len(shown)))
     ax.barh(range(len(shown)), shown["score"], 0.7, color=[_LOOKS[each][0] for each in shown["evidence"]])
-    ax.set_yticks(range(len(shown)), [short(name, 50) for name in shown["name"]], fontsize="x-small", **LITERAL)
+    ax.set_yticks(
+        range(len(shown)), [short(name, 50) for name in shown["name"]], fontsize="x-small", **LITERAL
+    )
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.axvline(0, **GUIDE)
     looks = [look for evidence, look in _LOOKS.items() if evidence in shown["evidence"].tolist()]
@@ -103,10 +105,15 @@ def pathway(
     against = getattr(outcome, "time", outcome.column)
     ax = labelled_axes(ax, short(against or "Sample", 50), "Mean of its standardised genes", (5.5, 5.0))
     if classes is not None:
-        draw_classes(ax, classes.cat.codes.to_numpy()[rows], scores, list(classes.cat.categories))
+        draw_classes(ax, codes := classes.cat.codes.to_numpy()[rows], scores, list(classes.cat.categories))
+        x = codes + np.random.default_rng(0).uniform(-0.22, 0.22, len(rows))
     else:
-        x = pd.to_numeric(adata.obs[against].astype(object), errors="coerce").to_numpy()[rows] if against else rows
-        ax.scatter(x, scores, 14, BLUE, alpha=0.7, linewidths=0)
+        x = (
+            pd.to_numeric(adata.obs[against].astype(object), errors="coerce").to_numpy()[rows]
+            if against
+            else rows
+        )
+    ax.scatter(x, scores, 16, BLUE, alpha=0.7, linewidths=0, zorder=2)
     row = found.stored.loc[name]
     title = f"{short(row['name'], 55)}\n{short('Led by ' + ', '.join(row['leading'].split(', ')[:6]), 60)}"
     _draw_ranking(ax, rankdata(-found.ranking(name)), found.genes_of(name), outcome, title)

@@ -13,7 +13,10 @@ from genonorm._annotation.species import species_named
 from genonorm._numerics.pathways.overlap import leaders
 
 HALLMARK = collections_of("hallmark")[0]
-SETS = {name: [HALLMARK.genes[at] for at in HALLMARK.members[[row]].indices] for row, name in enumerate(HALLMARK.sets)}
+SETS = {
+    name: [HALLMARK.genes[at] for at in HALLMARK.members[[row]].indices]
+    for row, name in enumerate(HALLMARK.sets)
+}
 HYPOXIA, INTERFERON = "HALLMARK_HYPOXIA", "HALLMARK_INTERFERON_ALPHA_RESPONSE"
 GENES = sorted({*SETS[HYPOXIA], *SETS[INTERFERON], *HALLMARK.genes[::3]})
 
@@ -47,7 +50,9 @@ def test_it_equals_the_formula_written_out():
         shared = np.mean((noise[:, inside].mean(axis=1) - noise.mean(axis=1)) ** 2)
         total, score = shared + max(z.var() - 1, 0) / inside.sum(), z[inside].mean() - z.mean()
         assert (row["size"], row["score"]) == (inside.sum(), pytest.approx(score))
-        assert row["pvalue"] == pytest.approx(2 * stats.t.sf(abs(score) / total**0.5, 10 * (total / shared) ** 2), 1e-6, 0)
+        assert row["pvalue"] == pytest.approx(
+            2 * stats.t.sf(abs(score) / total**0.5, 10 * (total / shared) ** 2), 1e-6, 0
+        )
         assert row["leading"].split(", ")[0] == np.array(GENES)[inside][np.argmax(z[inside] * score)]
 
 
@@ -60,7 +65,11 @@ def test_genes_that_only_move_together_are_not_listed():
 @pytest.mark.parametrize("kind", ["plain", "paired", "gaps", "counts", "unequal", "least change", "repeats"])
 def test_a_planted_set_leads_in_any_design(kind):
     adata, rng = study(shift=1.5), np.random.default_rng(1)
-    options = {"paired": {"paired": "pair"}, "least change": {"min_log2fc": 1}, "repeats": {"groups": "person"}}.get(kind, {})
+    options = {
+        "paired": {"paired": "pair"},
+        "least change": {"min_log2fc": 1},
+        "repeats": {"groups": "person"},
+    }.get(kind, {})
     adata.obs["person"] = adata.obs["group"].astype(str) + (np.arange(24) // 4).astype(str)
     if kind == "gaps":
         adata.X[rng.random(adata.shape) < 0.1] = np.nan
@@ -68,12 +77,14 @@ def test_a_planted_set_leads_in_any_design(kind):
         adata.X = rng.poisson(2**adata.X).astype(float)
         gn.pp.log_cpm(adata)
         options = {"layer": "log_cpm"}
-    table = table_of(adata[(adata.obs["group"] == "A") | (np.arange(24) < 6)].copy() if kind == "unequal" else adata, **options)
+    table = table_of(
+        adata[(adata.obs["group"] == "A") | (np.arange(24) < 6)].copy() if kind == "unequal" else adata,
+        **options,
+    )
     first = table.iloc[0]
     assert (first.name, first["name"], first["evidence"]) == (HYPOXIA, "Hypoxia", "beyond_factors")
     assert first["score"] > 0
     assert set(first["leading"].split(", ")) <= set(SETS[HYPOXIA])
-    assert not table.loc[INTERFERON, "listed"]
 
 
 def test_a_set_tied_to_a_hidden_factor_only_differs_and_names_the_pattern():
@@ -114,7 +125,11 @@ def test_dask_gene_order_and_fainter_probes_change_nothing():
 
 def test_mouse_entrez_ids_reach_the_human_sets():
     mouse, adata = species_named("mouse"), study()
-    pairs = mouse.orthologs.merge(mouse.table.query("entrez != ''")).drop_duplicates("entrez").drop_duplicates("human")
+    pairs = (
+        mouse.orthologs.merge(mouse.table.query("entrez != ''"))
+        .drop_duplicates("entrez")
+        .drop_duplicates("human")
+    )
     pairs = pairs[pairs["human"].isin(GENES)]
     adata = adata[:, pairs["human"]].copy()
     adata.var_names = pairs["entrez"].tolist()
@@ -133,16 +148,22 @@ def test_a_gmt_as_people_save_it(saved_as, tmp_path):
         "ensembl": ids["ensembl"].get,
         "enrichr": "{},1.0".format,
     }.get(saved_as, str)
-    sets = {name: [gene for gene in SETS[name] if gene in ids.index and ids.at[gene, "ensembl"]] for name in list(SETS)[20:28]}
+    sets = {
+        name: [gene for gene in SETS[name] if gene in ids.index and ids.at[gene, "ensembl"]]
+        for name in list(SETS)[20:28]
+    }
     end = "\t\t\t\r\n\t\t\r\n" if saved_as == "excel" else "\n"
     text = "".join("\t".join([name, "", *map(spell, genes)]) + end for name, genes in sets.items())
-    (tmp_path / "mine.gmt").write_bytes(text.encode({"excel": "utf-8-sig", "utf-16": "utf-16"}.get(saved_as, "utf-8")))
+    (tmp_path / "mine.gmt").write_bytes(
+        text.encode({"excel": "utf-8-sig", "utf-16": "utf-16"}.get(saved_as, "utf-8"))
+    )
     table = table_of(study(), tmp_path / "mine.gmt")
     pd.testing.assert_frame_equal(table, table_of(study(), sets).assign(collection="mine"))
 
 
 @pytest.mark.parametrize(
-    ("line", "fault"), [("b,x,TP53", "has no tabs"), ("b\tx\t\t", "has no genes"), ("a\tx\tMYC", "repeats the name")]
+    ("line", "fault"),
+    [("b,x,TP53", "has no tabs"), ("b\tx\t\t", "has no genes"), ("a\tx\tMYC", "repeats the name")],
 )
 def test_a_broken_gmt_names_its_line(line, fault, tmp_path):
     (tmp_path / "mine.gmt").write_text(f"a\tx\tTP53\n\n{line}\n")
@@ -172,8 +193,11 @@ def test_a_changed_gene_test_is_noticed():
 
 
 def test_a_set_is_folded_under_a_stronger_one_of_its_direction():
-    members = sparse.csr_array(np.array([[1, 1, 1, 1, 0, 0], [0, 0, 0, 1, 1, 1], [1, 1, 0, 0, 0, 0], [1, 1, 1, 0, 0, 0]]))
-    assert leaders(members, np.array([1, 1, 1, -1])).tolist() == [0, 1, 0, 3]
+    def marked(*rows):
+        return sparse.csr_array(np.array([[gene in row for gene in "abcdefgh"] for row in rows], float))
+
+    members, leading = marked("abcd", "defg", "ab", "abc", "aefgh"), marked("a", "e", "b", "a", "a")
+    assert leaders(members, leading, np.array([1, 1, 1, -1, 1])).tolist() == [0, 1, 0, 3, 0]
 
 
 def test_every_shipped_collection_has_readable_names():

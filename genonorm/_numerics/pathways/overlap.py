@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-_HEAVY = 0.5  # of the smaller set's genes
+_OF_GENES, _OF_LEADING = 0.5, 0.75
 
 
 def leading_genes(members: sparse.csr_array, z: np.ndarray, means: np.ndarray, most: int) -> list[np.ndarray]:
@@ -19,14 +19,16 @@ def leading_genes(members: sparse.csr_array, z: np.ndarray, means: np.ndarray, m
     return leading
 
 
-def leaders(members: sparse.csr_array, signs: np.ndarray) -> np.ndarray:
-    """For sets in order of strength, the first that has each one's sign and overlaps it heavily, or itself."""
-    sizes, leader = members.sum(axis=1), np.full(members.shape[0], -1)
-    by_gene = members.T.tocsr()
+def leaders(members: sparse.csr_array, leading: sparse.csr_array, signs: np.ndarray) -> np.ndarray:
+    """For sets in order, the first that has each one's sign and most of its genes or leading genes, or itself."""
+    leader = np.full(len(signs), -1)
+    shares = [
+        (part.T.tocsr(), least * part.sum(axis=1).clip(1))
+        for part, least in ((members, _OF_GENES), (leading, _OF_LEADING))
+    ]
     for at, (start, end) in enumerate(pairwise(members.indptr)):
         if leader[at] < 0:
-            shared = np.bincount(by_gene[members.indices[start:end]].indices, minlength=len(sizes))
-            leader[
-                (leader < 0) & (signs == signs[at]) & (shared >= _HEAVY * np.minimum(sizes, sizes[at]))
-            ] = at
+            for by_gene, needed in shares:
+                shared = np.bincount(by_gene[members.indices[start:end]].indices, minlength=len(signs))
+                leader[(leader < 0) & (signs == signs[at]) & (shared >= needed)] = at
     return leader

@@ -114,13 +114,19 @@ class Pathways:
 
     @cached_property
     def _rankings(self) -> dict[str, np.ndarray]:
-        return {step: gene_scores(self.gene_table, step, self.genes)[0] for step in ENDINGS if step in self.gene_table.steps}
+        return {
+            step: gene_scores(self.gene_table, step, self.genes)[0]
+            for step in ENDINGS
+            if step in self.gene_table.steps
+        }
 
     def sample_scores(self, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
         """Sets by these samples: the mean of the set's genes, each standardised over the samples."""
         members = self.members[self.stored.index.get_indexer(pd.Index(names))]
         used = np.unique(members.indices)
-        values = as_floats(stored_values(self.adata, self.gene_table.record.get("layer"))[:, self.genes[used]])
+        values = as_floats(
+            stored_values(self.adata, self.gene_table.record.get("layer"))[:, self.genes[used]]
+        )
         frame = pd.DataFrame(np.asarray(values)[rows], dtype=float)
         standardized = ((frame - frame.mean()) / frame.std()).fillna(0.0).to_numpy()
         return members[:, used] @ standardized.T / members.sum(axis=1)[:, None]
@@ -135,16 +141,37 @@ class Pathways:
             f"No set named {name!r} was tested.", "There are {names}.", names=examples(self.stored.index, 3)
         )
 
+    def named(self, leading: str) -> list[int]:
+        """The positions in `genes` of a row's leading genes."""
+        return [self._places[symbol] for symbol in leading.split(", ") if symbol in self._places]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {symbol: place for place, symbol in enumerate(self.record["symbols"])}
+
+    def _marked(self, leading: pd.Series) -> sparse.csr_array:
+        places = leading.reset_index(drop=True).map(self.named).explode().dropna().astype(int)
+        return sparse.csr_array(
+            (np.ones(len(places)), (places.index, places)), (len(leading), len(self._places))
+        )
+
     def table(self, fdr: float) -> pd.DataFrame:
         """Strongest first, with what is listed at this FDR and the leader under which each set is folded."""
         if not 0 < fdr <= 1:
             raise InputError(f"fdr={fdr!r} must lie between 0 and 1.")
-        order = np.lexsort((self.stored["pvalue"], self.stored["qvalue"]))
-        table = self.stored.iloc[order].rename_axis("set")
+        table = self.stored.rename_axis("set")
         listed = (table["qvalue"] <= fdr).to_numpy()
-        beyond = (table["qvalue_factors"] <= fdr) & (table["score_factors"] * table["score"] > 0)
+        beyond = listed & (table["qvalue_factors"] <= fdr) & (table["score_factors"] * table["score"] > 0)
+        # Among listed sets, the smallest p is often that of the quietest genes rather than of the largest shift.
+        shift = listed * table["score"].abs() * np.sqrt(table["size"])
+        order = np.lexsort((table["pvalue"], table["qvalue"], -shift, ~beyond))
+        table, listed, beyond = table.iloc[order], listed[order], beyond.to_numpy()[order]
         top = max(np.count_nonzero(listed), min(_FOLDED, len(table)))
-        under = leaders(self.members[order[:top]], np.sign(table["score"].to_numpy()[:top]))
+        under = leaders(
+            self.members[order[:top]],
+            self._marked(table["leading"].head(top)),
+            np.sign(table["score"].to_numpy()[:top]),
+        )
         leader = np.full(len(table), "", object)
         leader[:top] = np.where(under == np.arange(top), "", table.index[under])
         evidence = np.where(listed, np.where(beyond, BEYOND_FACTORS, DIFFERS), "")
