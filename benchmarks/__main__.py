@@ -34,6 +34,7 @@ GROUPS = {
         *_in("transfer", "dropped_genes", "checks", "learned_for_transfer"),
     ),
     "pathways": _in("pathways", "null", "planted", "known"),
+    "values": (*_in("forms", "table", "lossy", "real_matrices"), *_in("steady", "errors", "speed")),
     "quality": _in("quality", "untouched", "planted", "small_studies"),
 }
 

@@ -165,7 +165,7 @@ def _spread_follows_level(seen: Evidence, skew: float) -> bool:
     order = seen.means.argsort()
     middle, top = order[len(order) // 2 : len(order) * 3 // 4], order[len(order) * 9 // 10 :]
     means, sds = (np.array([np.median(of[middle]), np.median(of[top])]) for of in (seen.means, seen.sds))
-    if means[0] <= 0 or sds[0] <= 0 or means[1] < 1.5 * means[0]:
+    if seen.at(0.99) < 8 * seen.at(0.01) or means[0] <= 0 or sds[0] <= 0 or means[1] < 1.5 * means[0]:
         return False
     # Arrays' faint genes are background, whose logs vary least. But bright logs never vary by a tenth of themselves.
     return bool(sds[1] / sds[0] > (means[1] / means[0]) ** 0.7 and (sds[1] > 0.1 * means[1] or skew > 5))
@@ -215,7 +215,10 @@ def _is_clipped(seen: Evidence) -> bool:
     """Counts that are often 0 are often 1 or 2 as well. Intensities that were raised to a floor are not."""
     pile = seen.count(floor := seen.at(0), floor)
     near = seen.count(floor, floor + 2) - pile
-    return pile > 0.05 * seen.pooled.size and near < (0.2 if _faint_noise(seen) > 5 else 0.03) * pile
+    if floor > 0:
+        return pile > 0.05 * seen.pooled.size and near < 0.2 * pile
+    is_flat = near < 2 * seen.count(10.01, 12)
+    return pile > 0.05 * seen.pooled.size and near < 0.05 * pile and is_flat and _faint_noise(seen) > 5
 
 
 def _whole_share(values: np.ndarray) -> float:

@@ -11,6 +11,7 @@ from .quality.robust import row_quantiles
 _FITTED_VALUES, _FITTED_GENES = 4_000_000, 2_000  # the most, unless that leaves fewer genes than this
 _VALUES_PER_BLOCK = 200_000
 _ROUNDS = 8
+_PATTERNS, _PATTERN_WEIGHT = 2, 4
 _FEWEST_GENES, _FEWEST_FOR_A_CURVE = 10, 200
 _UNSUPPORTED = 0.002  # of the weight, at each end of the levels: there the curves are flat
 _NEGLIGIBLE = 0.135  # of a typical gene's sd: RMA leaves about half as much between the arrays' means
@@ -124,14 +125,17 @@ def _curves(some: np.ndarray, levels: np.ndarray, chosen: np.ndarray, *, has_lev
     ends = np.quantile(own, (0.005, 0.995))
     excess -= excess.mean(axis=0)
     squares = np.einsum("ij,ij->j", excess, excess)
+    patterns = _patterns(excess, variances)
+    along, shared = patterns.T @ excess, np.zeros(len(chosen))
     for _ in range(_ROUNDS):
-        weights = _weights(variances)
+        weights = _weights(variances + _PATTERN_WEIGHT * shared)
         basis = _powers(levels, _supported(own, weights, ends), n_powers)
         used = basis[:, chosen]
         coefficients = excess @ (used * weights).T @ np.linalg.pinv((used * weights) @ used.T)
         # The residuals' variance, without forming them.
         explained = used * (2 * coefficients.T @ excess - coefficients.T @ coefficients @ used)
         variances = np.maximum(squares - explained.sum(axis=0), 0) / len(excess)
+        shared = np.sum((along - patterns.T @ coefficients @ used) ** 2, axis=0) / len(excess)
     size = np.sqrt(np.mean(used * (coefficients.T @ coefficients @ used)) * n_powers / len(excess))
     return Curves(coefficients, basis) if size > _NEGLIGIBLE * noise else None
 
@@ -143,6 +147,18 @@ def _agree(some: np.ndarray, means: np.ndarray, noise: float, *, has_levels: boo
     quartiles = row_quantiles(some, [0.25, 0.5, 0.75]).T
     allowed = max(_RMA_LEAVES, 2 / np.sqrt(some.shape[1])) * np.nanmedian(quartiles[2] - quartiles[0])
     return bool(not has_levels or np.nanstd(quartiles, axis=1).mean() <= allowed)
+
+
+def _patterns(excess: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """The main ways in which genes vary together, beyond each sample's shift, by subspace iteration.
+
+    A response no larger than a gene's noise hardly shows in its variance, but does along these.
+    """
+    scaled = (excess - excess.mean(axis=1, keepdims=True)) / np.sqrt(variances + np.quantile(variances, 0.1) + 1e-12)
+    patterns = scaled[:, np.argsort(-variances, kind="stable")[:_PATTERNS]]
+    for _ in range(_ROUNDS):
+        patterns = np.linalg.qr(scaled @ (scaled.T @ patterns))[0]
+    return patterns
 
 
 def _weights(variances: np.ndarray) -> np.ndarray:
