@@ -11,7 +11,7 @@ from .quality.robust import row_quantiles
 _FITTED_VALUES, _FITTED_GENES = 4_000_000, 2_000  # the most, unless that leaves fewer genes than this
 _VALUES_PER_BLOCK = 200_000
 _ROUNDS = 8
-_PATTERNS, _PATTERN_WEIGHT = 2, 4
+_PATTERNS, _PATTERN_WEIGHT = 4, 8
 _FEWEST_GENES, _FEWEST_FOR_A_CURVE = 10, 200
 _UNSUPPORTED = 0.002  # of the weight, at each end of the levels: there the curves are flat
 _NEGLIGIBLE = 0.135  # of a typical gene's sd: RMA leaves about half as much between the arrays' means
@@ -154,7 +154,9 @@ def _patterns(excess: np.ndarray, variances: np.ndarray) -> np.ndarray:
 
     A response no larger than a gene's noise hardly shows in its variance, but does along these.
     """
-    scaled = (excess - excess.mean(axis=1, keepdims=True)) / np.sqrt(variances + np.quantile(variances, 0.1) + 1e-12)
+    scaled = (excess - excess.mean(axis=1, keepdims=True)) / np.sqrt(
+        variances + np.quantile(variances, 0.1) + 1e-12
+    )
     patterns = scaled[:, np.argsort(-variances, kind="stable")[:_PATTERNS]]
     for _ in range(_ROUNDS):
         patterns = np.linalg.qr(scaled @ (scaled.T @ patterns))[0]
