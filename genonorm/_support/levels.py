@@ -17,7 +17,10 @@ def level_name(value: object) -> str:
 
 
 def level_names(values: pd.Series) -> np.ndarray:
-    return np.array([level_name(value) for value in values.astype(object)], dtype=object)
+    if values.dtype == object:  # in which True and 1 would count as one value
+        return np.array([level_name(value) for value in values], dtype=object)
+    codes, distinct = values.factorize()
+    return np.array([*map(level_name, distinct.astype(object)), ""], dtype=object)[codes]
 
 
 def fold_case(name: object) -> str:

@@ -4,7 +4,7 @@ Only the variances and log det B depend on the factorisation being current. Each
 cost of a product with a vector, and says how far it doubts its variances, as a share of 1 + v.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -58,16 +58,38 @@ class DenseAnchor:
         return self._cross[1] - explained, np.square(covariances, out=covariances)
 
 
+@dataclass(frozen=True)
+class StackedWhitening:
+    """R x stacks the weighted residuals of x's ridge fit on F above that fit's coefficients."""
+
+    sqrt_tau: np.ndarray
+    axes: np.ndarray  # F, turned and scaled so that the posterior covariance is their Gram matrix
+    growth: np.ndarray
+
+    def whiten(self, matrix: np.ndarray) -> np.ndarray:
+        rows = np.ascontiguousarray(matrix.T, self.axes.dtype)
+        along = (rows * self.sqrt_tau**2) @ self.axes
+        parts = self.sqrt_tau * (rows - along @ self.axes.T), along / np.sqrt(self.growth)
+        return np.hstack(parts, dtype=self.axes.dtype).T
+
+    def adjoint(self, vector: np.ndarray) -> np.ndarray:
+        """Only of a sum of whitened vectors. It then needs no product with F."""
+        return self.sqrt_tau * vector[..., : len(self.sqrt_tau)]
+
+
 class LowRankAnchor:
     """Keeps the axes on which F'TF is diagonal, and follows only the precision along each of them."""
 
     def __init__(self, covariance: LowRank, precision: np.ndarray, dtype: type, cross: Cross | None) -> None:
         self.precision, self._cross = precision, cross
-        self._axes, self._growth = covariance.axes(precision)
-        whitening, self._variances, _ = covariance.factorize_on(precision, self._axes, self._growth)
-        self.whitening = replace(whitening, basis=whitening.basis.astype(dtype, copy=False))
+        turned = LowRank(covariance.factor.astype(dtype, copy=False)).axes(precision.astype(dtype))
+        self._growth = turned[1].astype(float)
+        self._axes = np.multiply(turned[0], turned[1] ** -0.5, order="F")  # long columns make quick products
+        self.whitening = StackedWhitening(np.sqrt(precision).astype(dtype), self._axes, self._growth)
+        marginal = np.einsum("ij,ij->i", self._axes, self._axes).astype(float)  # the posterior variances
+        self._variances = marginal / (1 - precision * marginal)
         self._gain = (1 + self._variances * precision) ** 2
-        axes = np.multiply(self._axes, self._growth**-0.5, dtype=np.float32)
+        axes = self._axes.astype(np.float32, copy=False)
         self._squares = np.square(axes)
         # A cavity leaves out its own site, whose effect lies partly along the axes and partly between them.
         self._along = np.einsum("ij,ij->i", self._squares, self._squares)
@@ -98,9 +120,11 @@ class LowRankAnchor:
     def _new(self) -> tuple[np.ndarray, np.ndarray]:
         assert self._cross is not None
         values = self._growth - 1
-        kept = values > 1e-9 * self._growth.max(initial=1)  # the other axes only repeat these
-        axes = self._cross[0] @ (self.precision[:, None] * self._axes) / np.where(kept, values, np.inf)
-        squares = axes**2 / self._growth
+        kept = values > max(1e-9, 10 * np.finfo(self._axes.dtype).eps) * self._growth.max(
+            initial=1
+        )  # the other axes only repeat these
+        weighted = self.precision.astype(self._axes.dtype)[:, None] * self._axes
+        squares = (self._cross[0] @ weighted / np.where(kept, values, np.inf)) ** 2
         return self._cross[1] - squares @ values, squares.astype(np.float32)
 
 

@@ -5,6 +5,7 @@ With T = diag(tau), B = I + T^.5 K T^.5 and P = T^.5 B^-1 T^.5, a whitening is a
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 import psutil
@@ -78,7 +79,12 @@ class UpdatedWhitening:
         return self.before.adjoint(vector - (vector @ self.basis) @ self.basis.T).astype(float, copy=False)
 
 
-Whitening = DenseWhitening | LowRankWhitening | UpdatedWhitening
+class Whitening(Protocol):
+    def whiten(self, matrix: np.ndarray) -> np.ndarray: ...
+
+    def adjoint(self, vector: np.ndarray) -> np.ndarray: ...
+
+
 Factorization = tuple[Whitening, np.ndarray, float]  # with the cavity variances and log det B / 2
 
 
@@ -184,12 +190,7 @@ class LowRank:
         return np.matmul(self.factor, rotation, out=scaled), 1 + np.maximum(values, 0)
 
     def factorize(self, tau: np.ndarray) -> tuple[LowRankWhitening, np.ndarray, float]:
-        return self.factorize_on(tau, *self.axes(tau))
-
-    @staticmethod
-    def factorize_on(
-        tau: np.ndarray, axes: np.ndarray, growth: np.ndarray
-    ) -> tuple[LowRankWhitening, np.ndarray, float]:
+        axes, growth = self.axes(tau)
         basis = np.square(axes)
         marginal = basis @ (1 / growth)  # the posterior variances
         np.divide(axes, np.sqrt(growth + np.sqrt(growth)), out=basis)
