@@ -85,7 +85,7 @@ def plan_comparisons(
     table, sides = obs[labels].iloc[rows], (as_classes(positive), as_classes(negative))
     if len(labels) == 2:
         plan = _of_crossed(table, *sides, numbers)
-    elif (values := _as_number(table[labels[0]], labels[0] in numbers, any(sides))) is not None:
+    elif (values := as_number(table[labels[0]], labels[0] in numbers, any(sides))) is not None:
         plan = plan_number(Number(name=labels[0], column=labels[0]), np.arange(len(rows)), values, labels)
     else:
         plan = _of_classes(table[labels[0]], *sides)
@@ -100,7 +100,7 @@ def plan_number(outcome: Outcome, rows: np.ndarray, values: np.ndarray, columns:
     return Plan(rows, np.column_stack([np.ones(len(rows)), values - values.mean()]), columns, columns, slope)
 
 
-def _as_number(values: pd.Series, is_named: bool, has_sides: bool) -> np.ndarray | None:
+def as_number(values: pd.Series, is_named: bool, has_sides: bool) -> np.ndarray | None:
     """`None` if the label holds classes."""
     names, name = level_names(values), values.name
     numbers = np.asarray(pd.to_numeric(names, errors="coerce"), float)

@@ -9,10 +9,9 @@ import numpy as np
 
 from .._support.errors import InputError
 from .._support.parallel import spans, thread_map
-from .lapack import add_gram, mirrored
+from .gram import column_blocks, gram
 
 FLOAT32_FROM = 1500  # samples. Their n x n algebra is then most of a run, and single precision halves it
-_VALUES_PER_BLOCK = 120_000
 _VALUES_PER_LAZY_BLOCK = 4_000_000
 _MOST_LOADED_BYTES = 256_000_000
 _MOST_MAGNIFIED = 1000  # how many times the rounding of the blocks a product with the raw values may have
@@ -36,7 +35,7 @@ class Genes:
             values = values.map_blocks(_finite_chunk, meta=np.empty((0, 0), values.dtype)).compute()
         if isinstance(values, np.ndarray):
             values = np.ascontiguousarray(values)
-            parts = thread_map(lambda part: _moments(values[rows, part]), _blocks(len(rows), p))
+            parts = thread_map(lambda part: _moments(values[rows, part]), column_blocks(len(rows), p))
             return cls(values, rows, *np.hstack(list(parts)))
         if values.numblocks[0] > 1 or values.chunksize[1] * n > 4 * _VALUES_PER_LAZY_BLOCK:
             values = values.rechunk((-1, max(1, _VALUES_PER_LAZY_BLOCK // n)))
@@ -112,17 +111,7 @@ class Genes:
     def gram(self) -> np.ndarray:
         if self.lazy:
             return self._reduce(_gram, None, [self], total=True)
-        n, blocks = len(self.rows), _blocks(len(self.rows), len(self.means))
-
-        def of_share(share: slice) -> np.ndarray:
-            total: np.ndarray = np.zeros((n, n), self.dtype)
-            for part in blocks[share]:
-                add_gram(total, self._block(part))
-            return total
-
-        # The shares do not depend on the number of threads, so neither does the rounding.
-        edges = np.unique(np.linspace(0, len(blocks), 1 + 4 * (1 + len(blocks) // 32)).astype(int))
-        return mirrored(_sum(thread_map(of_share, list(map(slice, edges[:-1], edges[1:])))))
+        return gram(self._block, len(self.rows), len(self.means), self.dtype)
 
     def squared_norms(self) -> np.ndarray:
         """Of the samples."""
@@ -146,15 +135,11 @@ class Genes:
         def on_block(part: slice) -> np.ndarray:
             return function(argument, *(genes._block(part) for genes in sets))
 
-        results = thread_map(on_block, _blocks(len(self.rows), len(self.means)))
+        results = thread_map(on_block, column_blocks(len(self.rows), len(self.means)))
         return _sum(results) if total else np.concatenate(list(results), axis=-1, dtype=np.float64)
 
     def _block(self, part: slice) -> np.ndarray:
         return _standardized(self.values[self.rows, part], self.means[part], self.scales[part], self.dtype)
-
-
-def _blocks(n: int, p: int) -> list[slice]:
-    return spans(p, max(512, _VALUES_PER_BLOCK // max(1, n)))
 
 
 def _reduce_lazily(

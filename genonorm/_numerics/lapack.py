@@ -1,7 +1,7 @@
 """SciPy's BLAS and LAPACK routines, called without the GIL so that folds can run side by side.
 
 SciPy's own Python wrappers hold it. Arrays here are C-ordered, which LAPACK sees as their transposes, and all
-those of one call are float64 or all float32.
+those of one call are float64 or all float32. benchmarks/hand_written.py shows what each routine buys.
 """
 
 import ctypes
@@ -59,13 +59,6 @@ def _operand(square: np.ndarray, other: np.ndarray) -> np.ndarray:
     return np.array(other, square.dtype, order="C")
 
 
-def cholesky(matrix: np.ndarray) -> np.ndarray:
-    """L in the lower triangle, with L L' = matrix, which is overwritten. The upper triangle is left as it was."""
-    lower = _packed(matrix)
-    _lapack("potrf", lower, b"U", len(lower), lower, _stride(lower))
-    return lower
-
-
 def _stride(block: np.ndarray) -> int:
     return max(1, block.shape[1], block.strides[0] // block.itemsize)
 
@@ -76,14 +69,6 @@ def _multiply(
     """Overwrite `block` with its product with a triangle. To LAPACK, side R puts the triangle first."""
     operands = lower, _stride(lower), block, _stride(block)
     _call("blas", "trmm", block, side, b"U", turn, b"N", block.shape[1], len(block), scale, *operands)
-
-
-def cholesky_solve(lower: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    """(L L')^-1 vector."""
-    lower = _packed(lower)
-    out, n = _operand(lower, vector), len(lower)
-    _lapack("potrs", lower, b"U", n, 1, lower, n, out, n)
-    return out
 
 
 def inverse_factor(matrix: np.ndarray) -> np.ndarray:

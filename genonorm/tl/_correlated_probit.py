@@ -21,7 +21,7 @@ from .._store.results.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store
 from .._store.results.kinships import DEFAULT_KEY, selector_recipes, sources_read
 from .._store.results.selectors import STEP, read_training
 from .._store.samples.design import ObsDesign, read_design
-from .._store.samples.labels import label_column, training_rows
+from .._store.samples.labels import training_rows
 from .._store.samples.phenotypes import users_column
 from .._store.values.layers import check_key, store
 from .._store.values.lineage import read_prepared
@@ -45,7 +45,6 @@ from ._selector_advice import (
 )
 
 _MANY_SAMPLES = 4000
-_MOST_CLASSES = 6
 
 
 def correlated_probit(
@@ -89,8 +88,7 @@ def correlated_probit(
     positive
         The class of the cases. Needed unless the column is boolean, 0/1 or -1/+1.
     numeric
-        Whether the label is a number. `None` takes a numeric column with more than two values for one, unless
-        they are up to six whole numbers.
+        Whether the label is a number. `None` decides as :func:`differential` does: a few whole numbers are classes.
     ranks
         Whether to test a number by its ranks. `None` does so, and says so, if it is skewed or has outliers.
     kinship
@@ -144,8 +142,6 @@ def correlated_probit(
     """
     matrix = read_prepared(adata, layer)
     check_key(adata, key_added, slot="varm")
-    if numeric is None:
-        numeric = positive is None and _is_number(adata.obs[label_column(adata, label)])
     design = read_design(adata, label, positive, covariates, paired, groups, train=train, numeric=numeric)
     keys = as_names(kinship)
     _check_kinships(keys, key_added, lambda1)
@@ -159,7 +155,7 @@ def correlated_probit(
         cv=cv,
     ).set_params(rng=as_seed(rng))
     settings, recipes = settings_of(model), selector_recipes(adata, keys, layer)
-    if numeric:
+    if design.is_number:
         settings, predictor = replace(settings, linear_weights=WEIGHTS, continuous_weights=True), False
         if ranks := _by_ranks(design, ranks):
             design = ranked(design)
@@ -188,13 +184,6 @@ def correlated_probit(
     if default is not None:
         store(adata if out is None else out, "obsp", DEFAULT_KEY, *default, copy=False)
     return out
-
-
-def _is_number(values: pd.Series) -> bool:
-    if not pd.api.types.is_numeric_dtype(values):
-        return False
-    distinct = values.dropna().unique().astype(float)
-    return len(distinct) > (_MOST_CLASSES if (distinct == distinct.round()).all() else 2)
 
 
 def _by_ranks(design: ObsDesign, ranks: bool | None) -> bool:

@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from .._numerics.mixed.posterior.effects import own_effects
 from .._store.results.gene_tables import read_gene_table
-from .._store.results.selectors import fitted_genes, stored_null
+from .._store.results.selectors import fitted_genes, stored_training, tested_problem
 from .._store.results.signals import POSTERIOR, signal_entries
 from .._store.values.layers import store
 from .._support.errors import DataWarning
@@ -54,12 +54,14 @@ def posterior(
     """
     if max_signals is not None:
         require_count("max_signals", max_signals)
-    fitted = stored_null(adata, key)
-    table, positions = read_gene_table(adata, key).frame, fitted.positions
+    fitted = stored_training(adata, key)
+    record, table, positions = (
+        fitted.record,
+        read_gene_table(adata, key, checked=True).frame,
+        fitted.positions,
+    )
     with serial_blas():
-        found = own_effects(
-            fitted.problem, fitted.cohort.genes, table["z"].to_numpy()[positions], max_signals
-        )
+        found = own_effects(*tested_problem(fitted, key), table["z"].to_numpy()[positions], max_signals)
     if not found.converged:
         warn(DataWarning("The posterior has not converged, so its probabilities may be off."))
     if found.cut_at:
@@ -76,14 +78,10 @@ def posterior(
     pip[positions] = found.pip
     for number, signal in reversed(list(enumerate(found.signals, 1))):
         numbers[positions[signal.genes]] = number
-    unit = found.noise_sd if "numbers" in fitted.record else fitted.coef_scale
-    signals = signal_entries(found.signals, pd.Index(fitted_genes(fitted.record)), unit)
+    lambda0 = record["params"].get("lambda0") or record["model"]["params"]["lambda0"]
+    unit = found.noise_sd if "numbers" in record else np.sqrt(lambda0)  # the scale of the table's coef
+    signals = signal_entries(found.signals, pd.Index(fitted_genes(record)), unit)
     entry = plain({"max_signals": max_signals, "converged": found.converged, "signals": signals})
     return store(
-        adata,
-        "varm",
-        key,
-        table.assign(pip=pip, signal=numbers),
-        fitted.record | {POSTERIOR: entry},
-        copy=copy,
+        adata, "varm", key, table.assign(pip=pip, signal=numbers), record | {POSTERIOR: entry}, copy=copy
     )

@@ -50,10 +50,6 @@ def test_triangular_routines(n, dtype, tolerance, monkeypatch):
     root = lapack.inverse_factor(matrix.copy())
     pairs = [
         (lapack.symmetric_times(matrix, other[:, 0]), expected @ other[:, 0]),
-        (
-            lapack.cholesky_solve(lapack.cholesky(matrix.copy()), other[:, 0]),
-            inverse.T @ inverse @ other[:, 0],
-        ),
         (lapack.mirrored(matrix), expected),
         (root, inverse),
         (lapack.lower_gram(root), np.tril(inverse.T @ inverse)),

@@ -12,8 +12,9 @@ from sklearn.model_selection import LeaveOneGroupOut, StratifiedKFold
 
 import genonorm as gn
 from benchmarks.calibration import paired_study
+from genonorm._numerics.mixed.ep.propagation import propagate
 from genonorm._numerics.mixed.ep.score_test import dispersion, left_out_margins
-from genonorm._store.results.selectors import stored_null
+from genonorm._store.results import selectors
 from genonorm.errors import DataWarning, StaleResultError, StaleResultWarning
 from tests.cohorts import confounded, refused, through_file, through_h5ad
 
@@ -22,6 +23,11 @@ KEY = "correlated_probit"
 
 def result(adata, **options):
     return gn.tl.correlated_probit(adata, copy=True, **{"predictor": False} | options)
+
+
+def stored_null(adata, key):
+    problem, genes = selectors.tested_problem(selectors.stored_training(adata, key), key)
+    return problem, propagate(problem), genes
 
 
 def scores(adata, **options):
@@ -133,8 +139,8 @@ def test_covariates_that_separate_by_their_number_give_the_partial_correlation()
 def test_dispersion_and_left_out_margins_equal_their_definitions():
     adata = confounded(40, 150)
     adata.obs["x"] = np.random.default_rng(0).normal(size=40)
-    stored = stored_null(result(adata, covariates=["age", "x"], lambda1=1, structure=False), KEY)
-    problem, null, design = stored.problem, stored.null, stored.cohort.design
+    problem, null, _ = stored_null(result(adata, covariates=["age", "x"], lambda1=1, structure=False), KEY)
+    design = problem.design
     sites, kernel = problem.sites(null.cavity), problem.covariance.matrix
     total = kernel + np.diag(1 / sites.precision)
 
@@ -164,10 +170,10 @@ def test_the_tests_alone_equal_the_full_fit_and_give_their_null_model_back(optio
         result(adata, predictor=True, alpha=0.5, **options),
     )
     pd.testing.assert_frame_equal(alone.varm[KEY], full.varm[KEY].assign(coef=np.nan), check_index_type=False)
-    stored = stored_null(alone[::-1, ::-1].copy(), KEY)
-    genes = stored.cohort.genes.columns(np.arange(200))
-    variances = dispersion(stored.problem, stored.null) * stored.null.projection.variances(genes)
-    np.testing.assert_allclose(stored.null.dual @ genes / np.sqrt(variances), full.varm[KEY]["z"], atol=1e-6)
+    problem, null, genes = stored_null(alone[::-1, ::-1].copy(), KEY)
+    genes = genes.columns(np.arange(200))
+    variances = dispersion(problem, null) * null.projection.variances(genes)
+    np.testing.assert_allclose(null.dual @ genes / np.sqrt(variances), full.varm[KEY]["z"], atol=1e-6)
     for read in (lambda: gn.get.model(alone, KEY), lambda: gn.tl.stability_selection(alone)):
         with refused(alone, "predictor=True"):
             read()

@@ -1,4 +1,4 @@
-"""A radix argsort of rows, whose speed does not depend on NumPy's choice of vector instructions.
+"""A radix argsort of rows, about three times as fast as NumPy's: see benchmarks/hand_written.py.
 
 The kernels allocate nothing, call nothing and use no builtins: each of those would multiply their compile time.
 """
@@ -13,7 +13,7 @@ from ..._support.parallel import spans
 _BITS = 11
 _BUCKETS = 1 << _BITS
 _MASK = np.uint32(_BUCKETS - 1)
-_LONG_ROW = 1 << 16
+_LONGEST_ROW = 1 << (32 - _BITS)  # a place and a digit share 32 bits
 _MOVES_PER_VALUE = 4
 _VALUES_PER_SORT = 200_000  # fewer would have the threads wait on each other for the GIL
 
@@ -29,30 +29,15 @@ def sorted_runs(block: np.ndarray) -> Iterator[tuple[slice, np.ndarray, np.ndarr
     for rows in spans(n, step):
         some = np.ascontiguousarray(block[rows])
         ordered, settled = values[: len(some)], np.empty(len(some), np.bool_)
-        order, counts = _rough_order(some, *places[:, : len(some)])
+        (keys, order, spare), counts = places[:, : len(some)], np.empty(len(some), np.int64)
+        # By the leading bits of each row's range alone, which leaves few collisions for insertion to mend.
+        _make_keys(some, keys.view(np.float32), keys.view(np.int32), counts, _BUCKETS**2 - 1)
+        _sort_by_two_digits(keys, spare, order, *np.zeros((2, len(some), _BUCKETS), np.uint32))
         _settle(some, order, ordered, settled)
-        for row in np.flatnonzero(~settled):  # its keys collide so often that insertion would take O(p^2)
+        for row in np.flatnonzero(~settled | (p > _LONGEST_ROW)):  # insertion would take O(p^2)
             order[row] = np.argsort(some[row])
             ordered[row] = some[row, order[row]]
         yield rows, order, ordered, counts
-
-
-def _rough_order(
-    block: np.ndarray, keys: np.ndarray, order: np.ndarray, spare: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """By the leading bits of each row's range alone: two passes leave few collisions in a short row."""
-    passes, counts = 2 if block.shape[1] < _LONG_ROW else 3, np.empty(len(block), np.int64)
-    top = min(1 << (passes * _BITS), 1 << 31) - 1
-    _make_keys(block, keys.view(np.float32), keys.view(np.int32), counts, top)
-    starts = np.zeros((passes, len(block), _BUCKETS), np.uint32)
-    if passes == 2:
-        _sort_by_two_digits(keys, spare, order, starts[0], starts[1])
-        return order, counts
-    _count_digits(keys, starts)
-    for digit in range(passes):
-        order, spare = spare, order
-        _distribute(keys, spare, order, starts[digit], np.uint32(digit * _BITS))
-    return order, counts
 
 
 @compiled
@@ -105,32 +90,6 @@ def _sort_by_two_digits(
             key = packed[j]
             at = high[key & _MASK]
             out[at], high[key & _MASK] = key >> bits, at + one
-
-
-@compiled
-def _count_digits(keys: np.ndarray, counts: np.ndarray) -> None:
-    for i in range(keys.shape[0]):
-        for j in range(keys.shape[1]):
-            key = keys[i, j]
-            counts[0, i, key & _MASK] += np.uint32(1)
-            counts[1, i, (key >> np.uint32(_BITS)) & _MASK] += np.uint32(1)
-            counts[2, i, key >> np.uint32(2 * _BITS)] += np.uint32(1)
-
-
-@compiled
-def _distribute(
-    keys: np.ndarray, places: np.ndarray, out: np.ndarray, starts: np.ndarray, shift: np.uint32
-) -> None:
-    """Reorder the places, stably, by one digit of their keys. The lowest digit starts from 0, 1, 2, ..."""
-    for i in range(keys.shape[0]):
-        total = np.uint32(0)
-        for bucket in range(_BUCKETS):  # from how many have each digit, to where they start
-            starts[i, bucket], total = total, np.uint32(total + starts[i, bucket])
-        for k in range(keys.shape[1]):
-            place = places[i, k] if shift else np.uint32(k)
-            digit = (keys[i, place] >> shift) & _MASK
-            at = starts[i, digit]
-            out[i, at], starts[i, digit] = place, at + np.uint32(1)
 
 
 @compiled

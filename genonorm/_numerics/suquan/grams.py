@@ -1,33 +1,16 @@
-"""A Gram matrix summed over blocks, and a square root of it whose columns are nearly orthogonal."""
+"""A square root of a Gram matrix, whose columns are nearly orthogonal."""
 
 from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from ..._support.parallel import spans, thread_map
+from ..._support.parallel import spans
 
 _LEAST_TO_FACTOR = 500  # samples; with fewer, all the eigenvectors cost little
 _LEADING = 48
 
 ToDual = Callable[[np.ndarray], np.ndarray]
-
-
-def column_spans(n: int, p: int) -> list[slice]:
-    """Blocks that fit the cache if rows are few, and else are wide enough to dwarf the adding of their Grams."""
-    return spans(p, max(256, 150_000 // n, min(n, 2048)))
-
-
-def sum_of_grams(block: Callable[[slice], np.ndarray], parts: list[slice]) -> np.ndarray:
-    def gram(part: slice) -> np.ndarray:
-        values = block(part)
-        return values @ values.T
-
-    grams = thread_map(gram, parts)
-    total = next(grams).astype(np.float64, copy=False)
-    for more in grams:
-        total += more
-    return total
 
 
 def square_root(gram: np.ndarray, dtype: type = np.float64) -> tuple[np.ndarray, ToDual]:

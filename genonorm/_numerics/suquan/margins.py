@@ -34,12 +34,10 @@ class RankOperator:
         margins = np.empty(len(counts))
         thread_each(lambda rows: _dot(doubled[rows], counts[rows], table, coef, margins[rows]), self.tasks)
         if self.incomplete:
-            thread_each(
-                lambda rows: _dot_stretched(doubled[rows], counts[rows], table, coef, margins[rows]),
-                self.tasks,
-            )
-            filled = coef * self.over_samples(target, np.full(len(counts), 1 / len(counts)))
-            margins[self.incomplete] += [filled[self._missing(sample)].sum() for sample in self.incomplete]
+            means = self.over_samples(target, np.full(len(counts), 1 / len(counts)))
+            for rows in row_spans((len(self.incomplete), len(coef))):
+                values = self.ranks[np.array(self.incomplete[rows])].gather_genes(table, slice(0, len(coef)))
+                margins[self.incomplete[rows]] = np.where(np.isnan(values), means, values) @ coef
         return margins
 
     def over_samples(self, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -107,21 +105,6 @@ def _dot(
             total = 0.0
             for j in range(doubled.shape[1]):
                 total += coef[j] * table[doubled[i, j]]
-            out[i] = total
-
-
-@compiled_sums
-def _dot_stretched(
-    doubled: np.ndarray, counts: np.ndarray, table: np.ndarray, coef: np.ndarray, out: np.ndarray
-) -> None:
-    p = len(coef)
-    for i in range(len(out)):
-        if counts[i] < p:
-            ranks, total = doubled[i], 0.0
-            for j in range(p):
-                if ranks[j] != 2 * p - 1:
-                    below, share = between(ranks[j] / 2 * (p - 1) / (counts[i] - 1), p)
-                    total += coef[j] * ((1 - share) * table[2 * below] + share * table[2 * below + 2])
             out[i] = total
 
 

@@ -10,10 +10,9 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import brentq
 
-from ..._support.compilation import compiled_sums
-from ..._support.parallel import spans, thread_map
+from ..._support.parallel import thread_map
+from ..gram import gram
 from ..ranks.ranking import row_spans
-from .grams import column_spans, sum_of_grams
 from .losses import Loss, backtrack
 
 _MAX_MODELS = 100
@@ -63,15 +62,10 @@ class _System:
         self._anchor, self._negligible = anchor, rough * gamma * len(design)
 
     def times(self, vector: np.ndarray) -> np.ndarray:
-        times = np.matmul if self.design.dtype == np.float64 else _times
-        return np.concatenate(list(thread_map(lambda rows: times(self.design[rows], vector), self.tasks)))
+        return np.concatenate(list(thread_map(lambda rows: self.design[rows] @ vector, self.tasks)))
 
     def adjoint(self, vector: np.ndarray) -> np.ndarray:
-        def part(rows: slice) -> np.ndarray:
-            block = self.design[rows]
-            return vector[rows] @ block if block.dtype == np.float64 else _adjoint(block, vector[rows])
-
-        return np.asarray(sum(thread_map(part, self.tasks)))
+        return np.asarray(sum(thread_map(lambda rows: vector[rows] @ self.design[rows], self.tasks)))
 
     def solve(
         self, diagonal: np.ndarray, response: np.ndarray, anchor: np.ndarray, dual: np.ndarray
@@ -79,7 +73,7 @@ class _System:
         """Minimise a'Da / 2 - a'z + |(d0 + C'a)+|^2 / 2 over a that sum to 0. Return a, d, margins and success."""
         if not self.wide:
             root = np.sqrt(diagonal)[:, None]
-            self.gram = sum_of_grams(lambda rows: (self.design[rows] / root[rows]).T, spans(len(root), 1024))
+            self.gram = gram(lambda rows: (self.design[rows] / root[rows]).T, *self.design.shape[::-1])
         unclipped = anchor + self.adjoint(dual)
         for _ in range(_MAX_ACTIVE_SETS):
             active = unclipped > 0
@@ -128,9 +122,8 @@ class _System:
             pooled, lost = self._pooled(chosen)
             if lost < self._negligible:
                 design, columns = pooled, np.arange(pooled.shape[1])
-        return sum_of_grams(
-            lambda part: design.take(columns[part], axis=1).astype(self.gram_type, copy=False),
-            column_spans(len(design), len(columns)),
+        return gram(
+            lambda part: design.take(columns[part], axis=1), len(design), len(columns), self.gram_type
         )
 
     def _pooled(self, chosen: np.ndarray) -> tuple[np.ndarray, float]:
@@ -155,25 +148,3 @@ def _line_minimum(unclipped: np.ndarray, change: np.ndarray, linear: float, quad
         return linear + t * quadratic + change @ np.maximum(unclipped + t * change, 0)
 
     return brentq(derivative, 0, 1, xtol=1e-12) if derivative(0) < 0 < derivative(1) else 1.0
-
-
-@compiled_sums
-def _times(block: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    """A product in float64, whatever the block's type."""
-    out = np.empty(len(block))
-    for i in range(len(block)):
-        total = 0.0
-        for j in range(len(vector)):
-            total += block[i, j] * vector[j]
-        out[i] = total
-    return out
-
-
-@compiled_sums
-def _adjoint(block: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    out = np.zeros(block.shape[1])
-    for i in range(len(block)):
-        weight = vector[i]
-        for j in range(len(out)):
-            out[j] += weight * block[i, j]
-    return out

@@ -13,7 +13,8 @@ import numpy as np
 from ..._support.parallel import serial_blas, spans, thread_each, thread_map
 from ..folds import CV, folds_in_order
 from ..genes import FLOAT32_FROM
-from .grams import column_spans, square_root, sum_of_grams
+from ..gram import column_blocks, gram
+from .grams import square_root
 from .losses import Loss, backtrack
 
 Columns = Callable[[slice], np.ndarray]  # a new float64 array of some genes, NaN where missing
@@ -63,7 +64,7 @@ def fit_ridge(
     def weights(genes: slice) -> np.ndarray:
         return dual @ (centred(genes) if gaps[genes].any() else columns(genes))
 
-    blocks = spans(n_genes, max(256, 150_000 // n))
+    blocks = column_blocks(n, n_genes)
     with serial_blas():
         if n > n_genes:
             scores = np.empty((n, n_genes))
@@ -72,11 +73,7 @@ def fit_ridge(
             thread_each(lambda rows: np.copyto(scores[rows], scores[rows] @ axes), spans(n, 256))
         else:
             dtype = np.float32 if n >= FLOAT32_FROM else np.float64
-            gram = sum_of_grams(
-                lambda genes: centred(genes).astype(dtype, copy=False), column_spans(n, n_genes)
-            )
-            scores, to_dual = square_root(gram, dtype)
-            del gram
+            scores, to_dual = square_root(gram(centred, n, n_genes, dtype), dtype)
 
         problem = Scores(scores, np.einsum("ij,ij->j", scores, scores), y, loss)
         if alpha is None:

@@ -8,7 +8,7 @@ from .losses import Loss
 from .margins import RankOperator
 from .nonnegative import nonnegative_ridge
 
-_SMALL = 2_000_000  # values: float32 would save little memory, and its products need kernels compiled
+_SMALL = 2_000_000  # values: float32 would save little memory
 
 
 def svd_step(operator: RankOperator, y: np.ndarray) -> tuple[np.ndarray, bool]:

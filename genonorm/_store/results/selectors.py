@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,14 +9,11 @@ from anndata import AnnData
 
 from ..._design.covariates import read_covariates
 from ..._numerics.genes import Genes
-from ..._numerics.mixed.ep.propagation import Posterior, Problem, propagate
+from ..._numerics.mixed.ep.propagation import Problem
 from ..._numerics.mixed.kinship.kinds import Cross, GroupKinship, Kinship, LinearKinship, RbfKinship
-from ..._numerics.mixed.kinship.weights import Term, make_term
-from ..._numerics.mixed.lasso.refits import Cohort
 from ..._support.errors import InputError, StaleResultError
 from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples
-from ..._support.parallel import serial_blas
 from ...models._base import restore
 from ...models._selector.base import Selector, name_classes, predictor_of, set_training_data, sources_of
 from ...models._selector.design import Design
@@ -163,43 +159,14 @@ def predictor_weights(model: Selector) -> np.ndarray:
     return np.column_stack([model.lambda1_ / model.lambda0, model.structure_weight_])
 
 
-@dataclass(frozen=True)
-class StoredNull:
-    """The null model that a result's genes were tested against."""
-
-    cohort: Cohort
-    terms: list[Term]
-    record: Record
-    rows: np.ndarray
-    positions: np.ndarray
-
-    @cached_property
-    def problem(self) -> Problem:
-        return self.cohort.problem(self.terms)
-
-    @cached_property
-    def null(self) -> Posterior:
-        with serial_blas():
-            return propagate(self.problem)
-
-    @property
-    def coef_scale(self) -> float:
-        """sqrt(lambda0), which takes a weight to the scale of the table's coef."""
-        return float(
-            np.sqrt(self.record["params"].get("lambda0") or self.record["model"]["params"]["lambda0"])
-        )
-
-
-def stored_null(adata: AnnData, key: str) -> StoredNull:
-    stored = stored_training(adata, key)
+def tested_problem(stored: StoredTraining, key: str) -> tuple[Problem, Genes]:
+    """The null model that a result's genes were tested against, and those genes."""
     record, cohort = stored.record, stored.training.for_testing()
     if "model" in record and "pairs" not in record:  # its predictor holds the leading axes
         terms = predictor_of(stored_predictor(record, key)).terms
-        return StoredNull(cohort, terms, record, stored.rows, stored.positions)
-    weights = np.column_stack([record["weights"]["weight"], record["weights"]["structure"]])
-    with serial_blas():
-        terms = [make_term(one, s, u or None) for one, (s, u) in zip(cohort.kinships, weights, strict=True)]
-    return StoredNull(cohort, terms, record, stored.rows, stored.positions)
+    else:
+        terms = cohort.terms(np.column_stack([record["weights"]["weight"], record["weights"]["structure"]]))
+    return cohort.problem(terms), cohort.genes
 
 
 def kernel_pairs(adata: AnnData, model: Selector, layer: str | None) -> list[Cross]:

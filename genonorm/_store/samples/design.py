@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
+from ..._design.comparisons import as_number
 from ..._design.covariates import read_covariates, rows_with_covariates
 from ..._support.errors import DesignError, LabelError
 from ..._support.levels import level_names
@@ -14,8 +14,6 @@ from ..._support.messages import examples, note
 from ..._support.parameters import as_names
 from ...models._selector.design import Design, holds_both
 from .labels import Label, column, label_column, read_groups, read_label, training_rows
-
-_FEWEST_NUMBERS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +44,7 @@ def read_design(
     groups: Any = None,
     *,
     train: Any = None,
-    numeric: bool = False,
+    numeric: bool | None = False,
 ) -> ObsDesign:
     """The checked design of the labelled samples. A sample without a pair or a group is one of its own."""
     names, (phenotype, outcome) = as_names(covariates), _read(adata, label, positive, train, numeric)
@@ -82,28 +80,22 @@ def read_design(
 
 
 def _read(
-    adata: AnnData, label: str | None, positive: Any, train: Any, numeric: bool
+    adata: AnnData, label: str | None, positive: Any, train: Any, numeric: bool | None
 ) -> tuple[Label, np.ndarray]:
+    """The label and its values. That of a number has no classes."""
+    name, rows = label_column(adata, label), training_rows(adata, train)
+    rows = rows[level_names(adata.obs[name])[rows] != ""]
+    values = (
+        None
+        if numeric is False
+        else as_number(adata.obs[name].iloc[rows], bool(numeric), positive is not None)
+    )
+    if values is not None:
+        return Label(name, "", rows, np.empty(0, bool)), values
     if numeric:
-        return _read_number(adata, label_column(adata, label), train)
+        raise LabelError(f"The label {name!r} needs samples with a number, not all the same.")
     phenotype = read_label(adata, label, positive, train)
     return phenotype, phenotype.is_positive
-
-
-def _read_number(adata: AnnData, name: str, train: Any) -> tuple[Label, np.ndarray]:
-    """The samples that have a value, as a label without classes, and their values."""
-    rows = training_rows(adata, train)
-    cells = level_names(adata.obs[name])[rows]
-    rows, cells = rows[cells != ""], cells[cells != ""]
-    values = np.asarray(pd.to_numeric(cells, errors="coerce"), float)
-    if (words := cells[~np.isfinite(values)]).size:
-        raise LabelError(
-            f"The label {name!r} is fitted as a number, but holds {examples(pd.unique(words))}.",
-            "Correct those cells, or leave them empty.",
-        )
-    if len(values) < _FEWEST_NUMBERS or np.ptp(values) == 0:
-        raise LabelError(f"The label {name!r} needs at least three samples with a number, not all the same.")
-    return Label(name, "", rows, np.empty(0, bool)), values
 
 
 def _note_pairs(design: ObsDesign) -> None:

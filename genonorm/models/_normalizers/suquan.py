@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
@@ -21,12 +20,12 @@ from ..._numerics.suquan.margins import RankOperator
 from ..._numerics.suquan.ridge import Ridge, fit_ridge, linear_margins
 from ..._numerics.suquan.target_steps import anchored_step, smooth_step, svd_step
 from ..._support.errors import DataWarning, InputError
-from ..._support.levels import group_codes, level_names
 from ..._support.matrix import Matrix
 from ..._support.messages import progress, require_choice, warn
 from ..._support.parallel import serial_blas
 from ..._support.parameters import Seed, as_seed, require_count, require_number
 from .._base import BinaryClassifier, two_classes
+from .._selector.design import as_codes
 from .quantile import RankNormalizer, resolve_target
 from .ranking import normalized, rank_samples
 
@@ -129,7 +128,7 @@ class Suquan(BinaryClassifier, RankNormalizer):
     def fit(self, X: ArrayLike, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
         """Learn the target and the classifier. Samples of one of the `groups` stay in one fold of `cv`."""
         matrix = self._training_matrix(X)
-        self._fit(matrix, y, None, _codes(groups, matrix.shape[0]))
+        self._fit(matrix, y, None, as_codes("groups", groups, matrix.shape[0]))
         return self
 
     def fit_transform(
@@ -137,7 +136,7 @@ class Suquan(BinaryClassifier, RankNormalizer):
     ) -> np.ndarray:
         """Fit and transform, ranking the samples only once."""
         matrix = self._training_matrix(X)
-        return self._fit_on_some(matrix, y, None, _codes(groups, matrix.shape[0]))
+        return self._fit_on_some(matrix, y, None, as_codes("groups", groups, matrix.shape[0]))
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The classifier's margin for samples that are not yet normalised; positive for ``classes_[1]``."""
@@ -242,30 +241,17 @@ class Suquan(BinaryClassifier, RankNormalizer):
         ridge = classifier()
         return target, ridge, converged and ridge.converged
 
-    def _has_seen(self, matrix: Matrix) -> np.ndarray:
-        """Which of these samples, with the fitted genes, it was fitted on. Lazy ones cannot be ruled out."""
-        if matrix.lazy:
-            return np.ones(matrix.shape[0], bool)
-        return np.isin(fingerprints(matrix.values), self._seen)
-
 
 def has_seen(model: Suquan, matrix: Matrix) -> np.ndarray:
-    return model._has_seen(matrix)
+    """Which of these samples, with the fitted genes, it was fitted on. Lazy ones cannot be ruled out."""
+    if matrix.lazy:
+        return np.ones(matrix.shape[0], bool)
+    return np.isin(fingerprints(matrix.values), model._seen)
 
 
 def gene_means(model: Suquan) -> np.ndarray:
     """Of the training samples, once normalised."""
     return model._means
-
-
-def _codes(groups: Any, n_samples: int) -> np.ndarray | None:
-    if groups is None:
-        return None
-    if np.shape(groups) != (n_samples,):
-        raise InputError(
-            f"groups has shape {np.shape(groups)}, but it needs one value for each of {n_samples:,} samples."
-        )
-    return group_codes(level_names(pd.Series(groups)))
 
 
 def fingerprints(values: np.ndarray) -> np.ndarray:

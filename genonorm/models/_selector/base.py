@@ -17,7 +17,6 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..._numerics.folds import CV
 from ..._numerics.genes import Genes
 from ..._numerics.mixed.kinship.kinds import Cross, Kinship, LinearKinship
 from ..._numerics.mixed.lasso.penalty import path_table
@@ -46,7 +45,6 @@ class Selector(BinaryClassifier, TransformerMixin, Model):
         *("log_evidence_", "converged_", "z_", "z_unadjusted_", "confounding_"),
         *("_path", "_predictor", "_kinships"),
     )
-    cv: CV = 5  # for a pickle that has none
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -138,7 +138,9 @@ def as_codes(name: str, values: Any, n_samples: int) -> np.ndarray | None:
     if values is None:
         return None
     if np.shape(values) != (n_samples,):
-        raise DesignError(f"{name} has shape {np.shape(values)}, but needs {n_samples:,} values.")
+        raise DesignError(
+            f"{name} has shape {np.shape(values)}, but it needs one value for each of {n_samples:,} samples."
+        )
     return group_codes(level_names(pd.Series(unmasked(values))))
 
 

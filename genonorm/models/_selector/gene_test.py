@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr
+from scipy.stats import false_discovery_control
 
 from ..._numerics.mixed.ep.propagation import propagate
 from ..._numerics.mixed.ep.score_test import dispersion, gene_scores
@@ -77,6 +78,6 @@ def pvalues(z: np.ndarray) -> np.ndarray:
 
 def listed(z: np.ndarray, fdr: float) -> np.ndarray:
     """The mask of the genes that Benjamini and Hochberg's rule lists."""
-    ordered = np.sort(pvalues(z[~np.isnan(z)]))
-    passed = ordered[ordered * len(ordered) <= fdr * np.arange(1, len(ordered) + 1)]
-    return pvalues(z) <= passed.max(initial=-1)
+    passed, tested = np.zeros(len(z), bool), ~np.isnan(z)
+    passed[tested] = false_discovery_control(pvalues(z[tested])) <= fdr
+    return passed

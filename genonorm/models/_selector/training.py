@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._numerics.genes import Genes
 from ..._numerics.mixed.kinship.kinds import Kinship, LinearKinship
-from ..._numerics.mixed.kinship.pairs import KinshipWithinPairs, filled_within
+from ..._numerics.mixed.kinship.pairs import filled_within, kinship_within
 from ..._numerics.mixed.lasso.refits import Cohort
 from ..._support.errors import InputError
 from ..._support.matrix import Matrix
@@ -76,11 +76,6 @@ class Training:
         """A probit cannot estimate an effect for each pair. The linear score is the conditional logistic one."""
         if (pairs := self.design.pairs) is None:
             return self.for_prediction()
-        kinships = [
-            KinshipWithinPairs(kinship.genes, kinship, pairs)
-            if isinstance(kinship, LinearKinship)
-            else kinship
-            for kinship in self.kinships
-        ]
+        kinships = [kinship_within(pairs, kinship) for kinship in self.kinships]
         genes = filled_within(pairs, self.genes)
         return Cohort(genes, self.design.y, self.design.matrix, kinships, gaussian=True)

@@ -70,7 +70,7 @@ class LinearKinship:
 class KnownKinship(LinearKinship):
     """A linear kinship whose matrix is at hand."""
 
-    known: Dense
+    known: Covariance
 
     @property
     def covariance(self) -> Covariance:

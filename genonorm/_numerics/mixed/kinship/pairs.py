@@ -1,14 +1,13 @@
 """The genes and their linear kinship, as a comparison within pairs sees them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from ...._support.cached_property import once
 from ...genes import Genes
-from ..ep.covariance import Covariance, Dense, LowRank
-from .kinds import LinearKinship
+from ..ep.covariance import Dense, LowRank
+from .kinds import Kinship, KnownKinship, LinearKinship
 
 
 def within(pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -43,16 +42,10 @@ def _pair_means(pairs: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.asarray((averaging @ values)[pairs])
 
 
-@dataclass(frozen=True)
-class KinshipWithinPairs(LinearKinship):
+def kinship_within(pairs: np.ndarray, kinship: Kinship) -> Kinship:
     """G without the pairs' means, so that its leading axes are not spent on what the pairs already explain."""
-
-    whole: LinearKinship
-    pairs: np.ndarray
-
-    @once
-    def covariance(self) -> Covariance:
-        whole = self.whole.covariance
-        if isinstance(whole, LowRank):
-            return LowRank(within(self.pairs, whole.factor))
-        return Dense(within(self.pairs, within(self.pairs, whole.matrix).T))
+    if not isinstance(kinship, LinearKinship):
+        return kinship
+    if isinstance(whole := kinship.covariance, LowRank):
+        return KnownKinship(kinship.genes, LowRank(within(pairs, whole.factor)))
+    return KnownKinship(kinship.genes, Dense(within(pairs, within(pairs, whole.matrix).T)))

@@ -1,9 +1,9 @@
 """The lasso on a Gram matrix: minimise w'Hw / 2 - l'w + penalty |w|_1."""
 
 import numpy as np
+from scipy.linalg.lapack import dpotrs
 
 from ...._support.compilation import compiled
-from ...lapack import cholesky, cholesky_solve
 
 _SWEEPS_PER_ROUND = 6
 _MAX_ROUNDS = 200
@@ -32,17 +32,17 @@ def _solve_on_signs(gram: np.ndarray, pull: np.ndarray, weights: np.ndarray, pen
         block = gram.take(active, axis=0).take(active, axis=1)
         block.flat[:: len(block) + 1] *= 1 + 1e-10  # duplicate genes make it singular
         values = weights[active]
-        _step_on_signs(cholesky(block), pull[active] - penalty * np.sign(values), values)
+        _step_on_signs(np.linalg.cholesky(block).T, pull[active] - penalty * np.sign(values), values)
         weights[active] = values
 
 
-def _step_on_signs(lower: np.ndarray, pull: np.ndarray, weights: np.ndarray) -> None:
+def _step_on_signs(upper: np.ndarray, pull: np.ndarray, weights: np.ndarray) -> None:
     """Take Newton's step. Where a weight would change sign, stop at 0, hold it there, and go on.
 
     Holding a weight takes one rank from H^-1, so the rest of the step needs no new factorisation.
     """
     size = len(weights)
-    step, removed = cholesky_solve(lower, pull), np.empty((size, size))
+    step, removed = dpotrs(upper, pull)[0], np.empty((size, size))
     for n_held in range(size):
         crossing = np.flatnonzero((weights * step < 0) & (np.abs(step) > np.abs(weights)))
         if not crossing.size:
@@ -52,7 +52,7 @@ def _step_on_signs(lower: np.ndarray, pull: np.ndarray, weights: np.ndarray) -> 
         blocker, share = crossing[shares.argmin()], shares.min()
         weights += share * step
         weights[blocker] = 0.0
-        column = cholesky_solve(lower, np.arange(size) == blocker)
+        column = dpotrs(upper, np.arange(size) == blocker)[0]
         column -= removed[:n_held, blocker] @ removed[:n_held]
         if column[blocker] <= 0:  # lost to rounding
             return
