@@ -17,12 +17,16 @@ from .._store.overlap import refuse_shared_samples
 from .._store.samples.labels import Label, read_groups, read_label
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes
 from .._store.values.expressed_genes import EXPRESSED
-from .._support.errors import ConfoundingWarning, InputError, LabelError
+from .._support.errors import ConfoundingWarning, LabelError
 from .._support.matrix import Matrix
-from .._support.messages import held_warnings, progress, require_choice, warn
+from .._support.messages import held_warnings, progress, warn
 from ..models import CorrelatedProbit, QuantileNormalizer, Signature
 from ..models._signature.base import NORMALIZATIONS
-from ._run import refuse_leak
+from ._methods import named_methods, refuse_leak
+
+_KNOWN = {"signature": Signature(), "selector": CorrelatedProbit()} | {
+    name: Signature(name) for name in NORMALIZATIONS
+}
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,8 @@ def across_studies(
     1   odd  even     3000
     """
     check_studies(studies)
-    estimators = _estimators(methods)
+    chosen = named_methods("signature" if methods is None else methods, _KNOWN, "predict_proba")
+    estimators = {name: _KNOWN[one] if isinstance(one, str) else one for name, one in chosen.items()}
     read = {
         name: _read(name, adata, label, positive, groups, layer_of(layer, name, studies))
         for name, adata in studies.items()
@@ -112,21 +117,6 @@ def across_studies(
     for warning in {str(one): one for one in worth_saying}.values():
         warn(warning)
     return pd.DataFrame(rows)
-
-
-def _estimators(methods: Any) -> dict[str, Any]:
-    if not isinstance(methods, Mapping):
-        names = ["signature"] if methods is None else [methods] if isinstance(methods, str) else list(methods)
-        methods = {str(name): name for name in names}
-    if not methods:
-        raise InputError("No method was given.", "Leave out {methods} for the signature.")
-    known = {"signature": Signature(), "selector": CorrelatedProbit()} | {
-        name: Signature(name) for name in NORMALIZATIONS
-    }
-    for method in methods.values():
-        if not hasattr(method, "predict_proba"):
-            require_choice("methods", method, known)
-    return {name: known[method] if isinstance(method, str) else method for name, method in methods.items()}
 
 
 def _read(

@@ -25,7 +25,7 @@ from .._support.messages import warn
 from .._support.parameters import Seed, as_seed
 from ..models import RMA, QuantileNormalizer, Suquan
 from ._comparison import Comparison
-from ._run import named_methods, refuse_leak, run_comparison
+from ._methods import named_methods, refuse_leak, run_comparison
 from ._splits import Split, make_splits
 
 _SUQUAN = {"suquan": "anchored", "suquan-svd": "svd", "suquan-bnd": "bnd", "suquan-spav": "spav"}
@@ -100,9 +100,8 @@ def compare(
     refuse_leak(adata, layer, phenotype)
     if methods is None:
         methods = [name for name in _DEFAULT if name != "rma" or "probes" in adata.obsm]
-    transformers = {
-        name: _transformer(adata, name, method) for name, method in named_methods(methods, _KNOWN).items()
-    }
+    chosen = named_methods(methods, _KNOWN, "transform")
+    transformers = {name: _transformer(adata, method) for name, method in chosen.items()}
     probes = probe_sets = None
     if any(isinstance(transformer, RMA) for transformer in transformers.values()):
         chip, probes = unfitted_rma(adata)
@@ -115,14 +114,8 @@ def compare(
     return run_comparison(_margins, cohort, y, transformers, splits, n_jobs=n_jobs, lazy=matrix.lazy)
 
 
-def _transformer(adata: AnnData, name: str, method: Any) -> Any:
+def _transformer(adata: AnnData, method: Any) -> Any:
     if not isinstance(method, str):
-        if isinstance(method, type) or not all(
-            hasattr(method, name) for name in ("fit", "transform", "get_params")
-        ):
-            raise ValueError(
-                f"The method {name!r} is not a scikit-learn transformer: an instance with fit and transform."
-            )
         return method
     if method == "rma":
         return unfitted_rma(adata)[0]

@@ -26,7 +26,7 @@ from ..models._selector.null_model import fit_null
 from ..models._selector.predictor import fit_sparse
 from ..models._selector.training import Training
 from ._comparison import Comparison
-from ._run import named_methods, refuse_leak, run_comparison
+from ._methods import named_methods, refuse_leak, run_comparison
 from ._splits import Split, make_splits
 
 _KNOWN = {
@@ -89,7 +89,7 @@ def compare_selectors(
     for recipe in recipes:
         if recipe["kind"] == "linear":
             refuse_leak(adata, recipe.get("layer"), design.label)
-    chosen = named_methods(list(_KNOWN) if methods is None else methods, _KNOWN)
+    chosen = named_methods(list(_KNOWN) if methods is None else methods, _KNOWN, "fit")
     models = {
         name: _KNOWN[method]() if isinstance(method, str) else method for name, method in chosen.items()
     }

@@ -12,6 +12,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize, to_hex, to_rgba, to_rgba_array
 from matplotlib.patches import Patch
 
+from .._design.classes import in_natural_order
 from .._store.records import find_record
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE
 from .._store.samples.phenotypes import users_column
@@ -33,21 +34,19 @@ class Coloring:
     def order(self) -> np.ndarray:
         return np.argsort(self.values, kind="stable")
 
-    def add_key_beside(self, ax: Axes) -> None:
-        """Outside the Axes, where it hides nothing."""
-        self.add_key(ax, "upper left", bbox_to_anchor=(1, 1), alignment="left")
-
     def add_strip(self, ax: Axes, order: np.ndarray) -> None:
-        """The colours above an image whose columns are the samples in this order."""
-        strip = ax.inset_axes((0, 1.01, 1, 0.035), xticks=[], yticks=[])
-        strip.imshow(self.colors[None, order], aspect="auto", interpolation="nearest")
-        strip.set_axis_off()
+        """The colours above an image whose columns are the samples in this order, and their key above those."""
+        if self.title is not None:
+            strip = ax.inset_axes((0, 1.01, 1, 0.035), xticks=[], yticks=[])
+            strip.imshow(self.colors[None, order], aspect="auto", interpolation="nearest")
+            strip.set_axis_off()
+            columns = int(np.clip(60 // (5 + min(max(map(len, self.levels), default=0), 24)), 1, 4))
+            self.add_key(
+                ax, "top", loc="lower left", bbox_to_anchor=(0, 1.05), borderaxespad=0, ncols=columns
+            )
 
-    def key_columns(self) -> int:
-        """How many entries fit side by side."""
-        return int(np.clip(60 // (5 + min(max(map(len, self.levels), default=0), 24)), 1, 4))
-
-    def add_key(self, ax: Axes, loc: str, *, bar: str = "right", **legend_options: Any) -> None:
+    def add_key(self, ax: Axes, bar: str = "right", **legend_options: Any) -> None:
+        """Outside the Axes, where it hides nothing."""
         if self.title is None:
             return
         if self.scale is not None:
@@ -63,20 +62,26 @@ class Coloring:
             return
         entries = [*self.levels.items(), *([(self.blank, GREY)] if self.blank else [])]
         patches = [Patch(color=color) for _, color in entries]
-        options = {"title": self.title, "handlelength": 1.0, "columnspacing": 1.0} | legend_options
-        legend(ax, patches, [short(name, 24) for name, _ in entries], loc, **options)
+        options = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1.0, "columnspacing": 1.0}
+        legend(
+            ax,
+            patches,
+            [short(name, 24) for name, _ in entries],
+            title=self.title,
+            **options | legend_options,
+        )
 
 
 def class_colors(adata: AnnData, name: str) -> dict[str, str]:
     """Each class of an obs column with its colour in every figure: controls blue, cases vermilion, others in order."""
     source = users_column(adata, str(column(adata.obs, name).name))
     sides = _sides(adata, source)
-    others = [level for level in _in_order(adata.obs[source]) if level not in sides]
+    others = [level for level in in_natural_order(adata.obs[source]) if level not in sides]
     spare = [color for color in PALETTE if color not in sides.values()]
     if len(others) > len(spare):
         spare = list(map(to_hex, colormaps["viridis"](np.linspace(0, 1, len(others)))))
     colors = sides | dict(zip(others, spare, strict=False))
-    return {level: colors.get(level, BLUE) for level in _in_order(column(adata.obs, name))}
+    return {level: colors.get(level, BLUE) for level in in_natural_order(column(adata.obs, name))}
 
 
 def _sides(adata: AnnData, source: str) -> dict[str, str]:
@@ -86,14 +91,10 @@ def _sides(adata: AnnData, source: str) -> dict[str, str]:
         if outcome.get("column") == source and "positive" in outcome:
             return {outcome["negative"]: BLUE, outcome["positive"]: VERMILION}
     if (label := or_label(adata, None)) and users_column(adata, label) == source:
-        levels, positive = _in_order(adata.obs[label]), level_name(adata.uns.get("positive"))
+        levels, positive = in_natural_order(adata.obs[label]), level_name(adata.uns.get("positive"))
         if len(levels) == 2 and positive in levels:
             return {level: VERMILION if level == positive else BLUE for level in levels}
     return {}
-
-
-def _in_order(values: pd.Series) -> list[str]:
-    return [name for name in dict.fromkeys(map(level_name, pd.factorize(values, sort=True)[1])) if name]
 
 
 def color_samples(adata: AnnData, name: str | None, shown: np.ndarray | None = None) -> Coloring:

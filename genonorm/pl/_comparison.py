@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..evaluate import Comparison
-from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend, name_ticks, short
+from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend_above, name_ticks, short
 
 
 def comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
@@ -71,7 +71,7 @@ def _by_method(summary: pd.DataFrame, scores: pd.DataFrame, interval: str, ax: A
     name_ticks(ax.yaxis, places, summary.index)
     ax.set_ylim(len(summary) - 0.5, -0.5)
     names = ["One split", f"Mean, with the {interval}"]
-    legend(ax, [splits, means], names, "lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
+    legend_above(ax, [splits, means], names)
     return ax
 
 
@@ -87,7 +87,5 @@ def _by_size(summary: pd.DataFrame, interval: str, ax: Axes | None) -> Axes:
             ax.errorbar(sizes + shift, auc, margin, color=color, marker=marker, markersize=5, elinewidth=0.8)
         )
     ax.set_xticks(sizes)
-    names = [short(method) for method in methods]
-    options = {"title": f"Mean, with the {interval}", "alignment": "left", "ncols": 2, "borderaxespad": 0}
-    legend(ax, handles, names, "lower left", bbox_to_anchor=(0, 1), **options)
+    legend_above(ax, handles, map(short, methods), title=f"Mean, with the {interval}", ncols=2)
     return ax

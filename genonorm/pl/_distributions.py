@@ -68,7 +68,7 @@ def densities(
     peaks = heights[samples].max(axis=1)
     top = 1.05 * min(peaks.max(), 3 * np.median(peaks)) or 1.0
     ax.set(xlim=(grid[0], grid[-1]), ylim=(0, top))
-    coloring.add_key_beside(ax)
+    coloring.add_key(ax)
 
     named = [sample for sample in labels if sample in samples]
     places = np.abs(heights[named] - np.median(heights[samples], axis=0)).argmax(axis=1)
@@ -151,7 +151,7 @@ def rle(
     ax.axhline(0, **GUIDE)
     ax.set_xlim(-1, adata.n_obs)
     name_samples(ax, "x", adata.obs_names, coloring.order, labels)
-    coloring.add_key_beside(ax)
+    coloring.add_key(ax)
     return ax
 
 

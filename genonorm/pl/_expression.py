@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .._numerics.quality.robust import row_quantiles
-from .._store.samples.labels import column
 from .._store.values.lineage import read_prepared
+from .._support.columns import column, find_column
 from .._support.errors import InputError, LabelError, NotFoundError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
@@ -20,7 +20,7 @@ from ._coloring import color_samples, or_label
 from ._flags import flag_labels, name_samples, ring_and_name
 from ._gene_names import distinct_names, symbols, with_symbols
 from ._scales import in_log2, scale_name, unsupervised_source
-from ._style import DARK_GREY, GREY, LITERAL, labelled_axes, name_ticks, short
+from ._style import DARK_GREY, GREY, LITERAL, diverging_image, labelled_axes, name_ticks, short
 from ._tables import read_step
 
 _MOST_NAMED_GENES = 60
@@ -175,7 +175,9 @@ def heatmap(
             np.argsort(leading[test.columns.statistic].to_numpy() < 0, kind="stable")
         ]
         layer = layer or unsupervised_source(adata, record.get("layer"))
-        color = color or (record["label"] if record.get("label") in adata.obs else None)
+        color = color or find_column(
+            adata.obs, record.get("label") or record.get("outcome", {}).get("column")
+        )
         tested = adata.obs_names.isin(record.get("samples", ()))
         shown = tested if tested.any() else shown
     else:
@@ -186,22 +188,15 @@ def heatmap(
     labels = flag_labels(adata, layer)
 
     ax = labelled_axes(ax, "Samples", "Leading genes" if genes is None else "Genes", (7.0, 5.0))
-    image = ax.imshow(
-        scores.T, "RdBu_r", aspect="auto", vmin=-_COLOR_LIMIT, vmax=_COLOR_LIMIT, interpolation="nearest"
-    )
-    image.set_cmap(image.get_cmap().with_extremes(bad=GREY))
-    ax.figure.colorbar(
-        image, ax=ax, label="SD from the gene's mean", ticks=[-2, 0, 2], extend="both", shrink=0.8, aspect=30
+    diverging_image(
+        ax, scores.T, _COLOR_LIMIT, "SD from the gene's mean", aspect="auto", interpolation="nearest"
     )
     ax.spines[:].set_visible(False)
     names = distinct_names(_described(adata).iloc[positions]) if len(positions) <= _MOST_NAMED_GENES else []
     name_ticks(ax.yaxis, range(len(names)), names, fontsize=8)
     ax.yaxis.set_tick_params(length=0)
     name_samples(ax, "x", adata.obs_names, order, labels)
-    if coloring.title is not None:
-        coloring.add_strip(ax, order)
-        above = {"bbox_to_anchor": (0, 1.05), "borderaxespad": 0, "alignment": "left"}
-        coloring.add_key(ax, "lower left", bar="top", ncols=coloring.key_columns(), **above)
+    coloring.add_strip(ax, order)
     return ax
 
 

@@ -1,6 +1,7 @@
 """Every gene's fold change, against its evidence and against its level."""
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
@@ -56,12 +57,11 @@ def volcano(
     >>> ax = gn.pl.volcano(adata, step="beyond_factors")
     """
     chosen = read_step(adata, key, step, with_changes=True)
-    found = changes(adata, chosen)
-    x, y, listed = found.effects, chosen.minus_log_p(), _listed(chosen, found.effects, fdr, min_log2fc)
-    ax = labelled_axes(ax, found.effect_name, LOG_P)
-    ax.set(xlim=_both_ways(x), ylim=(0, 1.1 * y.max() or 1.0))
-    _mark(ax, chosen, x, y, listed, fdr, min_log2fc)
-    return ax
+    effects, y = changes(adata, chosen)[0], chosen.minus_log_p()
+    listed = _listed(chosen, effects, fdr, min_log2fc)
+    ax = labelled_axes(ax, effects.name, LOG_P)
+    ax.set(xlim=_both_ways(effects), ylim=(0, 1.1 * y.max() or 1.0))
+    return _mark(ax, chosen, effects.to_numpy(), y, *listed)
 
 
 def ma(
@@ -98,35 +98,34 @@ def ma(
     >>> ax = gn.pl.ma(adata)
     """
     chosen = read_step(adata, key, step, with_changes=True)
-    found = changes(adata, chosen)
-    listed = _listed(chosen, found.effects, fdr, min_log2fc)
-    ax = labelled_axes(ax, found.mean_name, found.effect_name)
-    ax.set_ylim(_both_ways(found.effects))
-    _mark(ax, chosen, found.means, found.effects, listed, fdr, min_log2fc)
-    ax.axhline(0, **GUIDE)
+    effects, means = changes(adata, chosen)
+    listed = _listed(chosen, effects, fdr, min_log2fc)
+    ax = labelled_axes(ax, means.name, effects.name)
+    ax.set_ylim(_both_ways(effects))
+    _mark(ax, chosen, means.to_numpy(), effects.to_numpy(), *listed).axhline(0, **GUIDE)
     return ax
 
 
-def _listed(step: Step, effects: np.ndarray, fdr: float, least: float | None) -> np.ndarray:
+def _listed(step: Step, effects: pd.Series, fdr: float, least: float | None) -> tuple[np.ndarray, str]:
+    """Which genes are marked, and that rule in words."""
     require_number("fdr", fdr, most=1, zero=True)
     require_number("min_log2fc", 0 if least is None else least, zero=True)
-    return np.asarray((step.values(step.columns.qvalue) <= fdr) & ~(np.abs(effects) < (least or 0)))
+    rule = f"{_LISTS.get(step.name, 'Listed')} at FDR {fdr:g}"
+    rule += f", with |log2 fold change| of {least:g} or more" if least else ""
+    return np.asarray((step.values(step.columns.qvalue) <= fdr) & ~(effects.abs() < (least or 0))), rule
 
 
-def _both_ways(effects: np.ndarray) -> tuple[float, float]:
+def _both_ways(effects: pd.Series) -> tuple[float, float]:
     reach = 1.15 * np.nanmax(np.abs(effects), initial=0) or 1.0
     return -reach, reach
 
 
-def _mark(
-    ax: Axes, step: Step, x: np.ndarray, y: np.ndarray, listed: np.ndarray, fdr: float, least: float | None
-) -> None:
+def _mark(ax: Axes, step: Step, x: np.ndarray, y: np.ndarray, listed: np.ndarray, rule: str) -> Axes:
     dots(ax, x[~listed], y[~listed], GREY, 2.5)
     higher, size = step.values(step.columns.statistic) > 0, 4.5 if listed.sum() < 200 else 3.0
     groups = (("Higher", listed & higher, VERMILION, "^"), ("Lower", listed & ~higher, BLUE, "v"))
     handles = [dots(ax, x[genes], y[genes], color, size, marker) for _, genes, color, marker in groups]
     names = [f"{name} ({genes.sum():,})" for name, genes, _, _ in groups]
-    title = f"{_LISTS.get(step.name, 'Listed')} at FDR {fdr:g}"
-    title += f", with |log2 fold change| of {least:g} or more" if least else ""
-    legend_above(ax, handles, names, title=title, ncols=2, markerscale=5.5 / size)
+    legend_above(ax, handles, names, title=rule, ncols=2, markerscale=5.5 / size)
     name_best(ax, step, x, y, listed)
+    return ax

@@ -3,8 +3,6 @@
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import ScaledTranslation
 
 from .._store.fingerprints import warn_if_stale
 from .._store.records import find_record
@@ -14,7 +12,7 @@ from .._support.matrix import as_floats
 from .._support.messages import examples
 from ._coloring import color_samples
 from ._flags import flag_labels, name_samples
-from ._style import GREY, labelled_axes
+from ._style import diverging_image, labelled_axes
 
 
 def kinship(
@@ -60,32 +58,12 @@ def kinship(
     order, limit = _clustered_order(known), _color_limit(known)
 
     ax = labelled_axes(ax, "Samples, clustered", "Samples, clustered", (5.5, 5.0))
-    image = ax.imshow(matrix[np.ix_(order, order)], cmap="RdBu_r", vmin=-limit, vmax=limit)
-    image.set_cmap(image.get_cmap().with_extremes(bad=GREY))
-    ax.figure.colorbar(
-        image,
-        ax=ax,
-        label="Kinship",
-        ticks=MaxNLocator(4, symmetric=True),
-        extend="both",
-        shrink=0.8,
-        aspect=30,
-    )
+    diverging_image(ax, matrix[np.ix_(order, order)], limit, "Kinship")
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(True)
     layer = (find_record(adata, key, "obsp") or {}).get("recipe", {}).get("layer")
     name_samples(ax, "y", adata.obs_names, order, flag_labels(adata, layer))
-    if color is not None:
-        coloring.add_strip(ax, order)
-        below_label = ax.transAxes + ScaledTranslation(0, -0.2, ax.figure.dpi_scale_trans)
-        coloring.add_key(
-            ax,
-            "upper center",
-            bar="bottom",
-            bbox_transform=below_label,
-            bbox_to_anchor=(0.5, 0),
-            ncols=coloring.key_columns(),
-        )
+    coloring.add_strip(ax, order)
     return ax
 
 

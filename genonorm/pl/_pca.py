@@ -3,6 +3,7 @@
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
+from sklearn.decomposition import PCA
 
 from .._numerics.genes import Genes
 from .._store.values.expressed_genes import expressed_genes
@@ -84,7 +85,7 @@ def pca(
     size = float(np.clip(300 / np.sqrt(adata.n_obs), 6, 45))
     ax.scatter(x[order], y[order], size, coloring.colors[order], linewidths=0, rasterized=adata.n_obs > 500)
     ax.margins(0.1)
-    coloring.add_key_beside(ax)
+    coloring.add_key(ax)
     if empty.any():
         absent = short(f"Not drawn, having no values: {examples(adata.obs_names[empty], 3)}", 60)
         ax.set_title(absent, loc="left", fontsize="small", color=DARK_GREY, **LITERAL)
@@ -101,15 +102,9 @@ def _most_variable(values: np.ndarray, allowed: np.ndarray, count: int) -> np.nd
 
 
 def _components(values: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The samples' scores, and each component's share of the variance, from the smaller of the two products."""
-    from scipy.linalg import eigh
-
-    centred = np.nan_to_num(values - np.nanmean(values, axis=0), copy=False)
-    wide = len(centred) <= centred.shape[1]
+    """The samples' scores, and each component's share of the variance."""
+    model = PCA(count, svd_solver="arpack" if count < min(values.shape) else "full", random_state=0)
     with serial_blas():
-        product = centred @ centred.T if wide else centred.T @ centred
-        variances, vectors = eigh(product, subset_by_index=(len(product) - count, len(product) - 1))
-    variances, vectors = np.maximum(variances[::-1], 0), vectors[:, ::-1]
-    scores = vectors * np.sqrt(variances) if wide else centred @ vectors
+        scores = model.fit_transform(np.nan_to_num(values - np.nanmean(values, axis=0), copy=False))
     farthest = scores[np.abs(scores).argmax(axis=0), np.arange(count)]
-    return scores * np.where(farthest < 0, -1, 1), variances / np.trace(product)
+    return scores * np.where(farthest < 0, -1, 1), model.explained_variance_ratio_

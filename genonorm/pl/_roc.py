@@ -52,5 +52,5 @@ def roc(validation: Validation | Mapping[str, Validation], *, ax: Axes | None = 
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect="equal")
     below = {"loc": "upper left", "bbox_to_anchor": (0, -0.14), "borderaxespad": 0}
     place = below if len(several) > 1 else {"loc": "lower right"}
-    legend(ax, handles, names, title="Dot: the calls, at probability 0.5", alignment="left", **place)
+    legend(ax, handles, names, title="Dot: the calls, at probability 0.5", **place)
     return ax

@@ -2,21 +2,16 @@
 
 from typing import Any
 
-import numpy as np
 from anndata import AnnData
 
-from .._numerics.quality.robust import usual_values
 from .._numerics.ranks.targets import DATA_TARGETS
-from .._numerics.scales import log_floor, looks_like_proportions, looks_linear
+from .._numerics.scales import Scale
 from .._store.records import Record, describe
 from .._store.values.alleles import is_genotypes
-from .._store.values.layers import stored_values
 from .._store.values.leakage import supervision
 from .._store.values.lineage import ancestry, made_by
-from .._support.matrix import as_floats
+from .._store.values.log_layers import has_fold_changes, origin_scale
 from .._support.messages import note
-
-_GENES = 4_000
 
 
 def scale_name(adata: AnnData, layer: str | None, *, logged: bool = False) -> str:
@@ -30,15 +25,18 @@ def scale_name(adata: AnnData, layer: str | None, *, logged: bool = False) -> st
         return "Rank-normalised expression"
     if any(made_by(record) == "pp.log_cpm" for record in steps):
         return "log2 counts per million"
-    return "log2 expression" if logged or _floor(adata, layer) is None else "Expression, not logged"
+    if not (scale := _scale(adata, layer)).has_fold_changes:
+        return "Expression, in standard deviations" if scale.kind == "zscores" else "Expression"
+    if logged or not (scale.is_linear or scale.kind in ("ln", "log10")):
+        return "log2 expression"
+    return "Expression, not logged" if scale.is_linear else f"Expression, as {scale.kind}"
 
 
 def in_log2(adata: AnnData, layer: str | None, values: Any) -> Any:
     """Some of the layer's values, logged if the layer is linear."""
-    if (floor := _floor(adata, layer)) is None:
-        return values
-    note(f"The values in {describe(layer)} look linear, so the figure shows their log2.")
-    return np.log2(np.maximum(values, floor))
+    if (scale := _scale(adata, layer)).is_linear:
+        note(f"The values in {describe(layer)} look linear, so the figure shows their log2.")
+    return scale.to_log2(values)
 
 
 def unsupervised_source(adata: AnnData, layer: str | None) -> str | None:
@@ -58,13 +56,8 @@ def _replaces_scale(record: Record) -> bool:
     return not (isinstance(target, str) and target in DATA_TARGETS)
 
 
-def _floor(adata: AnnData, layer: str | None) -> float | None:
-    """For the logarithm, or None if none should be taken."""
-    steps = ancestry(adata, layer).values()
-    logs = ("pp.log2", "pp.log_cpm", "pp.rma")
+def _scale(adata: AnnData, layer: str | None) -> Scale:
+    steps, logs = ancestry(adata, layer).values(), ("pp.log2", "pp.log_cpm", "pp.rma")
     if is_genotypes(adata) or any(_replaces_scale(record) or made_by(record) in logs for record in steps):
-        return None
-    values = stored_values(adata, layer)
-    some = values[:: max(1, adata.n_obs // 9)][:, :: max(1, adata.n_vars // _GENES)]
-    usual = usual_values(as_floats(some))
-    return log_floor(usual) if usual.size and (looks_linear(usual) or looks_like_proportions(usual)) else None
+        return Scale("log" if has_fold_changes(adata, layer) else "plain")
+    return origin_scale(adata, layer)

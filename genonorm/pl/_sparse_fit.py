@@ -11,7 +11,7 @@ from .._store.records import read_record
 from .._store.results.selectors import stored_predictor
 from .._support.errors import NotFoundError
 from ._gene_names import distinct_names, gene_table
-from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend, name_ticks, say_empty
+from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend_beside, say_empty, share_bars
 
 _NAMED_PATHS = 6
 _BARS = 20
@@ -66,7 +66,7 @@ def path(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = No
     if not genes.size:
         say_empty(ax, "No gene has a weight")
     names.append(f"Chosen, {np.count_nonzero(model.coef_):,} gene(s)")
-    legend(ax, [*lines, chosen], names, "upper left", bbox_to_anchor=(1, 1))
+    legend_beside(ax, [*lines, chosen], names)
     return ax
 
 
@@ -102,10 +102,7 @@ def stability(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None
     best = table[table["stability"] > 0].sort_values("stability", ascending=False, kind="stable").head(_BARS)
 
     ax = labelled_axes(ax, "Share of half-samples that select the gene", "Gene", (5.5, 4.5))
-    ax.barh(np.arange(len(best)), best["stability"].to_numpy(), height=0.7, color=BLUE)
-    name_ticks(ax.yaxis, range(len(best)), distinct_names(best))
-    ax.set(xlim=(0, 1), ylim=(max(len(best), 1) - 0.4, -0.6), axisbelow=True)
-    ax.grid(axis="x", color=GREY, linewidth=0.5)
+    share_bars(ax, best["stability"].tolist(), distinct_names(best), color=BLUE)
     if best.empty:
         say_empty(ax, "No gene was selected")
     return ax

@@ -8,13 +8,14 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.backend_bases import RendererBase
 from matplotlib.legend import Legend
 from matplotlib.text import Text
-from matplotlib.ticker import AutoLocator
+from matplotlib.ticker import AutoLocator, MaxNLocator
 from matplotlib.transforms import Bbox, BboxBase
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
@@ -95,23 +96,25 @@ class _TickFitter(Artist):
 
 def legend(ax: Axes, handles: Sequence[Any], names: Iterable[str], loc: Any, **options: Any) -> None:
     # The names go in afterwards, because matplotlib may drop one that starts with an underscore.
-    box = ax.legend(
-        handles,
-        ["-"] * len(handles),
-        loc=loc,
-        frameon=False,
-        fontsize="small",
-        title_fontsize="small",
-        **options,
-    )
+    options = {
+        "frameon": False,
+        "fontsize": "small",
+        "title_fontsize": "small",
+        "alignment": "left",
+    } | options
+    box = ax.legend(handles, ["-"] * len(handles), loc=loc, **options)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, **LITERAL)
     box.get_title().set(**LITERAL)
 
 
+def legend_beside(ax: Axes, handles: Sequence[Any], names: Iterable[str], **options: Any) -> None:
+    legend(ax, handles, names, "upper left", bbox_to_anchor=(1, 1), **options)
+
+
 def legend_above(ax: Axes, handles: Sequence[Any], names: Iterable[str], **options: Any) -> None:
     """A key that hides no point, nor a title that the user adds later."""
-    legend(ax, handles, names, "lower left", handletextpad=0.2, borderaxespad=0, alignment="left", **options)
+    legend(ax, handles, names, "lower left", handletextpad=0.2, borderaxespad=0, **options)
     ax.get_legend().get_bbox_to_anchor = partial(_top_left, ax)  # type: ignore[method-assign, union-attr]
 
 
@@ -121,6 +124,21 @@ def _top_left(ax: Axes) -> BboxBase:
     titles = [text for text in ax.get_children() if isinstance(text, Text) and text not in ax.texts]
     top = max([ax.bbox.y1, *(title.get_window_extent().y1 for title in titles if title.get_text())])
     return Bbox.from_bounds(ax.bbox.x0, top, 0, 0)
+
+
+def share_bars(ax: Axes, shares: Sequence[float], names: Sequence[str], **style: Any) -> None:
+    """A bar from 0 to at most 1 for each name, the first at the top."""
+    ax.barh(range(len(names)), shares, height=0.7, **style)
+    name_ticks(ax.yaxis, range(len(names)), names)
+    ax.set(xlim=(0, 1), ylim=(max(len(names), 1) - 0.4, -0.6), axisbelow=True)
+    ax.grid(axis="x", color=GREY, linewidth=0.5)
+
+
+def diverging_image(ax: Axes, values: np.ndarray, limit: float, label: str, **options: Any) -> None:
+    """Blue below 0 and red above, with grey for a missing value."""
+    image = ax.imshow(values, colormaps["RdBu_r"].with_extremes(bad=GREY), vmin=-limit, vmax=limit, **options)
+    ticks = MaxNLocator(4, symmetric=True)
+    ax.figure.colorbar(image, ax=ax, label=label, ticks=ticks, extend="both", shrink=0.8, aspect=30)
 
 
 def say_empty(ax: Axes, reason: str) -> None:

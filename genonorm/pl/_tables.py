@@ -7,14 +7,20 @@ import pandas as pd
 from anndata import AnnData
 from scipy import special
 
+from .._design.outcomes import TwoClasses
 from .._store.records import find_record
-from .._store.results.gene_tables import LADDER, Columns, GeneTable, gene_table_keys, read_gene_table
+from .._store.results.gene_tables import (
+    LADDER,
+    Columns,
+    GeneTable,
+    comparison_keys,
+    gene_table_keys,
+    read_gene_table,
+)
 from .._store.results.selectors import fitted_samples
 from .._store.runs import DIFFERENTIAL, SELECTOR
-from .._store.samples.phenotypes import users_column
 from .._store.values.layers import read_layer
 from .._support.errors import InputError
-from .._support.levels import level_names
 from .._support.messages import examples, require_choice
 from ._gene_names import with_symbols
 from ._scales import in_log2, scale_name, unsupervised_source
@@ -41,16 +47,6 @@ class Step:
         return np.asarray(logs)
 
 
-@dataclass(frozen=True)
-class Changes:
-    """Of a step's genes, with the words for each axis."""
-
-    effects: np.ndarray
-    means: np.ndarray
-    effect_name: str
-    mean_name: str
-
-
 def minus_log_p_of(z: np.ndarray) -> np.ndarray:
     return np.asarray(-(np.log(2) + special.log_ndtr(-np.abs(z))) / np.log(10))
 
@@ -58,18 +54,16 @@ def minus_log_p_of(z: np.ndarray) -> np.ndarray:
 def read_step(adata: AnnData, key: str | None, step: str | None, *, with_changes: bool = False) -> Step:
     key = _choose_key(adata, step) if key is None else key
     # Fold changes from today's layer must not be drawn against p-values from another.
-    table = read_gene_table(adata, key, refuse_stale=with_changes and not _has_effects(adata, key))
-    return step_of(adata, key, table, step)
+    is_derived = with_changes and (find_record(adata, key) or {}).get("step") == "tl.correlated_probit"
+    return step_of(adata, key, read_gene_table(adata, key, refuse_stale=is_derived), step)
 
 
 def step_of(adata: AnnData, key: str, table: GeneTable, step: str | None) -> Step:
     columns = table.columns(step)
-    genes = with_symbols(adata, table.frame).assign(position=np.arange(adata.n_vars))
-    p, size = genes[columns.pvalue].to_numpy(float), np.abs(genes[columns.statistic].to_numpy(float))
-    order = np.lexsort((-size, p))[: np.count_nonzero(~np.isnan(p))]
-    if not order.size:
+    genes = with_symbols(adata, table.frame).assign(position=np.arange(adata.n_vars)).iloc[table.order(step)]
+    if (genes := genes.dropna(subset=columns.pvalue)).empty:
         raise InputError(f"None of these genes was tested in {key!r}: all are constant or missing.")
-    return Step(key, step or next(iter(table.steps)), table, columns, genes.iloc[order])
+    return Step(key, step or next(iter(table.steps)), table, columns, genes)
 
 
 def _choose_key(adata: AnnData, step: str | None) -> str:
@@ -83,55 +77,41 @@ def _choose_key(adata: AnnData, step: str | None) -> str:
     return (usual or keys or [DIFFERENTIAL])[0]
 
 
-def _has_effects(adata: AnnData, key: str) -> bool:
-    return any("effect" in columns for columns in (find_record(adata, key) or {}).get("steps", {}).values())
+def changes(adata: AnnData, step: Step) -> tuple[pd.Series, pd.Series]:
+    """Each gene's effect and its mean, named for an axis.
 
-
-def changes(adata: AnnData, step: Step) -> Changes:
-    """The table's own fold changes, or else the difference between its classes in a layer that has not seen them."""
-    columns, record = step.columns, step.table.record
-    own = columns.effect is not None and columns.mean is not None
-    if not own and "is_positive" not in record:
-        raise InputError(
-            f"The test in {step.key!r} compares several things at once, so a gene has no one fold change.",
-            "Test one {contrast}.",
-        )
-    layer = record.get("layer") if own else unsupervised_source(adata, record.get("layer"))
-    scale = scale_name(adata, layer, logged=True)
-    lower = scale if scale.startswith("log2") else scale[0].lower() + scale[1:]
-    effect = "log2 fold change" if scale.startswith("log2") else f"Difference in {lower}"
-    names = effect + _comparison(adata, step), f"Mean {lower}"
+    A test without effects of its own gets the difference between its classes, in a layer that has not seen them.
+    """
+    columns, record, layer = step.columns, step.table.record, step.table.record.get("layer")
     if columns.effect is not None and columns.mean is not None:
-        return Changes(step.values(columns.effect), step.values(columns.mean), *names)
-
-    rows, values = fitted_samples(adata, record, step.key), read_layer(adata, layer).values
-    sums, counts = _class_totals(
-        adata, layer, values, [rows[record["is_positive"] == side] for side in (1, 0)]
+        effects, means = step.values(columns.effect), step.values(columns.mean)
+    elif "is_positive" in record:
+        layer, rows = unsupervised_source(adata, layer), fitted_samples(adata, record, step.key)
+        values = pd.DataFrame(
+            np.asarray(in_log2(adata, layer, read_layer(adata, layer).values[rows])), dtype=float
+        )
+        effects = (values[record["is_positive"]].mean() - values[~record["is_positive"]].mean()).to_numpy()
+        effects, means = effects[step.genes["position"]], values.mean().to_numpy()[step.genes["position"]]
+    else:
+        parts = [
+            f"{key!r} for {name}" for name, key in comparison_keys(adata, step.key).items() if key != step.key
+        ]
+        raise InputError(
+            f"The test in {step.key!r} gives a gene no one fold change.",
+            "Pass {key} of one comparison: {parts}."
+            if parts
+            else "Use tl.differential, with one {contrast}.",
+            parts=", ".join(parts),
+        )
+    scale, outcome = scale_name(adata, layer, logged=True), step.table.outcome
+    scale = scale[0].lower() + scale[1:]
+    effect = (
+        outcome.effect_name
+        if scale.startswith("log2") or outcome.effect != "log2fc"
+        else f"Difference in {scale}"
     )
-    counts[counts == 0] = np.nan
-    positions, (cases, controls) = step.genes["position"].to_numpy(), sums / counts
-    return Changes((cases - controls)[positions], (sums.sum(axis=0) / counts.sum(axis=0))[positions], *names)
-
-
-def _class_totals(
-    adata: AnnData, layer: str | None, values: np.ndarray, classes: list[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each class's sum of each gene in log2, and its count of known values."""
-    values = in_log2(adata, layer, values)
-    sums = [np.nansum(values[rows], axis=0, dtype=np.float64) for rows in classes]
-    counts = [np.sum(~np.isnan(values[rows]), axis=0) for rows in classes]
-    return np.array([np.asarray(part) for part in sums]), np.array(
-        [np.asarray(part) for part in counts], float
-    )
-
-
-def _comparison(adata: AnnData, step: Step) -> str:
-    """A second line for the axis, in the user's own column and class names."""
-    record = step.table.record
-    label, positive = record.get("label"), record.get("positive")
-    if label is None or label not in adata.obs or positive is None:
-        contrast = record.get("contrast")
-        return f"\n{short(contrast, 44)}" if isinstance(contrast, str) else ""
-    others = set(level_names(adata.obs[label])) - {"", positive}
-    negative = record.get("negative") or (others.pop() if len(others) == 1 else "the rest")
-    return "\n" + short(f"{users_column(adata, label)}: {positive} against {negative}", 44)
+    if isinstance(outcome, TwoClasses):
+        effect += "\n" + short(f"{outcome.column}: {outcome.positive} against {outcome.negative}", 44)
+    elif outcome.is_fold_change:
+        effect += "\n" + short(outcome.name, 44)
+    return pd.Series(effects, name=effect), pd.Series(means, name=f"Mean {scale}")

@@ -121,7 +121,7 @@ def test_a_layer_fitted_on_other_samples_is_accepted():
     [
         ({"methods": {"spy": Spy(), "other": "quantile"}}, "'quantile' is not known.*'suquan-spav'"),
         ({"methods": {"spy": Spy(), "rma": "rma"}}, "needs raw probes"),
-        ({"methods": {"spy": Spy(), "odd": Spy}}, "'odd' is not a scikit-learn transformer"),
+        ({"methods": {"spy": Spy(), "odd": Spy}}, "'odd' is not a scikit-learn estimator.*transform"),
         ({"methods": []}, "empty"),
         ({"cv": 17}, "16 samples, fewer than the 17 folds"),
         ({"groups": "batch", "cv": 4}, "3 groups, fewer than"),

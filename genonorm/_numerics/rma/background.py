@@ -24,7 +24,7 @@ def correct_background(ordered: np.ndarray) -> np.ndarray:
     excess = mode(ordered[np.searchsorted(ordered, mu, side="right") :]) - mu
     if len(noise) < 2 or excess <= 0:
         raise ValueError("too few distinct intensities")
-    sigma = math.sqrt(2 * _squared_distances(noise, mu) / (len(noise) - 1))
+    sigma = math.sqrt(2 * np.square(noise - mu).sum() / (len(noise) - 1))
     return _expected_signal(ordered, mu + sigma**2 / excess, sigma)
 
 
@@ -33,7 +33,7 @@ def mode(ordered: np.ndarray) -> float:
     m = len(ordered)
     if m < 2 or ordered[0] == ordered[-1]:
         raise ValueError("too few distinct intensities")
-    deviation = math.sqrt(_squared_distances(ordered, ordered.mean()) / (m - 1))
+    deviation = float(ordered.std(ddof=1))
     spread = min(deviation, (_quantile(ordered, 0.75) - _quantile(ordered, 0.25)) / 1.34) or deviation
     h = 0.9 * spread * m**-0.2
     low, high = ordered[0] - 7 * h, ordered[-1] + 7 * h
@@ -50,14 +50,6 @@ def mode(ordered: np.ndarray) -> float:
 def _quantile(ordered: np.ndarray, share: float) -> float:
     below, fraction = divmod(share * (len(ordered) - 1), 1)
     return float((1 - fraction) * ordered[int(below)] + fraction * ordered[int(below) + 1])
-
-
-@compiled
-def _squared_distances(values: np.ndarray, centre: float) -> float:
-    total = 0.0
-    for value in values:
-        total += (value - centre) ** 2
-    return total
 
 
 @compiled

@@ -30,24 +30,21 @@ def refuse_leak(adata: AnnData, layer: str | None, phenotype: Label) -> None:
         )
 
 
-def named_methods(methods: Any, known: Collection[str]) -> dict[str, Any]:
-    """Each method under its name: one of `known`, or the user's own estimator."""
+def named_methods(methods: Any, known: Collection[str], ability: str) -> dict[str, Any]:
+    """Each method under its name: one of `known`, or the user's own estimator, which has the method `ability`."""
     if not isinstance(methods, Mapping):
-        names = (
-            list(methods) if isinstance(methods, Collection) and not isinstance(methods, str) else [methods]
-        )
-        for name in names:
-            require_choice("method", name, known)
-        methods = dict(zip(names, names, strict=True))
+        names = methods if isinstance(methods, Collection) and not isinstance(methods, str) else [methods]
+        methods = {str(name): name for name in names}
     if not methods:
-        raise InputError(
-            "The list of methods is empty.",
-            "Give {methods} any of {known}.",
-            known=examples(known, len(known)),
-        )
-    for method in methods.values():
+        choices = examples(known, len(known))
+        raise InputError("The list of methods is empty.", "Give {methods} any of {known}.", known=choices)
+    for name, method in methods.items():
         if isinstance(method, str):
             require_choice("method", method, known)
+        elif isinstance(method, type) or not (hasattr(method, ability) and hasattr(method, "get_params")):
+            raise InputError(
+                f"The method {name!r} is not a scikit-learn estimator: an instance with {ability}."
+            )
     return {str(name): method for name, method in methods.items()}
 
 
