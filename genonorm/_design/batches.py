@@ -29,6 +29,7 @@ _OTHER_DATES = re.compile(
     re.IGNORECASE,
 )
 _TIED = 0.05  # a tie that chance explains this well cannot bring a gene onto a list
+_SEQUENCER = "sequencer"  # the column that a GEO series on several has
 _PERIODS = {"month": "M", "quarter": "Q", "year": "Y"}
 
 
@@ -43,6 +44,13 @@ class Batch:
     @property
     def name(self) -> str:
         return f"{self.column}_{self.period}" if self.period else self.column
+
+    @property
+    def sentence(self) -> str:
+        """Says why it was fitted without being named."""
+        how = f"by {self.period}, " if self.period else ""
+        why = "the samples were read on several" if self.column == _SEQUENCER else "it is tied to the outcome"
+        return f"The column {self.column!r} was fitted as a batch, {how}since {why}."
 
     def groupings(self) -> Iterator["Batch"]:
         """Itself, and then ever longer periods of a date."""
@@ -100,7 +108,7 @@ def default_batches(obs: pd.DataFrame, outcome: pd.DataFrame, known: pd.DataFram
     for batch in sorted(recorded, key=lambda batch: -len(set(batch.levels[rows]))):
         for grouping in batch.groupings():
             columns = indicators(grouping.levels[rows])
-            tied = batch.column == "sequencer" or tie(tested, columns, fitted).pvalue < _TIED
+            tied = batch.column == _SEQUENCER or tie(tested, columns, fitted).pvalue < _TIED
             comparable = share_compared(grouping.levels[rows], classes[rows]) > 0.5
             if (
                 tied

@@ -14,7 +14,7 @@ from .._support.errors import DesignError, Explained
 from .._support.levels import level_names
 from .._support.messages import examples, note
 from ..models._selector.covariates import Encoding
-from .batches import is_named_like_a_batch
+from .batches import Batch, indicators, is_named_like_a_batch
 from .comparisons import Plan
 from .covariates import holds_numbers, read_covariates
 
@@ -38,15 +38,14 @@ def linear_design(
     pairs: np.ndarray | None = None,
     groups: np.ndarray | None = None,
     *,
-    batches: Sequence[str] = (),
+    batches: Sequence[Batch] = (),
     numeric: Collection[str] = (),
     merge: bool = True,
 ) -> LinearDesign:
     """`pairs` and `groups` are whole numbers from 0 for the plan's rows. An empty batch is one more batch."""
     table = read_covariates(obs, covariates, plan.rows, numeric)
     terms = {str(name): Encoding.learn(table[[name]]).design(table[[name]])[:, 1:] for name in table.columns}
-    for values in (column(obs, name).iloc[plan.rows] for name in batches):
-        terms[str(values.name)] = pd.get_dummies(level_names(values)).to_numpy(float)
+    terms |= {batch.name: indicators(batch.levels) for batch in batches}
     own, contrasts = split_design(plan.design, [each.weights for each in (plan.main, *plan.parts)])
     model, units = own, np.arange(len(plan.rows))
     if terms:
@@ -65,7 +64,7 @@ def linear_design(
             )
         )
     model, groups = _with_clusters(model, pairs, groups)
-    read = [str(column(obs, name).name) for name in (*covariates, *batches)]
+    read = [str(column(obs, name).name) for name in covariates]
     design = LinearDesign(plan, units, model, contrasts, groups, [*plan.columns, *read])
     _require_estimable(design, own, terms)
     if (

@@ -39,3 +39,10 @@ def words(name: object) -> list[str]:
 def subject_of(name: object) -> str:
     """What a column lists: "plate" for "Sample_Plate_ID", but "count" for "plate count"."""
     return next((word for word in reversed(words(name)) if word not in _OF_IDENTIFIERS), "")
+
+
+def is_none(table: pd.DataFrame, option: object) -> bool:
+    """Whether an option that names columns says "none", and no column is called that."""
+    names = list(option) if isinstance(option, list | tuple) else [option]
+    is_word = len(names) == 1 and isinstance(names[0], str) and names[0].casefold() == "none"
+    return is_word and find_column(table, names[0]) is None

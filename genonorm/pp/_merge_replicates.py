@@ -26,12 +26,12 @@ from .._numerics.scales import Scale
 from .._store.records import new_record
 from .._store.runs import drop_results
 from .._store.samples.labels import read_groups
-from .._store.samples.repeats import MERGED, find_repeats, is_none
+from .._store.samples.repeats import MERGED, find_repeats
 from .._store.values.alleles import is_genotypes
 from .._store.values.layers import check_samples, stored_values
 from .._store.values.probes import has_probes
 from .._store.values.scale import SCALE, read_scale, settle_scale, settled_scale
-from .._support.columns import column, find_column
+from .._support.columns import column, find_column, is_none
 from .._support.errors import Explained
 from .._support.levels import level_names
 from .._support.matrix import as_floats
@@ -94,7 +94,7 @@ def merge_replicates(
     check_samples(adata)
     labels = as_names(find_column(adata.obs, adata.uns.get("label")) if label is None else label)
     outcome, others = (_columns(adata, names) for names in (labels, [*as_names(by), *as_names(paired)]))
-    if is_none(groups) or is_genotypes(adata):
+    if is_none(adata.obs, groups) or is_genotypes(adata):
         return _recorded(adata.copy(), {}, None)
     classes, declared, rows = combined_levels(outcome), None, np.arange(adata.n_obs)
     if groups is not None:

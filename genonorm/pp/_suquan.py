@@ -11,6 +11,7 @@ from .._numerics.folds import CV
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.samples.labels import read_groups, read_label
+from .._store.samples.repeats import groups_to_use
 from .._store.values.expressed_genes import only_expressed
 from .._store.values.layers import check_key, store, take_genes
 from .._store.values.leakage import merged, seen_by, supervision
@@ -86,6 +87,7 @@ def suquan(
     model = Suquan(
         method, start=start, alpha=alpha, gamma=gamma, n_iter=n_iter, loss=loss, cv=cv, rng=as_seed(rng)
     )
+    groups = groups_to_use(adata, groups, [phenotype.column], layer)
     codes = read_groups(adata, groups, phenotype.rows)
     values = fit_on_some(model, matrix, phenotype.is_positive, phenotype.rows, codes)
     samples = adata.obs_names[phenotype.rows]

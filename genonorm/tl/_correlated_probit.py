@@ -21,8 +21,9 @@ from .._store.results.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store
 from .._store.results.kinships import DEFAULT_KEY, selector_recipes, sources_read
 from .._store.results.selectors import STEP, read_training
 from .._store.samples.design import ObsDesign, read_design
-from .._store.samples.labels import training_rows
+from .._store.samples.labels import label_column, training_rows
 from .._store.samples.phenotypes import users_column
+from .._store.samples.repeats import groups_to_use, holds_pairs
 from .._store.values.layers import check_key, store
 from .._store.values.lineage import read_prepared
 from .._support.errors import Explained, InputError
@@ -38,8 +39,8 @@ from ..models._selector.training import SOURCE, Training
 from ._kinship import compute
 from ._selector_advice import (
     describe_correction,
+    kinship_of_repeats,
     point_to_pairs,
-    point_to_repeats,
     warn_if_labels_reused,
     warn_if_too_few_samples,
 )
@@ -109,8 +110,9 @@ def correlated_probit(
         `False` gives the gene tests alone, which is several times faster. ``coef`` is then NaN, and there is no
         model to predict with or to run stability selection on.
     groups
-        An obs column, such as the patient, whose samples stay in one fold. It does not change the tests:
-        for that, pass `paired`, or add a kinship with ``kind="group"`` if each group is of one class.
+        An obs column, such as the patient, whose samples are repeats. They stay in one fold, and they are pairs
+        if they hold both classes, or else share a kinship, unless `lambda1` is given. `None` looks for repeats,
+        and ``"none"`` does not.
     train
         A boolean obs column or a mask: fit on these samples only.
     layer
@@ -142,6 +144,9 @@ def correlated_probit(
     """
     matrix = read_prepared(adata, layer)
     check_key(adata, key_added, slot="varm")
+    groups = groups_to_use(adata, groups, [label := label_column(adata, label)], layer, paired)
+    if paired is None and isinstance(groups, str) and holds_pairs(adata, groups, [label]):
+        paired = groups
     design = read_design(adata, label, positive, covariates, paired, groups, train=train, numeric=numeric)
     keys = as_names(kinship)
     _check_kinships(keys, key_added, lambda1)
@@ -155,6 +160,7 @@ def correlated_probit(
         cv=cv,
     ).set_params(rng=as_seed(rng))
     settings, recipes = settings_of(model), selector_recipes(adata, keys, layer)
+    recipes += kinship_of_repeats(design, recipes) if lambda1 is None else []
     if design.is_number:
         settings, predictor = replace(settings, linear_weights=WEIGHTS, continuous_weights=True), False
         if ranks := _by_ranks(design, ranks):
@@ -174,7 +180,6 @@ def correlated_probit(
         fitted = {"model": model.to_state()}
     else:
         fitted = {"genes": adata.var_names, "kinships": SOURCE.dump_each(training.sources)}
-    point_to_repeats(design, training.sources, test)
 
     record = _record(adata, layer, design, training, test, lambda0, fitted | _outcome(adata, design, ranks))
     table = _gene_table(test, model.coef_ if predictor else np.nan, adata.var_names)

@@ -9,15 +9,17 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
+from .._design.batch_terms import batch_terms
 from .._design.comparisons import Plan, plan_comparisons
 from .._design.linear_designs import linear_design
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.results.linear_fits import check_fit_keys, findings_of, store_findings
 from .._store.samples.labels import label_column, read_groups
+from .._store.samples.repeats import groups_to_use
 from .._store.values.layers import check_samples
 from .._store.values.log_layers import has_fold_changes
-from .._support.columns import column, find_column
+from .._support.columns import column, is_none
 from .._support.errors import DesignError, InputError
 from .._support.messages import note
 from .._support.parameters import as_names, require_count, require_number
@@ -32,6 +34,7 @@ def differential(
     negative: Any = None,
     numeric: str | Sequence[str] = (),
     covariates: str | Sequence[str] = (),
+    batch: str | Sequence[str] = (),
     paired: str | None = None,
     groups: str | ArrayLike | None = None,
     design: str | None = None,
@@ -68,12 +71,16 @@ def differential(
         as classes, and such a column that is named like a batch as categories.
     covariates
         Numeric or categorical obs columns to adjust for. A few samples that lack one are left out.
+    batch
+        Obs columns of batches, whose values are always categories. Any other recorded batch or scan date is
+        fitted too, if it is tied to the outcome and most samples can be compared within it. ``"none"`` fits none.
     paired
         An obs column, such as the patient, within which the comparison is made.
     groups
         An obs column that marks the repeated samples of a patient. Those of one condition are averaged, as
         they are within a pair, and a patient's conditions are then compared with each other. Where patients
-        are compared too, they share one correlation, pooled over the genes. ``"none"`` averages nothing.
+        are compared too, they share one correlation, pooled over the genes. `None` looks for repeats, as
+        :func:`genonorm.pp.merge_replicates` does, and ``"none"`` averages nothing.
     design
         In place of `label`, a formula of obs columns, such as ``"~ genotype * treatment + age"``. A column
         may be wrapped in ``C()`` for categories, ``log()``, ``log2()``, ``log10()`` or ``sqrt()``. It is never
@@ -138,13 +145,14 @@ def differential(
     check_fit_keys(adata, key_added, len(plan.parts))
     if min_log2fc:
         _check_threshold(plan, min_log2fc, has_fold_changes(adata, layer))
-    merge = not (
-        isinstance(groups, str) and groups.casefold() == "none" and not find_column(adata.obs, groups)
-    )
-    groups, names = groups if merge else None, as_names(covariates)
-    numbers = [str(column(adata.obs, name).name) for name in as_names(numeric)]
+    names, numbers = as_names(covariates), [str(column(adata.obs, name).name) for name in as_names(numeric)]
+    merge = not is_none(adata.obs, groups)
+    groups = groups_to_use(adata, groups, plan.compared, layer, paired)
     pairs, repeats = (read_groups(adata, each, plan.rows) for each in (paired, groups))
-    linear = linear_design(adata.obs, plan, names, pairs, repeats, numeric=numbers, merge=merge)
+    batches = batch_terms(adata.obs, plan, batch, names, paired, repeats)
+    linear = linear_design(
+        adata.obs, plan, names, pairs, batches.groups, batches=batches.fitted, numeric=numbers, merge=merge
+    )
     analysis, genes = linear_tests(adata, linear, layer, n_factors=n_factors, trend=trend)
 
     named = {"paired": paired, "groups": groups if isinstance(groups, str) else None}
@@ -153,8 +161,15 @@ def differential(
         "tl.differential",
         layer=layer,
         samples=adata.obs_names[plan.rows],
-        params={"covariates": np.array(names, str)} | named | settings,
-        read=fingerprint(adata, [layer], [*linear.columns, *named.values()], rows=plan.rows),
+        params={
+            "covariates": np.array(names, str),
+            "batch": np.array([each.name for each in batches.fitted], str),
+        }
+        | named
+        | settings,
+        read=fingerprint(
+            adata, [layer], [*linear.columns, *batches.columns, *named.values()], rows=plan.rows
+        ),
     )
     findings = findings_of(linear, analysis, genes, record, min_log2fc)
     return store_findings(adata, key_added, findings, plan.rows, copy=copy)

@@ -145,12 +145,23 @@ def _check_likeness(found: Findings, values: np.ndarray, classes: np.ndarray) ->
     if likeness.judged:
         _check_scale(found, rows, level, likeness.spread)
     for k in np.flatnonzero(copies.any(axis=1)):
-        twins = found.samples[np.sort(rows[likeness.neighbours[k, copies[k]]])]
-        found.flag(rows[k], f"duplicate: it is the same as {examples(twins, 3)}, or nearly")
+        _check_copy(found, rows[k], np.sort(rows[likeness.neighbours[k, copies[k]]]), classes)
     for k in np.flatnonzero(far & ~scrambled):
         found.flag(
             rows[k], f"outlier: it lies {ratio[k]:.1f} times as far from its nearest samples as is usual"
         )
+
+
+def _check_copy(found: Findings, row: int, twins: np.ndarray, classes: np.ndarray) -> None:
+    """The first copy with a class has no flag, so that leaving out the flagged keeps one, unless classes differ."""
+    everyone = np.sort([row, *twins])
+    labelled = everyone[classes[everyone] != ""]
+    if len(set(classes[labelled])) > 1:
+        found.flag(
+            row, f"duplicate: it is the same as {examples(found.samples[twins], 3)}, but not in its class"
+        )
+    elif row != (first := [*labelled, *everyone][0]):
+        found.flag(row, f"duplicate: it is the same as {found.samples[first]!r}, or nearly")
 
 
 def _check_scale(found: Findings, rows: np.ndarray, level: np.ndarray, spread: np.ndarray) -> None:

@@ -34,7 +34,7 @@ def sample_qc(
     """Flag the samples that look wrong, each with its reason. None is dropped.
 
     A sample is flagged if it failed, is scrambled, is an outlier or on another scale, has a shallow library,
-    duplicates another, is a poor array by NUSE, or has X and Y genes that contradict its recorded sex.
+    duplicates an earlier one, is a poor array by NUSE, or has X and Y genes that contradict its recorded sex.
     :doc:`/quality` gives each rule.
 
     Parameters

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from anndata import AnnData
 
+from .._design.repeats import has_repeats
 from .._store.records import describe
+from .._store.results.kinships import Recipe
 from .._store.samples.design import ObsDesign
 from .._store.values.leakage import supervision
 from .._support.errors import DataWarning, Explained
@@ -38,12 +40,10 @@ def point_to_pairs(design: ObsDesign, sources: Sequence[KinshipSource]) -> None:
     """Where every group holds both classes, neither a kinship nor whole folds take the groups out of the genes."""
     if design.pairs is not None or design.is_number:
         return
-    columns = {design.groups_column: design.groups} if design.groups_column else {}
-    for source in sources:
-        if source.recipe["kind"] == "group":
-            columns[source.recipe["obs"][0]] = group_codes(source.training)
+    groups = [source for source in sources if source.recipe["kind"] == "group"]
+    columns = {source.recipe["obs"][0]: group_codes(source.training) for source in groups}
     for name, codes in columns.items():
-        if codes is None or name in design.covariates or not (size := _matched_size(codes, design)):
+        if name in design.covariates or not (size := _matched_size(codes, design)):
             continue
         cause = (
             f"Every group of {name!r} holds both cases and controls, but the mixed model does not compare them "
@@ -64,29 +64,15 @@ def point_to_pairs(design: ObsDesign, sources: Sequence[KinshipSource]) -> None:
             )
 
 
-def point_to_repeats(design: ObsDesign, sources: Sequence[KinshipSource], test: GeneTest) -> None:
-    """Groups of one class are repeated samples, which `groups` keeps in one fold but does not tell the tests of."""
+def kinship_of_repeats(design: ObsDesign, recipes: Sequence[Recipe]) -> list[Recipe]:
+    """One more kinship, if samples share a group and a class. Those of one pair already share its effect."""
     name, codes = design.groups_column, design.groups
-    if (
-        name is None
-        or codes is None
-        or codes.max() + 1 == len(codes)
-        or holds_both(codes, design.outcome).any()
-    ):
-        return
-    if any(name in source.recipe.get("obs", ()) for source in sources):
-        return
-    message = DataWarning(
-        f"The {len(codes):,} samples come from {codes.max() + 1:,} groups of {name!r}, each of one class. The score "
-        "test is not told of them, so it can take repeated samples for independent evidence.",
-        "Add a kinship from tl.kinship with kind='group' and obs={column!r}.",
-        run_remedy="Add {batch:{column}}.",
-        column=name,
-    )
-    if test.null.corrects:  # a kinship from the genes sees much of their likeness
-        note(message)
-    else:
-        warn(message)
+    if name in (None, design.paired_column) or codes is None or not has_repeats(codes):
+        return []
+    if any(name in recipe.get("obs", ()) for recipe in recipes):
+        return []
+    note(f"Samples that share their {name!r} are given a kinship, so that they are no independent evidence.")
+    return [{"key": f"kinship_{name}", "kind": "group", "obs": np.array([name])}]
 
 
 def _matched_size(codes: np.ndarray, design: ObsDesign) -> float:

@@ -8,9 +8,11 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._design.batches import combined_levels
-from ..._design.repeats import Link, Repeats, Search, has_repeats
+from ..._design.repeats import Link, Repeats, Search, are_pairs, has_repeats
 from ..._numerics.quality.likeness import well_counted
+from ..._support.columns import column, is_none
 from ..._support.errors import Explained
+from ..._support.levels import group_codes, level_names
 from ..._support.matrix import as_floats
 from ..._support.messages import examples, note
 from ..records import find_record
@@ -20,13 +22,8 @@ from ..values.lineage import first_source
 from ..values.scale import read_scale
 
 MERGED = "merge_replicates"  # the key of that step's record
-NONE = "none"
 
 _GENES, _GENES_AMONG_MANY, _MANY = 3_000, 1_000, 500  # enough to measure a distance to a few percent
-
-
-def is_none(option: object) -> bool:
-    return isinstance(option, str) and option.casefold() == NONE
 
 
 def find_repeats(
@@ -59,7 +56,7 @@ def groups_to_use(
 ) -> Any:
     """What a step's `groups` stands for: itself, `None` for "none", or for `None` the repeats that are found."""
     if groups is not None:
-        return None if is_none(groups) else groups
+        return None if is_none(adata.obs, groups) else groups
     if (merged := find_record(adata, MERGED)) is not None:
         return name if (name := merged.get("person")) in adata.obs and name != paired else None
     table = adata.obs[list(outcome)]
@@ -75,4 +72,10 @@ def groups_to_use(
             "To take every sample as independent, pass {groups:none}.",
         )
     )
-    return found.people
+    named = next((link for link in found.links if link.column), None)
+    return named.column if named and named.codes.max() == found.people.max() else found.people
+
+
+def holds_pairs(adata: AnnData, groups: str, outcome: Sequence[str]) -> bool:
+    people = group_codes(level_names(column(adata.obs, groups)))
+    return are_pairs(people, combined_levels(adata.obs[list(outcome)]))
