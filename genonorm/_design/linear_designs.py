@@ -86,11 +86,11 @@ def _units(
     whole = _combined(owners)
     if _combined([whole, *(level_names(obs[name]) for name in plan.compared)]).max() == whole.max():
         return whole
-    others = [name for name in (*plan.columns, *covariates) if _is_a_condition(obs[name])]
+    others = [name for name in (*plan.columns, *covariates) if is_a_condition(obs[name])]
     return _combined([whole, *(level_names(obs[name]) for name in (*plan.compared, *others))])
 
 
-def _is_a_condition(values: pd.Series) -> bool:
+def is_a_condition(values: pd.Series) -> bool:
     """Repeats of one specimen may differ in their batch, or in a measure such as the RNA's quality."""
     is_measure = holds_numbers(values) and 3 * values.nunique() > max(len(values), 6)
     return not is_measure and not is_named_like_a_batch(values.name)

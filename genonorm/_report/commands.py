@@ -23,7 +23,11 @@ Changes = Iterable[tuple[str, str | None]]  # None drops an option
 
 
 def command(run: Run, changes: Changes = ()) -> str:
+    """Empty if the changes would leave the strict test to correct for nothing."""
     options = _changed(run.options, changes)
+    is_named = any(options.get(option, ["none"]) != ["none"] for option in ("batch", "covariates", "paired"))
+    if "known_confounders_only" in options.keys() - run.options.keys() and not is_named:
+        return ""
     if not run.from_shell:
         return f"gn.run({', '.join([repr(run.source) if run.source else 'adata', *_keywords(options)])})"
     flags = [
@@ -52,6 +56,7 @@ def _changed(options: Options, changes: Changes) -> Options:
                     name for name in changed.get(other, []) if name.casefold() != value.casefold()
                 ]
         earlier = changed.get(option, []) if option in _REPEATED else []
+        earlier = [] if (option, earlier) == ("batch", ["none"]) else earlier
         changed[option] = list(dict.fromkeys([*earlier, value]))
     return {option: values for option, values in changed.items() if values}
 

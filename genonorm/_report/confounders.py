@@ -22,7 +22,8 @@ def named_confounders(findings: Findings, key: str | None = None) -> Named:
     """Those of one test, by default the first that was run."""
     record = findings.record(key)
     params = record["params"]
-    return Named(list(map(str, params["covariates"])), params.get("paired"), params.get("groups"))
+    fixed = [*params["covariates"], *params.get("batch", ())]
+    return Named(list(map(str, fixed)), params.get("paired"), params.get("groups"))
 
 
 def kinship_weights(findings: Findings) -> dict[str | None, float]:

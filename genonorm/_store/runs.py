@@ -1,7 +1,8 @@
 """What a run leaves in uns beside its steps' records: what it was asked, what it chose and what it said."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from anndata import AnnData
@@ -66,3 +67,14 @@ def drop_results(adata: AnnData) -> list[str]:
         adata.obsm.pop(f"{key}_factors", None)
     adata.uns.pop(RUN, None)
     return list(records)
+
+
+def add_sample_choice(
+    adata: AnnData, kind: str, sentence: str, samples: Iterable[str] = (), column: str = ""
+) -> None:
+    """Keep what was merged, left out or fitted unasked, with a sentence for the page and the methods."""
+    run, choice = (
+        read_run(adata),
+        {"kind": kind, "sentence": sentence, "samples": [*map(str, samples)], "column": column},
+    )
+    store_run(adata, replace(run, sample_choices=[*run.sample_choices, choice]))

@@ -29,6 +29,8 @@ def _signature(study: Study) -> None:
         tl.signature(
             study.adata,
             normalization=str(study.settings.normalization),
-            groups=question.groups or question.paired,
+            batch=question.batch or "none",
+            groups=question.groups,
+            paired=question.paired,
             layer=study.logged,
         )

@@ -16,6 +16,7 @@ from .._formats.tables.columns import storable_name
 from .._store.samples.follow_up import read_follow_up
 from .._store.samples.labels import Label, find_column, label_column, read_label
 from .._store.samples.phenotypes import users_column
+from .._support.columns import is_none
 from .._support.errors import DesignError, Explained, InputError, LabelError, NotFoundError
 from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, journal, note
@@ -43,7 +44,11 @@ class Question:
     time: str | None = None
     event: str | None = None
     event_value: Any = None
+    finds_repeats: bool = True
+    finds_batches: bool = True
     outcome: Outcome | None = None
+    compared: tuple[str, ...] = ()  # the columns that hold the outcome
+    terms: tuple[str, ...] = ()  # those, and any other of the design
     comparing: Mapping[str, Any] = field(default_factory=dict)  # the keywords that ask tl.differential for it
 
     @property
@@ -88,6 +93,10 @@ def settle(adata: AnnData, asked: Question) -> Question:
             "The input says nothing about its samples.",
             "Give a sample sheet with {samples}, and name the phenotype's column with {label}.",
         )
+    if is_none(adata.obs, asked.groups):
+        asked = replace(asked, groups=None, finds_repeats=False)
+    if is_none(adata.obs, asked.batch):
+        asked = replace(asked, batch=(), finds_batches=False)
     several = {
         option: tuple(dict.fromkeys(named_column(adata, option, name) for name in getattr(asked, option)))
         for option in ("batch", "covariates", "categorical", "numeric")
@@ -114,7 +123,7 @@ def _of_survival(adata: AnnData, question: Question) -> Question:
         )
     _forget_label(adata)
     outcome = read_follow_up(adata, question.time, question.event, question.event_value).outcome
-    return replace(question, outcome=outcome)
+    return replace(question, outcome=outcome, compared=(outcome.time, outcome.event))
 
 
 def _of_a_plan(adata: AnnData, question: Question) -> Question:
@@ -136,7 +145,13 @@ def _of_a_plan(adata: AnnData, question: Question) -> Question:
         own = {name for label in plan.columns for name in (label, users_column(adata, label))}
         for name in own.intersection(getattr(question, option)):
             raise DesignError(f"{name!r} is the label itself.", "Name a confounder instead.", about=option)
-    question = replace(question, outcome=plan.outcome, design=plan.formula)
+    question = replace(
+        question,
+        outcome=plan.outcome,
+        design=plan.formula,
+        compared=tuple(plan.compared),
+        terms=tuple(plan.columns),
+    )
     if not question.is_two_classes or len(plan.columns) > 1:
         _forget_label(adata)
         return replace(
@@ -146,6 +161,7 @@ def _of_a_plan(adata: AnnData, question: Question) -> Question:
     pp.set_label(adata, plan.columns[0], positive=sides[1], negative=sides[0])
     label = read_label(adata, None, None)
     paired = question.paired and _pairs_column(adata, question.paired, label)
+    question = replace(question, compared=(label.column,), terms=(label.column,))
     return replace(question, label=label.column, positive=label.positive, negative=None, paired=paired)
 
 

@@ -101,13 +101,15 @@ def run(
     time, event, event_value
         In place of `label`, for survival: see :func:`genonorm.tl.survival`.
     batch
-        Columns such as the site or the scan date. Their values are always categories.
+        Columns such as the site or the scan date. Their values are always categories. A recorded batch that is
+        tied to the outcome is fitted unasked, if most samples can be compared within it. ``"none"`` fits none.
     covariates
         Numeric or categorical columns to adjust for.
     paired
         The column, such as the patient, within whose groups the classes are compared.
     groups
-        The column, such as the patient, whose samples are repeats and stay in one fold.
+        The column, such as the patient, whose samples are repeats and count once. Without it, repeats are looked
+        for: see :func:`genonorm.pp.merge_replicates`. ``"none"`` takes every sample as it is.
     normalization
         ``"suquan"``, the default, ``"median"``, ``"gaussian"`` or ``"none"``. Genotypes get none.
     scale, missing

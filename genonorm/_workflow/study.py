@@ -8,7 +8,9 @@ from .. import pp, tl
 from .._store.values.alleles import is_genotypes
 from .._store.values.probes import has_probes
 from .._support.messages import note
+from .batches import with_tied_batches
 from .question import Question
+from .replicates import with_repeats_merged, without_empty_samples
 from .scale import comparable_layer, logged_layer
 from .settings import Settings
 
@@ -25,10 +27,14 @@ class Study:
 
 
 def prepare(adata: AnnData, question: Question, settings: Settings) -> Study:
-    pp.set_scale(adata, settings.scale, missing=settings.missing)
-    logged = logged_layer(adata, question.label, question.design)
     if is_genotypes(adata):
-        return Study(adata, question, settings)
+        pp.set_scale(adata, settings.scale, missing=settings.missing)
+        return Study(adata, with_tied_batches(adata, question), settings)
+    adata = without_empty_samples(adata)
+    pp.set_scale(adata, settings.scale, missing=settings.missing)
+    adata, question = with_repeats_merged(adata, question)
+    question = with_tied_batches(adata, question)
+    logged = logged_layer(adata, question.label, question.design)
     if has_probes(adata):
         note("Computing RMA, which gives log2 values.")
         pp.rma(adata)

@@ -84,7 +84,12 @@ def _run(command: ArgumentParser) -> None:
     _add_repeated(group, "--numeric", "COLUMN", "fit a few whole numbers as a straight line, not as classes")
     _add_follow_up(group)
     group = command.add_argument_group("the design")
-    _add_repeated(group, "--batch", "COLUMN", "allow for a batch, site or scan date")
+    _add_repeated(
+        group,
+        "--batch",
+        "COLUMN",
+        "allow for a batch, site or scan date; 'none' fits not even one tied to the outcome",
+    )
     _add_repeated(
         group, "--covariate", "COLUMN", "adjust for a numeric or categorical column", dest="covariates"
     )
@@ -215,7 +220,9 @@ def _add_study(command: ArgumentParser, *, crossed: bool = False) -> Any:
     _add_reading(command)
     group = _add_phenotype(command, crossed=crossed)
     group.add_argument(
-        "--groups", metavar="COLUMN", help="repeated samples, such as a patient's, which stay in one fold"
+        "--groups",
+        metavar="COLUMN",
+        help="a patient's repeated samples, which count once; 'none' looks for no repeats",
     )
     return group
 

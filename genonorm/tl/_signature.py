@@ -20,11 +20,13 @@ from .._store.records import describe, new_record
 from .._store.samples.follow_up import read_follow_up
 from .._store.samples.labels import Label, column, find_column, read_groups, read_label, training_rows
 from .._store.samples.phenotypes import users_column
+from .._store.samples.repeats import groups_to_use
 from .._store.studies import gene_symbols, informative_genes
 from .._store.values.layers import check_key, store
 from .._store.values.leakage import supervision
 from .._store.values.lineage import made_by, read_prepared
 from .._store.values.log_layers import history, library_sizes
+from .._support.columns import is_none
 from .._support.errors import InputError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
@@ -128,7 +130,8 @@ def signature(
     )
     genes = informative_genes(adata, layer, rows, values)
     batches, batch_levels = _batches(adata.obs.iloc[rows], batch, outcome.columns, study)
-    units = [read_groups(adata, each, rows) for each in (None if _is_none(groups) else groups, paired)]
+    groups = groups_to_use(adata, groups, outcome.columns, layer, paired)
+    units = [read_groups(adata, each, rows) for each in (groups, paired)]
     units = [codes for codes in units if codes is not None]
 
     values = values if genes.all() else values.compress(genes, axis=1)
@@ -207,10 +210,6 @@ def _time_to_event(adata: AnnData, label: str | None, follow_up: FollowUp, train
     )
 
 
-def _is_none(option: Any) -> bool:
-    return isinstance(option, str) and option == "none"
-
-
 def _batches(
     obs: pd.DataFrame, batch: str | Sequence[str] | None, outcome: list[str], study: str | None
 ) -> tuple[list[str], np.ndarray | None]:
@@ -219,7 +218,7 @@ def _batches(
         known = obs[[] if study is None else [column(obs, study).name]]
         found = {each.column: each.levels for each in default_batches(obs, obs[outcome[:1]], known)}
     else:
-        named = [column(obs, name) for name in as_names(batch) if not _is_none(name)]
+        named = [column(obs, name) for name in as_names(batch) if not is_none(obs, name)]
         found = {str(values.name): level_names(values) for values in named}
     return list(found), pd.MultiIndex.from_arrays(list(found.values())).factorize()[0] if found else None
 

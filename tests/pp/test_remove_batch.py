@@ -13,9 +13,7 @@ from tests.tl.test_differential import hidden_batch
 
 
 def batch_effect(adata, values):
-    design = np.column_stack(
-        [np.ones(adata.n_obs), adata.obs["scan"] == "2021-03-01", np.arange(adata.n_obs) % 2]
-    )
+    design = np.column_stack([np.ones(adata.n_obs), adata.obs["scan"] == "late", np.arange(adata.n_obs) % 2])
     return np.abs(np.linalg.lstsq(design, values)[0][1]).mean()
 
 

@@ -18,7 +18,7 @@ def hidden_batch(n=40, p=1000, seed=0, changed=50):
     batch = case ^ (np.arange(n) % 10 < 2)
     values = rng.normal(size=(n, p)) + np.outer(batch, rng.normal(0, 1.5, p))
     values[:, :changed] += 2 * case[:, None]
-    obs = pd.DataFrame({"case": case, "scan": np.where(batch, "2020-01-05", "2021-03-01")})
+    obs = pd.DataFrame({"case": case, "scan": np.where(batch, "early", "late")})
     obs["patient"], obs["age"] = np.arange(n) // 2, rng.normal(50, 10, n)
     obs["group"] = np.array(["A", "B", "C"])[np.arange(n) % 3]
     values = 8 + values * np.sqrt(1 / rng.chisquare(4, p))
@@ -185,7 +185,7 @@ def test_repeated_samples_do_not_count_as_patients():
     rng = np.random.default_rng(0)
     values = 8 + np.repeat(rng.normal(size=(12, 600)), 4, axis=0) + rng.normal(0, 0.5, (48, 600))
     adata = ad.AnnData(values, obs={"case": np.arange(48) < 24, "patient": np.arange(48) // 4})
-    assert (table(adata, "case", n_factors=0)["pvalue"] < 0.05).mean() > 0.2
+    assert (table(adata, "case", groups="none", n_factors=0)["pvalue"] < 0.05).mean() > 0.2
     gn.tl.differential(adata, "case", groups="patient")
     means = ad.AnnData(values.reshape(12, 4, -1).mean(axis=1), obs={"case": np.arange(12) < 6})
     np.testing.assert_allclose(adata.varm["differential"], table(means, "case"), rtol=1e-8)

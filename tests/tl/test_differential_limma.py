@@ -39,7 +39,7 @@ CLOSE = {
 
 
 def study(values="logs"):
-    obs = SAMPLES.rename(index=lambda row: f"s{row}")
+    obs = SAMPLES.rename(index=lambda row: f"s{row}").drop(columns="patient")  # which limma is not told of
     return ad.AnnData(VALUES[values].to_numpy().reshape(len(obs), -1).copy(), obs=obs, uns={"label": "case"})
 
 

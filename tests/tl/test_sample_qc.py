@@ -374,12 +374,8 @@ def test_the_leukaemia_cohort():
     mismatched = dict.fromkeys(["04016", "22010", "26003", "36002", "19008"], "wrong sex")
     assert kinds(adata) == mismatched  # and no T-cell sample is an outlier
     adata.X[0], adata.X[1], adata.X[2] = 0, np.random.default_rng(0).permutation(adata.X[1]), adata.X[3]
-    assert [kinds(adata)[name] for name in adata.obs_names[:4]] == [
-        "failed",
-        "scrambled",
-        "duplicate",
-        "duplicate",
-    ]
+    found = kinds(adata, sex=False)
+    assert [found.get(name) for name in adata.obs_names[:4]] == ["failed", "scrambled", None, "duplicate"]
 
 
 def test_a_batch_without_classes_is_no_error():

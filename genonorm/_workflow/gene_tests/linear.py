@@ -7,8 +7,6 @@ from ..._design.outcomes import Survival
 from ..._store.records import find_record
 from ..._store.runs import DIFFERENTIAL
 from ..._store.values.alleles import is_genotypes
-from ..._support.messages import note, warn
-from ..batches import batches_in_a_linear_model
 from ..later_fits import optional
 from ..study import Study
 
@@ -25,21 +23,12 @@ def test(study: Study) -> str | None:
 
 def _differential(study: Study) -> None:
     adata, question, settings = study.adata, study.question, study.settings
-    fixed, others = batches_in_a_linear_model(adata, question)
-    groups = None if question.groups == question.paired or question.groups in fixed else question.groups
-    for name in others:
-        if groups in (None, name):
-            groups = name
-            note(f"{name} cannot be fitted beside the label, so its samples count as correlated repeats.")
-        else:
-            warn(
-                f"The first two steps leave out the batch {name!r}, which cannot be fitted beside the label."
-            )
     tl.differential(
         adata,
-        covariates=[*question.covariates, *fixed],
+        covariates=question.covariates,
+        batch=question.batch or "none",
         paired=question.paired,
-        groups=groups,
+        groups=question.groups if question.finds_repeats else "none",
         **question.comparing,
         min_log2fc=settings.min_log2fc,
         n_factors=settings.n_factors,
