@@ -27,10 +27,10 @@ class Release(NamedTuple):
 
 
 SHIPPED = {
-    "hallmark": Release("Hallmark", "MSigDB 2026.1", "Liberzon et al. 2015"),
-    "reactome": Release("Reactome", "MSigDB 2026.1", "Milacic et al. 2024"),
-    "wikipathways": Release("WikiPathways", "2026-06-10", "Agrawal et al. 2024"),
-    "go_bp": Release("GO biological process", "2022-09", "Ashburner et al. 2000"),
+    "hallmark": Release("Hallmark", "MSigDB 2026.1", "Liberzon et al., 2015"),
+    "reactome": Release("Reactome", "MSigDB 2026.1", "Milacic et al., 2024"),
+    "wikipathways": Release("WikiPathways", "2026-06-10", "Agrawal et al., 2024"),
+    "go_bp": Release("GO biological process", "2022-09", "Ashburner et al., 2000"),
 }
 _SHORT = {"go": "go_bp", "gobp": "go_bp"}
 _IDENTIFIER = re.compile(r" \((GO:|WP)\d+\)$")

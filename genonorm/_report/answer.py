@@ -10,12 +10,14 @@ from .checks import things_to_check
 from .columns import step_column
 from .findings import Findings
 from .gene_list import tested_at
+from .pathways import leading_sets, pathway_headline, sets_in_words
 from .readings import Advice, broad_pattern, why_empty
 from .samples import compared
 from .steps import signs, steps
 from .words import counted, in_a_row
 
 _MOST_LEADING, _MOST_NEAREST, _MOST_CHECKS = 10, 5, 3
+_MOST_PATHWAYS, _NEAREST_PATHWAYS = 5, 3
 _HOLDS = {
     BEYOND_FACTORS: "beyond hidden factors",
     BEYOND_KINSHIP: "beyond the kinship",
@@ -36,6 +38,8 @@ class Answer:
     holding: str
     apart: str
     pattern: str
+    pathways_title: str
+    pathways: pd.DataFrame
     comparisons: pd.DataFrame
     checks: list[str]
     more_checks: str
@@ -58,6 +62,8 @@ def answer(findings: Findings) -> Answer:
         holding(findings),
         _apart(findings),
         broad_pattern(findings),
+        pathway_headline(findings),
+        sets_in_words(findings, leading_sets(findings, _MOST_PATHWAYS, _NEAREST_PATHWAYS)),
         _comparisons(findings),
         checks[:_MOST_CHECKS],
         f"The report has {counted(rest, 'more warning')}." if rest > 0 else "",

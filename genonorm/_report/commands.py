@@ -9,6 +9,7 @@ _REPEATED = (
     "label",
     "contrast",
     "numeric",
+    "pathways",
     "batch",
     "covariates",
     "categorical",

@@ -20,8 +20,9 @@ from .._store.results.gene_tables import (
     read_classes,
     read_gene_table,
 )
+from .._store.results.pathways import Pathways, is_current, read_pathways
 from .._store.results.signals import POSTERIOR
-from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, SURVIVAL, Run, read_run
+from .._store.runs import DIFFERENTIAL, PATHWAYS, SELECTOR, SIGNATURE, SURVIVAL, Run, read_run
 from .._store.samples.phenotypes import users_column
 from .._store.values.alleles import is_genotypes
 from .._store.values.layers import stored_values
@@ -101,6 +102,21 @@ class Findings:
     @property
     def apart(self) -> pd.DataFrame:
         return self.genes[self.list.apart[self.list.order]]
+
+    @cached_property
+    def gene_sets(self) -> Pathways | None:
+        if (record := find_record(self.adata, PATHWAYS)) is None or self.key not in record["tables"]:
+            return None
+        name = self.outcome.name if self.whole else None
+        return (
+            read_pathways(self.adata, PATHWAYS, name, checked=True)
+            if is_current(self.adata, record)
+            else None
+        )
+
+    @cached_property
+    def pathways(self) -> pd.DataFrame | None:
+        return self.gene_sets.table(self.run.fdr) if self.gene_sets else None
 
     @cached_property
     def described(self) -> pd.DataFrame:

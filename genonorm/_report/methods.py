@@ -16,6 +16,7 @@ from .._store.values.scale import settled_scale
 from .answer import list_reason
 from .confounders import kinship_weights, named_confounders
 from .findings import Findings
+from .pathways import pathway_methods
 from .references import cited_in
 from .samples import comparison_in_words, flagged_samples, left_out
 from .steps import steps
@@ -40,7 +41,17 @@ _MOST_NAMED = 20
 
 def methods(findings: Findings) -> tuple[str, list[str]]:
     """The paragraph, and the references that it cites."""
-    parts = (_study, _scale, _first_test, _factors, _normalization, _strict_test, _list, _predictors)
+    parts = (
+        _study,
+        _scale,
+        _first_test,
+        _factors,
+        _normalization,
+        _strict_test,
+        _list,
+        pathway_methods,
+        _predictors,
+    )
     paragraph = " ".join(sentence for part in parts for sentence in part(findings))
     source = findings.adata.uns.get("citation")
     return paragraph, [*([source] if isinstance(source, str) else []), *cited_in(paragraph)]

@@ -28,7 +28,7 @@ def page_data(findings: Findings) -> dict[str, Any]:
     places = findings.list.order[:MOST_ROWS]
     texts = findings.described.iloc[places]
     return {
-        "places": _packed(places, "<u4"),
+        "places": packed(places, "<u4"),
         "texts": {
             name: [cell if isinstance(cell, str) else None for cell in texts[name].tolist()]
             for name in shown_columns(findings)
@@ -68,10 +68,10 @@ def _comparison(findings: Findings, places: np.ndarray) -> dict[str, Any]:
         "list": chosen.name,
         "effect": findings.outcome.effect,
         "effectName": findings.effect_name,
-        "order": _packed(np.argsort(rows), "<u4"),
+        "order": packed(np.argsort(rows), "<u4"),
         "steps": [{"name": step, "count": counts[step].listed} for step in counts],
-        "passed": _packed(np.packbits(chosen.passed.to_numpy()[places], axis=1, bitorder="little"), np.uint8),
-        "status": _packed(status_codes(findings)[rows], np.uint8),
+        "passed": packed(np.packbits(chosen.passed.to_numpy()[places], axis=1, bitorder="little"), np.uint8),
+        "status": packed(status_codes(findings)[rows], np.uint8),
         "numbers": [_numbers(name, findings.genes[name].to_numpy(float)[rows]) for name in numbers],
     }
 
@@ -79,18 +79,23 @@ def _comparison(findings: Findings, places: np.ndarray) -> dict[str, Any]:
 def _numbers(name: str, values: np.ndarray) -> dict[str, Any]:
     """A p-value can be too small for four bytes."""
     is_tiny = bool(((values > 0) & (values < np.finfo(np.float32).tiny)).any())
-    return {"name": name, "wide": is_tiny, "cells": _packed(values, "<f8" if is_tiny else "<f4")}
+    return {"name": name, "wide": is_tiny, "cells": packed(values, "<f8" if is_tiny else "<f4")}
 
 
-def _packed(values: Any, dtype: Any) -> str:
+def packed(values: Any, dtype: Any) -> str:
     return base64.b64encode(np.ascontiguousarray(values, dtype).tobytes()).decode()
+
+
+def plotted_rows(findings: Findings) -> np.ndarray:
+    """The samples in the order in which the page holds them."""
+    return np.concatenate(list(findings.classes.values()) or [findings.rows])
 
 
 def _values(findings: Findings, places: np.ndarray) -> dict[str, Any]:
     from ..pl._coloring import class_colors  # matplotlib is slow to load, and a run needs none
 
     adata, classes = findings.adata, findings.classes or {"All samples": findings.rows}
-    rows = np.concatenate(list(classes.values()))
+    rows = plotted_rows(findings)
     ends = np.cumsum([len(members) for members in classes.values()])
     matrix, n_with_points = stored_values(adata, findings.value_layer), _MOST_POINTS // len(rows)
     ranges, points, boxes = [], [], []
@@ -119,9 +124,9 @@ def _values(findings: Findings, places: np.ndarray) -> dict[str, Any]:
             for name, members in classes.items()
         ],
         "samples": adata.obs_names[rows].tolist(),
-        "ranges": _packed(np.vstack(ranges), "<f4"),
-        "points": _packed(np.vstack(points), np.uint8),
-        "boxes": _packed(np.vstack(boxes), np.uint8),
+        "ranges": packed(np.vstack(ranges), "<f4"),
+        "points": packed(np.vstack(points), np.uint8),
+        "boxes": packed(np.vstack(boxes), np.uint8),
     }
 
 

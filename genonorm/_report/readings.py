@@ -12,6 +12,7 @@ from .._store.runs import SIGNATURE
 from .commands import command, validation_command
 from .confounders import kinship_weights, named_confounders
 from .findings import Findings
+from .pathways import pattern_likeness
 from .words import counted
 
 _LOOSER_FDR = 0.25
@@ -61,8 +62,8 @@ def broad_pattern(findings: Findings) -> str:
         return ""
     return (
         "Most of this list rests on one broad pattern, which also varies within the classes, and one study cannot "
-        "say whether that is biology or a batch."
-    )
+        "say whether that is biology or a batch. " + pattern_likeness(findings)
+    ).strip()
 
 
 def readings(findings: Findings) -> list[Advice]:

@@ -3,6 +3,10 @@
 import re
 
 REFERENCES = {
+    "Agrawal et al., 2024": "Agrawal A, Balci H, Hanspers K, et al. (2024). WikiPathways 2024: next generation pathway "
+    "database. Nucleic Acids Research 52, D679-D689.",
+    "Ashburner et al., 2000": "Ashburner M, Ball CA, Blake JA, et al. (2000). Gene Ontology: tool for the unification "
+    "of biology. Nature Genetics 25, 25-29.",
     "Benjamini and Hochberg, 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a "
     "practical and powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, 289-300.",
     "Bolstad et al., 2003": "Bolstad BM, Irizarry RA, Åstrand M, Speed TP (2003). A comparison of normalization "
@@ -20,10 +24,14 @@ REFERENCES = {
     "Law et al., 2014": "Law CW, Chen Y, Shi W, Smyth GK (2014). voom: precision weights unlock linear model "
     "analysis tools for RNA-seq read counts. Genome Biology 15, R29.",
     "Le Morvan and Vert, 2017": "Le Morvan M, Vert JP (2017). Supervised quantile normalisation. arXiv:1706.00244.",
+    "Liberzon et al., 2015": "Liberzon A, Birger C, Thorvaldsdóttir H, Ghandi M, Mesirov JP, Tamayo P (2015). The "
+    "Molecular Signatures Database hallmark gene set collection. Cell Systems 1, 417-425.",
     "Mandt et al., 2017": "Mandt S, Wenzel F, Nakajima S, Cunningham J, Lippert C, Kloft M (2017). Sparse probit "
     "linear mixed model. Machine Learning 106, 1621-1642.",
     "McCarthy and Smyth, 2009": "McCarthy DJ, Smyth GK (2009). Testing significance relative to a fold-change "
     "threshold is a TREAT. Bioinformatics 25, 765-771.",
+    "Milacic et al., 2024": "Milacic M, Beavers D, Conley P, et al. (2024). The Reactome Pathway Knowledgebase 2024. "
+    "Nucleic Acids Research 52, D672-D678.",
     "Minka, 2001": "Minka TP (2001). Expectation propagation for approximate Bayesian inference. Proceedings of "
     "the 17th Conference on Uncertainty in Artificial Intelligence, 362-369.",
     "Robinson and Oshlack, 2010": "Robinson MD, Oshlack A (2010). A scaling normalization method for differential "

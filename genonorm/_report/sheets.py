@@ -13,15 +13,24 @@ from .confounders import named_confounders
 from .findings import Findings
 from .methods import methods
 from .page_data import MOST_ROWS
+from .pathways import MEANINGS, pathway_sheet
 from .samples import flagged_samples
 from .workbook import write_workbook
 
 
 def write_gene_workbook(findings: Findings, path: Path) -> None:
-    said, (paragraph, references), known = answer(findings), methods(findings), meanings(findings)
+    said, (paragraph, references), known = answer(findings), methods(findings), meanings(findings) | MEANINGS
     tables = list(_tables(findings))
     columns = dict.fromkeys(str(name) for _, table in tables for name in table if name in known)
-    summary = [said.compared, said.headline, said.reason, said.holding, said.pattern, *said.checks]
+    summary = [
+        said.compared,
+        said.headline,
+        said.reason,
+        said.holding,
+        said.pattern,
+        said.pathways_title,
+        *said.checks,
+    ]
     if findings.adata.n_vars > MOST_ROWS:
         summary.append(f"A sheet holds the first {MOST_ROWS:,} rows, and genes.tsv has them all.")
     parts = [
@@ -38,6 +47,8 @@ def _tables(findings: Findings) -> Iterator[tuple[str, pd.DataFrame]]:
     yield "Listed genes", genes.head(len(findings.listed)).drop(columns=["listed", "status"])
     for name, each in findings.comparisons.items():
         yield name, _genes(each).head(len(each.listed)).drop(columns=["listed", "status"])
+    if (pathways := pathway_sheet(findings)) is not None:
+        yield "Pathways", pathways
     yield "All genes", genes
     yield "Samples", _samples(findings)
 

@@ -17,12 +17,18 @@ def as_text(findings: Findings) -> str:
         parts.append(f"{wrapped(said.if_empty.text)}\n  {said.if_empty.command}")
     parts.append(f"{said.leading_title}:\n{aligned(said.leading)}")
     parts.append("\n".join(wrapped(text) for text in (said.holding, said.apart, said.pattern) if text))
+    sets = said.pathways.drop(columns="led by", errors="ignore")
+    parts.append(wrapped(said.pathways_title) + (f"\n{aligned(_shortened(sets))}" if len(sets) else ""))
     if len(said.comparisons):
         parts.append(f"Each comparison has its own list:\n{aligned(said.comparisons)}")
     if said.checks:
         checks = [wrapped(text, f"  {number}. ") for number, text in enumerate(said.checks, 1)]
         parts.append("\n".join(["To check:", *checks, *filter(None, [said.more_checks])]))
     return "\n\n".join(filter(None, parts))
+
+
+def _shortened(sets: pd.DataFrame) -> pd.DataFrame:
+    return sets.assign(pathway=[name if len(name) <= 45 else f"{name[:42]}..." for name in sets["pathway"]])
 
 
 def wrapped(text: str, start: str = "") -> str:

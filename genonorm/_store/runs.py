@@ -13,6 +13,7 @@ from .records import find_record
 
 RUN = "genonorm_run"
 DIFFERENTIAL, SURVIVAL, SELECTOR, SIGNATURE = "differential", "survival", "correlated_probit", "signature"
+PATHWAYS = "pathways"
 
 Options = dict[str, list[str]]  # each option that was given, with its values as text
 
@@ -30,6 +31,7 @@ class Run:
     list_step: str = "auto"  # the step that the user chose for the list
     tests: list[str] = field(default_factory=list)  # the keys of its gene tables
     skipped: str = ""  # why the last two steps did not run
+    no_pathways: str = ""  # why none was tested
     versions: dict[str, str] = field(default_factory=dict)  # of Python and the libraries
     sample_choices: list[dict[str, Any]] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # from fits that the user did not ask for

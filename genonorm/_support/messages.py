@@ -76,6 +76,12 @@ def note(message: str | Explained) -> None:
         _log.info("%s", message)
 
 
+def spelled(message: Explained) -> str:
+    """Its text for the user of the run that is under way."""
+    message.reword(kept.spelling if (kept := _journal.get()) else as_keyword)
+    return str(message)
+
+
 @contextmanager
 def held_warnings() -> Iterator[list[DataWarning]]:
     """Collect the calls of `warn` inside the block, for the caller to pass on."""

@@ -13,6 +13,7 @@ from anndata import AnnData
 
 from .._report.findings import Findings, read_findings
 from .._report.page import notebook_view, report_page
+from .._report.pathways import pathway_table
 from .._report.sheets import write_gene_workbook
 from .._report.steps import summary
 from .._report.text import as_text
@@ -28,7 +29,13 @@ from .tables import write_table
 if TYPE_CHECKING:
     from ..evaluate import Validation
 
-FILES = WORKBOOK, GENES, RESULT, REPORT = "genes.xlsx", "genes.tsv", "result.h5ad", "report.html"
+FILES = WORKBOOK, GENES, PATHWAYS, RESULT, REPORT = (
+    "genes.xlsx",
+    "genes.tsv",
+    "pathways.tsv",
+    "result.h5ad",
+    "report.html",
+)
 
 
 class Comparison:
@@ -54,6 +61,11 @@ class Comparison:
     def genes(self) -> pd.DataFrame:
         """The table of genes.tsv, indexed by name. ``log2fc``, ``pvalue`` and ``qvalue`` are the list's own."""
         return self._findings().genes.copy()
+
+    @property
+    def pathways(self) -> pd.DataFrame:
+        """Every gene set, as :func:`genonorm.get.pathways` gives them. It is empty where none was tested."""
+        return pathway_table(self._findings())
 
     def summary(self) -> pd.DataFrame:
         """A row for each step: the rows that pass it (``listed``), their distinct ``genes``, how many are
@@ -121,11 +133,12 @@ class Result(Comparison):
         return read_run(self.adata).notes
 
     def save(self, folder: File) -> None:
-        """Write genes.xlsx, genes.tsv, result.h5ad and report.html. They appear together, or not at all."""
+        """Write genes.xlsx, genes.tsv, pathways.tsv, result.h5ad and report.html: all of them, or none."""
         findings = self._findings()
         writers: dict[str, Writer] = {
             WORKBOOK: partial(write_gene_workbook, findings),
             GENES: partial(write_table, findings.genes),
+            PATHWAYS: partial(write_table, pathway_table(findings).reset_index()),
             RESULT: partial(write_h5ad, self.adata),
             REPORT: text_writer(partial(report_page, findings)),
         }

@@ -12,11 +12,13 @@ from typing import Any
 
 import pandas as pd
 
+from .._annotation.collections import DEFAULT, Sets
 from .._store.runs import Options, Run, drop_results, read_run, store_run
 from .._support.errors import as_flag
 from .._support.messages import examples, journal, note
 from .._support.parameters import as_names, require_number
 from .analysis import analyze
+from .pathways import find_pathways, name_genes
 from .question import Question, settle, without
 from .result import Result
 from .settings import Settings, checked
@@ -57,6 +59,8 @@ def run(
     fdr: float = 0.1,
     min_log2fc: float | None = None,
     list: str = "auto",
+    pathways: Sets | None = DEFAULT,
+    species: str | None = None,
     design: str | None = None,
     contrast: Any = None,
     categorical: Names = (),
@@ -131,6 +135,10 @@ def run(
         The names of samples to leave out.
     n_factors, trend
         See :func:`genonorm.tl.differential`.
+    pathways
+        The gene sets: shipped names, GMT files or a dict, as in :func:`genonorm.tl.pathways`. `None` tests none.
+    species
+        ``"human"``, ``"mouse"``, ``"rat"`` or ``"fly"``, for gene names and pathways. `None` recognises it.
     sex
         See :func:`genonorm.tl.sample_qc`.
     known_confounders_only
@@ -182,13 +190,14 @@ def run(
             excluded=excluded,
         )
         store_run(adata, record)
-        study = prepare(
-            adata,
-            question,
-            checked(Settings(**_fields_of(Settings, given | {"list": record.list_step})), adata, question),
+        settings = checked(
+            Settings(**_fields_of(Settings, given | {"list": record.list_step})), adata, question
         )
+        name_genes(adata, settings.species)
+        study = prepare(adata, question, settings)
         adata = study.adata
         analyze(study)
+        find_pathways(study)
     warnings = [{"text": str(warning), "options": warning.suggested_options()} for warning in said.warnings]
     store_run(adata, replace(read_run(adata), notes=[*map(str, said.notes)], warnings=warnings))
     return Result(adata, inputs=input_files(source, given))
@@ -203,10 +212,12 @@ def _as_text(given: Mapping[str, Any]) -> Options:
     options = {}
     for name, parameter in list(inspect.signature(run).parameters.items())[1:]:
         value = given[name]
-        if isinstance(value, pd.DataFrame | pd.Series):
+        if name == "pathways" and value != DEFAULT:
+            value = value or "none"
+        if isinstance(value, pd.DataFrame | pd.Series) or (name == "pathways" and isinstance(value, Mapping)):
             value = ...
         values = list(value) if pd.api.types.is_list_like(value) else [value]
-        if values and values != [parameter.default] and values != [None]:
+        if values and value is not parameter.default and values != [parameter.default] and values != [None]:
             options[name] = [
                 os.fspath(item) if isinstance(item, os.PathLike) else str(item) for item in values
             ]

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 from anndata import AnnData
 
+from .._annotation.collections import DEFAULT, Sets, collections_of
+from .._annotation.species import species_named
 from .._design.outcomes import Survival
 from .._store.values.alleles import is_genotypes
 from .._support.errors import DataWarning, InputError
@@ -11,6 +13,7 @@ from .._support.messages import require_choice, warn
 from .question import Question
 
 NORMALIZATIONS = ("suquan", "median", "gaussian", "none")
+_NO_SETS: tuple[object, ...] = (None, False, "none", ["none"], [], ())
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Settings:
     fdr: float = 0.1
     min_log2fc: float | None = None
     list: str = "auto"
+    pathways: Sets | None = DEFAULT
+    species: str | None = None
     n_factors: int | None = None
     trend: bool = False
     sex: str | bool = True
@@ -54,4 +59,8 @@ def checked(settings: Settings, adata: AnnData, question: Question) -> Settings:
         raise InputError("Genotypes have no fold change.", "Leave out {min_log2fc}.")
     if settings.min_log2fc and isinstance(question.outcome, Survival):
         raise InputError("Survival has hazard ratios, not fold changes.", "Leave out {min_log2fc}.")
-    return replace(settings, normalization=normalization)
+    species = None if settings.species is None else species_named(settings.species).name
+    pathways = (
+        None if is_genotypes(adata) or settings.pathways in _NO_SETS else collections_of(settings.pathways)
+    )
+    return replace(settings, pathways=pathways, species=species, normalization=normalization)

@@ -117,6 +117,14 @@ def _run(command: ArgumentParser) -> None:
         "--min-log2fc", type=_size, metavar="X", help="test for a log2 fold change beyond this"
     )
     group.add_argument(
+        "--pathways",
+        action="extend",
+        type=lambda text: [text] if Path(text).is_file() else [name.strip() for name in text.split(",")],
+        metavar="SETS",
+        help="hallmark, reactome, wikipathways, go, a GMT file, or none; can be repeated (default: hallmark,reactome)",
+    )
+    group.add_argument("--species", metavar="NAME", help="human, mouse, rat or fly (default: recognise it)")
+    group.add_argument(
         "--normalization",
         type=str.lower,
         choices=("suquan", "median", "gaussian", "none"),

@@ -1,8 +1,8 @@
 """The parts of the report, in the order of the page."""
 
-from . import answer, checks, comparisons, data, evidence, genes, methods, quality, structure
+from . import answer, checks, comparisons, data, evidence, genes, methods, pathways, quality, structure
 
 SECTIONS = tuple(
     module.SECTION
-    for module in (answer, comparisons, genes, evidence, checks, quality, structure, data, methods)
+    for module in (answer, comparisons, genes, pathways, evidence, checks, quality, structure, data, methods)
 )

@@ -31,7 +31,7 @@ function classesOf(row) {
     const at = ((row - withPoints) * classes.length + number) * 5;
     const box =
       row < withPoints ? [0, 1, 2, 3, 4].map((k) => quantile(sorted, k / 4)) : [...stored.boxes.subarray(at, at + 5)].map(valueOf);
-    return { ...group, points, box, range: [low, high] };
+    return { ...group, points, box, range: [low, high], axis: data.values.axis };
   });
 }
 
@@ -72,7 +72,7 @@ function strips(classes) {
     shape("text", { x: across(value), y: 22 }, text),
   ]);
   const line = shape("line", { x1: "6%", x2: "94%", y1: 0.5, y2: 0.5, stroke: INK });
-  return [...parts, shape("svg", { height: 48 }, line, ...ticks, shape("text", { x: "50%", y: 42 }, data.values.axis))];
+  return [...parts, shape("svg", { height: 48 }, line, ...ticks, shape("text", { x: "50%", y: 42 }, classes[0].axis))];
 }
 
 // Axes, and whatever `draw` makes from the two functions that place a value.
@@ -99,10 +99,10 @@ function line(classes) {
   ];
   const letters = classes.reduce((sum, { name }) => sum + name.length + 1, 0);
   const ticks = classes.map(({ name }, k) => [k, name]).filter(([k]) => k % Math.ceil(letters / 42) === 0);
-  return [chart([-0.3, classes.length - 0.7], classes[0].range, data.values.axis, draw, ticks), tag("p", "The line joins the medians.")];
+  return [chart([-0.3, classes.length - 0.7], classes[0].range, classes[0].axis, draw, ticks), tag("p", "The line joins the medians.")];
 }
 
-function scatter([{ points, range }]) {
+function scatter([{ points, range, axis }]) {
   const xs = points.map(({ sample }) => data.values.x[sample]);
   const [midX, midY, ends] = [mean(xs), mean(points.map(({ y }) => y)), [Math.min(...xs), Math.max(...xs)]];
   const slope = mean(points.map(({ y }, i) => (y - midY) * (xs[i] - midX))) / mean(xs.map((x) => (x - midX) ** 2));
@@ -110,7 +110,7 @@ function scatter([{ points, range }]) {
     ...points.map((point, i) => dot(x(xs[i]), y(point.y), BLUE, point.sample)),
     trace(ends.map((end) => [x(end), y(midY + slope * (end - midX))]), INK),
   ];
-  return [chart(ends, range, data.values.axis, draw), tag("p", "The line is the plain fit, without any covariate.")];
+  return [chart(ends, range, axis, draw), tag("p", "The line is the plain fit, without any covariate.")];
 }
 
 function kaplanMeier(samples) {
@@ -137,6 +137,10 @@ function survival([{ points, box }]) {
 function genePlot(row) {
   const classes = classesOf(row);
   if (isEmpty(classes[0].range[0])) return ["It has no values."];
+  return plotOf(classes);
+}
+
+function plotOf(classes) {
   const plot = { line, scatter, survival }[data.values.plot];
   return plot && (plot === line || classes[0].points.length > 2) ? plot(classes) : strips(classes);
 }

@@ -24,6 +24,19 @@ from .gene_tables import BEYOND_FACTORS, DIFFERS, GeneTable, comparison_keys, re
 
 STEP = "tl.pathways"
 ENDINGS = {DIFFERS: "_differs", BEYOND_FACTORS: "_factors"}
+COLUMNS = [
+    "name",
+    "collection",
+    "size",
+    "score",
+    "pvalue",
+    "qvalue",
+    "qvalue_factors",
+    "listed",
+    "evidence",
+    "leading",
+    "folded_under",
+]
 _FOLDED = 50  # sets at the least, so that leading ones can be shown where few are listed
 
 
@@ -63,6 +76,11 @@ def store_pathways(
         "tables": dict(tables),
     }
     return out if copy else None
+
+
+def is_current(adata: AnnData, record: Record) -> bool:
+    """Whether the gene test is still the one whose sets were tested."""
+    return bool(_stamp_of(adata, record["source"]) == record["source_stamp"])
 
 
 def _stamp_of(adata: AnnData, key: str) -> str:
@@ -176,18 +194,7 @@ class Pathways:
         leader[:top] = np.where(under == np.arange(top), "", table.index[under])
         evidence = np.where(listed, np.where(beyond, BEYOND_FACTORS, DIFFERS), "")
         table = table.assign(listed=listed, evidence=evidence, folded_under=leader)
-        first = [
-            "name",
-            "collection",
-            "size",
-            "score",
-            "pvalue",
-            "qvalue",
-            "qvalue_factors",
-            "listed",
-            "evidence",
-        ]
-        return table[list(dict.fromkeys([*first, "leading", "folded_under", *table]))]
+        return table[list(dict.fromkeys([*COLUMNS, *table]))]
 
 
 def read_pathways(
@@ -203,7 +210,7 @@ def read_pathways(
     source = record["source"]
     if not checked:
         (require_current if refuse_stale else warn_if_stale)(adata, source)
-    if _stamp_of(adata, source) != record["source_stamp"]:
+    if not is_current(adata, record):
         stale = (
             f"The gene test {source!r} has changed since tl.pathways made {key!r}.",
             "Run tl.pathways again.",
