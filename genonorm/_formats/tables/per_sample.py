@@ -146,7 +146,7 @@ def _read_samples(files: Files, dialect: Dialect, choices: Choices, path: Path) 
     choices = replace(choices, in_sheet=None)
     first = _read_sample(next(iter(files.values())), dialect, choices)
     if choices.value_columns or not (seen := library_strand(first)):
-        return _merge(files, dialect, choices, path)[0]
+        return _merge(files, dialect, choices, path, first)[0]
 
     def read(strand: str) -> tuple[Table, dict[str, str | None]]:
         table, strands = _merge(
@@ -185,7 +185,7 @@ def _read_sample(file: Source, dialect: Dialect, choices: Choices) -> Table:
 
 
 def _merge(
-    files: Files, dialect: Dialect, choices: Choices, path: Path
+    files: Files, dialect: Dialect, choices: Choices, path: Path, read_ahead: Table | None = None
 ) -> tuple[Table, dict[str, str | None]]:
     """The table of all the samples, and the strand of each file's library."""
     order = sorted(files)
@@ -194,7 +194,7 @@ def _merge(
     totals: dict[str, Field] = {}
     strands = {}
     for name, file in progress(files.items(), "Reading a file for each sample"):
-        table = _read_sample(file, dialect, choices)
+        table = read_ahead if read_ahead and merged is None else _read_sample(file, dialect, choices)
         strands[str(name)] = library_strand(table)
         lengths = None if choices.value_columns else lengths_and_tpm(table)
         if len(table.columns) > 1:

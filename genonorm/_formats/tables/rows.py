@@ -98,6 +98,8 @@ def _data_rows(grid: Grid, header: Header, notes: list[Row], source: Source) -> 
 def row_kind(name: str) -> Kind | None:
     if name.startswith("__") or name == "*":  # HTSeq, samtools
         return Kind.COUNTER
+    if name[-1:].isdecimal():  # as most ids do, and no total or field; this spares a slow match
+        return None
     shape = shape_of(name, Kind.TOTAL, Kind.COUNTER, Kind.SAMPLE_FIELD)
     return shape.kind if shape and shape.strength == "sure" else None
 
