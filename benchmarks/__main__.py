@@ -20,6 +20,8 @@ GROUPS = {
         *("posterior.speed", "pathways.speed", "transfer.speed", "quality.speed", "rma.run", "read_geo.run"),
     ),
     "resources": (*_in("resources", "start_up", "growth"), "linear.growth"),
+    "whole_run": _in("whole_run", "large", "memory", "beside_r"),
+    "hand_written": _in("hand_written", "routines", "side_by_side"),
     "dask": _in("out_of_core", "normalization", "genotypes"),
     "calibration": (
         *_in("calibration", "simulation", "real_cohorts", "real_matrices", "permutation"),

@@ -19,7 +19,7 @@ from scipy import stats
 
 import genonorm as gn
 
-from .measure import arrays, best_of, require, rscript
+from .measure import arrays, best_of, require, row, rscript
 
 R_GLMNET = """
 suppressMessages({{library(glmnet); library(doParallel)}})
@@ -38,10 +38,6 @@ seconds <- sapply(rep(c(TRUE, FALSE), {repeats}), run)
 writeBin(as.vector(coef(fit, s = "lambda.min"))[-1], file.path(folder, "out.bin"))
 cat(min(seconds))
 """
-
-
-def row(job: str, peer: str, ours: float, theirs: float) -> dict:
-    return {"job": job, "peer": peer, "ours_s": ours, "peer_s": theirs, "ratio": theirs / ours}
 
 
 def beside_glmnet(adata: AnnData, repeats: int, **options: object) -> dict:

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 ROOT = Path(__file__).parents[1]
+ANNOTATION = ROOT / "genonorm/_annotation/data"
 
 _PEAK = """
 import re, time
@@ -26,13 +28,15 @@ print(status("VmHWM") - before, before, time.perf_counter() - start)
 """
 
 
-def best_of(repeats: int, job: Callable[[], object]) -> tuple[float, object]:
+def best_of(
+    repeats: int, job: Callable[[], object], clock: Callable[[], float] = time.perf_counter
+) -> tuple[float, object]:
     """The least time of several runs after one to warm up, and the result."""
     result, times = job(), []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         result = job()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times), result
 
 
@@ -74,6 +78,25 @@ def arrays(n: int = 286, p: int = 22_283, dtype: str = "float64") -> AnnData:
     values += 3 + rng.gamma(4, 1, p)
     values += rng.normal(0, 0.2, (n, 1))
     return AnnData(values, obs={"label": signal > 0.5}, uns={"label": "label"})
+
+
+def named_arrays(n: int = 286, p: int = 22_283, dtype: str = "float64") -> AnnData:
+    """`arrays` under human symbols, which repeat as probes do if there are too few, and with a survival time."""
+    adata, rng = arrays(n, p, dtype), np.random.default_rng(1)
+    genes = pd.read_table(ANNOTATION / "genes_human.tsv.gz", usecols=["symbol", "biotype"]).dropna()
+    symbols = genes.sort_values("biotype", key=lambda kind: kind != "protein_coding", kind="stable")["symbol"]
+    symbols = np.asarray(symbols.unique(), str)[:30_000]
+    adata.var["symbol"] = rng.permutation(np.resize(symbols, p))
+    if p <= len(symbols):
+        adata.var_names = adata.var["symbol"].to_numpy()
+    adata.obs["time"] = rng.exponential(np.where(adata.obs["label"], 1, 2))
+    adata.obs["event"] = rng.random(n) < 0.6
+    adata.obs["number"] = adata.X[:, :5].sum(axis=1) + rng.normal(size=n)
+    return adata
+
+
+def row(job: str, peer: str, ours: float, theirs: float) -> dict:
+    return {"job": job, "peer": peer, "ours_s": ours, "peer_s": theirs, "ratio": theirs / ours}
 
 
 def require(agreed: bool, what: str) -> None:

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import genonorm as gn
 
-from .measure import arrays, best_of, python, require, rscript
+from .measure import arrays, best_of, python, require, row, rscript
 
 R_QUANTILES = """
 folder <- commandArgs(TRUE)[1]
@@ -29,10 +29,6 @@ from benchmarks.measure import arrays, best_of
 x = arrays().X
 print(best_of(5, lambda: qnorm.quantile_normalize(x, axis=0))[0])
 """
-
-
-def _row(job: str, peer: str, ours: float, theirs: float) -> dict:
-    return {"job": job, "peer": peer, "ours_s": ours, "peer_s": theirs, "ratio": theirs / ours}
 
 
 def _in_r(call: str, values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -50,17 +46,17 @@ def quantiles() -> Iterator[dict]:
     for cores in (1, 2):
         seconds, values = best_of(5, partial(qnorm.quantile_normalize, adata.X, axis=0, ncpus=cores))
         require(np.allclose(values, result, rtol=0, atol=1e-9), "qnorm's values")
-        yield _row(job, f"qnorm, ncpus={cores}", ours, seconds)
+        yield row(job, f"qnorm, ncpus={cores}", ours, seconds)
     if wide := [
         name for name in __cpu_dispatch__ if ("AVX512" in name or name == "X86_V4") and __cpu_features__[name]
     ]:
-        yield _row(
+        yield row(
             job, "qnorm, without AVX-512", ours, python(QNORM, NPY_DISABLE_CPU_FEATURES=" ".join(wide))[0]
         )
     for call in ("limma::normalizeQuantiles", "preprocessCore::normalize.quantiles"):
         seconds, values = _in_r(call, adata.X)
         require(np.allclose(values.reshape(result.shape), result, rtol=0, atol=1e-9), f"{call}'s values")
-        yield _row(job, call, ours, seconds)
+        yield row(job, call, ours, seconds)
 
 
 def suquan() -> Iterator[dict]:
@@ -82,7 +78,7 @@ def suquan() -> Iterator[dict]:
         seconds, peer = best_of(2, partial(plain_pipeline, solver))
         require(np.corrcoef(peer.coef_[0], model.coef_)[0, 1] > 0.5, "the classifiers point different ways")
         name = f"rankdata, norm.ppf, LogisticRegression ({solver})"
-        yield _row("A whole bnd fit, 271 x 22,283", name, ours, seconds)
+        yield row("A whole bnd fit, 271 x 22,283", name, ours, seconds)
 
 
 def large_suquan() -> Iterator[dict]:
@@ -92,4 +88,4 @@ def large_suquan() -> Iterator[dict]:
         gram = best_of(3, lambda: adata.X @ adata.X.T)[0]
     ours = best_of(2, lambda: gn.pp.suquan(adata))[0]
     require(gn.get.model(adata, "suquan").converged_, "the fit has not converged")
-    yield _row("The default SUQUAN, 2,000 x 20,000", "one Gram product, on every core", ours, gram)
+    yield row("The default SUQUAN, 2,000 x 20,000", "one Gram product, on every core", ours, gram)

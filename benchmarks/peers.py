@@ -11,8 +11,8 @@ import genonorm as gn
 from genonorm._numerics.mixed.lasso import admm
 from genonorm._numerics.mixed.lasso import penalty as selection
 
-from .large_cohorts import beside_glmnet, row
-from .measure import arrays, best_of, require
+from .large_cohorts import beside_glmnet
+from .measure import arrays, best_of, require, row
 
 
 def selector() -> Iterator[dict]:

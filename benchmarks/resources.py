@@ -20,10 +20,14 @@ SIZES = [
 # Each step, and what must come before it.
 STEPS = {
     "quantile_normalize": ("gn.pp.quantile_normalize({0})", ""),
+    "steady_normalize": ("gn.pp.steady_normalize({0})", ""),
     "suquan": ("gn.pp.suquan({0})", ""),
     "sample_qc": ("gn.tl.sample_qc({0})", ""),
     "differential, without factors": ("gn.tl.differential({0}, n_factors=0)", ""),
     "differential": ("gn.tl.differential({0})", ""),
+    "pathways": ("gn.tl.pathways({0})", "gn.tl.differential({0})"),
+    "survival": ("gn.tl.survival({0}, 'time', 'event')", ""),
+    "mixed model": ("gn.tl.correlated_probit({0}, 'number')", ""),
     "correlated_probit": ("gn.tl.correlated_probit({0})", ""),
     "posterior": ("gn.tl.posterior({0})", "gn.tl.correlated_probit({0}, predictor=False)"),
     "signature": ("gn.tl.signature({0})", ""),
@@ -50,13 +54,16 @@ def start_up(repeats: int = 3) -> Iterator[dict]:
     yield {"job": "genonorm run, first", "seconds": first, "baseline": "its warm run", "times": first / warm}
 
 
-def growth(sizes: Sequence[tuple[int, int, str]] = SIZES) -> Iterator[dict]:
+def growth(
+    sizes: Sequence[tuple[int, int, str]] = SIZES, steps: Sequence[str] = tuple(STEPS)
+) -> Iterator[dict]:
     """`memory` is the peak beyond the input, as a multiple of the input."""
     for n, p, dtype in sizes:
-        for name, (call, before) in STEPS.items():
+        for name in steps:
+            call, before = STEPS[name]
             # Wide matrices have ranks of another type, with compiled code of their own.
             setup = [
-                "from benchmarks.measure import arrays",
+                "from benchmarks.measure import named_arrays as arrays",
                 f"small, adata = arrays(40, {p // 3}, {dtype!r}), arrays({n}, {p}, {dtype!r})",
                 *(line.format("small") for line in (before, call)),
                 before.format("adata"),

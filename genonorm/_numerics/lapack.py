@@ -115,19 +115,10 @@ def lower_times(lower: np.ndarray, other: np.ndarray, transposed: bool = False) 
 
 
 def lower_gram(lower: np.ndarray) -> np.ndarray:
-    """The lower triangle of lower.T @ lower."""
+    """lower.T @ lower."""
     out, n = _packed(lower).copy(), len(lower)
     _lapack("lauum", out, b"U", n, out, n)
-    return out
-
-
-def symmetric_times(lower: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    """The product with the symmetric matrix that has this lower triangle."""
-    lower = _packed(lower)
-    vector, n = _operand(lower, vector), len(lower)
-    out = np.zeros_like(vector)
-    _call("blas", "symv", lower, b"U", n, 1.0, lower, n, vector, 1, 0.0, out, 1)
-    return out
+    return mirrored(out)
 
 
 def add_gram(total: np.ndarray, factor: np.ndarray, weight: float = 1.0) -> None:

@@ -49,10 +49,9 @@ def test_triangular_routines(n, dtype, tolerance, monkeypatch):
     inverse = np.linalg.inv(np.linalg.cholesky(expected))
     root = lapack.inverse_factor(matrix.copy())
     pairs = [
-        (lapack.symmetric_times(matrix, other[:, 0]), expected @ other[:, 0]),
         (lapack.mirrored(matrix), expected),
         (root, inverse),
-        (lapack.lower_gram(root), np.tril(inverse.T @ inverse)),
+        (lapack.lower_gram(root), inverse.T @ inverse),
         *((lapack.lower_times(root, x), inverse @ x) for x in (other, other[:, 0], other[:, :0])),
         *((lapack.lower_times(root, x, transposed=True), inverse.T @ x) for x in (other, other[:, :1])),
     ]

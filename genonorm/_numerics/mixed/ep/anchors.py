@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...._support.cached_property import once
-from ...lapack import lower_gram, lower_times, symmetric_times
+from ...lapack import lower_gram, lower_times
 from ..kinship.cross_covariance import Cross
 from .covariance import Covariance, Dense, LowRank
 
@@ -35,14 +35,14 @@ class DenseAnchor:
         return change / (1 + change * self._variances / self._growth)
 
     def variances(self, precision: np.ndarray) -> tuple[np.ndarray, float]:
-        fall = self._growth**2 * symmetric_times(self._squares, self._moves(precision))
+        fall = self._growth**2 * (self._squares @ self._moves(precision).astype(np.float32))
         drift = np.abs(precision - self.precision).sum() / self.precision.sum()
         return np.maximum(self._variances - fall, 0), drift * _typical(fall / (1 + self._variances))
 
     def half_log_det(self, precision: np.ndarray) -> float:
         alone = np.log1p((precision - self.precision) * self._variances / self._growth).sum()
         moves = self._moves(precision)
-        return float(self._half_log_det + alone / 2 - moves @ symmetric_times(self._squares, moves) / 4)
+        return float(self._half_log_det + alone / 2 - moves @ (self._squares @ moves.astype(np.float32)) / 4)
 
     def new_variances(self, precision: np.ndarray) -> np.ndarray:
         variances, squares = self._new
