@@ -28,7 +28,7 @@ GROUPS = {
         *_in("calibration", "designs", "designs_on_real_matrices", "paired_power", "false_warnings"),
     ),
     "accuracy": _in("accuracy", "suquan_simulation", "cifar", "default_suquan", "noise", "selection"),
-    "comparisons": _in("comparisons", "limma", "fifteen", "unequal"),
+    "comparisons": _in("comparisons", "limma", "fifteen", "unequal", "repeats"),
     "hidden_factors": _in("hidden_factors", "calibration", "unbalanced", "peers", "truth"),
     "posterior": _in("posterior", "exact", "real_matrices", "whole_hapmap", "calibration", "susie", "noise"),
     "transfer": (

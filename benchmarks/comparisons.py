@@ -12,6 +12,7 @@ from scipy import stats
 
 import genonorm as gn
 from genonorm._store.results.gene_tables import qvalues, read_classes
+from genonorm._support.messages import held_warnings
 
 from .cohorts import load
 from .measure import best_of, rscript
@@ -28,7 +29,7 @@ suppressMessages({library(limma); library(edgeR)})
 setwd(commandArgs(TRUE)[1])
 cells <- factor(scan("cells", quiet = TRUE)); design <- model.matrix(~ 0 + cells)
 counts <- matrix(readBin("counts", "double", file.size("counts") / 8), ncol = length(cells))
-contrasts <- t(as.matrix(read.table("contrasts")))
+contrasts <- unname(t(as.matrix(read.table("contrasts"))))
 seconds <- system.time({
   v <- voom(calcNormFactors(DGEList(counts)), design); fit <- lmFit(v, design)
   tests <- eBayes(contrasts.fit(fit, contrasts))
@@ -37,7 +38,9 @@ none <- lmFit(v, rep(1, length(cells)))
 squares <- function(fit) fit$sigma^2 * fit$df.residual
 exact <- (squares(none) - squares(fit)) / (ncol(design) - 1) / tests$s2.post
 rough <- function(cells) topTable(eBayes(lmFit(v, model.matrix(~cells))), 2:ncol(design), Inf, sort.by = "none")$F
-writeBin(c(exact, rough(cells), rough(factor(cells, rev(levels(cells)))), tests$t), "out")
+same <- lmFit(voom(counts, design, lib.size = scan("libraries", quiet = TRUE)), design)
+writeBin(c(exact, rough(cells), rough(factor(cells, rev(levels(cells)))), tests$t,
+           eBayes(contrasts.fit(same, contrasts))$t), "out")
 cat(seconds, "\\n")
 """
 
@@ -72,16 +75,19 @@ def limma() -> Iterator[dict[str, object]]:
         signs = [np.round(adata.uns[key]["directions"][first, 0], 9) for key in keys]
         with tempfile.TemporaryDirectory() as folder:
             adata.X[:, kept].copy().tofile(Path(folder, "counts"))
+            np.savetxt(Path(folder, "libraries"), adata.obs["log_cpm_library_size"])
             np.savetxt(Path(folder, "cells"), cells)
             np.savetxt(Path(folder, "contrasts"), np.sign(signs))
             theirs = rscript(_LIMMA, Path(folder))[0]
             exact, rough, reversed_rough, *t = np.fromfile(Path(folder, "out")).reshape(-1, kept.sum())
         f = adata.varm["differential"]["F"].to_numpy()[kept]
+        ours = np.array([adata.varm[key]["t"][kept] for key in keys])
         yield {
             "study": name,
             "comparisons": len(gn.get.comparisons(adata)),
             "guarded": sum(adata.uns[key]["guarded"] for key in keys),
-            "t": _gap(np.array([adata.varm[key]["t"][kept] for key in keys]), np.array(t)),
+            "t": _gap(ours, np.array(t[: len(keys)])),
+            "t, same TMM": _gap(ours, np.array(t[len(keys) :])),
             "F": _gap(f, exact),
             "topTable's F": _gap(f, rough),
             "topTable's two baselines": _gap(rough, reversed_rough),
@@ -109,7 +115,8 @@ def _matrix(name: str, genes: int) -> np.ndarray:
 def _lists(values: np.ndarray, label: np.ndarray) -> list[np.ndarray]:
     """By the moderated t alone, which is limma's; by the first step; and beyond factors."""
     adata = AnnData(values, obs={"label": label})
-    gn.tl.differential(adata, "label", groups="none")
+    with held_warnings():  # of logged counts
+        gn.tl.differential(adata, "label", groups="none")
     table, record = adata.varm["differential"], adata.uns["differential"]
     pooled = qvalues(2 * stats.t.sf(table["t"].abs(), record["residual_df"] + record["prior_df"]))
     return [np.asarray(q <= 0.1) for q in (pooled, table["qvalue"], table["qvalue_factors"])]
@@ -123,18 +130,27 @@ def unequal(draws: int = 12, genes: int = 2000) -> Iterator[dict[str, object]]:
         (3, 3, 1),
         (3, 4, 1),
         (3, 15, 1),
+        (2, 60, 1),
         (3, 60, 1),
         (10, 90, 1),
         (10, 50, 2),
         (30, 60, 1.5),
         (30, 30, 1),
     ]
-    for small, large, spread in [*cells, (60, 0, "skewed number"), (60, 0, "normal number")]:
+    for small, large, spread in [
+        *cells,
+        (60, 0, "skewed number"),
+        (60, 0, "very skewed number"),
+        (60, 0, "normal number"),
+    ]:
         null, false, power = [], [], []
         for matrix in matrices * draws:
             values = matrix[rng.choice(len(matrix), small + large, replace=False)]
             if isinstance(spread, str):
-                label = rng.lognormal(size=small) if spread.startswith("skewed") else rng.normal(size=small)
+                label = rng.normal(size=small)
+                label = (
+                    label if spread == "normal number" else np.exp(label * (1.5 if "very" in spread else 1))
+                )
                 effect = label / label.std() / 3
             else:
                 effect = label = np.arange(small + large) < small
@@ -151,3 +167,41 @@ def unequal(draws: int = 12, genes: int = 2000) -> Iterator[dict[str, object]]:
             for what, results in (("null", null), ("FDR", false), ("power", power))
             for test, value in zip(("limma", "differs", "factors"), np.mean(results, axis=0), strict=True)
         }
+
+
+def repeats(genes: int = 3000) -> Iterator[dict[str, object]]:
+    """Real repeats, with an arbitrary label of the individuals that is crossed with their condition."""
+    cells, _ = _study("GSE197067_tcell")
+    cells = cells[cells.obs["Condition"] == "act", cells.var["expressed"]]
+    liver = gn.io.read_geo(
+        Path(os.environ["GENONORM_TEST_DATA"], "geo", "GSE14520-GPL571_series_matrix.txt.gz")
+    )
+    parts = liver.obs["title"].str.extract(r"LCS-(\d+)([AB])").dropna()
+    parts = parts[parts.duplicated(0, keep=False)]
+    studies = {
+        "T cells": (cells.layers["log_cpm"], cells.obs["Replicates"], cells.obs["Timepoint"], 3),
+        "liver": (liver[parts.index].X, parts[0], parts[1], 30),
+    }
+    for name, (values, individuals, conditions, draws) in studies.items():
+        rng, codes, listed = np.random.default_rng(0), pd.factorize(individuals)[0], []
+        obs = pd.DataFrame({"individual": codes, "condition": conditions.to_numpy(str)}).rename(index=str)
+        adata = AnnData(np.array(values[:, rng.choice(values.shape[1], genes, replace=False)]), obs)
+        for draw in range(draws):
+            sides = (
+                np.isin(np.arange(4), [0, draw + 1]) if draws == 3 else rng.permutation(codes.max() + 1) % 2
+            )
+            adata.obs["label"] = sides[codes].astype(bool)
+            with held_warnings():
+                gn.tl.differential(adata, ["label", "condition"], groups="individual")
+            for comparison, key in gn.get.comparisons(adata).items():
+                if comparison.startswith(("True vs False", "interaction")):
+                    table, record = adata.varm[key], adata.uns[key]
+                    count, f = record["directions"].shape[1], table.get("F", table["t"] ** 2)
+                    pooled = qvalues(stats.f.sf(f, count, record["residual_df"] + record["prior_df"]))
+                    listed.append(
+                        [np.sum(q <= 0.1) for q in (pooled, table["qvalue"], table["qvalue_factors"])]
+                    )
+        for test, counts in zip(
+            ("pooled correlation", "differs", "factors"), np.transpose(listed), strict=True
+        ):
+            yield {"study": name, "test": test, "lists": np.mean(counts > 0), "mean genes": counts.mean()}

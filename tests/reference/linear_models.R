@@ -52,7 +52,7 @@ keep("one_sample", fit(logs, ~1), 1)
 keep("missing", fit(gaps, ~ batch + case), 3)
 keep("missing_paired", fit(gaps, ~ pair + case), 10)
 keep("trend", fit(logs, ~case), 2, trend = TRUE)
-beyond <- topTreat(treat(fit(logs, ~ case + age), lfc = 0.4), 2, Inf, sort.by = "none")
+beyond <- topTreat(treat(fit(logs, ~ case + age), lfc = 0.4), 2, number = Inf, sort.by = "none")
 results$treat <- transform(results$plain, case = "treat", pvalue = beyond$P.Value, qvalue = beyond$adj.P.Val)
 results$treat[3:7] <- NA; results$treat$log2fc <- beyond$logFC
 keep("repeated", repeated(logs, ~case), 2)

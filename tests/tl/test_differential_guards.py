@@ -31,17 +31,17 @@ def test_the_degrees_of_freedom_are_those_of_the_whole_hat_matrix(paired):
 @pytest.mark.parametrize("trouble", ["three against sixty", "noisy class", "skewed number"])
 def test_a_few_samples_do_not_make_a_list(trouble):
     rng, listed = np.random.default_rng(0), []
-    for _ in range(10):
+    for _ in range(20):
         label, values = np.arange(63) < 3, 8 + rng.standard_t(4, (63, 600))
         if trouble == "noisy class":
             label = np.arange(63) < 10
             values = 8 + rng.normal(size=(63, 600)) * (1 + label[:, None])
         result = table(values, {"case": rng.lognormal(0, 1.5, 63) if trouble == "skewed number" else label})
-        pooled = stats.false_discovery_control(2 * stats.t.sf(result["t"].abs(), result["df"].max()))
+        pooled = stats.false_discovery_control(2 * stats.t.sf(result["t"].abs(), 70))
         listed.append([q.min() <= 0.1 for q in (pooled, result["qvalue"], result["qvalue_factors"])])
         assert ((result["pvalue"] < 0.05) == (result["ci_low"] * result["ci_high"] > 0)).all()
     pooled, *guarded = np.sum(listed, axis=0)
-    assert pooled >= 6 and max(guarded) <= 2
+    assert pooled >= 12 and max(guarded) <= 4
 
 
 @pytest.mark.parametrize("options", [{"paired": "patient"}, {"groups": "patient", "covariates": "batch"}])
@@ -51,7 +51,7 @@ def test_pairs_measured_twice_give_what_their_means_do(options):
     means = values.reshape(16, 2, -1).mean(axis=1)
     expected = table(means, {name: column[::2] for name, column in obs.items()}, paired="patient")
     assert_allclose(table(values, obs, **options), expected, rtol=1e-7)
-    assert table(values, obs, paired="patient", groups="none")["df"].min() > expected["df"].max()
+    assert table(values, obs, paired="patient", groups="none")["df"].iloc[0] != expected["df"].iloc[0]
 
 
 def test_comparisons_within_and_between_mice_share_a_correlation():

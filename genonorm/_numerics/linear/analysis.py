@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..._support.errors import DesignError, InputError
+from ..._support.parallel import thread_map
 from .blocks import Blocks
 from .censoring import common_limit
 from .correlation import is_identified, pooled_correlation
@@ -15,7 +16,8 @@ from .inflation import inflation
 from .least_squares import Fit, Weights, fit, fit_contrasts
 from .model import Clusters, Model
 from .moderation import Moderated, f_pvalue, moderate, t_pvalue
-from .unequal import Guard, guards
+from .strata import stratum_variances
+from .unequal import guards
 
 _GENES_FOR_CORRELATION = 2000
 # The few genes that vary far more than their like are missed by a fit to all; a firmer prior would list them.
@@ -79,7 +81,7 @@ def analyze(
             "Check the layer and the samples.",
         )
     moderated = moderate(fits[0].variance, fits[0].df, [fits[0].mean] if trend else [])
-    plain = _tests(fits, moderated, guards(blocks, first, contrasts, weights), inflate=False)
+    plain = _tests(blocks, first, contrasts, weights, fits, moderated, inflate=False)
     tests = [Tests(test, None) for test in plain]
     result = Analysis(tests, first, fits[0], moderated.prior_df, weights is not None, limit)
     if n_factors == 0:
@@ -99,7 +101,7 @@ def analyze(
             before = fit(blocks, replace(model, clusters=second.clusters), weights)
         fits = fit_contrasts(blocks, second, contrasts, weights)
     moderated = _moderate_given_factors(before, fits[0])
-    adjusted = _tests(fits, moderated, guards(blocks, second, contrasts, weights), inflate=True)
+    adjusted = _tests(blocks, second, contrasts, weights, fits, moderated, inflate=True)
     return replace(result, tests=list(map(Tests, plain, adjusted)), factors=factors, adjusted_model=second)
 
 
@@ -113,19 +115,36 @@ def _moderate_given_factors(before: Fit, after: Fit) -> Moderated:
 
 
 def _tests(
-    fits: list[Fit], moderated: Moderated, guarded: list[Guard | None], *, inflate: bool
+    blocks: Blocks,
+    model: Model,
+    contrasts: Sequence[np.ndarray],
+    weights: Weights | None,
+    fits: list[Fit],
+    moderated: Moderated,
+    *,
+    inflate: bool,
 ) -> list[Test]:
-    sd, tests = np.sqrt(np.where(moderated.variance > 0, moderated.variance, np.nan)), []
-    for fitted, guard in zip(fits, guarded, strict=True):
+    guarded, strata = (
+        guards(blocks, model, contrasts, weights),
+        stratum_variances(blocks, model, contrasts, weights),
+    )
+    sd = np.sqrt(np.where(moderated.variance > 0, moderated.variance, np.nan))
+
+    def test_of(number: int) -> Test:
+        fitted, guard = fits[number], guarded[number]
         width = inflation(fitted.scores / sd, moderated.df) if inflate else 1.0
         is_chi_squared = len(fitted.scores) > 1 and np.isinf(moderated.prior_df)
         test = _test(fitted, width * sd, np.full(len(sd), np.inf) if is_chi_squared else moderated.df, width)
-        if guard is not None:
-            # The inflation has measured the typical ratio too, which must count once.
-            robust = sd * np.sqrt(guard.ratios * max(1.0, width**2 / guard.typical))
-            test = _more_cautious(test, _test(fitted, robust, np.minimum(moderated.df, guard.df), width))
-        tests.append(test)
-    return tests
+        if (own := strata[number]) is not None:
+            test = _more_cautious(test, _test(fitted, width * np.sqrt(own[0]), own[1], width))
+        if guard is None:
+            return test
+        # The inflation has measured the typical ratio too, which must count once.
+        robust = sd * np.sqrt(guard.ratios * max(1.0, width**2 / guard.typical))
+        test = _more_cautious(test, _test(fitted, robust, np.minimum(moderated.df, guard.df), width))
+        return replace(test, is_guarded=True)
+
+    return list(thread_map(test_of, range(len(fits))))
 
 
 def _test(fitted: Fit, sd: np.ndarray, df: np.ndarray, width: float) -> Test:
@@ -139,7 +158,7 @@ def _test(fitted: Fit, sd: np.ndarray, df: np.ndarray, width: float) -> Test:
 def _more_cautious(pooled: Test, robust: Test) -> Test:
     weaker = robust.pvalue > pooled.pvalue
     se, df = np.where(weaker, robust.se, pooled.se), np.where(weaker, robust.df, pooled.df)
-    return replace(pooled, pvalue=np.maximum(pooled.pvalue, robust.pvalue), se=se, df=df, is_guarded=True)
+    return replace(pooled, pvalue=np.where(weaker, robust.pvalue, pooled.pvalue), se=se, df=df)
 
 
 def _with_correlation(

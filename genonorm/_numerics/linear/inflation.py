@@ -19,13 +19,15 @@ def inflation(t: np.ndarray, df: np.ndarray) -> float:
         return 1.0
     null = max(1.0, np.median(squares) / NORMAL_MAD**2)
     wide, share = max(16.0, 4 * squares.mean()), 0.05
+    count, total, changed = len(squares), squares.sum(), np.empty(len(squares))
     for _ in range(_MOST_STEPS):
         ratio = min(null / wide, 1 / 4)  # g >= 2c
-        odds = (1 - share) / share / np.sqrt(ratio) * np.exp(squares * ((ratio - 1) / (2 * null)))
-        changed = 1 / (1 + odds)
-        unchanged = odds * changed
-        share, wide = np.clip(changed.mean(), 1e-9, 0.5), max(changed @ squares / changed.sum(), 1.0)
-        before, null = null, max(1.0, unchanged @ squares / max(unchanged.sum(), 1e-300))
+        prior_odds = share / (1 - share) * np.sqrt(ratio)
+        np.exp(np.multiply(squares, (ratio - 1) / (2 * null), out=changed), out=changed)
+        np.divide(prior_odds, np.add(changed, prior_odds, out=changed), out=changed)
+        n_changed, of_changed = changed.sum(), changed @ squares
+        share, wide = min(max(n_changed / count, 1e-9), 0.5), max(of_changed / n_changed, 1.0)
+        before, null = null, max(1.0, (total - of_changed) / max(count - n_changed, 1e-6))
         if abs(null - before) < _TOLERANCE * null:
             break
     return float(np.sqrt(null))

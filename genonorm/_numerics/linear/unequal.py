@@ -14,7 +14,9 @@ from .blocks import Blocks
 from .least_squares import Weights, filled
 from .model import Model
 
-_PRIOR_DF, _MOST_DF = 20.0, 1e6
+# The weight of the typical ratio; the degrees of freedom that it adds; and the least share of it that a gene keeps.
+_PRIOR_WEIGHT, _PRIOR_DF, _LEAST_SHARE = 15.0, 25.0, 0.88
+_MOST_DF, _LARGE_SHARE = 1e6, 1 / 3
 _NOISIER, _MAYBE_NOISIER, _GLANCE = (
     1.2,
     1.15,
@@ -52,8 +54,11 @@ def guards(
     for number, typical in enumerate(_typical(own)):
         if lopsided[number] or (uneven[number] and typical > _NOISIER):
             df = min(1 / (1 / behind[number] - 1 / model.df), _MOST_DF)
-            shrunk = (_PRIOR_DF * typical + df * np.nan_to_num(own[number], nan=typical)) / (_PRIOR_DF + df)
-            found[number] = Guard(shrunk, typical, _PRIOR_DF + df)
+            # The more of it that one sample carries, the more the statistic has that sample's heavy tails.
+            added = _PRIOR_DF * min(1.0, _LARGE_SHARE / np.sum(directions[number] ** 2, axis=1).max()) ** 2
+            weight = df / (_PRIOR_WEIGHT + df)
+            shrunk = typical + weight * np.nan_to_num(own[number] - typical)
+            found[number] = Guard(np.maximum(shrunk, _LEAST_SHARE * typical), typical, added + df)
     return found
 
 
