@@ -241,10 +241,10 @@ class Search:
 
     def _are_alike(self, codes: np.ndarray, units: np.ndarray) -> bool:
         firsts = representatives(units)
+        if self.values.shape[1] < FEWEST_GENES or (known := self.classes[firsts] != "").sum() < 4:
+            return False
         codes, classes = joined([units, codes])[firsts], pd.factorize(self.classes)[0][firsts]
-        return self.values.shape[1] >= FEWEST_GENES and closeness.are_alike(
-            merge_rows(self.values, units), codes, classes
-        )
+        return closeness.are_alike(merge_rows(self.values, units)[known], codes[known], classes[known])
 
     def _are_close(self, codes: np.ndarray, units: np.ndarray) -> bool:
         codes = joined([units, codes])[representatives(units)]

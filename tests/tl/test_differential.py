@@ -110,8 +110,9 @@ def test_factors_name_the_field_that_they_follow(tmp_path):
     adata.obs = adata.obs.assign(
         name=adata.obs_names + "x", status=adata.obs["case"].map({True: "a", False: "b"})
     )
-    adata.obs["scan"] += [f"T10:{minute:02}:00" for minute in range(40)]
-    gn.tl.differential(adata, n_factors=2)
+    days = adata.obs["scan"].map({"early": "2020-01-05", "late": "2021-03-01"})
+    adata.obs["scan"] = days + [f"T10:{minute:02}:00" for minute in range(40)]
+    gn.tl.differential(adata, batch="none", n_factors=2)
     factors = gn.get.factors(through_h5ad(adata, tmp_path)[::-1])
     assert factors["follows"].tolist() == ["scan", ""] and factors.loc[1, "follows_r2"] > 0.95
     assert abs(factors.loc[1, "label_correlation"]) == pytest.approx(0.6, abs=0.05)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage, to_tree
 from scipy.spatial.distance import squareform
+from scipy.special import stdtrit
 
 from .likeness import EXACT, to_unit_length
 
@@ -15,7 +16,7 @@ _ENOUGH_COMPLETE = 200  # genes
 _COUNTING_NOISE = 1.5  # times the Poisson variance; the closest biological replicates have 2 or more
 _MEDIAN_CHI_SQUARE = 0.455
 _MOST_COMPARED = 400  # samples
-_ALIKE = 3.0  # standard errors
+_ALIKE = 0.002  # a p-value
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,8 @@ def are_alike(values: np.ndarray, codes: np.ndarray, classes: np.ndarray) -> boo
             partial[kind] -= partial[others].mean()
     if not same.any() or (~same).sum() < 4:
         return False
-    return bool(partial[same].mean() > _ALIKE * partial[~same].std() / np.sqrt(same.sum()))
+    error = partial[~same].std(ddof=2) * np.sqrt(1 / same.sum() + 1 / (~same).sum())
+    return bool(partial[same].mean() > -stdtrit((~same).sum() - 2, _ALIKE) * error)
 
 
 def _tree(apart: np.ndarray) -> np.ndarray:
