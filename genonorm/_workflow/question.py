@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import pp
+from .._design.batches import holds_batch_codes
 from .._design.comparisons import Plan, plan_comparisons
 from .._design.outcomes import Number, Outcome, TwoClasses
 from .._formats.tables.columns import storable_name
@@ -236,7 +237,8 @@ def named_column(adata: AnnData, option: str, wanted: str | None) -> Any:
 
 def _describe_covariate(name: str, values: pd.Series) -> None:
     if pd.api.types.is_numeric_dtype(values):
-        note(Explained(f"The covariate {name} is taken as a number."))
+        if not holds_batch_codes(values):  # the test says what it makes of those
+            note(f"The covariate {name} is taken as a number.")
     else:
         levels = sorted(set(level_names(values)) - {""})
         note(f"The covariate {name} is taken as {len(levels)} categories: {examples(levels)}.")

@@ -35,7 +35,7 @@ from .._support.columns import column, find_column, is_none
 from .._support.errors import Explained
 from .._support.levels import level_names
 from .._support.matrix import as_floats
-from .._support.messages import examples, note
+from .._support.messages import examples, note, warn
 from .._support.parameters import as_names
 
 _OVERRIDE = "To use every sample as it is, pass {groups:none}."
@@ -83,13 +83,18 @@ def merge_replicates(
     are joined. ``uns["merge_replicates"]`` has a sentence for each of the ``"choices"``, and as ``"person"`` the
     column by which the remaining samples belong together.
 
+    Warns
+    -----
+    DataWarning
+        Naming the copies and normal tissues that are left out.
+
     Examples
     --------
     >>> import genonorm as gn
     >>> adata = gn.datasets.leukemia()
-    >>> adata.X[1] = adata.X[0]
-    >>> gn.pp.merge_replicates(adata, label="lineage").n_obs
-    127
+    >>> adata.obs["patient"] = [f"P{row // 2}" for row in range(128)]
+    >>> gn.pp.merge_replicates(adata[:6], "patient", label="lineage").obs["merged_from"].iloc[0]
+    '01005, 01010'
     """
     check_samples(adata)
     labels = as_names(find_column(adata.obs, adata.uns.get("label")) if label is None else label)
@@ -120,8 +125,11 @@ def merge_replicates(
         person = _person_column(out, found.links, people)
         if declared is None and not (paired and _lie_within(people, column(out.obs, paired))):
             choices |= _people(out.obs_names[known], found.links[-1], people[known], classes[firsts][known])
-    for choice in choices.values():
-        note(Explained(choice["sentence"], _OVERRIDE if declared is None else ""))
+    for kind, choice in choices.items():
+        if kind in ("copies", "normals"):  # these point to a mistake in the input
+            warn(choice["sentence"])
+        else:
+            note(Explained(choice["sentence"], "" if declared else _OVERRIDE))
     return _recorded(out, choices, person)
 
 

@@ -69,12 +69,7 @@ def _warning(name: str, label: str, levels: np.ndarray, classes: np.ndarray, *, 
         return DataWarning(f"{cause} Allowing for the batch takes some of the real difference with it.")
     if 2 * len(set(levels)) > len(levels):
         return DataWarning(cause, "Group its values into a few batches, such as months, and allow for those.")
-    return DataWarning(
-        cause,
-        "Pass {covariates:{column}} to the test.",
-        run_remedy="Pass {batch:{column}} to allow for it.",
-        column=name,
-    )
+    return DataWarning(cause, "Pass {batch:{column}} to allow for it.", column=name)
 
 
 def _example(levels: np.ndarray, classes: np.ndarray) -> str:

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import genonorm as gn
+from genonorm.errors import DataWarning
 from tests.cohorts import through_h5ad
 
 GENES = 600
@@ -78,7 +79,8 @@ def test_names_like_lanes_do_not_merge_separate_specimens():
 def test_of_two_copies_the_first_is_kept_unless_their_classes_differ():
     adata = measured(times=1)
     adata.X[4], adata.X[7] = adata.X[0].round(3), adata.X[2]
-    merged = gn.pp.merge_replicates(adata)
+    with pytest.warns(DataWarning, match="left out 's4', the same as 's0'"):
+        merged = gn.pp.merge_replicates(adata)
     assert list(adata.obs_names.difference(merged.obs_names)) == ["s4"] and kinds(merged) == {"copies"}
     assert_array_equal(merged.X[0], adata.X[0])
 
@@ -128,7 +130,8 @@ def test_tcga_normals_go_only_if_they_carry_their_patients_outcome():
     names = [f"TCGA-ZZ-A{i:03d}-01A" for i in range(12)] + [f"TCGA-ZZ-A{i:03d}-11A" for i in range(4)]
     values = specimens(17, np.random.default_rng(0))
     adata = study(values, np.r_[0:12, 0:4, 0] % 2 == 0, [*names, "TCGA-ZZ-A000-01B"])
-    by_stage = gn.pp.merge_replicates(adata)
+    with pytest.warns(DataWarning, match="4 sample.s. of normal tissue"):
+        by_stage = gn.pp.merge_replicates(adata)
     assert list(by_stage.obs_names) == names[:12] and kinds(by_stage) == {"normals", "replicates"}
     adata.obs["case"] = adata.obs_names.str.contains("-01")
     assert list(gn.pp.merge_replicates(adata).obs_names) == names
