@@ -1,6 +1,6 @@
 """Each sample's distortion, fitted on the genes that vary least, which needs no label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,26 +16,17 @@ _FEWEST_GENES, _FEWEST_FOR_A_CURVE = 10, 200
 _UNSUPPORTED = 0.002  # of the weight, at each end of the levels: there the curves are flat
 _NEGLIGIBLE = 0.135  # of a typical gene's sd: RMA leaves about half as much between the arrays' means
 _RMA_LEAVES = 0.03  # of the interquartile range: how much the quartiles of normalised arrays still vary
-_USUAL_LIMIT = 0.9  # the quantile of the samples' limits, so that one failed sample does not set it for all
-
-
-@dataclass(frozen=True)
-class Curves:
-    """What is taken from each sample, as a polynomial in the genes' levels."""
-
-    coefficients: np.ndarray  # samples by powers
-    basis: np.ndarray  # powers by genes
+_USUAL_FLOOR = 0.9  # the quantile of the samples' floors, so that one failed sample does not set it for all
 
 
 @dataclass(frozen=True)
 class Correction:
-    curves: Curves | None = None  # None if the samples need none
-    floor: float | None = None  # a value that stands for "this or less"
-    limit: float | None = None  # after the curves, lower values are raised to it, or blank if no floor
+    """What is taken from each sample, as a polynomial in the genes' levels."""
 
-    @property
-    def needed(self) -> bool:
-        return self.curves is not None or self.limit is not None
+    coefficients: np.ndarray  # samples by powers
+    basis: np.ndarray  # powers by genes
+    floor: float | None = None  # a value that stands for "this or less"
+    common_floor: float | None = None  # what takes its place, and that of lower values, in every sample
 
     def apply(self, values: Any) -> Any:
         if not isinstance(values, np.ndarray):
@@ -52,66 +43,54 @@ class Correction:
         return self._corrected(block, slice(*block_info[0]["array-location"][0]))
 
     def _corrected(self, block: np.ndarray, rows: slice) -> np.ndarray:
-        out = block
-        if self.curves is not None:
-            out = block - (self.curves.coefficients[rows] @ self.curves.basis).astype(block.dtype)
-        if self.limit is None:
-            return out
-        if self.floor is None:
-            return np.where(out < self.limit, block.dtype.type(np.nan), out)
-        return np.where((out < self.limit) | (block <= self.floor), block.dtype.type(self.limit), out)
+        out: np.ndarray = block - (self.coefficients[rows] @ self.basis).astype(block.dtype)
+        if self.floor is not None:
+            out[(out < self.common_floor) | (block <= self.floor)] = self.common_floor
+        return out
 
 
-def fit_correction(values: Any, genes: np.ndarray, *, has_levels: bool) -> Correction:
-    """`genes` masks those that may be used. Without levels, as for centred genes, a curve is a shift."""
+def fit_correction(values: Any, genes: np.ndarray, *, has_levels: bool) -> Correction | None:
+    """None if the samples need none. `genes` masks those to use. Without levels, each sample gets only a shift."""
     n = len(values)
-    lowest = np.asarray(np.fmin.reduce(values, axis=1) if isinstance(values, np.ndarray) else _lows(values))
-    sums, blanks, at_lowest = _column_sums(values, lowest)
+    floor = float(np.fmin.reduce(values, axis=None) if isinstance(values, np.ndarray) else np.nanmin(values))
+    sums, blanks, at_floor = _column_sums(values, floor)
     levels, genes = sums / np.maximum(n - blanks, 1), genes & (blanks < n)
-    floor = float(np.nanmin(lowest))
-    floored = at_lowest[genes].sum() > n * max(2, 0.005 * genes.sum()) and np.mean(lowest == floor) > 0.5
+    is_floored = at_floor[genes].sum() > n * max(2, 0.005 * genes.sum())
     # A gene that sits at a floor looks steady, whatever has happened to the sample.
-    usable = genes & ~(floored & (at_lowest > n / 20))
+    usable = genes & ~(is_floored & (at_floor > n / 20))
     if n < 2 or usable.sum() < _FEWEST_GENES:
-        return Correction()
+        return None
     usable &= blanks <= np.sort(blanks[usable])[:_FEWEST_FOR_A_CURVE][-1]
     chosen = np.flatnonzero(usable)[np.argsort(levels[usable], kind="stable")]
     chosen = np.sort(chosen[:: max(1, len(chosen) // max(_FITTED_GENES, _FITTED_VALUES // n))])
     some = np.asarray(np.take(values, chosen, axis=1), float)
     curves = _curves(some, levels, chosen, has_levels=has_levels)
-
-    if curves is not None:
-        lowest = lowest - curves.coefficients @ curves.basis[:, chosen[levels[chosen].argmin()]]
-    limit = float(np.nanquantile(lowest, _USUAL_LIMIT))
-    if floored:
-        return Correction() if curves is None else Correction(curves, floor, limit)
-    faint = genes & (levels <= np.quantile(levels[genes], 0.5))
-    censored = blanks[faint].sum() > max(0.9 * blanks[genes].sum(), 0.002 * n * genes.sum())
-    return Correction(curves, None, limit if has_levels and censored and np.nanmin(lowest) < limit else None)
-
-
-def _lows(lazy: Any) -> Any:
-    return np.nanmin(lazy, axis=1).compute()
+    if curves is None or not is_floored:
+        return curves
+    floors = floor - curves.coefficients @ curves.basis[:, chosen[levels[chosen].argmin()]]
+    return replace(curves, floor=floor, common_floor=float(np.quantile(floors, _USUAL_FLOOR)))
 
 
 def _row_blocks(values: np.ndarray) -> list[slice]:
     return list(spans(len(values), max(1, _VALUES_PER_BLOCK // values.shape[1])))
 
 
-def _column_sums(values: Any, lowest: np.ndarray) -> np.ndarray:
-    """Of each gene's values, its blanks, and the samples in which it is the lowest."""
+def _column_sums(values: Any, floor: float) -> np.ndarray:
+    """Of each gene's values, its blanks, and the samples in which it is at the floor."""
 
     def of(rows: slice) -> Any:
         block = values[rows]
         sums = np.nansum(block, axis=0, dtype=float)
-        return np.stack([sums, np.isnan(block).sum(axis=0), (block == lowest[rows, None]).sum(axis=0)])
+        return np.stack([sums, np.isnan(block).sum(axis=0), (block == floor).sum(axis=0)])
 
     if not isinstance(values, np.ndarray):
         return np.asarray(of(slice(None)))
     return np.asarray(sum(thread_map(of, _row_blocks(values))))
 
 
-def _curves(some: np.ndarray, levels: np.ndarray, chosen: np.ndarray, *, has_levels: bool) -> Curves | None:
+def _curves(
+    some: np.ndarray, levels: np.ndarray, chosen: np.ndarray, *, has_levels: bool
+) -> Correction | None:
     own = levels[chosen]
     excess = some - own
     shifts = np.nan_to_num(row_quantiles(excess, [0.5]))
@@ -137,7 +116,7 @@ def _curves(some: np.ndarray, levels: np.ndarray, chosen: np.ndarray, *, has_lev
         variances = np.maximum(squares - explained.sum(axis=0), 0) / len(excess)
         shared = np.sum((along - patterns.T @ coefficients @ used) ** 2, axis=0) / len(excess)
     size = np.sqrt(np.mean(used * (coefficients.T @ coefficients @ used)) * n_powers / len(excess))
-    return Curves(coefficients, basis) if size > _NEGLIGIBLE * noise else None
+    return Correction(coefficients, basis) if size > _NEGLIGIBLE * noise else None
 
 
 def _agree(some: np.ndarray, means: np.ndarray, noise: float, *, has_levels: bool) -> bool:

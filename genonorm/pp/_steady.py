@@ -1,9 +1,8 @@
 """The normalisation for fold changes."""
 
-import numpy as np
 from anndata import AnnData
 
-from .._numerics.steady import Correction, fit_correction
+from .._numerics.steady import fit_correction
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.values.expressed_genes import expressed_genes
@@ -25,7 +24,7 @@ def steady_normalize(
     Unlike quantile normalisation, this leaves the other genes in place when many rise together.
 
     Samples that agree already keep their values, as do z-scores. Ratios and centred genes get only a shift.
-    Where faint values are blank or at a floor, all samples are given the same limit of detection.
+    Where faint values are at a floor, all samples keep a common one. Missing values stay missing.
 
     Parameters
     ----------
@@ -41,7 +40,7 @@ def steady_normalize(
     Returns
     -------
     `None`, or the copy. Writes ``layers[key_added]`` and ``uns[key_added]``, which says whether the values were
-    ``changed``, and holds each sample's ``coefficients`` and the common ``limit``, if there are any.
+    ``changed``, and holds each sample's ``coefficients`` and the common ``floor``, if there are any.
 
     Examples
     --------
@@ -63,37 +62,28 @@ def normalize(adata: AnnData, layer: str | None, key: str, *, copy: bool, always
     require_logged(adata, layer)
     values = read_prepared(adata, layer).values
     check_key(adata, key, source=layer)
-    correction, scale = Correction(), origin_scale(adata, layer)
+    correction, scale = None, origin_scale(adata, layer)
     if scale.has_fold_changes:
         correction = fit_correction(values, expressed_genes(adata), has_levels=scale.has_levels)
-        _explain(correction)
-    if not (always or correction.needed):
+    if correction is not None:
+        cause = (
+            "The samples differ in brightness, so for fold changes they are normalised on their steady genes."
+        )
+        note(Explained(cause, run_remedy="To prevent it, pass {normalization:none}."))
+    elif scale.has_fold_changes:
+        note("The samples look normalised already, so fold changes come from the values as they are.")
+    if correction is None and not always:
         return None
     record = new_record(
         "pp.steady_normalize",
         layer=layer,
-        changed=correction.needed,
+        changed=correction is not None,
         samples=adata.obs_names,
-        coefficients=None if correction.curves is None else np.asarray(correction.curves.coefficients),
-        limit=correction.limit,
+        coefficients=correction and correction.coefficients,
+        floor=correction and correction.common_floor,
         supervision=supervision(adata, layer),
         read=fingerprint(adata, [layer]),
     )
-    return store(adata, "layers", key, correction.apply(values), record, copy=copy)
-
-
-def _explain(correction: Correction) -> None:
-    prevent = "To prevent it, pass {normalization:none}."
-    if correction.curves is None:
-        note("The samples look normalised already, so fold changes come from the values as they are.")
-    else:
-        cause = (
-            "The samples differ in brightness, so for fold changes they are normalised on their steady genes."
-        )
-        note(Explained(cause, run_remedy=prevent))
-    if correction.limit is not None and correction.floor is None:
-        cause = (
-            "Faint values are blank, more so in some samples, whose other values would then seem higher. So "
-            f"values below {correction.limit:.3g} are left out in all samples."
-        )
-        note(Explained(cause, run_remedy=prevent))
+    return store(
+        adata, "layers", key, correction.apply(values) if correction else values.copy(), record, copy=copy
+    )
