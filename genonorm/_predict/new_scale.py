@@ -89,6 +89,8 @@ def _judged(
     matrix: Matrix, study: AnnData, logged: str | None, own: Scale, known: Scale, *, same_platform: bool
 ) -> Scale:
     """On the study's platform, logs are the study's kind of logs, unless they say or plainly show otherwise."""
+    if same_platform and known.kind == "linear" and not known.has_levels and np.nanmin(matrix.values) >= 0:
+        return replace(known, missing=own.missing)  # ratios, whose logs would be negative half the time
     is_linear = _are_linear(matrix, study, logged, study_was_linear=known.is_linear)
     if is_linear or (own.is_linear and not same_platform):
         return replace(own, kind="linear", has_levels=own.has_levels or same_platform)

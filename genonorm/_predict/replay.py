@@ -37,7 +37,7 @@ class NewCohort:
 
 def replay(study: AnnData, key: str, new: AnnData, scale: str, missing: Any, inputs: list[Path]) -> NewCohort:
     """`new` is changed."""
-    record, fitted = study.uns[key], get.model(study, key)
+    record, fitted = find_record(study, key) or {}, get.model(study, key)
     if (
         new.n_obs > new.n_vars
         and new.obs_names.isin(study.var_names).sum() > new.n_vars + new.var_names.isin(study.var_names).sum()

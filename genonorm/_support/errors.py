@@ -24,6 +24,8 @@ def as_flag(option: str, value: str) -> str:
     flag = "--" + {"covariates": "covariate", "n_repeats": "repeats", "method": "methods"}.get(
         option, option
     ).replace("_", "-")
+    if (option, value) == ("trend", "False"):
+        return "--no-trend"
     if not value or (option in SWITCHES and value == "True"):
         return flag
     return f"{flag}{'=' if value.startswith('-') else ' '}{shell_word(value)}"

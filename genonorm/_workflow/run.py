@@ -66,7 +66,7 @@ def run(
     categorical: Names = (),
     exclude: Names = (),
     n_factors: int | None = None,
-    trend: bool = False,
+    trend: bool | None = None,
     sex: str | bool = True,
     known_confounders_only: bool = False,
     stability: bool = False,

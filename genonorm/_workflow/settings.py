@@ -27,7 +27,7 @@ class Settings:
     pathways: Sets | None = DEFAULT
     species: str | None = None
     n_factors: int | None = None
-    trend: bool = False
+    trend: bool | None = None
     sex: str | bool = True
     known_confounders_only: bool = False
     stability: bool = False

@@ -15,10 +15,10 @@ from .._formats.tables.columns import storable_frame
 from .._formats.tables.quantifiers import length_scaled
 from .._store.records import describe, find_record
 from .._store.values.alleles import is_genotypes
-from .._store.values.estimated_counts import forget_estimated_counts
 from .._store.values.layers import check_samples, stored_values, writable
 from .._store.values.leakage import supervision
 from .._store.values.lineage import made_by
+from .._store.values.scale import forget_scale
 from .._support.data_sets import DATA_SETS
 from .._support.errors import DataWarning, InputError, NotFoundError
 from .._support.messages import note, warn
@@ -117,7 +117,7 @@ def load(
     adata.obs, adata.var = storable_frame(adata.obs), storable_frame(adata.var)
     if layer is not None:
         adata.uns["reading"] = {"layer": layer}
-        forget_estimated_counts(adata)
+        forget_scale(adata)
         adata.X = None
         adata.X = stored_values(adata, layer)
         if (record := find_record(adata, layer, "layers")) is None or made_by(record) != "pp.rma":

@@ -1,7 +1,7 @@
 """Every command and flag. Nothing here imports the scientific libraries."""
 
 import sys
-from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -136,8 +136,12 @@ def _run(command: ArgumentParser) -> None:
         metavar="N",
         help="how many hidden factors (default: estimate)",
     )
+    group.add_argument(
+        "--trend",
+        action=BooleanOptionalAction,
+        help="let a gene's expected variance depend on its mean (default: for RNA-seq that is not counts)",
+    )
     for flag, purpose in (
-        ("--trend", "let a gene's expected variance depend on its mean expression"),
         ("--known-confounders-only", "leave the kinship from the genes out of the last two steps"),
         ("--stability", "also run stability selection"),
         ("--tests-only", "skip the predictors, which saves time on a large cohort"),

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._numerics.scales import looks_linear
+from .._numerics.scale_evidence import decide
 from .._store.overlap import refuse_shared_samples
 from .._store.samples.phenotypes import read_phenotype
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes
 from .._support.errors import DataWarning, LabelError, NotFoundError
 from .._support.levels import level_names
+from .._support.matrix import Matrix
 from .._support.messages import examples, note, warn
 
 STUDY, _COMMON_LABEL = "study", "is_case"
@@ -49,8 +50,7 @@ def merge_studies(
     """
     check_studies(studies)
     values = {name: carried_values(adata, layer_of(layer, name, studies)) for name, adata in studies.items()}
-    firsts = {name: block[0][~np.isnan(block[0])].astype(float) for name, block in values.items()}
-    linear = [name for name, first in firsts.items() if first.size and looks_linear(first)]
+    linear = [name for name, block in values.items() if decide(Matrix(block)).is_linear]
     if 0 < len(linear) < len(studies):
         warn(
             DataWarning(

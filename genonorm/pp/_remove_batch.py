@@ -87,7 +87,7 @@ def remove_batch(
         raise DesignError(
             "There is nothing to remove.", "Pass {batch}, or {factors:True} after tl.differential."
         )
-    require_logged(adata, layer, np.arange(adata.n_obs))
+    require_logged(adata, layer)
     kept, read = _kept(adata, keep)
     removed = np.hstack([np.empty((adata.n_obs, 0)), *(_batch_columns(adata, name) for name in names)])
     hidden = np.empty((adata.n_obs, 0))

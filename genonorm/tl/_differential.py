@@ -18,7 +18,7 @@ from .._store.results.linear_fits import check_fit_keys, findings_of, store_find
 from .._store.samples.labels import label_column, read_groups
 from .._store.samples.repeats import groups_to_use
 from .._store.values.layers import check_samples
-from .._store.values.log_layers import has_fold_changes
+from .._store.values.log_layers import has_fold_changes, wants_trend
 from .._support.columns import column, is_none
 from .._support.errors import DesignError, InputError
 from .._support.messages import note
@@ -41,7 +41,7 @@ def differential(
     contrast: Any = None,
     min_log2fc: float | None = None,
     n_factors: int | None = None,
-    trend: bool = False,
+    trend: bool | None = None,
     layer: str | None = None,
     key_added: str = "differential",
     copy: bool = False,
@@ -96,7 +96,8 @@ def differential(
     n_factors
         The number of hidden factors. `None` estimates it, and 0 leaves the second test out.
     trend
-        Let the variance that genes are shrunk towards depend on their mean expression.
+        Let the variance that genes are shrunk towards depend on their mean expression. `None` does so
+        for RNA-seq that is not counts, such as TPM.
     layer
         The layer to read; `None` is X. One from :func:`genonorm.pp.log_cpm` gets precision weights. One that
         has seen the labels, has been corrected, or is not logged is refused.
@@ -153,6 +154,7 @@ def differential(
     linear = linear_design(
         adata.obs, plan, names, pairs, batches.groups, batches=batches.fitted, numeric=numbers, merge=merge
     )
+    trend = wants_trend(adata, layer) if trend is None else trend
     analysis, genes = linear_tests(adata, linear, layer, n_factors=n_factors, trend=trend)
 
     named = {"paired": paired, "groups": groups if isinstance(groups, str) else None}
@@ -180,7 +182,7 @@ def _as_labels(label: Any) -> list[Any]:
     return list(label) if are_names else [label]
 
 
-def _check_options(paired: Any, min_log2fc: float | None, n_factors: int | None, trend: bool) -> None:
+def _check_options(paired: Any, min_log2fc: float | None, n_factors: int | None, trend: Any) -> None:
     if paired is not None and not isinstance(paired, str):
         raise DesignError(
             f"The pairs must be named by one column, not by a {type(paired).__name__}.",
@@ -190,7 +192,7 @@ def _check_options(paired: Any, min_log2fc: float | None, n_factors: int | None,
         require_number("min_log2fc", min_log2fc, zero=True)
     if n_factors is not None:
         require_count("n_factors", n_factors, least=0)
-    if not isinstance(trend, bool | np.bool_):
+    if not isinstance(trend, bool | np.bool_ | None):
         raise InputError(f"trend={trend!r} must be True or False.")
 
 

@@ -26,7 +26,7 @@ def linear_tests(
     """The analysis, and the positions in var of its genes."""
     rows = design.plan.rows
     require_untouched(adata, layer)
-    require_logged(adata, layer, rows)
+    require_logged(adata, layer)
     values = read_prepared(adata, layer).values
     if not (genes := np.flatnonzero(testable_genes(adata, layer, rows))).size:
         raise InputError(

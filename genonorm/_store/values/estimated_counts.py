@@ -2,16 +2,12 @@
 
 from anndata import AnnData
 
-_KEY = "estimated_counts"
+ESTIMATED = "estimated_counts"
 
 
 def mark_estimated_counts(adata: AnnData) -> None:
-    adata.uns[_KEY] = True
-
-
-def forget_estimated_counts(adata: AnnData) -> None:
-    adata.uns.pop(_KEY, None)
+    adata.uns[ESTIMATED] = True
 
 
 def holds_estimated_counts(adata: AnnData) -> bool:
-    return bool(adata.uns.get(_KEY, False))
+    return bool(adata.uns.get(ESTIMATED, False))

@@ -4,7 +4,6 @@ import numpy as np
 from anndata import AnnData
 
 from ..._numerics.genes import Genes
-from ..._numerics.scales import looks_like_proportions, looks_linear
 from ..._support.errors import DataWarning
 from ..._support.matrix import Matrix, as_floats, is_lazy
 from ..._support.messages import warn
@@ -12,6 +11,7 @@ from ..records import STEP, Record, find_record
 from .expressed_genes import EXPRESSED as EXPRESSED
 from .expressed_genes import expressed_genes
 from .layers import layer_names, read_layer, stored_values
+from .scale import read_scale
 
 
 def ancestry(adata: AnnData, layer: str | None) -> dict[str, Record]:
@@ -68,17 +68,12 @@ def _prepared_layer(adata: AnnData, X: Matrix) -> tuple[str, str] | None:
         record = find_record(adata, name, "layers")
         if record is None or "layer" in record or is_lazy(X.values) or is_lazy(adata.layers[name]):
             continue
-        first = X.values[0][~np.isnan(X.values[0])].astype(float)
         if np.allclose(X.values[:2], as_floats(adata.layers[name][:2]), equal_nan=True):
             continue  # it was copied to X
         if made_by(record) == "pp.rma":
             return name, "the arrays before background correction and normalisation"
-        if made_by(record) == "pp.log_cpm" and (first == first.round()).all():
-            return name, "counts"
-        if (
-            made_by(record) == "pp.log2"
-            and first.size
-            and (looks_linear(first) or looks_like_proportions(first))
-        ):
-            return name, "values that look linear"
+        if made_by(record) in ("pp.log_cpm", "pp.log2"):
+            scale = read_scale(adata)
+            if scale.is_counts or scale.is_linear or scale.needs_converting:
+                return name, "counts" if scale.is_counts else "values that are not yet in log2"
     return None

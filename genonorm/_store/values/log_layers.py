@@ -5,9 +5,9 @@ from anndata import AnnData
 
 from ..._numerics.ranks.targets import FIXED_TARGETS
 from ..._numerics.scales import Scale
-from ..._support.errors import DataWarning, InputError
+from ..._support.errors import DataWarning, Explained, InputError
 from ..._support.matrix import as_floats, is_lazy
-from ..._support.messages import warn
+from ..._support.messages import note, warn
 from ..records import Record, describe, find_record
 from .layers import layer_names, stored_values
 from .leakage import supervision
@@ -104,7 +104,16 @@ def has_fold_changes(adata: AnnData, layer: str | None) -> bool:
     return takes_logs or origin_scale(adata, layer).has_fold_changes
 
 
-def require_logged(adata: AnnData, layer: str | None, rows: np.ndarray | None = None) -> None:
+def wants_trend(adata: AnnData, layer: str | None) -> bool:
+    """Whether this is RNA-seq without its counts, which would have given each value a weight."""
+    if library_sizes(adata, layer) is not None or not origin_scale(adata, layer).has_trend:
+        return False
+    cause = "The values look like RNA-seq, so a gene's expected variance depends on its mean expression."
+    note(Explained(cause, "To prevent it, pass {trend:False}."))
+    return True
+
+
+def require_logged(adata: AnnData, layer: str | None) -> None:
     """Refuse values that are not logarithms, and warn of those whose differences may not be log2 fold changes."""
     if any(made_by(step) in _TAKE_LOGS for step in history(adata, layer).values()):
         return

@@ -13,13 +13,14 @@ from ..._support.matrix import Matrix, as_floats
 from ..._support.messages import require_choice
 from ...models._state import plain
 from .alleles import is_genotypes
-from .estimated_counts import holds_estimated_counts
+from .estimated_counts import ESTIMATED, holds_estimated_counts
 from .layers import stored_values
 from .probes import has_probes
 
 SCALES = ("auto", "log2", *KINDS)
 SCALE = "genonorm_scale"
 
+_NOTES = ("scale", "units")  # where an h5ad file says what X holds
 _KEPT = [entry.name for entry in fields(Scale) if entry.compare]
 
 
@@ -66,6 +67,12 @@ def settle_scale(adata: AnnData, scale: Scale, *, was_given: bool) -> None:
     adata.uns[SCALE] = plain(kept | {"was_given": was_given, "top": _top(adata, scale)})
 
 
+def forget_scale(adata: AnnData) -> None:
+    """Once X is replaced, nothing that was known of it holds."""
+    for key in (SCALE, ESTIMATED, *_NOTES):
+        adata.uns.pop(key, None)
+
+
 def settled_scale(adata: AnnData) -> Scale | None:
     """It outlasts dropping or merging samples, but not an X that has since been logged or unlogged."""
     if (entry := adata.uns.get(SCALE)) is None or adata.X is None:
@@ -90,6 +97,4 @@ def _description(adata: AnnData) -> str:
         if "data_processing" in str(name)
         for text in adata.obs[name].unique()[:3]
     ]
-    return " ".join(
-        [*texts, *(adata.uns[key] for key in ("scale", "units") if isinstance(adata.uns.get(key), str))]
-    )
+    return " ".join([*texts, *(adata.uns[key] for key in _NOTES if isinstance(adata.uns.get(key), str))])
