@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -85,10 +86,10 @@ def _collection(source: Any) -> Collection:
     return _from_lists(path.name if stem in SHIPPED or not stem else stem, read_gmt(path))
 
 
-def _listed(name: object, genes: Any) -> list[str]:
+def _listed(name: object, genes: Any) -> list[Any]:
     if isinstance(genes, str) or not isinstance(genes, Iterable):
         raise InputError(f"The gene set {name!r} is not a list of genes.", "Give a dict of lists.")
-    return [str(gene).strip() for gene in genes]
+    return list(genes)
 
 
 @cache
@@ -97,12 +98,16 @@ def _shipped(name: str) -> Collection:
 
 
 def _from_lists(name: str, sets: Mapping[str, list[str]], release: Release | None = None) -> Collection:
-    codes, genes = pd.factorize(np.array([gene for genes in sets.values() for gene in genes], object))
+    codes, genes = pd.factorize(
+        np.fromiter(chain.from_iterable(sets.values()), object), use_na_sentinel=False
+    )
     if not len(genes):
         raise InputError("The gene sets are empty.", "Give a dict from each set's name to its genes.")
     starts = np.cumsum([0, *map(len, sets.values())])
     members = sparse.csr_array((np.ones(len(codes)), codes, starts), (len(sets), len(genes)))
-    return Collection(name, np.array(list(sets), object), genes.tolist(), members, release)
+    return Collection(
+        name, np.array(list(sets), object), [str(gene).strip() for gene in genes], members, release
+    )
 
 
 @cache

@@ -87,7 +87,7 @@ def kind_of(names: Sequence[str]) -> str:
 
 
 def _genes_of(cell: str) -> list[str]:
-    return [cell] if _PLAIN.fullmatch(cell) else split_symbols(cell) or [cell]
+    return [cell] if not cell or _PLAIN.fullmatch(cell) else split_symbols(cell) or [cell]
 
 
 def _look_up(species: Species, kind: str, cells: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

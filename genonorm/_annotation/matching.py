@@ -1,7 +1,8 @@
 """Finding the genes of each set among those that were measured."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from .species import ABSENT, HUMAN, SPECIES, Species
 SMALLEST, LARGEST = 10, 500
 # A set is compared with the other genes, which in a small panel were picked for the same reason as its own.
 LEAST_GENES, LEAST_GENES_FOR_OWN_SETS = 500, 100
+_SAMPLE, _NEARLY_ALL = 1000, 0.97
 
 
 class NoPathwaysError(InputError):
@@ -47,11 +49,7 @@ def match_sets(
     is_known = np.full(len(ids), True) if names is None else names.rows != ABSENT
     symbols = as_written if names is None else np.where(is_known, names.current, as_written)
     codes, distinct = pd.factorize(symbols)
-    written = [
-        (np.array([_key(name) for name in own], object), codes)
-        for own in (ids, as_written)
-        if any(c.release is None for c in collections)
-    ]
+    written = cache(lambda: (_keys([*ids, *as_written]), np.tile(codes, 2)))
     links = [_links(collection, names, distinct, written) for collection in collections]
     is_used = np.bincount(codes[is_known], minlength=len(distinct)) > 0
     for link in links:
@@ -97,52 +95,57 @@ def _testable(
     return table, sparse.vstack(kept, format="csr").sorted_indices()
 
 
-def _key(name: str) -> str:
-    return unversioned(name.upper())
+def _keys(names: Iterable[str]) -> list[str]:
+    return [unversioned(name.upper()) if "." in name else name.upper() for name in names]
 
 
 def _links(
     collection: Collection,
     names: GeneNames | None,
     distinct: np.ndarray,
-    written: list[tuple[np.ndarray, np.ndarray]],
+    written: Callable[[], tuple[list[str], np.ndarray]],
 ) -> sparse.csr_array:
-    """The collection's genes by the study's `distinct` symbols, in the way that finds the most."""
-    ways = [] if names is None else [_translated(collection, names.species, distinct)]
-    if collection.release is None:
-        keys = [_key(gene) for gene in collection.genes]
-        ways += [_joined(keys, own, codes) for own, codes in written]
-    pairs = max(ways, key=lambda pairs: pairs["member"].nunique())
-    shape = (len(collection.genes), len(distinct))
-    return sparse.csr_array((np.ones(len(pairs)), (pairs["member"], pairs["gene"])), shape)
+    """The collection's genes by the study's `distinct` symbols.
+
+    They are matched by current symbol, and through the human ortholog if the two species differ. A user's gene
+    that no table knows, such as a probe or a transgene, is matched as it is `written`.
+    """
+    genes, pairs = collection.genes, []
+    is_unknown = np.full(len(genes), True)
+    if names is not None:
+        source, kind = (HUMAN, SYMBOLS) if collection.release else _recognize_sets(genes, names.species)
+        symbols = source.column("symbol", find(source, kind, genes))
+        is_unknown = symbols == ""
+        pairs.append(_translated(symbols, source, names.species, distinct))
+    if collection.release is None and is_unknown.any():
+        pairs.append(_joined(_keys(np.where(is_unknown, genes, "")), *written()))
+    members, found = pd.concat(pairs)[["member", "gene"]].to_numpy().T
+    return sparse.csr_array((np.ones(len(members)), (members, found)), (len(genes), len(distinct)))
 
 
-def _translated(collection: Collection, species: Species, distinct: np.ndarray) -> pd.DataFrame:
-    """By the current symbol, and through the human ortholog if the sets are of another species."""
-    genes = collection.genes
-    kind = SYMBOLS if collection.release else kind_of(genes)
-    source = HUMAN if collection.release else _species_of_sets(genes, kind, species)
-    symbols = source.column("symbol", find(source, kind, genes))
-    if source is species:
-        return _joined(symbols, distinct, np.arange(len(distinct)))
-    if species is HUMAN:
-        return _joined(source.to_human(symbols), distinct, np.arange(len(distinct)))
+def _translated(symbols: np.ndarray, source: Species, species: Species, distinct: np.ndarray) -> pd.DataFrame:
+    if species in (source, HUMAN):
+        return _joined(
+            symbols if species is source else source.to_human(symbols), distinct, np.arange(len(distinct))
+        )
     places = pd.Index(distinct).get_indexer(pd.Index(species.orthologs["symbol"]))
-    return _joined(
-        source.to_human(symbols), species.orthologs["human"].to_numpy()[places >= 0], places[places >= 0]
-    )
+    human = species.orthologs["human"].to_numpy()
+    return _joined(source.to_human(symbols), human[places >= 0], places[places >= 0])
 
 
-def _species_of_sets(genes: list[str], kind: str, own: Species) -> Species:
-    """Whatever the letter case. The study's own, unless another has more of the genes."""
-    shares = {}
+def _recognize_sets(genes: list[str], own: Species) -> tuple[Species, str]:
+    """Whatever the letter case. The study's own species, unless another has more of the genes."""
+    some = genes[:: len(genes) // _SAMPLE + 1]
+    kind, shares = kind_of(some), {}
     for species in dict.fromkeys((own, *SPECIES)):
-        shares[species] = np.mean(find(species, kind, genes) != ABSENT)
-        if shares[species] > 0.97:
+        rows = species.by_current_symbol(some) if kind == SYMBOLS else find(species, kind, some)
+        shares[species] = np.mean(rows != ABSENT)
+        if shares[species] > _NEARLY_ALL:
             break
-    return max(shares, key=shares.__getitem__)
+    return max(shares, key=shares.__getitem__), kind
 
 
-def _joined(members: Any, keys: np.ndarray, genes: np.ndarray) -> pd.DataFrame:
-    left = pd.DataFrame({"key": members, "member": np.arange(len(members))})
-    return left[left["key"] != ""].merge(pd.DataFrame({"key": keys, "gene": genes}), on="key")
+def _joined(members: Any, keys: Any, genes: np.ndarray) -> pd.DataFrame:
+    left = pd.DataFrame({"key": pd.Series(members, dtype=object), "member": np.arange(len(members))})
+    right = pd.DataFrame({"key": pd.Series(keys, dtype=object), "gene": genes})
+    return left[left["key"] != ""].merge(right, on="key")

@@ -55,15 +55,14 @@ class Species:
 
     def by_current_symbol(self, symbols: Sequence[str]) -> np.ndarray:
         """In any letter case."""
-        return _filled(self.by_exact_symbol(symbols), self._upper_symbols, [name.upper() for name in symbols])
+        return _filled(self.by_exact_symbol(symbols), self._upper_symbols, symbols)
 
     def by_symbol(self, symbols: Sequence[str]) -> np.ndarray:
         """Also by an earlier symbol that only one gene has had. An alias never repeats a gene that is there."""
-        upper = [name.upper() for name in symbols]
-        rows = _filled(self.by_current_symbol(symbols), self._previous, upper)
+        rows = _filled(self.by_current_symbol(symbols), self._previous, symbols)
         if (rows != ABSENT).all():
             return rows
-        aliased = _filled(rows, self._aliases, upper)
+        aliased = _filled(rows, self._aliases, symbols)
         return np.where(np.isin(aliased, rows), rows, aliased)
 
     @cached_property
@@ -153,4 +152,7 @@ def _found(rows: dict[str, int], names: Sequence[str]) -> np.ndarray:
 
 
 def _filled(found: np.ndarray, rows: dict[str, int], names: Sequence[str]) -> np.ndarray:
-    return np.where(found == ABSENT, _found(rows, names), found)
+    """With those that are absent looked up in capitals."""
+    absent, found = np.flatnonzero(found == ABSENT), found.copy()
+    found[absent] = _found(rows, [names[at].upper() for at in absent.tolist()])
+    return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from anndata import AnnData
 from .._annotation.collections import DEFAULT, Collection, Sets, collections_of
 from .._annotation.gene_names import UnknownGenesError
 from .._annotation.matching import MatchedSets, NoPathwaysError, match_sets
-from .._numerics.pathways.competitive import compare_sets, either
+from .._numerics.pathways.competitive import SetTest, compare_sets, either
 from .._numerics.pathways.noise import directions, set_noise
 from .._numerics.pathways.overlap import leading_genes
 from .._store.gene_names import gene_ids, gene_names, given_symbols
@@ -31,6 +32,7 @@ from .._support.messages import note
 from .._support.parallel import serial_blas
 
 _LEADING = 10
+_COLUMNS = ("score", "pvalue", "qvalue")
 
 
 def pathways(
@@ -154,41 +156,35 @@ def _inflation(table: GeneTable, step: str) -> float:
 
 def _test(table: GeneTable, sets: MatchedSets, steps: dict[str, _Step]) -> pd.DataFrame:
     collections = pd.factorize(sets.table["collection"])[0]
-
-    def corrected(pvalues: np.ndarray) -> np.ndarray:
-        return (
-            pd.Series(pvalues).groupby(collections).transform(lambda own: qvalues(own.to_numpy())).to_numpy()
-        )
-
-    columns = {
-        f"{name}{ending}": np.nan for ending in ENDINGS.values() for name in ("score", "pvalue", "qvalue")
-    }
-    tests, leading = {}, {}
+    z, tests, columns = {}, {}, {}
     for name, step in steps.items():
-        z = gene_scores(table, name, sets.genes, None if table.outcome.is_signed else step.directions)
-        test = tests[name] = compare_sets(
-            sets.members, z, step.noise * _inflation(table, name), step.df, collections
-        )
-        leading[name] = leading_genes(sets.members, z, test.means, _LEADING)
-        for column, values in {
-            "score": test.score,
-            "pvalue": test.pvalue,
-            "qvalue": corrected(test.pvalue),
-        }.items():
-            columns[column + ENDINGS[name]] = values
-    pvalue, is_beyond = tests[DIFFERS].pvalue, np.full(len(collections), False)
-    if BEYOND_FACTORS in tests and table.record["n_factors"]:
-        pvalue, is_beyond = either(pvalue, tests[BEYOND_FACTORS].pvalue)
-    taken = np.where(is_beyond, BEYOND_FACTORS, DIFFERS).tolist()
+        z[name] = gene_scores(table, name, sets.genes, None if table.outcome.is_signed else step.directions)
+        noise = step.noise * _inflation(table, name)
+        tests[name] = compare_sets(sets.members, z[name], noise, step.df, collections)
+    for name, ending in ENDINGS.items():
+        own = _columns(tests[name], collections) if name in tests else dict.fromkeys(_COLUMNS, np.nan)
+        columns |= {column + ending: values for column, values in own.items()}
+    listing, is_beyond = tests[DIFFERS], np.full(len(collections), False)
+    if table.record.get("n_factors"):
+        listing, is_beyond = either(listing, tests[BEYOND_FACTORS])
+    leading = np.empty(len(collections), object)
+    for name, rows in zip(z, (~is_beyond, is_beyond), strict=False):
+        genes = leading_genes(sets.members[rows], z[name], listing.means[rows], _LEADING)
+        leading[rows] = [", ".join(sets.symbols[own]) for own in genes]
     return sets.table.assign(
         size=np.diff(sets.members.indptr),
-        score=np.where(is_beyond, columns["score_factors"], columns["score_differs"]),
-        pvalue=pvalue,
-        qvalue=corrected(pvalue),
-        leading=[", ".join(sets.symbols[leading[step][at]]) for at, step in enumerate(taken)],
+        **_columns(listing, collections),
+        leading=leading,
         **columns,
         broad_pattern=_broad_pattern(table, sets),
     )
+
+
+def _columns(test: SetTest, collections: np.ndarray) -> dict[str, Any]:
+    corrected = np.empty(len(collections))
+    for collection in np.unique(collections):
+        corrected[collections == collection] = qvalues(test.pvalue[collections == collection])
+    return dict(zip(_COLUMNS, (test.score, test.pvalue, corrected), strict=True))
 
 
 def _broad_pattern(table: GeneTable, sets: MatchedSets) -> np.ndarray | float:

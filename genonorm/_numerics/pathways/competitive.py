@@ -59,7 +59,9 @@ def _moderated(noise: np.ndarray, df: np.ndarray, sizes: np.ndarray) -> tuple[np
     return shrunk.variance * trend, shrunk.df
 
 
-def either(plain: np.ndarray, beyond_factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The p-value that either test shows a difference (weighted Bonferroni), and where it is the second."""
-    first, second = plain / (1 - _SHARE_BEYOND_FACTORS), beyond_factors / _SHARE_BEYOND_FACTORS
-    return np.minimum(first, second).clip(max=1), second < first
+def either(plain: SetTest, beyond_factors: SetTest) -> tuple[SetTest, np.ndarray]:
+    """The test that either shows a difference (weighted Bonferroni), and where it is the second that does."""
+    first, second = plain.pvalue / (1 - _SHARE_BEYOND_FACTORS), beyond_factors.pvalue / _SHARE_BEYOND_FACTORS
+    is_second = second < first
+    means = np.where(is_second[:, None], beyond_factors.means, plain.means)
+    return SetTest(means, np.minimum(first, second).clip(max=1)), is_second
