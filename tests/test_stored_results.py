@@ -42,11 +42,7 @@ def test_a_run_opens_whole_and_is_reported_again(name, tmp_path):
     expected = expected.select_dtypes(float).dropna(axis=1, how="all")
     if "list" in facts:
         assert (result.list_name, list(result.comparisons)) == (facts["list"], facts["comparisons"])
-    elif (
-        "pvalue_kinship" in result.genes
-        or "log2fc_differs" in result.genes
-        or "qvalue_kinship" in result.genes
-    ):
+    else:
         # Version 1 gave the plain names to one step each, and not to the reported list.
         expected = expected.rename(columns={"qvalue": "qvalue_kinship", "log2fc": "log2fc_differs"})
         expected = expected.drop(columns=["pvalue", "ci_low", "ci_high"], errors="ignore")
