@@ -59,10 +59,15 @@ def test_a_whole_run_opens_and_predicts():
     folder = FOLDER.with_name("formats_v1_run")
     result, expected = gn.load_result(folder), pd.read_csv(folder / "genes.csv", index_col=0)
     expected = expected.rename(index=str).astype({"gene": str, "symbol": str})
-    pd.testing.assert_frame_equal(
-        result.genes[list(expected)], expected, check_dtype=False, check_index_type=False
+    # Version 1 gave the plain names to one step each, and not to the reported list.
+    expected = expected.rename(columns={"qvalue": "qvalue_kinship", "log2fc": "log2fc_differs"})
+    moved = ["pvalue", "ci_low", "ci_high"]
+    stored = result.adata.varm["differential"][moved[1:]].join(
+        result.adata.varm["correlated_probit"]["pvalue"]
     )
-    assert "group: 15 cases (ill) against 15 controls (well or latent)" in repr(result)
+    found = result.genes.assign(**stored).loc[expected.index, list(expected)]
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_index_type=False)
+    assert "15 samples with group ill against 15 with well or latent" in repr(result)
     assert any("RNA-seq counts" in note for note in result.notes)
     assert len(gn.get.factors(result.adata)) == result.adata.obsm["differential_factors"].shape[1] > 0
     sheet = pd.read_csv(folder / "new_samples.csv", index_col=0)

@@ -155,7 +155,7 @@ def _described(formula: Formula, text: str, rows: list[Row]) -> tuple[str, Outco
     if slopes := " and ".join(each.name for each in variables if not each.levels):
         if name and weights == [1]:
             return f"the change per unit of {description}", Number(name=slopes, column=name)
-        within = [(w, {n: level for n, level in fixed.items() if level is not None}) for w, fixed in row]
+        within: Row = [(w, {n: level for n, level in fixed.items() if level is not None}) for w, fixed in row]
         return description, Number(name=f"{slopes} ({_written(formula, within)})".removesuffix(" ()"))
     if name and weights == [1, -1]:
         positive, negative = (variables[0].levels[level or 0] for _, fixed in row for level in fixed.values())

@@ -68,7 +68,7 @@ def recognised(values: Any, stored: Digest) -> np.ndarray:
         sides = _sides(values, stored["pattern_genes"])
         known = 2 * np.unpackbits(stored["pattern_bits"], axis=1, count=sides.shape[1]).astype(np.float32) - 1
         usable = np.abs(sides).sum(axis=1, keepdims=True)
-        agreement = (sides @ known.T) / np.maximum(usable, 1)
+        agreement = _best_two(sides @ known.T) / np.maximum(usable, 1)
         # Signs of variables with correlation r agree by 2 asin(r) / pi, and their products by its square.
         correlations = np.sin(np.pi / 2 * np.sqrt(np.maximum(agreement, 0)))
         alike |= _stand_out(correlations) & (usable[:, 0] >= _FEWEST_FOR_SIDES[1])
@@ -80,12 +80,16 @@ def same_patterns(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     if np.less([first.shape, second.shape], _FEWEST_FOR_PATTERN).any():
         return np.full(len(second), -1)
     correlations = _patterns(second) @ _patterns(first).T
-    return np.where(_stand_out(correlations), correlations.argmax(axis=1), -1)
+    return np.where(_stand_out(_best_two(correlations)), correlations.argmax(axis=1), -1)
+
+
+def _best_two(matches: np.ndarray) -> np.ndarray:
+    return np.array([np.partition(row, -2)[-2:] for row in matches])
 
 
 def _stand_out(correlations: np.ndarray) -> np.ndarray:
     """A strong class effect makes a whole class alike, so a row's best match must be well clear of the next."""
-    second, best = np.sort(correlations, axis=1)[:, -2:].T
+    second, best = correlations.T
     return np.asarray((best > _SAME) & (3 * (1 - best) < 1 - second))
 
 

@@ -30,10 +30,7 @@ def kinship_weights(findings: Findings) -> dict[str | None, float]:
     """Each kinship's fitted weight, under the columns that it was built from. None is the genes."""
     if not (record := findings.record(SELECTOR)):
         return {}
-    if "weights" in record:
-        columns = record["weights"]["weight"], record["weights"]["structure"]
-    else:  # the first release kept them only in the model
-        columns = record["model"]["fitted"]["lambda1_"], record["model"]["fitted"]["structure_weight_"]
+    columns = record["weights"]["weight"], record["weights"]["structure"]
     weights = zip(record["params"]["kinship"], *columns, strict=True)
     return {kinship_source(findings, key): float(weight + structure) for key, weight, structure in weights}
 

@@ -40,7 +40,7 @@ def upgraded_record(adata: AnnData, key: str | None, stored: Mapping[str, Any]) 
 def upgraded_table(table: pd.DataFrame, record: Mapping[str, Any]) -> pd.DataFrame:
     if record["format_version"] == FORMAT_VERSION or record["step"] != "tl.differential":
         return table
-    added = {}
+    added: dict[str, pd.Series] = {}
     for ending in (ending for ending in ("", "_factors") if f"t{ending}" in table):
         effect, t, pvalue = (table[name + ending] for name in ("log2fc", "t", "pvalue"))
         se, df = effect / t, _degrees_of_freedom(t, pvalue)

@@ -81,7 +81,8 @@ def class_colors(adata: AnnData, name: str) -> dict[str, str]:
     if len(others) > len(spare):
         spare = list(map(to_hex, colormaps["viridis"](np.linspace(0, 1, len(others)))))
     colors = sides | dict(zip(others, spare, strict=False))
-    return {level: colors.get(level, BLUE) for level in in_natural_order(column(adata.obs, name))}
+    levels = in_natural_order(column(adata.obs, name))
+    return sides if set(levels) == set(sides) else {level: colors.get(level, BLUE) for level in levels}
 
 
 def _sides(adata: AnnData, source: str) -> dict[str, str]:
@@ -93,7 +94,7 @@ def _sides(adata: AnnData, source: str) -> dict[str, str]:
     if (label := or_label(adata, None)) and users_column(adata, label) == source:
         levels, positive = in_natural_order(adata.obs[label]), level_name(adata.uns.get("positive"))
         if len(levels) == 2 and positive in levels:
-            return {level: VERMILION if level == positive else BLUE for level in levels}
+            return {levels[levels[0] == positive]: BLUE, positive: VERMILION}
     return {}
 
 

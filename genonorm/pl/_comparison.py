@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..evaluate import Comparison
-from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend_above, name_ticks, short
+from ._style import BLUE, GREY, GUIDE, PALETTE, figure, labelled_axes, legend_above, name_ticks, short
 
 
+@figure
 def comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     """Draw each method's held-out AUC, against the training size if several were compared.
 
@@ -21,12 +22,6 @@ def comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
     ----------
     comparison
         The result of :func:`genonorm.evaluate.compare` or :func:`~genonorm.evaluate.compare_selectors`.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

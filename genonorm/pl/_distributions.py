@@ -15,12 +15,13 @@ from ._coloring import color_samples
 from ._flags import flag_labels, name_samples
 from ._gene_names import name_points
 from ._scales import scale_name
-from ._style import GUIDE, labelled_axes
+from ._style import GUIDE, figure, labelled_axes
 
 _BINS = 400
 _MOST_VALUES, _FEWEST_GENES = 1_000_000, 4_000  # quartiles need no more genes than this
 
 
+@figure
 def densities(
     adata: AnnData, *, layer: str | None = None, color: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -37,12 +38,6 @@ def densities(
         The layer to read; `None` is X.
     color
         An obs column to colour the samples by.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------
@@ -99,6 +94,7 @@ def _density_curves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return edges[:-1] + step / 2, gaussian_filter1d(counted / step, bandwidth / step, mode="constant")
 
 
+@figure
 def rle(
     adata: AnnData, *, layer: str | None = None, color: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -115,12 +111,6 @@ def rle(
         The layer to read; `None` is X.
     color
         An obs column to colour and to sort the samples by.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

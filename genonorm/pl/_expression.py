@@ -20,13 +20,14 @@ from ._coloring import color_samples, or_label
 from ._flags import flag_labels, name_samples, ring_and_name
 from ._gene_names import distinct_names, symbols, with_symbols
 from ._scales import in_log2, scale_name, unsupervised_source
-from ._style import DARK_GREY, GREY, LITERAL, diverging_image, labelled_axes, name_ticks, short
+from ._style import DARK_GREY, GREY, LITERAL, diverging_image, figure, labelled_axes, name_ticks, short
 from ._tables import read_step
 
 _MOST_NAMED_GENES = 60
 _COLOR_LIMIT = 2.5
 
 
+@figure
 def gene(
     adata: AnnData,
     gene: str,
@@ -54,12 +55,6 @@ def gene(
         An obs column, such as the patient, whose samples are joined by lines.
     layer
         The layer to read; `None` is X.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------
@@ -123,6 +118,7 @@ def _join(ax: Axes, x: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> None:
     ax.add_collection(LineCollection(lines, colors=DARK_GREY, linewidths=0.5, alpha=0.6, zorder=1))
 
 
+@figure
 def heatmap(
     adata: AnnData,
     genes: str | Sequence[str] | None = None,
@@ -154,12 +150,6 @@ def heatmap(
         The layer to read. `None` is X or, for a test's genes, the log2 values behind that test.
     color
         An obs column to sort the samples by, shown in a strip; `None` is the label.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP
 from .._support.parameters import require_number
 from ._gene_tests import LOG_P, dots, name_best
-from ._style import BLUE, GREY, GUIDE, VERMILION, labelled_axes, legend_above
+from ._style import BLUE, GREY, GUIDE, VERMILION, figure, labelled_axes, legend_above
 from ._tables import Step, changes, read_step
 
 _LISTS = {BEYOND_FACTORS: "Beyond hidden factors", BEYOND_KINSHIP: "Beyond the kinship"}
 
 
+@figure
 def volcano(
     adata: AnnData,
     key: str | None = None,
@@ -42,12 +43,6 @@ def volcano(
         Mark the genes whose q-value is at most this.
     min_log2fc
         Mark only those whose log2 fold change is at least this large, up or down.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------
@@ -64,6 +59,7 @@ def volcano(
     return _mark(ax, chosen, effects.to_numpy(), y, *listed)
 
 
+@figure
 def ma(
     adata: AnnData,
     key: str | None = None,
@@ -83,12 +79,6 @@ def ma(
         Data on which :func:`genonorm.tl.differential` or :func:`~genonorm.tl.correlated_probit` has been run.
     key, step, fdr, min_log2fc
         As for :func:`genonorm.pl.volcano`.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

@@ -10,7 +10,7 @@ from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS
 from .._support.errors import InputError
 from .._support.parameters import require_number
 from ._gene_names import name_points, symbols
-from ._style import BLUE, GREY, GUIDE, SKY, VERMILION, labelled_axes, legend_above
+from ._style import BLUE, GREY, GUIDE, SKY, VERMILION, figure, labelled_axes, legend_above
 from ._tables import Step, minus_log_p_of, read_step, step_of
 
 LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
@@ -18,6 +18,7 @@ _MOST_NAMED = 10
 _CURVES = {DIFFERS: "Differs", BEYOND_FACTORS: "Beyond hidden factors", BEYOND_KINSHIP: "Corrected"}
 
 
+@figure
 def qq(adata: AnnData, key: str | None = None, *, step: str | None = None, ax: Axes | None = None) -> Axes:
     """Draw the genes' p-values against those expected by chance, before and after the test's correction.
 
@@ -33,12 +34,6 @@ def qq(adata: AnnData, key: str | None = None, *, step: str | None = None, ax: A
         The key of that result; `None` is ``"differential"``, or else the only one there is.
     step
         Draw only this step: ``"differs"``, ``"beyond_factors"`` or ``"beyond_kinship"``.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------
@@ -77,6 +72,7 @@ def _curves(adata: AnnData, first: Step, only: str | None) -> dict[str, np.ndarr
     return curves
 
 
+@figure
 def confounding(
     adata: AnnData, key: str = "correlated_probit", *, fdr: float = 0.1, ax: Axes | None = None
 ) -> Axes:
@@ -93,12 +89,6 @@ def confounding(
         The key of that result.
     fdr
         Mark the genes that are listed at this false discovery rate, with and without the correction.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

@@ -12,9 +12,10 @@ from .._support.matrix import as_floats
 from .._support.messages import examples
 from ._coloring import color_samples
 from ._flags import flag_labels, name_samples
-from ._style import diverging_image, labelled_axes
+from ._style import diverging_image, figure, labelled_axes
 
 
+@figure
 def kinship(
     adata: AnnData, key: str = "kinship", *, color: str | None = None, ax: Axes | None = None
 ) -> Axes:
@@ -31,12 +32,6 @@ def kinship(
         Its key in obsp.
     color
         An obs column to show in a strip above the map, to see whether it explains the blocks.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

@@ -12,11 +12,12 @@ from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, read_classes, 
 from .._store.results.pathways import read_pathways
 from .._support.parameters import require_count
 from ._expression import draw_classes
-from ._style import BLUE, DARK_GREY, GREY, GUIDE, LITERAL, SKY, labelled_axes, legend_above, short
+from ._style import BLUE, DARK_GREY, GREY, GUIDE, LITERAL, SKY, figure, labelled_axes, legend_above, short
 
 _LOOKS = {BEYOND_FACTORS: (BLUE, "beyond factors"), DIFFERS: (SKY, "differs"), "": (GREY, "not significant")}
 
 
+@figure
 def pathways(
     adata: AnnData,
     key: str = "pathways",
@@ -36,12 +37,6 @@ def pathways(
         As in :func:`genonorm.get.pathways`.
     n
         How many sets to draw.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

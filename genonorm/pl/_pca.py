@@ -16,11 +16,12 @@ from .._support.parameters import require_count
 from ._coloring import color_samples, or_label
 from ._flags import flag_labels, ring_and_name
 from ._scales import in_log2
-from ._style import DARK_GREY, LITERAL, abridged, labelled_axes, short
+from ._style import DARK_GREY, LITERAL, abridged, figure, labelled_axes, short
 
 _ALL_NAMED = 12
 
 
+@figure
 def pca(
     adata: AnnData,
     *,
@@ -50,12 +51,6 @@ def pca(
         The two to draw, counted from 1.
     n_genes
         How many of the most variable genes to use. They are centred, and not scaled.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

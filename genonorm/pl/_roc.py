@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 
 from .._support.errors import InputError
 from ..evaluate import Validation
-from ._style import GUIDE, PALETTE, labelled_axes, legend, short
+from ._style import GUIDE, PALETTE, figure, labelled_axes, legend, short
 
 
+@figure
 def roc(validation: Validation | Mapping[str, Validation], *, ax: Axes | None = None) -> Axes:
     """Draw sensitivity against the false positive rate, over every threshold.
 
@@ -20,12 +21,6 @@ def roc(validation: Validation | Mapping[str, Validation], *, ax: Axes | None = 
     ----------
     validation
         The result of :func:`genonorm.evaluate.validate`, or several by name.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

@@ -7,12 +7,13 @@ from matplotlib.patches import Patch
 
 from .._store.results.signals import gene_symbols, read_signals, signal_name
 from ._gene_names import distinct_names
-from ._style import GREY, PALETTE, labelled_axes, legend_beside, say_empty, share_bars, short
+from ._style import GREY, PALETTE, figure, labelled_axes, legend_beside, say_empty, share_bars, short
 
 _BARS, _RUNNERS_UP = 20, 5
 _HATCHES = ("", "///", "...")  # for more signals than colours
 
 
+@figure
 def signals(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = None) -> Axes:
     """Draw the probability that each leading gene has an effect of its own, coloured by its signal.
 
@@ -25,12 +26,6 @@ def signals(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None =
         Data on which :func:`genonorm.tl.posterior` has been run.
     key
         The key of that result.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

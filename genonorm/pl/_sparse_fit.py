@@ -11,12 +11,13 @@ from .._store.records import read_record
 from .._store.results.selectors import stored_predictor
 from .._support.errors import NotFoundError
 from ._gene_names import distinct_names, gene_table
-from ._style import BLUE, GREY, GUIDE, PALETTE, labelled_axes, legend_beside, say_empty, share_bars
+from ._style import BLUE, GREY, GUIDE, PALETTE, figure, labelled_axes, legend_beside, say_empty, share_bars
 
 _NAMED_PATHS = 6
 _BARS = 20
 
 
+@figure
 def path(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = None) -> Axes:
     """Draw each gene's weight in the sparse predictor as the penalty falls, and mark the penalty chosen.
 
@@ -28,12 +29,6 @@ def path(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = No
         Data on which :func:`genonorm.tl.correlated_probit` has been run.
     key
         The key of that result.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------
@@ -70,6 +65,7 @@ def path(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = No
     return ax
 
 
+@figure
 def stability(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = None) -> Axes:
     """Draw the 20 genes that stability selection picked most often.
 
@@ -79,12 +75,6 @@ def stability(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None
         Data on which :func:`genonorm.tl.stability_selection` has been run.
     key
         The key of that result.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

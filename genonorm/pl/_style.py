@@ -2,10 +2,11 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from inspect import cleandoc
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib import colormaps
@@ -27,6 +28,24 @@ GUIDE: dict[str, Any] = {"color": DARK_GREY, "linewidth": 0.8, "linestyle": "--"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's name may hold "$" or "\"
 MOST_NAMED_SAMPLES = 30
 _MOST_LINES = 5
+_SHARED_DOC = """
+ax
+    Where to draw; `None` makes a new figure.
+
+Returns
+-------
+The Axes.
+
+Examples
+"""
+
+Draw = TypeVar("Draw", bound=Callable[..., Axes])
+
+
+def figure(draw: Draw) -> Draw:
+    """Complete a public figure's docstring with what all of them take last, and return."""
+    draw.__doc__ = cleandoc(draw.__doc__ or "").replace("\n\nExamples\n", _SHARED_DOC, 1)
+    return draw
 
 
 def labelled_axes(ax: Axes | None, x: str, y: str, size: tuple[float, float] = (5.5, 4.0)) -> Axes:

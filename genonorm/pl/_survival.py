@@ -14,9 +14,10 @@ from ..evaluate import Validation
 from ..evaluate._survival import Survival
 from ..evaluate._survival import survival as by_score
 from ._expression import gene_values
-from ._style import BLUE, LITERAL, VERMILION, labelled_axes, legend, short
+from ._style import BLUE, LITERAL, VERMILION, figure, labelled_axes, legend, short
 
 
+@figure
 def survival(validation: Validation, *, ax: Axes | None = None) -> Axes:
     """Draw the share of samples still without the event over time, for those who score low and high.
 
@@ -26,12 +27,6 @@ def survival(validation: Validation, *, ax: Axes | None = None) -> Axes:
     ----------
     validation
         The result of :func:`genonorm.evaluate.validate` with `time` and `event`.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

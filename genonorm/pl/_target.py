@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 from .._store.records import read_record
 from ..models import RMA, Suquan
 from ..models._base import restore
-from ._style import BLUE, DARK_GREY, labelled_axes, legend
+from ._style import BLUE, DARK_GREY, figure, labelled_axes, legend
 
 
+@figure
 def target(adata: AnnData, key: str = "suquan", *, ax: Axes | None = None) -> Axes:
     """Draw the value that each rank is given. For SUQUAN, the target that it started from is drawn too.
 
@@ -20,12 +21,6 @@ def target(adata: AnnData, key: str = "suquan", *, ax: Axes | None = None) -> Ax
     key
         The key of a result of :func:`genonorm.pp.suquan`, :func:`~genonorm.pp.quantile_normalize`,
         :func:`~genonorm.pp.rma` or :func:`~genonorm.pp.apply`. RMA's target is that of the probes, in log2.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------
