@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..lapack import mirrored
 _VALUES_PER_BLOCK = 80_000
 _VALUES_PER_CHUNK = 4_000_000
 _LEAST_SUMMED_GENES = 512
-_MANY_SAMPLES = 700  # from here, a Gram matrix for each block in hand would outweigh the data
+MANY_SAMPLES = 700  # from here, a Gram matrix for each block in hand would outweigh the data
 
 Function = Callable[..., np.ndarray]
 
@@ -46,10 +47,10 @@ class Blocks:
 
     def gram(self, function: Function, *per_gene: np.ndarray) -> np.ndarray:
         """R R', where R is what `join` would give."""
-        if len(self.rows) < _MANY_SAMPLES or not isinstance(self.values, np.ndarray):
+        if len(self.rows) < MANY_SAMPLES or not isinstance(self.values, np.ndarray):
             return self.total(partial(_gram, function), *per_gene)
         arguments = self.values, self.rows, self.genes, per_gene, function
-        return _in_memory(*arguments, _LEAST_SUMMED_GENES // 2, partial(_one_gram, len(self.rows)), threads=1)
+        return _in_memory(*arguments, _LEAST_SUMMED_GENES, partial(_one_gram, len(self.rows)), threads=1)
 
     def _reduce(
         self, function: Function, per_gene: tuple[np.ndarray, ...], width: int, gather: Function
@@ -137,7 +138,8 @@ def _one_gram(n: int, parts: Iterable[np.ndarray]) -> np.ndarray:
     def add(part: np.ndarray, rows: slice) -> None:
         total[rows, : rows.stop] += part[rows] @ part[: rows.stop].T
 
-    total = np.zeros((n, n))
-    for part in parts:
+    first = next(parts := iter(parts))
+    total = np.zeros((n, n), first.dtype)
+    for part in chain([first], parts):
         thread_each(partial(add, part), spans(n, 128)[::-1])
     return mirrored(total)

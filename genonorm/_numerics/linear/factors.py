@@ -11,12 +11,11 @@ import numpy as np
 
 from ..._support.parallel import spans
 from ..lapack import Spectrum
-from .blocks import Blocks
+from .blocks import MANY_SAMPLES, Blocks
 from .least_squares import Fit, filled, sum_of_squares
 from .model import Model
 from .moderation import moderate
 
-_ROUNDS = 2  # a third changes no error rate
 _GENES_PER_FACTOR = 10
 _HUBER, _HUBER_STEPS, _BISQUARE, _BISQUARE_STEPS = 1.345, 3, 4.685, 7
 NORMAL_MAD = 0.6745
@@ -58,8 +57,13 @@ def find_factors(blocks: Blocks, model: Model, fit: Fit, count: int | None) -> F
     gaps = (fit.present < len(blocks.rows))[usable]
     variance, df = fit.variance[usable], fit.df[usable]
     sds = _sds(variance, df)
-    for _ in range(_ROUNDS):
-        eigenvalues, axes, total = _axes(blocks, model, sds, gaps, count)
+    eigenvalues, axes, total = _axes(blocks, model, sds, gaps, count)
+    for is_second in (False, True):  # a third round changes no error rate
+        if is_second and _is_large(blocks):
+            eigenvalues, axes = _refined(blocks, model, sds, gaps, axes)
+            total = float(np.mean(variance * df / sds**2))
+        elif is_second:
+            eigenvalues, axes, total = _axes(blocks, model, sds, gaps, count)
         if not (count := len(eigenvalues)):
             return Factors(np.empty((len(blocks.rows), 0)), np.empty(0), np.empty((0, q)))
         directions = model.whiten(np.hstack([model.basis[:, -q:], axes]))
@@ -82,21 +86,50 @@ def _axes(
     blocks: Blocks, model: Model, sds: np.ndarray, gaps: np.ndarray, count: int | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The standardised residuals' largest eigenvalues, their vectors over samples, and the sum of all."""
+    residuals = None
     if len(sds) < len(blocks.rows):
         residuals = _take_out(model, blocks.join(partial(_standardized, model), sds, gaps))
         gram = residuals.T @ residuals
+    elif _is_large(blocks):  # single precision serves, since `_refined` follows
+        gram = blocks.gram(partial(_single_residuals, model), sds, gaps)
     else:  # the design is taken out of the product, which is cheaper than out of every gene
-        residuals = None
         gram = _take_out(model, _take_out(model, blocks.gram(partial(_standardized, model), sds, gaps)).T)
     total, d, p = float(np.trace(gram)), model.df, len(sds)
     spectrum = Spectrum(gram.T, overwrite=True)
     if count is None:  # those above the largest that noise gives
         count = min(d // 2, int(np.sum(spectrum.values > (1 + np.sqrt(d / p)) ** 2 * total / d)))
-    count = min(count, most_factors(d, p), int(np.sum(spectrum.values > 1e-10 * total)))
+    noise_floor = 1e-6 if _is_large(blocks) else 1e-10
+    count = min(count, most_factors(d, p), int(np.sum(spectrum.values > noise_floor * total)))
     eigenvalues, axes = spectrum.values[:count], spectrum.vectors(count)
     if residuals is not None:
         axes = residuals @ axes / np.sqrt(eigenvalues)
     return eigenvalues / p, axes, total / p
+
+
+def _is_large(blocks: Blocks) -> bool:
+    return MANY_SAMPLES <= len(blocks.rows) <= len(blocks.genes)
+
+
+def _refined(
+    blocks: Blocks, model: Model, sds: np.ndarray, gaps: np.ndarray, axes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The eigenvalues and vectors for new sds, by one Nystrom step from the old ones, without a second Gram matrix."""
+    axes = model.split(model.color(axes))[1]  # single precision has left a trace of the design
+    product = _take_out(model, blocks.total(partial(_times_gram, model, axes), sds, gaps))
+    root = np.linalg.solve(np.linalg.cholesky(axes.T @ product), product.T).T
+    axes, sizes, _ = np.linalg.svd(root, full_matrices=False)
+    return sizes**2 / len(sds), axes
+
+
+def _times_gram(
+    model: Model, axes: np.ndarray, block: np.ndarray, sds: np.ndarray, gaps: np.ndarray
+) -> np.ndarray:
+    values = _standardized(model, block, sds, gaps)
+    return values @ (values.T @ model.whiten(axes))
+
+
+def _single_residuals(model: Model, block: np.ndarray, sds: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    return model.split(_standardized(model, block, sds, gaps))[1].astype(np.float32)
 
 
 def _take_out(model: Model, values: np.ndarray) -> np.ndarray:
