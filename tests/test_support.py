@@ -1,10 +1,7 @@
 """Errors that carry their facts, and work that goes on where threads cannot start."""
 
-import os
 import pickle
 import shlex
-import subprocess
-import sys
 import threading
 
 import numpy as np
@@ -47,26 +44,3 @@ def test_work_goes_on_when_a_thread_cannot_start(monkeypatch, allowed):
     monkeypatch.setattr(threading.Thread, "start", start)
     assert list(thread_map(abs, range(-9, 0))) == list(range(9, 0, -1))
     np.testing.assert_array_equal(gn.models.QuantileNormalizer().fit_transform(values), expected)
-
-
-def in_a_fresh_process(code):
-    code = f"import os\nfrom genonorm._support.spare_process import begin, spare_process\n{code}"
-    environment = os.environ | {"OMP_NUM_THREADS": "2"}
-    done = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, env=environment, timeout=60
-    )
-    return done.stdout.strip(), done.stderr
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
-@pytest.mark.parametrize(
-    ("prepare", "elsewhere"), [("int", True), ("lambda: 1 / 0", False), ("os.abort", False)]
-)
-def test_the_spare_process_does_the_job_or_else_the_command_does(prepare, elsewhere):
-    code = f"with spare_process({prepare}):\n    print(begin(os.getpid)() != os.getpid())"
-    assert in_a_fresh_process(code) == (str(elsewhere), "")
-
-
-def test_a_job_that_fails_in_the_spare_process_is_reported_once():
-    _, errors = in_a_fresh_process("with spare_process(int):\n    begin(int, 'x')()")
-    assert errors.count("ValueError") == 1

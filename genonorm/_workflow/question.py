@@ -133,14 +133,12 @@ def _of_a_plan(adata: AnnData, question: Question) -> Question:
     asked = {
         name: getattr(question, name) for name in ("label", "positive", "negative", "design", "contrast")
     }
-    if question.design is None and question.contrast is None and question.label is None:
-        asked["label"] = label_column(adata, None)
-    if (
-        as_names(asked["label"]) == [adata.uns.get("label")]
-        and question.positive is question.negative is None
-    ):
+    if question.label is not None or (question.design is None and question.contrast is None):
+        names = question.label if isinstance(question.label, list | tuple) else [question.label]
+        asked["label"] = [label_column(adata, name) for name in names]
+    if asked["label"] == [adata.uns.get("label")] and question.positive is question.negative is None:
         asked["positive"] = adata.uns.get("positive")
-    with journal(silent=True):  # the test says what it guessed
+    with journal(silent=True) as guessed:  # the test says it again, unless it is given the pooled label
         plan = plan_comparisons(adata.obs, **asked, numeric=question.numeric)
     for option in ("batch", "covariates") if asked["label"] is not None else ():
         own = {name for label in plan.columns for name in (label, users_column(adata, label))}
@@ -158,6 +156,8 @@ def _of_a_plan(adata: AnnData, question: Question) -> Question:
         return replace(
             question, label=_main_column(adata, plan), comparing=asked | {"numeric": question.numeric}
         )
+    for message in guessed.notes:
+        note(message)
     sides = _sides(adata, plan)
     pp.set_label(adata, plan.columns[0], positive=sides[1], negative=sides[0])
     label = read_label(adata, None, None)

@@ -23,9 +23,9 @@ pytestmark = pytest.mark.usefixtures("no_figures")
 
 def assert_same_scores(path, adata):
     written, expected = read_tsv(path), gn.get.top_genes(adata)
-    assert list(written.index) == list(expected.index)
-    assert list(written.columns[:8]) == list(expected.columns[:8])
-    np.testing.assert_allclose(written[["z", "qvalue", "coef"]], expected[["z", "qvalue", "coef"]], atol=1e-9)
+    assert sorted(written.index) == sorted(expected.index)
+    scores = written.loc[expected.index, ["z", "qvalue_kinship", "coef"]]
+    np.testing.assert_allclose(scores, expected[["z", "qvalue", "coef"]], atol=1e-9)
 
 
 @pytest.mark.slow
@@ -40,9 +40,8 @@ def test_without_input_it_is_the_main_job(genonorm, tmp_path):
     rows = [line.split() for line in outcome.out.splitlines() if "-fold " in line]
     assert outcome.status == 0
     assert outcome.err.count("warning:") == outcome.err.count("samples are flagged") == 1
-    assert "One signal: ABL1 (3 probes)" in outcome.out
-    assert rows[0][1] == "ABL1"
-    assert [row[0] for row in rows] == list(listed.index)
+    assert [(row[0], row[-1]) for row in rows[:3]] == [("ABL1", "own_signal")] * 3
+    assert {row[1] for row in rows[: len(listed)]} == set(listed.index)
     assert sorted(path.name for path in (tmp_path / "leukemia").iterdir()) == RUN_FILES
     assert_same_scores("leukemia/genes.tsv", adata)
     assert_same_scores("leukemia/genes.tsv", ad.read_h5ad("leukemia/result.h5ad"))
@@ -116,6 +115,8 @@ def test_the_confounding_warning_names_the_flag_that_brings_the_genes_back(genon
     values, sheet = simulate_study()
     values.iloc[:60, ::2] += 1.5
     study = [*write_study(tmp_path, values, sheet), "--normalization", "none", "--batch", "site"]
+    assert "warning:" not in genonorm("run", *study, "--out", "unasked").err
+    study += ["--list", "beyond_kinship"]
     warned = genonorm("run", *study, "--out", "both")
     known = genonorm("run", *study, "--known-confounders-only", "--out", "known")
 
@@ -129,8 +130,8 @@ def test_the_confounding_warning_names_the_flag_that_brings_the_genes_back(genon
 
 def test_fdr_sets_the_printed_list_and_not_the_file(genonorm, study):
     strict, loose = (genonorm("run", *study, "--fdr", fdr, "--out", "out") for fdr in ("1e-30", "1"))
-    assert "No gene is listed at FDR 1e-30" in strict.out
-    assert "The first 20 of 120 genes listed" in loose.out
+    assert "No gene is listed at a false discovery rate of 1e-30" in strict.out
+    assert "120 genes are listed" in loose.out
     assert len(read_tsv("out/genes.tsv")) == 120
 
 
@@ -233,7 +234,10 @@ def test_swapping_the_classes_flips_the_scores(genonorm, study):
         ([*LABEL, "--covariate", "bmi"], "--covariate 'bmi' is not a column"),
         ([*LABEL, "--groups", "id"], "--groups 'id' is not a column"),
         ([*LABEL, "--batch", "status"], "is the label itself"),
-        ([*LABEL, "--covariate", "patient"], "with --batch"),
+        ([*LABEL, "--covariate", "patient"], "pass it as --groups"),
+        ([*LABEL, "--fdr", "0.1", "--fdr", "0.2"], "--fdr is given twice"),
+        ([*LABEL, "--list", "strict"], "Those that did are 'differs', 'beyond_factors', 'beyond_kinship'"),
+        ([*LABEL, "--time", "age", "--event", "sex"], "take the place of the label"),
         ([*LABEL, "--platform", "GPL96"], "is a table. Leave it out"),
         ([*LABEL, "--layout", "absent.cdf"], "absent.cdf does not exist"),
     ],

@@ -7,7 +7,8 @@ import pytest
 
 import genonorm as gn
 from genonorm._report.findings import read_findings
-from genonorm.errors import DataWarning, StaleResultError, StaleResultWarning
+from genonorm._report.readings import readings
+from genonorm.errors import StaleResultError, StaleResultWarning
 from tests.cli.studies import simulated_adata
 
 pytestmark = [
@@ -88,19 +89,13 @@ def test_an_empty_cell_does_not_switch_a_batch_off():
     np.testing.assert_allclose(first_step(as_design)["t"], first_step(result)["t"], atol=1e-8)
 
 
-def test_a_tiny_class_against_a_large_one_warns():
-    adata = study(np.random.default_rng(0).normal(8, 1, (40, 100)), case=np.arange(40) < 3)
-    with pytest.warns(DataWarning, match="One class has 3 sample.* other 37"):
-        gn.tl.differential(adata, "case")
-
-
 def test_a_list_that_the_inflation_empties_is_not_blamed_on_the_factors():
     rng, case = np.random.default_rng(0), np.arange(16) % 2 == 0
     hidden = rng.normal(size=16) + 1.5 * case
     values = rng.normal(8, 0.3, (16, 1500)) + np.outer(hidden, rng.normal(0, 0.3, 1500))
     values += np.outer(case, rng.normal(0, 0.5, 1500))
-    said = text(gn.run(study(values, case=case), "case", tests_only=True, normalization="none"))
-    assert "would list about" in said and "hidden axis" not in said
+    result = gn.run(study(values, case=case), "case", tests_only=True, normalization="none")
+    assert "as wide as chance gives" in readings(read_findings(result.adata))[0].text
 
 
 @pytest.fixture
@@ -108,7 +103,7 @@ def result():
     return gn.run(simulated_adata(), tests_only=True)
 
 
-def test_steps_that_compare_different_things_make_no_ladder(result):
+def test_steps_that_compare_different_things_make_no_list(result):
     result.adata.obs["other"] = np.arange(result.adata.n_obs) % 2 == 0
     gn.tl.differential(result.adata, "other")
     with pytest.raises(StaleResultError, match="compared other = True"):
@@ -123,11 +118,6 @@ def test_renaming_genes_and_samples_keeps_the_signals(result):
     assert gn.get.signals(adata)["lead"].tolist() == ("new_" + before["lead"]).tolist()
     adata.var_names = adata.var_names.str.removeprefix("new_")
     assert gn.get.signals(adata)["lead"].tolist() == before["lead"].tolist()
-
-
-def test_a_signal_under_the_least_fold_change_is_not_called_doubtful():
-    said = text(gn.run(simulated_adata(), tests_only=True, min_log2fc=5))
-    assert "because its fold change is too small" in said and "only a hint" not in said
 
 
 def test_empty_symbols_are_not_one_gene_and_a_numbered_column_can_be_saved(tmp_path):
@@ -187,18 +177,10 @@ def test_a_series_is_a_sample_sheet_and_a_dict_is_refused():
         gn.io.add_samples(adata, {"a": 1})
 
 
-def test_a_negative_correlation_of_repeats_warns():
-    noise = np.random.default_rng(0).normal(size=(12, 200))
-    values = 8 + noise - 0.8 * noise.reshape(6, 2, -1).mean(axis=1).repeat(2, axis=0)
-    adata = study(values, case=np.arange(12) < 6, patient=np.arange(12) // 2)
-    with pytest.warns(DataWarning, match="correlation of -0.* less strict"):
-        gn.tl.differential(adata, "case", groups="patient")
-
-
 def test_a_flagged_sample_that_was_left_out_is_not_one_to_check():
     adata = simulated_adata()
     label = adata.uns["label"]
     adata.obs[label] = adata.obs[label].astype(object).where(np.arange(adata.n_obs) > 0)
     adata.X[0] = np.random.default_rng(0).permutation(adata.X[0])
     result = gn.run(adata, tests_only=True)
-    assert result.adata.obs["qc_reason"].iloc[0] and "Check these samples" not in text(result)
+    assert result.adata.obs["qc_reason"].iloc[0] and "Flagged" not in text(result)

@@ -29,8 +29,7 @@ def on_another_platform(adata, shift=0.5):
 
 @pytest.fixture(scope="module")
 def result():
-    with pytest.warns(gn.ConfoundingWarning):
-        return gn.run(cohort(60, 0))
+    return gn.run(cohort(60, 0))
 
 
 @pytest.mark.filterwarnings("ignore:.*shifted")

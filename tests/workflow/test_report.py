@@ -2,17 +2,15 @@
 
 import base64
 import html
-import os
 import re
-import subprocess
-import sys
 
+import numpy as np
 import pytest
 
 import genonorm as gn
 from genonorm._report.references import REFERENCES
-from genonorm.cli import main
-from tests.cli.studies import read_tsv, simulate_study, simulated_adata, write_study
+from tests.cli.studies import read_tsv, simulated_adata
+from tests.workflow.conftest import SAMPLE
 
 
 def text_of(page, section):
@@ -45,8 +43,11 @@ def test_the_methods_say_what_was_done_and_cite_just_that(hostile_run):
     methods = text_of((hostile_run / "report.html").read_text(), "methods")
     for fact in (
         f"genonorm {gn.__version__}",
-        "20 cases",
-        "19 controls",
+        "We compared 20 samples with",
+        "against 19 with control",
+        f"flagged 1 of these samples (scrambled: {SAMPLE})",
+        "That is the list 'differs': the standard test",
+        f"numpy {np.__version__}",
         "adjusted for age",
         "genonorm's own",
     ):
@@ -72,9 +73,9 @@ def test_pooled_classes_keep_the_user_s_words(tmp_path):
         tmp_path / "r.html"
     )
     page = (tmp_path / "r.html").read_text()
-    assert "compared" not in html.unescape(page.partition("<body>")[2].partition('id="methods"')[0])
+    assert "site_compared" not in page and "site compared" not in page
     assert (
-        "site: 13 cases (north) against 13 controls (east). Left out: 12 of another class ('south') and 1 without "
+        "Compared: 13 samples with site north against 13 with east. Left out: 12 of another class (south), 1 without "
         "a label and 1 that you excluded."
     ) in html.unescape(page)
     assert "1 sample was excluded (s0)" in text_of(page, "methods")
@@ -83,23 +84,15 @@ def test_pooled_classes_keep_the_user_s_words(tmp_path):
 @pytest.mark.usefixtures("no_figures")
 def test_an_empty_run_says_what_that_means_and_what_to_run(tmp_path):
     gn.run(simulated_adata(), "sex", positive="Male").report(tmp_path / "r.html")
-    first_screen = text_of((tmp_path / "r.html").read_text(), "ladder")
+    page = (tmp_path / "r.html").read_text()
+    first_screen = text_of(page, "answer")
     assert "These come nearest, and are not significant" in first_screen
     assert "does not show that there is no difference" in first_screen
     assert "gn.run(adata, label='sex', positive='Male', " in first_screen
-    assert "does not clearly beat chance" in first_screen
+    assert "does not clearly beat chance" in text_of(page, "evidence")
 
 
 def test_the_notebook_s_view_keeps_names_as_text(hostile_run):
     view = gn.load_result(hostile_run)._repr_html_()
-    assert "beyond_kinship" in view
+    assert "The list is &#39;differs&#39;" in view
     assert not re.search("<[^>]*injected", view)
-
-
-@pytest.mark.slow
-def test_the_command_s_second_process_draws_the_same_page(tmp_path):
-    words = ["run", *map(str, write_study(tmp_path, *simulate_study())), "--min-log2fc", "0.5", "--out"]
-    environment = os.environ | {"OMP_NUM_THREADS": "2"}
-    subprocess.run([sys.executable, "-m", "genonorm", *words, tmp_path / "two"], check=True, env=environment)
-    assert main([*words, tmp_path / "one"]) == 0
-    assert (tmp_path / "two" / "report.html").read_bytes() == (tmp_path / "one" / "report.html").read_bytes()

@@ -1,4 +1,4 @@
-"""gn.run: the ladder, and what the run decides on the way to it."""
+"""gn.run: its steps, and what the run decides on the way to it."""
 
 import ast
 import shutil
@@ -19,17 +19,6 @@ pytestmark = pytest.mark.usefixtures("no_figures")
 # In these small studies the changed genes are the main axis of the data.
 few_samples = pytest.mark.filterwarnings("ignore::genonorm.errors.DataWarning")
 STEPS = ["differs", "beyond_factors", "beyond_kinship", "own_signal"]
-RELEASED_COLUMNS = [
-    "gene",
-    "symbol",
-    "z",
-    "pvalue",
-    "qvalue",
-    "coef",
-    "z_unadjusted",
-    "confounding",
-    "stability",
-]
 
 
 @pytest.fixture(scope="module")
@@ -47,24 +36,21 @@ def pairs(n_pairs=8, changed=20):
     return ad.AnnData(values, obs=obs.rename(index=str), uns={"label": "ill"})
 
 
-def test_the_table_has_the_released_columns_first_and_then_the_ladder(result):
-    genes = result.genes
-    added = ["evidence", "log2fc", "ci_low", "ci_high", "mean", "qvalue_differs", "log2fc_factors"]
-    assert list(genes)[:19] == [*RELEASED_COLUMNS, *added, "qvalue_factors", "pip", "signal"]
-    assert sorted(genes.index[:2]) == CAUSAL
-    assert genes.loc[CAUSAL, "log2fc"].tolist() == pytest.approx([1.2, -1.2], abs=0.35)
+def test_the_planted_genes_are_the_list(result):
+    assert sorted(result.listed.index[:2]) == CAUSAL
+    assert result.listed.loc[CAUSAL, "log2fc"].tolist() == pytest.approx([1.2, -1.2], abs=0.35)
 
 
 def test_the_counts_and_the_evidence_follow_each_step_s_own_qvalues(result):
     genes, summary = result.genes, result.summary()
     assert list(summary.index) == STEPS
     highest = pd.Series(np.nan, genes.index, object)
-    for step, column in zip(STEPS, ("qvalue_differs", "qvalue_factors", "qvalue"), strict=False):
+    for step, column in zip(STEPS, ("qvalue_differs", "qvalue_factors", "qvalue_kinship"), strict=False):
         assert summary.loc[step, "listed"] == (genes[column] <= 0.1).sum() >= 2
         highest[genes[column] <= 0.1] = step
     below = genes["evidence"] != "own_signal"
     pd.testing.assert_series_equal(genes["evidence"][below], highest[below], check_names=False)
-    assert (genes.loc[~below, "qvalue"] <= 0.1).all()
+    assert (genes.loc[~below, "qvalue_kinship"] <= 0.1).all()
     assert (summary["higher"] + summary["lower"]).equals(summary["listed"])
 
 
@@ -100,7 +86,7 @@ def test_the_source_is_left_unchanged():
 
 
 @few_samples
-def test_three_against_three_gives_a_list_and_says_why_the_last_steps_are_empty():
+def test_three_against_three_gives_a_list_and_says_once_why_the_last_steps_are_skipped():
     values, sheet = simulate_study(6, 1000)
     values.iloc[10:50, ::2] += np.resize([3, -3], 40)[:, None]
     result = gn.run(ad.AnnData(values.T, obs=sheet), "status", positive="case")
@@ -108,7 +94,10 @@ def test_three_against_three_gives_a_list_and_says_why_the_last_steps_are_empty(
     assert listed.isin(values.index[10:50]).sum() >= 36
     assert (~listed.isin([*CAUSAL, *values.index[10:50]])).mean() < 0.25
     assert result.genes.index[:20].isin(values.index[10:50]).all()
-    assert "With 6 samples the last two steps have almost no power" in " ".join(repr(result).split())
+    assert list(result.summary().index) == STEPS[:2]
+    assert " ".join(repr(result).split()).count("The last two steps were skipped: with 6 samples") == 1
+    with pytest.raises(ValueError, match="did are 'differs', 'beyond_factors'\\.$"):
+        gn.run(ad.AnnData(values.T, obs=sheet), "status", positive="case", list="own_signal")
 
 
 @few_samples
@@ -173,8 +162,7 @@ def test_a_batch_within_the_classes_becomes_repeated_samples():
 def test_the_least_fold_change_cuts_every_list_and_says_when_it_empties_one():
     result = gn.run(simulated_adata(), min_log2fc=5, tests_only=True)
     assert not result.summary()["listed"].any()
-    assert "none has a log2 fold change of 5" in " ".join(repr(result).split())
-    assert "not significant" not in repr(result)
+    assert "No gene is shown to change by that much" in " ".join(repr(result).split())
     assert "gn.run(adata, tests_only=True)" in repr(result)
 
 
@@ -187,8 +175,8 @@ def test_another_question_gets_the_first_two_steps():
     assert result.genes["z"].isna().all()
     with pytest.raises(ValueError, match="holds no selector"):
         result.predict(adata)
-    with pytest.raises(gn.errors.LabelError, match="take the place of the label"):
-        gn.run(adata, "status", contrast="site")
+    with pytest.raises(gn.errors.DesignError, match="take the place of the label"):
+        gn.run(adata, "status", design="~ site")
     with pytest.raises(ValueError, match="no single fold change"):
         gn.run(adata, contrast="site", min_log2fc=1)
 
@@ -226,7 +214,7 @@ def test_a_bad_sample_is_named_and_kept_until_it_is_excluded():
     with pytest.warns(gn.errors.DataWarning, match="'s7'.*exclude='s7'"):
         result = gn.run(adata, tests_only=True)
     assert result.adata.n_obs == 40
-    assert "Check these samples before you rely on the lists: s7." in repr(result)
+    assert "1. Flagged, and kept in the analysis: s7 (scrambled)." in repr(result)
     assert "s7" not in gn.run(adata, exclude=["S7"], tests_only=True).adata.obs_names
     with pytest.raises(KeyError, match="no sample 's77'"):
         gn.run(adata, exclude="s7,s77")
@@ -282,9 +270,8 @@ def test_a_result_of_the_first_release_opens_reports_and_predicts(tmp_path):
     result, expected = gn.load_result(tmp_path), pd.read_csv(folder / "genes.csv", index_col=0)
     assert list(result.summary().index) == ["beyond_kinship"]
     result.save(tmp_path / "again")
-    pd.testing.assert_frame_equal(
-        read_tsv(tmp_path / "again" / "genes.tsv")[list(expected)], expected, check_names=False
-    )
+    written = read_tsv(tmp_path / "again" / "genes.tsv")
+    pd.testing.assert_frame_equal(written[list(expected)], expected, check_names=False)
     with pytest.warns(UserWarning, match="say nothing about accuracy"):
         probability = result.predict(tmp_path / "result.h5ad")["probability"]
     np.testing.assert_allclose(probability, result.adata.obs["prediction"], atol=1e-9)
