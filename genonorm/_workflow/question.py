@@ -21,7 +21,6 @@ from .._support.columns import is_none
 from .._support.errors import DesignError, Explained, InputError, LabelError, NotFoundError
 from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, journal, note
-from .._support.parameters import as_names
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ def test_three_against_three_gives_a_list_and_says_once_why_the_last_steps_are_s
     assert result.genes.index[:20].isin(values.index[10:50]).all()
     assert list(result.summary().index) == STEPS[:2]
     assert " ".join(repr(result).split()).count("The last two steps were skipped: with 6 samples") == 1
-    with pytest.raises(ValueError, match="did are 'differs', 'beyond_factors'\\.$"):
+    with pytest.raises(ValueError, match=r"did are 'differs', 'beyond_factors'\.$"):
         gn.run(ad.AnnData(values.T, obs=sheet), "status", positive="case", list="own_signal")
 
 
