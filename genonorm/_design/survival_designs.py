@@ -1,0 +1,117 @@
+"""The Cox model without genes, with one row for each patient, and the linear model of what it leaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._numerics.linear.model import Model
+from .._numerics.replicates import merge_rows
+from .._numerics.survival.cox import Cox
+from .._support.columns import column, is_none
+from .._support.errors import DataWarning, DesignError, Explained
+from .._support.levels import level_names
+from .._support.messages import examples, note, warn
+from .._support.parameters import as_names
+from ..models._selector.covariates import Encoding
+from .batches import Batch, default_batches, indicators
+from .comparisons import plan_number
+from .covariates import read_covariates
+from .follow_up import FollowUp
+from .linear_designs import LinearDesign
+
+_FEWEST_EVENTS, _EVENTS_PER_TERM = 2, 5
+
+
+@dataclass(frozen=True)
+class SurvivalDesign:
+    cox: Cox
+    linear: LinearDesign  # of the martingale residuals
+    n_events: int
+    strata: list[str]
+    columns: list[str]  # of obs, that were read
+
+
+def survival_design(
+    obs: pd.DataFrame, follow_up: FollowUp, covariates: Sequence[str], strata: Any, groups: np.ndarray | None
+) -> SurvivalDesign:
+    """`groups` are whole numbers from 0 for the rows of `follow_up`."""
+    rows, own = follow_up.rows, [follow_up.outcome.time, follow_up.outcome.event]
+    named = [] if is_none(obs, strata) else [str(column(obs, name).name) for name in as_names(strata)]
+    table = read_covariates(obs, covariates, rows)
+    if twice := [name for name in (*table.columns, *named) if name in own]:
+        raise DesignError(f"{twice[0]!r} is the outcome itself, so it cannot be adjusted for.", "Name it once.")
+    units = _patients(follow_up, groups, obs.index[rows])
+    first = np.unique(units, return_index=True)[1]
+    times, events = follow_up.times[first], follow_up.events[first]
+    terms = merge_rows(Encoding.learn(table).design(table)[:, 1:], units)
+    _check_events(int(events.sum()), terms.shape[1] + 1)
+
+    def model(batches: list[Batch]) -> tuple[Cox, np.ndarray]:
+        levels = [np.zeros(len(first)), *(batch.levels[first] for batch in batches)]
+        codes = pd.MultiIndex.from_arrays(levels).factorize()[0]
+        return Cox(times, events, terms, codes), codes
+
+    batches = [Batch(name, level_names(obs[name])[rows]) for name in named]
+    if not is_none(obs, strata):
+        known = table.assign(**{batch.column: batch.levels for batch in batches})
+        batches += tied_batches(obs.iloc[rows], model(batches)[0].residuals[units], known)
+    cox, codes = model(batches)
+    linear = Model(np.hstack([indicators(codes), terms]), cox.residuals[:, None])
+    if not linear.estimable or linear.df < 1 or np.abs(cox.residuals).max() < 1e-3:
+        raise DesignError(
+            f"The covariates and strata ({examples([*table.columns, *(batch.name for batch in batches)]) or 'none'}) "
+            f"leave nothing for a gene to explain among {len(first):,} patients.",
+            "Use fewer, or merge their rare levels.",
+        )
+    plan = plan_number(follow_up.outcome, rows, cox.residuals[units], own)
+    read = [*own, *(str(column(obs, name).name) for name in covariates), *(batch.column for batch in batches)]
+    design = LinearDesign(plan, units, linear, [np.eye(1)], None, read)
+    return SurvivalDesign(cox, design, int(events.sum()), [batch.name for batch in batches], read)
+
+
+def tied_batches(obs: pd.DataFrame, residuals: np.ndarray, known: pd.DataFrame) -> list[Batch]:
+    """The recorded batches that go with the martingale residuals, beyond what is `known`."""
+    found = default_batches(obs, pd.DataFrame({"survival ": residuals}, obs.index), known)
+    for batch in found:
+        cause = f"The batch {batch.name!r} goes with survival, so patients are compared only within it."
+        note(Explained(cause, "To prevent that, pass {strata:none}.", run_remedy="To fit no batch, pass {batch:none}."))
+    return found
+
+
+def _patients(follow_up: FollowUp, groups: np.ndarray | None, samples: pd.Index) -> np.ndarray:
+    if groups is None or len(set(groups)) == len(groups):
+        return np.arange(len(samples))
+    units = pd.factorize(groups)[0]
+    first = np.unique(units, return_index=True)[1][units]
+    unlike = (follow_up.times != follow_up.times[first]) | (follow_up.events != follow_up.events[first])
+    if unlike.any():
+        raise DesignError(
+            f"The samples {examples(samples[units == units[unlike.argmax()]])} are one patient's, but differ in "
+            "their time or event.",
+            "Keep the samples from the start of follow-up. If they are different patients, check {groups}; "
+            "a hospital or a batch belongs in {strata}.",
+            run_remedy="Keep the samples from the start of follow-up. If they are different patients, check "
+            "{groups}; a hospital belongs in {batch}.",
+        )
+    cause = f"Repeats of one patient count once: {len(units):,} samples are averaged to {units.max() + 1:,}."
+    note(Explained(cause, "To count each sample, pass {groups:none}."))
+    return units
+
+
+def _check_events(n_events: int, n_terms: int) -> None:
+    if n_events < max(_FEWEST_EVENTS, n_terms + 1):
+        raise DesignError(
+            f"There are too few events: {n_events} cannot support a Cox model with {n_terms} term(s).",
+            "Check {event}" + (", or use fewer {covariates}." if n_terms > 1 else "."),
+        )
+    if n_events < _EVENTS_PER_TERM * n_terms:
+        warn(
+            DataWarning(
+                f"There are only {n_events} events for {n_terms} term(s) of the Cox model, so its p-values run small "
+                "and its hazard ratios large.",
+                "Use fewer {covariates}." if n_terms > 1 else "",
+            )
+        )
