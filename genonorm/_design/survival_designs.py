@@ -42,7 +42,9 @@ def survival_design(
     named = [] if is_none(obs, strata) else [str(column(obs, name).name) for name in as_names(strata)]
     table = read_covariates(obs, covariates, rows)
     if twice := [name for name in (*table.columns, *named) if name in own]:
-        raise DesignError(f"{twice[0]!r} is the outcome itself, so it cannot be adjusted for.", "Name it once.")
+        raise DesignError(
+            f"{twice[0]!r} is the outcome itself, so it cannot be adjusted for.", "Name it once."
+        )
     units = _patients(follow_up, groups, obs.index[rows])
     first = np.unique(units, return_index=True)[1]
     times, events = follow_up.times[first], follow_up.events[first]
@@ -77,7 +79,13 @@ def tied_batches(obs: pd.DataFrame, residuals: np.ndarray, known: pd.DataFrame) 
     found = default_batches(obs, pd.DataFrame({"survival ": residuals}, obs.index), known)
     for batch in found:
         cause = f"The batch {batch.name!r} goes with survival, so patients are compared only within it."
-        note(Explained(cause, "To prevent that, pass {strata:none}.", run_remedy="To fit no batch, pass {batch:none}."))
+        note(
+            Explained(
+                cause,
+                "To prevent that, pass {strata:none}.",
+                run_remedy="To fit no batch, pass {batch:none}.",
+            )
+        )
     return found
 
 

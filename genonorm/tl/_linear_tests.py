@@ -6,6 +6,7 @@ import numpy as np
 from anndata import AnnData
 
 from .._design.linear_designs import LinearDesign
+from .._design.outcomes import Survival
 from .._numerics.linear.analysis import Analysis, analyze
 from .._numerics.linear.blocks import Blocks
 from .._store.results.linear_fits import observations
@@ -43,11 +44,13 @@ def linear_tests(
             trend=trend,
             n_factors=n_factors,
         )
-    if libraries is not None and analysis.is_weighted:
+    is_shown = not isinstance(design.plan.outcome, Survival)  # whose first test is the Cox model
+    if libraries is not None and analysis.is_weighted and is_shown:
         _explain_weights(analysis, libraries, is_filtered=EXPRESSED in adata.var)
     if (analysis.fit.present < len(blocks.rows)).any():
         _explain_blanks(adata, design, analysis, Blocks(values, rows, genes))
-    _explain_variances(design, analysis)
+    if is_shown:
+        _explain_variances(design, analysis)
     if analysis.factors is not None and n_factors is None:
         found = "No hidden factor was found."
         if count := len(analysis.factors.shares):

@@ -108,11 +108,15 @@ def survival(
     if n_factors is not None:
         require_count("n_factors", n_factors, least=0)
     follow_up, names = read_follow_up(adata, time, event, event_value), as_names(covariates)
-    follow_up = follow_up.take(np.isin(follow_up.rows, rows_with_covariates(adata.obs, names, follow_up.rows)))
+    follow_up = follow_up.take(
+        np.isin(follow_up.rows, rows_with_covariates(adata.obs, names, follow_up.rows))
+    )
     rows, outcome = follow_up.rows, follow_up.outcome
     groups = groups_to_use(adata, groups, [outcome.time, outcome.event], layer)
     design = survival_design(adata.obs, follow_up, names, strata, read_groups(adata, groups, rows))
-    analysis, genes = linear_tests(adata, design.linear, layer, n_factors=n_factors, trend=False, is_first=False)
+    analysis, genes = linear_tests(
+        adata, design.linear, layer, n_factors=n_factors, trend=False, is_first=False
+    )
     blocks = observations(as_floats(stored_values(adata, layer)), rows, genes, design.linear.units, None)[0]
     blocks = blocks if analysis.limit is None else blocks.above(analysis.limit)
     fits = CoxFits(*blocks.join(design.cox.fit))
@@ -173,7 +177,9 @@ def _unexplained_share(blocks: Blocks, analysis: Analysis) -> np.ndarray:
     return np.asarray(after / np.where(before > 0, before, np.nan))
 
 
-def _given_factors(linear: pd.DataFrame, cox: dict[str, np.ndarray], left: np.ndarray) -> dict[str, np.ndarray]:
+def _given_factors(
+    linear: pd.DataFrame, cox: dict[str, np.ndarray], left: np.ndarray
+) -> dict[str, np.ndarray]:
     """A Cox model's information on a gene is proportional to the variance that the other terms leave it."""
     tested = np.where(np.isnan(cox["z"]), np.nan, 1.0)
     t, pvalue = (tested * linear[name].to_numpy() for name in ("t_factors", "pvalue_factors"))
