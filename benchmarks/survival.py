@@ -102,7 +102,9 @@ def glmnet() -> Iterator[dict[str, object]]:
         ("breast, second half to first", breast[~half].copy(), breast[half].copy()),
     ]:
         gn.tl.signature(old, time="time", event="event")
-        ours = gn.evaluate.validate(gn.get.model(old, "signature"), new).concordance
+        gn.tl.predict(new, model := gn.get.model(old, "signature"))
+        new = new[~new.obs_names.isin(new.uns["prediction"]["trained_on"])].copy()  # one array is there twice
+        ours = gn.evaluate.validate(model, new).concordance
         follow_up = new.obs["time"].to_numpy(), new.obs["event"].to_numpy(bool)
         ridge, lasso = (
             concordance(*follow_up, risks).value for risks in _in_r(_GLMNET, old, new).reshape(2, -1)
