@@ -60,7 +60,10 @@ def speed(n: int = 286, p: int = 22_283, looped: int = 2000) -> Iterator[dict[st
     """coxph's time is that of the first genes, scaled to all."""
     adata = followed(n, p)
     seconds, *coefficients = _in_r(_COXPH, adata[:, :looped])
-    setup = f"from benchmarks.survival import followed\ngn.tl.survival(followed(60, 500), 'time', 'event')\na = followed({n}, {p})"
+    setup = (
+        "from benchmarks.survival import followed\n"
+        f"gn.tl.survival(followed(60, 500), 'time', 'event')\na = followed({n}, {p})"
+    )
     for job, n_factors in (("Cox models", 0), ("with hidden factors", None)):
         ours, _ = best_of(3, lambda k=n_factors: gn.tl.survival(adata, "time", "event", n_factors=k))
         found = adata.varm["survival"]["log2hr"][:looped] * np.log(2)

@@ -1,7 +1,7 @@
 """The Cox model without genes, with one row for each patient, and the linear model of what it leaves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from .follow_up import FollowUp
 from .linear_designs import LinearDesign
 
 _FEWEST_EVENTS, _EVENTS_PER_TERM = 2, 5
+_MOST_UNLIKE = 0.02  # of the samples: so few repeats cannot change a test, even if they count apart
 
 
 @dataclass(frozen=True)
@@ -95,17 +96,22 @@ def _patients(follow_up: FollowUp, groups: np.ndarray | None, samples: pd.Index)
     units = pd.factorize(groups)[0]
     first = np.unique(units, return_index=True)[1][units]
     unlike = (follow_up.times != follow_up.times[first]) | (follow_up.events != follow_up.events[first])
-    if unlike.any():
+    named = examples(samples[units == units[unlike.argmax()]])
+    cause = f"The samples {named} are taken for one patient's, but differ in their time or event."
+    if unlike.mean() > _MOST_UNLIKE:
         raise DesignError(
-            f"The samples {examples(samples[units == units[unlike.argmax()]])} are one patient's, but differ in "
-            "their time or event.",
+            cause,
             "Keep the samples from the start of follow-up. If they are different patients, check {groups}; "
             "a hospital or a batch belongs in {strata}.",
             run_remedy="Keep the samples from the start of follow-up. If they are different patients, check "
             "{groups}; a hospital belongs in {batch}.",
         )
-    cause = f"Repeats of one patient count once: {len(units):,} samples are averaged to {units.max() + 1:,}."
-    note(Explained(cause, "To count each sample, pass {groups:none}."))
+    if unlike.any():
+        warn(DataWarning(f"{cause} Such samples count as separate patients.", "Check the sample sheet."))
+        units = pd.MultiIndex.from_arrays([units, follow_up.times, follow_up.events]).factorize()[0]
+    if (count := units.max() + 1) < len(units):
+        cause = f"Repeats of one patient count once: {len(units):,} samples are averaged to {count:,}."
+        note(Explained(cause, "To count each sample, pass {groups:none}."))
     return units
 
 

@@ -128,10 +128,16 @@ def _first_test(findings: Findings) -> Iterator[str]:
     details += [f"adjustment for {_columns(named.covariates)}"] if named.covariates else []
     details += [f"a fixed effect for each {plain_name(named.paired)}"] if named.paired else []
     details += [f"the samples of each {plain_name(named.groups)} taken as repeats"] if named.groups else []
-    details += ["precision weights (Law et al., 2014)"] if record.get("weighted") else []
+    details += (
+        ["precision weights (Law et al., 2014)"]
+        if record.get("weighted") and "n_events" not in record
+        else []
+    )
     details += ["a trend of variance on mean expression"] if record["params"].get("trend") else []
     if isinstance(findings.outcome, Survival):
         test = "the likelihood ratio of a proportional hazards model (Cox, 1972)"
+        details += [f"a baseline hazard for each {plain_name(name)}" for name in record["params"]["strata"]]
+        details += ["Efron's rule for ties"]
     else:
         test = f"a moderated {record['test']} test (Smyth, 2004)"
     if findings.run.min_log2fc:
@@ -148,6 +154,8 @@ def _first_test(findings: Findings) -> Iterator[str]:
 
 def _factors(findings: Findings) -> Iterator[str]:
     record = findings.record()
+    if "n_factors" in record and isinstance(findings.outcome, Survival):
+        yield "Hidden factors were sought with the martingale residuals of the model without genes as a number."
     if record.get("n_factors") == 0:
         yield (
             "No hidden factor was found; for a second test the statistics were divided by genonorm's own "
@@ -243,9 +251,15 @@ def _predictors(findings: Findings) -> Iterator[str]:
             f"Samworth, 2013) in which a {findings.noun} was among the first {stability['n_genes']} to enter the "
             "model's lasso."
         )
-    if np.isfinite((record := findings.record(SIGNATURE)).get("cv_auc", np.nan)):
-        groups = record["params"].get("groups")
-        yield (
-            "The signature is ridge logistic regression on all genes, and its AUC was cross-validated with every step "
-            f"fitted inside the fold{f' and the samples of each {plain_name(groups)} in one fold' if groups else ''}."
-        )
+    record = findings.record(SIGNATURE)
+    for score, model, measure in (("cv_auc", "logistic", "AUC"), ("cv_concordance", "Cox", "concordance")):
+        if np.isfinite(record.get(score, np.nan)):
+            params = record["params"]
+            units = [name for name in (params.get("groups"), params.get("paired")) if name]
+            details = ["all that depends on the outcome fitted inside the fold"]
+            details += [f"the samples of each {plain_name(name)} in one fold" for name in units]
+            details += [f"allowance for {plain_name(name)}" for name in params.get("batch", ())]
+            yield (
+                f"The signature is ridge {model} regression on all genes, and its {measure} was cross-validated "
+                f"with {in_a_row(details)}."
+            )

@@ -136,6 +136,8 @@ def _signals(findings: Findings) -> Iterator[Advice]:
 
 
 def signature(findings: Findings) -> Advice | None:
+    if "cv_concordance" in findings.record(SIGNATURE):
+        return _prognostic_signature(findings)
     if not np.isfinite(auc := findings.record(SIGNATURE).get("cv_auc", np.nan)):
         return None
     n_controls, n_cases = map(len, findings.compared_classes.values())
@@ -150,3 +152,19 @@ def signature(findings: Findings) -> Advice | None:
         "chance and 1 is perfect. An unrecorded batch would raise that too, so test it in another cohort:"
     )
     return Advice(text, validation_command(findings.run))
+
+
+def _prognostic_signature(findings: Findings) -> Advice | None:
+    if not np.isfinite(concordance := findings.record(SIGNATURE)["cv_concordance"]):
+        return None
+    measure = f"a concordance of {concordance:.2f}, where 0.5 is chance and 1 is perfect"
+    if concordance < 0.5 + 2 * np.sqrt(1 / (9 * findings.record()["n_events"])):
+        return Advice(
+            f"A risk score from all genes does not clearly beat chance on held-out patients: it has {measure}. "
+            "Do not rely on its predictions."
+        )
+    text = (
+        f"A risk score from all genes orders held-out patients by survival with {measure}. An unrecorded batch "
+        "would raise that too, so test it in another cohort:"
+    )
+    return Advice(text, validation_command(findings.run, survival=True))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from importlib import import_module
 
 from .. import tl
+from .._design.outcomes import Survival
 from .._report.findings import read_findings
 from .._store.runs import read_run, store_run
 from .._store.values.alleles import is_genotypes
@@ -24,13 +25,16 @@ def analyze(study: Study) -> None:
 
 
 def _signature(study: Study) -> None:
-    question = study.question
-    if question.is_two_classes:
+    question, outcome = study.question, study.question.outcome
+    if question.is_two_classes or isinstance(outcome, Survival):
         tl.signature(
             study.adata,
+            time=question.time,
+            event=question.event,
+            event_value=question.event_value,
             normalization=str(study.settings.normalization),
             batch=question.batch or "none",
-            groups=question.groups,
+            groups=question.groups if question.finds_repeats else "none",
             paired=question.paired,
             layer=study.logged,
         )

@@ -177,7 +177,7 @@ class Result(Comparison):
         Returns
         -------
         A row for each ``sample``: its ``probability`` of being a case, the ``predicted`` class, and, if
-        any is unfit to score, the ``reason``.
+        any is unfit to score, the ``reason``. A run on survival gives the ``risk`` score and its group.
         """
         from .._predict.prediction import predictions
         from .new_cohort import new_cohort
@@ -196,6 +196,7 @@ class Result(Comparison):
         negative: Any = None,
         time: str | None = None,
         event: str | None = None,
+        event_value: Any = None,
         out: File | None = None,
         samples: Any = None,
         align: str | None = None,
@@ -211,8 +212,8 @@ class Result(Comparison):
         label, positive, negative
             That cohort's phenotype, as in :func:`genonorm.run`. By default, this run's column, or else the one
             that the cohort names.
-        time, event
-            Columns for survival curves: see :func:`genonorm.evaluate.validate`.
+        time, event, event_value
+            For Harrell's C and survival curves: see :func:`genonorm.evaluate.validate`.
         out
             A folder for predictions.tsv and validation.html.
         source, samples, align, model, scale, exclude, reading
@@ -223,7 +224,8 @@ class Result(Comparison):
 
         with journal() as said:
             new = new_cohort(self.adata, source, model, scale, exclude, samples=samples, **reading)
-            validation = validate(new, label, positive, negative, time=time, event=event, align=align)
+            follow_up = {"time": time, "event": event, "event_value": event_value}
+            validation = validate(new, label, positive, negative, **follow_up, align=align)
             if out is not None:
                 save(validation, new, said, out)
         return validation

@@ -9,6 +9,7 @@ from ._predict import predict
 from ._sample_qc import sample_qc
 from ._signature import signature
 from ._stability import stability_selection
+from ._survival import survival
 
 __all__ = [
     "correlated_probit",
@@ -20,4 +21,5 @@ __all__ = [
     "sample_qc",
     "signature",
     "stability_selection",
+    "survival",
 ]

@@ -12,7 +12,7 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._design.batches import default_batches
+from .._design.batch_terms import batches_of
 from .._design.follow_up import FollowUp
 from .._numerics.signature.labels import joined
 from .._store.fingerprints import fingerprint
@@ -26,11 +26,10 @@ from .._store.values.layers import check_key, store
 from .._store.values.leakage import supervision
 from .._store.values.lineage import made_by, read_prepared
 from .._store.values.log_layers import history, library_sizes
-from .._support.columns import is_none
 from .._support.errors import InputError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
-from .._support.parameters import Seed, as_names, as_seed
+from .._support.parameters import Seed, as_seed
 from ..models import PrognosticSignature, Signature
 
 
@@ -79,7 +78,7 @@ def signature(
         is standardised by itself and weighs the same, and the AUC is that of each study left out.
     batch
         Obs columns that must earn nothing: they are fitted beside the genes, and held-out samples are compared
-        within them. `None` takes the recorded batches that are tied to the outcome, and ``"none"`` takes none.
+        within them. A recorded batch that is tied to the outcome is one too. ``"none"`` takes none.
     groups, paired
         Obs columns, such as the patient, whose samples stay in one fold.
     train
@@ -123,11 +122,8 @@ def signature(
             f"{describe(layer)} comes from a SUQUAN fit that saw these labels, so a cross-validated AUC would leak.",
             "Pass the layer from before SUQUAN: the signature fits its own normalisation.",
         )
-    values = (
-        (matrix if len(rows) == adata.n_obs else matrix.take(rows))
-        .in_memory("Or name fewer with train=.")
-        .values
-    )
+    matrix = matrix if len(rows) == adata.n_obs else matrix.take(rows)
+    values = matrix.in_memory("Or name fewer samples with train=.").values
     genes = informative_genes(adata, layer, rows, values)
     batches, batch_levels = _batches(adata.obs.iloc[rows], batch, outcome.columns, study)
     groups = groups_to_use(adata, groups, outcome.columns, layer, paired)
@@ -140,11 +136,7 @@ def signature(
         model = PrognosticSignature("median" if normalization == "suquan" else normalization, rng=model.rng)
     held_out = np.full(adata.n_obs, np.nan)
     held_out[rows] = model.fit_held_out(
-        Matrix(
-            values,
-            adata.obs_names[rows],
-            adata.var_names[genes],
-        ),
+        Matrix(values, adata.obs_names[rows], adata.var_names[genes]),
         **outcome.arguments,
         groups=reduce(joined, units) if units else None,
         study=None if study is None else column(adata.obs, study).iloc[rows],
@@ -196,13 +188,11 @@ def _time_to_event(adata: AnnData, label: str | None, follow_up: FollowUp, train
         raise InputError(
             "A signature is fitted to classes or to survival.", "Leave out {label}, or {time} and {event}."
         )
-    follow_up, outcome = (
-        follow_up.take(np.isin(follow_up.rows, training_rows(adata, train))),
-        follow_up.outcome,
-    )
+    follow_up = follow_up.take(np.isin(follow_up.rows, training_rows(adata, train)))
+    outcome = follow_up.outcome
     return _Outcome(
         follow_up.rows,
-        [outcome.event, outcome.time],
+        [outcome.time, outcome.event],
         {"y": np.c_[follow_up.times, follow_up.events]},
         {"time": outcome.time, "event": outcome.event, "event_value": outcome.event_value},
         {"outcome": outcome.as_record()},
@@ -214,12 +204,8 @@ def _batches(
     obs: pd.DataFrame, batch: str | Sequence[str] | None, outcome: list[str], study: str | None
 ) -> tuple[list[str], np.ndarray | None]:
     """Their columns, and each sample's combination of them. A blank is one more batch."""
-    if batch is None:
-        known = obs[[] if study is None else [column(obs, study).name]]
-        found = {each.column: each.levels for each in default_batches(obs, obs[outcome[:1]], known)}
-    else:
-        named = [column(obs, name) for name in as_names(batch) if not is_none(obs, name)]
-        found = {str(values.name): level_names(values) for values in named}
+    known = [] if study is None else [str(column(obs, study).name)]
+    found = {each.column: each.levels for each in batches_of(obs, batch, outcome, known)}
     return list(found), pd.MultiIndex.from_arrays(list(found.values())).factorize()[0] if found else None
 
 

@@ -114,9 +114,7 @@ def survival(
     rows, outcome = follow_up.rows, follow_up.outcome
     groups = groups_to_use(adata, groups, [outcome.time, outcome.event], layer)
     design = survival_design(adata.obs, follow_up, names, strata, read_groups(adata, groups, rows))
-    analysis, genes = linear_tests(
-        adata, design.linear, layer, n_factors=n_factors, trend=False, is_first=False
-    )
+    analysis, genes = linear_tests(adata, design.linear, layer, n_factors=n_factors, trend=False)
     blocks = observations(as_floats(stored_values(adata, layer)), rows, genes, design.linear.units, None)[0]
     blocks = blocks if analysis.limit is None else blocks.above(analysis.limit)
     fits = CoxFits(*blocks.join(design.cox.fit))

@@ -52,7 +52,7 @@ def table_of(adata, time="years", event="died", **options):
     return gn.tl.survival(adata, time, event, copy=True, **options).varm["survival"]
 
 
-@pytest.mark.filterwarnings("ignore:.*unlikely to be log2")
+@pytest.mark.filterwarnings("ignore:.*holds no logarithms")
 @pytest.mark.parametrize("time", ["exact", "tied"])
 @pytest.mark.parametrize("model", MODELS)
 def test_it_equals_coxph(time, model):
@@ -62,7 +62,7 @@ def test_it_equals_coxph(time, model):
     np.testing.assert_allclose(table["z"] ** 2, expected["ratio"], atol=1e-8)
 
 
-@pytest.mark.filterwarnings("ignore:.*unlikely to be log2")
+@pytest.mark.filterwarnings("ignore:.*holds no logarithms")
 def test_the_residuals_that_factors_and_pathways_read_equal_coxphs():
     record = gn.tl.survival(small(), "tied", "event", n_factors=0, copy=True, **MODELS["both"]).uns[
         "survival"
@@ -128,7 +128,10 @@ def test_repeats_count_once_and_must_agree():
     for groups in ("patient", None):
         pd.testing.assert_frame_equal(table_of(twice, groups=groups), table_of(adata), atol=1e-6)
     twice.obs.loc["S3-b", "years"] += 1
-    with refused(twice, "'S3-a', 'S3-b' are one patient's"):
+    with pytest.warns(DataWarning, match="'S3-a', 'S3-b' are taken for one patient's"):
+        table_of(twice, groups="patient")
+    twice.obs["years"] += np.arange(120)
+    with refused(twice, "differ in their time or event"):
         gn.tl.survival(twice, "years", "died", groups="patient")
 
 
@@ -203,7 +206,7 @@ def test_events_as_people_code_them(levels, name, caplog):
     ],
 )
 def test_an_unclear_code_asks_for_the_events_value(levels, name):
-    with pytest.raises(InputError, match="not clear which means.*event_value="):
+    with pytest.raises(InputError, match=r"not clear which means.*event_value="):
         read(levels, name)
     assert read(levels, name, event_value=levels[1]).events.tolist() == [False, True, True, False]
 

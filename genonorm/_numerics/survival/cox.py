@@ -135,6 +135,8 @@ def _maximize(
                     curvature -= means[j, e] * means[other, e]
                 information[j, other] = curvature
         gain = _solve(information, step, _NO_INFORMATION * m)
+        if not np.isfinite(gain):  # the relative risks have left the range of a float
+            break
         for j in range(k):
             coefficients[j] += step[j]
         if gain < _CONVERGED:

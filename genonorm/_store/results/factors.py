@@ -20,7 +20,7 @@ class StoredFactors:
 
 
 def read_factors(adata: AnnData, key: str) -> StoredFactors:
-    record = read_record(adata, key, "tl.differential")
+    record = read_record(adata, key, "tl.differential", "tl.survival")
     if "factors" not in record or f"{key}_factors" not in adata.obsm:
         raise NotFoundError(
             f"The result {key!r} has no hidden factors: they were left out, or have been removed.",

@@ -3,4 +3,4 @@
 Each is a module whose ``test(study)`` stores a gene table and returns its key, or `None` if it does not apply.
 """
 
-GENE_TESTS = ("linear", "mixed")
+GENE_TESTS = ("linear", "survival", "mixed")
