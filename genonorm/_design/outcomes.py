@@ -63,6 +63,8 @@ class TwoClasses(Outcome):
         return prefix + self.negative, prefix + self.positive
 
     def direction(self, up: bool) -> str:
+        if self.positive.casefold() in ("true", "yes"):
+            return f"{super().direction(up)} with {self.column.replace('_', ' ')}"
         return f"{super().direction(up)} in {self.class_names[1]}"
 
 

@@ -4,6 +4,7 @@ import base64
 import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from .._support.errors import StaleResultError
 from .._support.messages import warn
@@ -12,7 +13,8 @@ Draw = Callable[..., object]
 Plan = Iterator[tuple[str, str, Draw]]  # title, caption and how to draw it
 
 # About as wide as a phone, where 8-point labels then stay 10 pixels high.
-_INCHES, _TALL_INCHES, _DPI = (3.9, 3.5), (3.9, 4.9), 170
+_INCHES, _TALL_INCHES, _DPI = (3.9, 3.1), (3.9, 4.3), 170
+_KEY_LETTERS = 54  # that fit across it
 
 
 @dataclass(frozen=True)
@@ -24,16 +26,32 @@ class Picture:
 
 def png(draw: Draw, *, tall: bool = False) -> bytes:
     """A raster image keeps its size however many genes are drawn."""
-    from matplotlib.backends.backend_agg import (
-        FigureCanvasAgg,  # slow to load, and a notebook's view needs none
-    )
+    # matplotlib is slow to load, and a notebook's view needs none.
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
     figure, image = Figure(_TALL_INCHES if tall else _INCHES, _DPI, layout="constrained"), io.BytesIO()
     canvas = FigureCanvasAgg(figure)
-    draw(ax=figure.add_subplot())
+    draw(ax=(ax := figure.add_subplot()))
+    _move_key_above(ax)
     canvas.print_png(image, pil_kwargs={"compress_level": 1})  # savefig would draw it twice
     return image.getvalue()
+
+
+def _move_key_above(ax: Any) -> None:
+    """Beside so narrow a figure it would leave no room for the data. The figure grows by its height."""
+    from ..pl._style import legend
+
+    if (key := ax.get_legend()) is None:
+        return
+    names, figure = [text.get_text() for text in key.get_texts()], ax.figure
+    longest = max((len(line) for name in names for line in name.splitlines()), default=0)
+    options = {"ncols": max(1, _KEY_LETTERS // (longest + 5)), "handlelength": 1.0, "columnspacing": 1.0}
+    key.remove()
+    legend(
+        figure, key.legend_handles, names, "outside upper center", title=key.get_title().get_text(), **options
+    )
+    figure.set_figheight(figure.get_figheight() + figure.legends[0].get_window_extent().height / _DPI)
 
 
 def pictures(plan: Iterable[tuple[str, str, Draw]], *, tall: bool = False) -> list[Picture]:

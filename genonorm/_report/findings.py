@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -28,14 +27,13 @@ from .._store.values.alleles import is_genotypes
 from .._store.values.layers import stored_values
 from .._store.values.lineage import ancestry, made_by
 from .._store.values.log_layers import has_fold_changes
+from .._store.values.rows import is_control, row_noun
 from .._support.errors import InputError, StaleResultError
 from .._support.levels import level_names
 from .._support.matrix import as_floats
 from .columns import joined
 from .gene_list import GeneList, gene_list
 
-_CONTROL_PROBE = r"AFFX-|ERCC-\d"
-_PROBE = re.compile(r".*_(at|st)|ILMN_\d+|A_\d+_P\d+")
 _BLOCK_VALUES = 2**22
 
 
@@ -142,22 +140,12 @@ class Findings:
 
     @cached_property
     def is_control(self) -> np.ndarray:
-        """The array's own controls and spiked-in RNA, which are tested but are no genes to report."""
-        if self.whole:
-            return self.whole.is_control
-        return np.asarray(self.adata.var_names.str.match(_CONTROL_PROBE), bool) & (not self.is_genotypes)
+        return self.whole.is_control if self.whole else is_control(self.adata)
 
     @cached_property
     def noun(self) -> str:
         """What a row of the table is."""
-        if self.whole:
-            return self.whole.noun
-        if self.is_genotypes:
-            return "variant"
-        some = self.adata.var_names[:: 1 + self.adata.n_vars // 200]
-        named_as_probes = np.mean([bool(_PROBE.fullmatch(str(name))) for name in some]) > 0.5
-        share_symbols = self.described["symbol"].dropna().duplicated().mean() > 0.05
-        return "probe" if named_as_probes or share_symbols else "gene"
+        return self.whole.noun if self.whole else row_noun(self.adata)
 
     @property
     def is_genotypes(self) -> bool:

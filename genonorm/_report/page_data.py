@@ -142,7 +142,7 @@ def _against(findings: Findings, rows: np.ndarray) -> dict[str, Any]:
         numbers = pd.to_numeric(adata.obs[outcome.column].iloc[rows].astype(object), errors="coerce")
         if numbers.notna().all():
             return {"plot": "scatter", "against": outcome.column, "x": numbers.astype(float).tolist()}
-    return {"plot": "line" if _is_a_course(findings) else "classes", "against": outcome.column}
+    return {"plot": "line" if _is_a_course(findings) else "classes", "against": findings.column}
 
 
 def _is_a_course(findings: Findings) -> bool:

@@ -45,8 +45,9 @@ def steps(findings: Findings) -> dict[str, Step]:
 def _step(findings: Findings, name: str) -> Step:
     passed = findings.list.passed[name].to_numpy()
     n_rows, directions = int(passed.sum()), signs(findings, name)[passed]
-    n_genes = findings.described["symbol"][passed].nunique() if findings.noun == "probe" else n_rows
-    has_genes = findings.noun == "probe" and n_genes and "symbol" in findings.adata.var
+    are_parts = findings.noun in ("probe", "transcript")
+    n_genes = findings.described["symbol"][passed].nunique() if are_parts else n_rows
+    has_genes = are_parts and n_genes and "symbol" in findings.adata.var
     return Step(
         name,
         _QUESTIONS.get(name) or findings.tables[name].record.get("question", ""),

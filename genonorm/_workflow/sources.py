@@ -14,10 +14,10 @@ from .. import datasets, io
 from .._formats.tables.columns import storable_frame
 from .._formats.tables.quantifiers import length_scaled
 from .._store.records import describe, find_record
-from .._store.values.alleles import is_genotypes
 from .._store.values.layers import check_samples, stored_values, writable
 from .._store.values.leakage import supervision
 from .._store.values.lineage import made_by
+from .._store.values.rows import row_noun
 from .._store.values.scale import forget_scale
 from .._support.data_sets import DATA_SETS
 from .._support.errors import DataWarning, InputError, NotFoundError
@@ -127,13 +127,8 @@ def load(
     if annotate is not None and kind not in (_ACCESSION, _GEO):
         io.add_symbols(adata, annotate)
     counted = "1 sample" if adata.n_obs == 1 else f"{adata.n_obs:,} samples"
-    rows = "variants" if is_genotypes(adata) else "transcripts" if are_transcripts(adata) else "genes"
-    note(f"Read {name}: {counted} by {adata.n_vars:,} {rows}.")
+    note(f"Read {name}: {counted} by {adata.n_vars:,} {row_noun(adata)}s.")
     return adata
-
-
-def are_transcripts(adata: AnnData) -> bool:
-    return isinstance(adata.uns.get("reading", {}).get("transcripts"), str)
 
 
 def load_like(study: AnnData, source: Source, **options: Any) -> AnnData:

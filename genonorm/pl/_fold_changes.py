@@ -6,6 +6,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP
+from .._store.values.rows import is_control
 from .._support.parameters import require_number
 from ._gene_tests import LOG_P, dots, name_best
 from ._style import BLUE, GREY, GUIDE, VERMILION, figure, labelled_axes, legend_above
@@ -53,7 +54,7 @@ def volcano(
     """
     chosen = read_step(adata, key, step, with_changes=True)
     effects, y = changes(adata, chosen)[0], chosen.minus_log_p()
-    listed = _listed(chosen, effects, fdr, min_log2fc)
+    listed = _listed(adata, chosen, effects, fdr, min_log2fc)
     ax = labelled_axes(ax, effects.name, LOG_P)
     ax.set(xlim=_both_ways(effects), ylim=(0, 1.1 * y.max() or 1.0))
     return _mark(ax, chosen, effects.to_numpy(), y, *listed)
@@ -89,20 +90,23 @@ def ma(
     """
     chosen = read_step(adata, key, step, with_changes=True)
     effects, means = changes(adata, chosen)
-    listed = _listed(chosen, effects, fdr, min_log2fc)
+    listed = _listed(adata, chosen, effects, fdr, min_log2fc)
     ax = labelled_axes(ax, means.name, effects.name)
     ax.set_ylim(_both_ways(effects))
     _mark(ax, chosen, means.to_numpy(), effects.to_numpy(), *listed).axhline(0, **GUIDE)
     return ax
 
 
-def _listed(step: Step, effects: pd.Series, fdr: float, least: float | None) -> tuple[np.ndarray, str]:
+def _listed(
+    adata: AnnData, step: Step, effects: pd.Series, fdr: float, least: float | None
+) -> tuple[np.ndarray, str]:
     """Which genes are marked, and that rule in words."""
     require_number("fdr", fdr, most=1, zero=True)
     require_number("min_log2fc", 0 if least is None else least, zero=True)
     rule = f"{_LISTS.get(step.name, 'Listed')} at FDR {fdr:g}"
     rule += f", with |log2 fold change| of {least:g} or more" if least else ""
-    return np.asarray((step.values(step.columns.qvalue) <= fdr) & ~(effects.abs() < (least or 0))), rule
+    passes = (step.values(step.columns.qvalue) <= fdr) & ~is_control(adata)[step.genes["position"]]
+    return np.asarray(passes & ~(effects.abs() < (least or 0))), rule
 
 
 def _both_ways(effects: pd.Series) -> tuple[float, float]:

@@ -57,7 +57,7 @@ def test_the_methods_say_what_was_done_and_cite_just_that(hostile_run):
     )
     cited = set(
         re.findall(
-            r"[A-Z]\w+(?: Morvan)?(?: et al\.| and [A-Z]\w+)?, \d{4}", methods.partition("References")[0]
+            r"[A-Z]\w+(?: Morvan)?(?: et al\.| and [A-Z]\w+)?, \d{4}(?!-)", methods.partition("References")[0]
         )
     )
     assert {words for words, reference in REFERENCES.items() if reference in methods} == cited

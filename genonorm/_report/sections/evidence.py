@@ -16,7 +16,7 @@ from ..readings import readings, signature
 from ..steps import steps
 from .section import Fields, Section
 
-_MOST_APART, _MOST_DRAWN = 20, 20
+_MOST_APART, _MOST_DRAWN = 10, 20
 
 
 def _read(findings: Findings) -> Fields:
