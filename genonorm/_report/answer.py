@@ -138,13 +138,13 @@ def in_words(findings: Findings, places: np.ndarray, *, by_evidence: bool = Fals
     """Some genes as text, by the list's test, or else each by the last step that it passes."""
     genes, outcome = findings.genes.iloc[np.argsort(findings.list.order)[places]], findings.outcome
     directions = {step: signs(findings, step) for step in findings.list.passed}
-    rows = []
+    has_symbols, rows = (genes["symbol"].fillna(genes["gene"]) != genes["gene"]).any(), []
     for place, gene in zip(places, genes.to_dict("records"), strict=True):
         step = gene["evidence"] if by_evidence else findings.list.name
         effect = gene.get(step_column(outcome.effect, step), np.nan) if by_evidence else gene[outcome.effect]
         rows.append(
             {
-                "symbol": _text(gene["symbol"]) if gene["symbol"] != gene["gene"] else "",
+                "symbol": _text(gene["symbol"]) if has_symbols else "",
                 findings.noun: gene["gene"],
                 "change": _change(findings, place, effect, directions[step][place]),
                 outcome.effect: _text(effect, ".2f" if outcome.is_fold_change else ".2g"),

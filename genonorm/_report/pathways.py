@@ -53,17 +53,13 @@ def pathway_headline(findings: Findings) -> str:
         return f"There are no pathways. {findings.run.no_pathways}" if findings.run.no_pathways else ""
     if (listed := table[table["listed"]]).empty:
         return f"None of {counted(len(table), 'pathway')} is listed. These come nearest, and are not significant."
-    n_findings, beyond = (
-        (listed["folded_under"] == "").sum(),
-        int((listed["evidence"] == BEYOND_FACTORS).sum()),
-    )
     text = f"{len(listed):,} of {counted(len(table), 'pathway')} {'is' if len(listed) == 1 else 'are'} listed"
-    text += f", which overlap to make {counted(n_findings, 'finding')}" if n_findings < len(listed) else ""
-    return text + (
-        f"; {beyond:,} hold{'s' * (beyond == 1)} beyond hidden factors."
-        if BEYOND_FACTORS in findings.tables
-        else "."
-    )
+    if (n_findings := (listed["folded_under"] == "").sum()) < len(listed):
+        text += f", which overlap to make {counted(n_findings, 'finding')}"
+    if BEYOND_FACTORS in findings.tables:
+        beyond = (listed["evidence"] == BEYOND_FACTORS).sum()
+        text += f"; {beyond or 'none'} {'hold' if beyond > 1 else 'holds'} beyond hidden factors"
+    return f"{text}."
 
 
 def leading_sets(findings: Findings, most: int, nearest: int) -> pd.DataFrame:

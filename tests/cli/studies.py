@@ -8,7 +8,7 @@ from tests import affymetrix_files as affy
 
 CAUSAL = ["g0", "g1"]
 LABEL = ["--label", "status", "--positive", "case"]
-RUN_FILES = ["genes.tsv", "genes.xlsx", "report.html", "result.h5ad"]
+RUN_FILES = ["genes.tsv", "genes.xlsx", "pathways.tsv", "report.html", "result.h5ad"]
 
 
 def simulate_study(n=40, genes=120, *, seed=0, prefix="s"):

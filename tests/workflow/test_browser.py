@@ -10,6 +10,7 @@ import pytest
 
 import genonorm as gn
 from tests.cli.studies import read_tsv, simulated_adata
+from tests.tl.test_pathways import study
 from tests.workflow.conftest import CASE, GENE, LABEL, SAMPLE, SYMBOL
 
 sync_api = pytest.importorskip("playwright.sync_api")
@@ -244,3 +245,16 @@ def test_sixty_thousand_genes_of_a_thousand_samples(blank, tmp_path):
         assert float(shown.split()[-1]) == pytest.approx(median, abs=0.07)
         blank.keyboard.press("Escape")
     assert blank.locator(".injected").count() == 0
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_pathway_opens_to_its_genes_and_samples(blank, tmp_path):
+    result = gn.run(study(), "group", positive="B", tests_only=True, pathways="hallmark")
+    result.report(tmp_path / "report.html")
+    blank.goto((tmp_path / "report.html").as_uri())
+    blank.get_by_role("button", name="Hypoxia", exact=True).click()
+    first = result.pathways.iloc[0]
+    assert blank.locator("#pathway svg").first.locator("line").count() == first["size"]
+    assert blank.locator("#pathway circle").count() == 24
+    blank.locator("#pathway button.gene").first.click()
+    assert blank.inner_text("#gene-name") == first["leading"].split(", ")[0]

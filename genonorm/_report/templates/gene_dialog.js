@@ -11,7 +11,7 @@ function showGene(row) {
   const several = data.comparisons.length > 1;
   const shown = comparison();
   const title = several ? `${byId("comparison").selectedOptions[0].text}: ` : `This ${data.noun} is `;
-  byId("gene-name").textContent = symbol?.[row] ? `${symbol[row]} (${gene[row]})` : gene[row];
+  byId("gene-name").textContent = symbol?.[row] && symbol[row] !== gene[row] ? `${symbol[row]} (${gene[row]})` : gene[row];
   byId("gene-facts").replaceChildren(tag("p", name?.[row] ?? ""), tag("p", title + geneFacts(shown, row)));
   byId("gene-plot").replaceChildren(...genePlot(row));
   byId("gene").showModal();
