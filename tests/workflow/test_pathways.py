@@ -106,3 +106,6 @@ def test_a_new_cohort_is_matched_by_current_symbols():
     ids = HUMAN.table.set_index("symbol")["entrez"]
     new.var_names = [ids.get(gene) or gene for gene in GENES]
     assert np.corrcoef(result.predict(new, align="cohort")["probability"], expected)[0, 1] > 0.9
+    signature = gn.get.model(result.adata, "signature")
+    gn.tl.predict(new, signature, align="cohort")
+    assert new.uns["prediction"]["genes_found"] > 0.98 * len(GENES)

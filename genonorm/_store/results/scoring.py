@@ -1,5 +1,6 @@
 """Between an AnnData of new samples and a fitted model: what `tl.predict` and `evaluate.validate` share."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from anndata import AnnData
 from scipy.special import log_ndtr, ndtr
 from sklearn.utils.validation import check_is_fitted
 
+from ..._annotation.gene_names import UnknownGenesError
 from ..._design.covariates import covariate_table
 from ..._numerics.digests import Digest, digest, recognised
 from ..._numerics.signature.scoring import centre, floored_sd
@@ -18,6 +20,7 @@ from ...models._selector.base import Selector, predictor_of, sources_of
 from ...models._signature import sample_fitness as fitness
 from ...models._signature.base import BaseSignature
 from ...models._signature.lost_genes import drops, lacks_key_genes
+from ..gene_names import gene_names
 from ..records import Record
 from ..studies import gene_symbols
 from ..values.alleles import ALLELES, is_genotypes, with_the_same_alleles
@@ -77,7 +80,7 @@ def score(
     layer = None if plainly_x else layer
     used = np.arange(matrix.shape[1])
     if isinstance(model, BaseSignature):
-        scores = model.assess(matrix, align=align, symbols=gene_symbols(adata))
+        scores = model.assess(matrix, align=align, symbols=_symbols_for(model, adata))
     else:
         scores, matrix = _selector_scores(adata, model, matrix, layer, align), model.matched(matrix)
         used = np.flatnonzero(model.gene_scale()[1])
@@ -202,3 +205,12 @@ def _with_values(adata: AnnData, layer: str | None, matrix: Matrix) -> AnnData:
         layers=layers | ({} if layer is None else {layer: matrix.values}),
         obsp=dict(adata.obsp),
     )
+
+
+def _symbols_for(model: BaseSignature, adata: AnnData) -> np.ndarray:
+    """As they are given or as they are today, whichever the model knows more of."""
+    choices, known = [gene_symbols(adata)], set(model.symbols_) - {""}
+    if known and not set(adata.var_names).issuperset(getattr(model, "feature_names_in_", ())):
+        with suppress(UnknownGenesError):
+            choices.append(gene_names(adata).symbol)
+    return max(choices, key=lambda symbols: len(known.intersection(symbols)))
