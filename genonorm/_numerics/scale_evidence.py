@@ -13,7 +13,7 @@ from .._support.matrix import Matrix
 from .._support.messages import examples
 from .scales import ABOVE_ANY_LOG, BASES, Scale, log_floor, looks_like_proportions, looks_linear, skewness
 
-_JUDGED_VALUES, _JUDGED_GENES, _LAZY_SAMPLES = 300_000, 500, 64
+_JUDGED_VALUES, _JUDGED_GENES, _LAZY_SAMPLES = 100_000, 400, 64
 _ENOUGH = 30  # genes or values, for a median to mean something
 _WHOLE_GENOME = 5_000  # genes: so many always span the range of a scanner
 _CODE = re.compile(r"-?9{2,}(\.9+)?")
@@ -48,16 +48,14 @@ class Evidence:
         varies = np.fmax.reduce(some) > np.fmin.reduce(some)
         return cls(
             some[:, varies if varies.sum() >= _ENOUGH else ~np.isnan(some).all(axis=0)],
-            np.fmin.reduce(values, axis=1).astype(float),
-            np.fmax.reduce(values, axis=1).astype(float),
-            np.array([np.nansum(row, dtype=float) for row in values]),
+            *_row_summaries(values),
             p,
             pd.Index(matrix.sample_names(range(n))),
         )
 
     @cached_property
     def pooled(self) -> np.ndarray:
-        return np.sort(self.values[~np.isnan(self.values)])
+        return np.sort((some := self.values[:: max(1, self.values.size // _JUDGED_VALUES)])[~np.isnan(some)])
 
     @cached_property
     def means(self) -> np.ndarray:
@@ -80,6 +78,15 @@ class Evidence:
 
     def count(self, low: float, high: float) -> int:
         return int(self.pooled.searchsorted(high, "right") - self.pooled.searchsorted(low))
+
+
+def _row_summaries(values: np.ndarray) -> np.ndarray:
+    """Each sample's least and greatest value, and its total."""
+    summaries = np.array([values.min(axis=1), values.max(axis=1), values.sum(axis=1)], float)
+    for row in np.flatnonzero(np.isnan(summaries[0])):
+        known = values[row][~np.isnan(values[row])]
+        summaries[:, row] = (known.min(), known.max(), known.sum()) if known.size else (np.nan, np.nan, 0)
+    return summaries
 
 
 def decide(
@@ -267,7 +274,7 @@ def _has_unread_genes(seen: Evidence, scale: Scale) -> bool:
     if scale.kind == "linear":
         return seen.count(0, 0) > 0.001 * seen.pooled.size and seen.at(0) == 0 and not _is_clipped(seen)
     tied = np.count_nonzero(seen.values == seen.lows[:, None]) - len(seen.lows)
-    return scale.has_fold_changes and tied > 0.03 * seen.pooled.size and seen.at(0) <= 0
+    return bool(scale.has_fold_changes and tied > 0.03 * seen.values.size and seen.at(0) <= 0)
 
 
 def _floor(seen: Evidence) -> float:

@@ -21,7 +21,7 @@ from .._store.samples.labels import column, find_column
 from .._store.values.layers import check_key, store
 from .._store.values.leakage import merged, supervision
 from .._store.values.lineage import read_prepared
-from .._store.values.log_layers import require_logged
+from .._store.values.log_layers import origin_scale, require_logged
 from .._support.errors import DataWarning, DesignError
 from .._support.levels import level_names
 from .._support.matrix import is_lazy
@@ -87,7 +87,7 @@ def remove_batch(
         raise DesignError(
             "There is nothing to remove.", "Pass {batch}, or {factors:True} after tl.differential."
         )
-    require_logged(adata, layer)
+    require_logged(adata, layer, origin_scale(adata, layer))
     kept, read = _kept(adata, keep)
     removed = np.hstack([np.empty((adata.n_obs, 0)), *(_batch_columns(adata, name) for name in names)])
     hidden = np.empty((adata.n_obs, 0))

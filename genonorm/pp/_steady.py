@@ -59,10 +59,10 @@ def steady_normalize(
 
 def normalize(adata: AnnData, layer: str | None, key: str, *, copy: bool, always: bool) -> AnnData | None:
     """Unless `always`, values that need nothing get no layer, which spares their copy."""
-    require_logged(adata, layer)
+    require_logged(adata, layer, scale := origin_scale(adata, layer))
     values = read_prepared(adata, layer).values
     check_key(adata, key, source=layer)
-    correction, scale = None, origin_scale(adata, layer)
+    correction = None
     if scale.has_fold_changes:
         correction = fit_correction(values, expressed_genes(adata), has_levels=scale.has_levels)
     if correction is not None:

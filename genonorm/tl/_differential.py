@@ -18,7 +18,7 @@ from .._store.results.linear_fits import check_fit_keys, findings_of, store_find
 from .._store.samples.labels import label_column, read_groups
 from .._store.samples.repeats import groups_to_use
 from .._store.values.layers import check_samples
-from .._store.values.log_layers import has_fold_changes, wants_trend
+from .._store.values.log_layers import has_fold_changes, origin_scale, wants_trend
 from .._support.columns import column, is_none
 from .._support.errors import DesignError, InputError
 from .._support.messages import note
@@ -154,8 +154,9 @@ def differential(
     linear = linear_design(
         adata.obs, plan, names, pairs, batches.groups, batches=batches.fitted, numeric=numbers, merge=merge
     )
-    trend = wants_trend(adata, layer) if trend is None else trend
-    analysis, genes = linear_tests(adata, linear, layer, n_factors=n_factors, trend=trend)
+    scale = origin_scale(adata, layer)
+    trend = wants_trend(adata, layer, scale) if trend is None else trend
+    analysis, genes = linear_tests(adata, linear, layer, scale, n_factors=n_factors, trend=trend)
 
     named = {"paired": paired, "groups": groups if isinstance(groups, str) else None}
     settings = {"min_log2fc": min_log2fc, "n_factors": n_factors, "trend": bool(trend)}

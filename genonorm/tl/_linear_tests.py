@@ -9,6 +9,7 @@ from .._design.linear_designs import LinearDesign
 from .._design.outcomes import Survival
 from .._numerics.linear.analysis import Analysis, analyze
 from .._numerics.linear.blocks import Blocks
+from .._numerics.scales import Scale
 from .._store.results.linear_fits import observations
 from .._store.values.expressed_genes import EXPRESSED
 from .._store.values.lineage import read_prepared, testable_genes
@@ -22,12 +23,18 @@ _MOSTLY = 0.8
 
 
 def linear_tests(
-    adata: AnnData, design: LinearDesign, layer: str | None, *, n_factors: int | None, trend: bool
+    adata: AnnData,
+    design: LinearDesign,
+    layer: str | None,
+    scale: Scale,
+    *,
+    n_factors: int | None,
+    trend: bool,
 ) -> tuple[Analysis, np.ndarray]:
     """The analysis, and the positions in var of its genes."""
     rows = design.plan.rows
     require_untouched(adata, layer)
-    require_logged(adata, layer)
+    require_logged(adata, layer, scale)
     values = read_prepared(adata, layer).values
     if not (genes := np.flatnonzero(testable_genes(adata, layer, rows))).size:
         raise InputError(
@@ -42,6 +49,7 @@ def linear_tests(
             groups=design.groups,
             libraries=libraries,
             trend=trend,
+            shrink=scale.kind != "zscores",
             n_factors=n_factors,
         )
     is_shown = not isinstance(design.plan.outcome, Survival)  # whose first test is the Cox model

@@ -136,6 +136,8 @@ def _check_likeness(found: Findings, values: np.ndarray, classes: np.ndarray) ->
         found.measure(name, rows, measured)
 
     scrambled, copies = likeness.scrambled(), likeness.copies()
+    if scrambled.any() and _are_the_reference(values[rows[scrambled]]):
+        scrambled[:] = False
     for k in np.flatnonzero(scrambled):
         found.fail(
             rows[k],
@@ -150,6 +152,12 @@ def _check_likeness(found: Findings, values: np.ndarray, classes: np.ndarray) ->
         found.flag(
             rows[k], f"outlier: it lies {ratio[k]:.1f} times as far from its nearest samples as is usual"
         )
+
+
+def _are_the_reference(values: np.ndarray) -> bool:
+    """Whether the genes were centred on these samples, which leaves them only their noise."""
+    known = np.nan_to_num(values)
+    return bool(min(known.mean(axis=0).std(), np.median(known, axis=0).std()) < 0.01 * known.std())
 
 
 def _check_copy(found: Findings, row: int, twins: np.ndarray, classes: np.ndarray) -> None:

@@ -28,6 +28,7 @@ from .._store.samples.follow_up import read_follow_up
 from .._store.samples.labels import read_groups
 from .._store.samples.repeats import groups_to_use
 from .._store.values.layers import check_samples, stored_values
+from .._store.values.log_layers import origin_scale
 from .._support.matrix import as_floats
 from .._support.messages import examples, note
 from .._support.parallel import serial_blas
@@ -114,7 +115,9 @@ def survival(
     rows, outcome = follow_up.rows, follow_up.outcome
     groups = groups_to_use(adata, groups, [outcome.time, outcome.event], layer)
     design = survival_design(adata.obs, follow_up, names, strata, read_groups(adata, groups, rows))
-    analysis, genes = linear_tests(adata, design.linear, layer, n_factors=n_factors, trend=False)
+    analysis, genes = linear_tests(
+        adata, design.linear, layer, origin_scale(adata, layer), n_factors=n_factors, trend=False
+    )
     blocks = observations(as_floats(stored_values(adata, layer)), rows, genes, design.linear.units, None)[0]
     blocks = blocks if analysis.limit is None else blocks.above(analysis.limit)
     fits = CoxFits(*blocks.join(design.cox.fit))

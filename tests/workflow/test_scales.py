@@ -1,12 +1,15 @@
 """One study in each form that values come in gives the same genes, or an error that names the cause."""
 
+import contextlib
+
 import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import genonorm as gn
-from genonorm.errors import DataWarning
+from genonorm.errors import DataWarning, InputError
 
 pytestmark = [
     pytest.mark.usefixtures("no_figures"),
@@ -88,6 +91,7 @@ def test_each_form_gives_the_clean_list(clean, name):
     assert wanted.sum() > 60 and (listed & wanted).sum() >= 0.9 * (listed | wanted).sum()
     np.testing.assert_allclose(genes["log2fc"][listed][:50], expected["log2fc"][listed][:50], rtol=0.05)
     assert sum(note.startswith(f"The values are taken as {taken_for}") for note in result.notes) == 1
+    assert not result.adata.obs["qc_flag"].any()
     np.testing.assert_array_equal(result.adata.X, form(source()))
 
 
@@ -123,6 +127,8 @@ def test_z_scores_are_tested_as_they_are_and_have_no_fold_change():
     result = run(scores)
     differences = scores[CASE].mean(axis=0) - scores[~CASE].mean(axis=0)
     np.testing.assert_allclose(result.adata.varm["differential"]["log2fc"], differences, atol=1e-9)
+    expected = stats.ttest_ind(logs[CASE], logs[~CASE]).statistic
+    np.testing.assert_allclose(result.adata.varm["differential"]["t"], expected)
     assert "-fold" not in result.to_string()
     with pytest.raises(ValueError, match="fold change"):
         run(scores, min_log2fc=1)
@@ -169,3 +175,25 @@ def test_a_saved_run_reads_new_samples_as_it_read_its_own(name, tmp_path):
     told = {"scale": result.adata.uns["genonorm_scale"]["kind"]} | options
     np.testing.assert_allclose(together, result.predict(new, **told)["probability"])
     np.testing.assert_allclose(together[:1], result.predict(new[:1])["probability"])
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("shape", [(1, 1), (1, 300), (2, 3), (3, 40), (30, 1), (12, 300)])
+def test_odd_tables_get_a_scale_or_a_clear_error(shape):
+    rng = np.random.default_rng(0)
+    noise, gaps = rng.normal(size=shape), rng.random(shape) < 0.4
+    tables = [
+        np.zeros(shape),
+        np.full(shape, 7.5),
+        noise,
+        2 ** (3 * noise),
+        rng.poisson(0.05, shape),
+        -np.abs(noise),
+    ]
+    for values in (*tables, *(np.where(gaps, np.nan, table) for table in tables)):
+        for step in (gn.pp.set_scale, gn.pp.steady_normalize):
+            with contextlib.suppress(InputError):
+                out = step(ad.AnnData(values), copy=True)
+                np.testing.assert_array_equal(
+                    np.isfinite(out.layers.get("steady", out.X)), np.isfinite(values)
+                )

@@ -15,7 +15,7 @@ from .factors import Factors, find_factors, most_factors
 from .inflation import inflation
 from .least_squares import Fit, Weights, fit, fit_contrasts
 from .model import Clusters, Model
-from .moderation import Moderated, f_pvalue, moderate, t_pvalue
+from .moderation import Moderated, f_pvalue, moderate, t_pvalue, unmoderated
 from .strata import stratum_variances
 from .unequal import guards
 
@@ -63,10 +63,12 @@ def analyze(
     groups: np.ndarray | None = None,
     libraries: np.ndarray | None = None,
     trend: bool = False,
+    shrink: bool = True,
     n_factors: int | None = None,
 ) -> Analysis:
     """By default all tested columns are one contrast. With `groups`, which share a correlation, `model` has no
-    clusters. With `libraries`, the values are log CPM and get weights.
+    clusters. With `libraries`, the values are log CPM and get weights. Z-scores must not `shrink`: their total
+    variance is fixed, so the more a gene differs, the less of it is left, and a prior would undo that.
     """
     contrasts = contrasts or [np.eye(model.n_tested)]
     weights = None if libraries is None else PrecisionWeights.learn(blocks, model, libraries)
@@ -81,6 +83,7 @@ def analyze(
             "Check the layer and the samples.",
         )
     moderated = moderate(fits[0].variance, fits[0].df, [fits[0].mean] if trend else [])
+    moderated = moderated if shrink else unmoderated(fits[0].variance, fits[0].df)
     plain = _tests(blocks, first, contrasts, weights, fits, moderated, inflate=False)
     tests = [Tests(test, None) for test in plain]
     result = Analysis(tests, first, fits[0], moderated.prior_df, weights is not None, limit)
@@ -100,7 +103,9 @@ def analyze(
         if groups is not None:
             before = fit(blocks, replace(model, clusters=second.clusters), weights)
         fits = fit_contrasts(blocks, second, contrasts, weights)
-    moderated = _moderate_given_factors(before, fits[0])
+    moderated = (
+        _moderate_given_factors(before, fits[0]) if shrink else unmoderated(fits[0].variance, fits[0].df)
+    )
     adjusted = _tests(blocks, second, contrasts, weights, fits, moderated, inflate=True)
     return replace(result, tests=list(map(Tests, plain, adjusted)), factors=factors, adjusted_model=second)
 

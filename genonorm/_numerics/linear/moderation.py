@@ -44,6 +44,10 @@ def moderate(
     return Moderated(shrunk, np.minimum(prior_df + df, df[known].sum()), prior_df)
 
 
+def unmoderated(variance: np.ndarray, df: np.ndarray) -> Moderated:
+    return Moderated(np.maximum(variance, _LEAST_VARIANCE * (np.nanmedian(variance) or 1.0)), df, 0.0)
+
+
 def t_pvalue(effect: np.ndarray, se: np.ndarray, df: np.ndarray, least: float = 0.0) -> np.ndarray:
     """For the hypothesis that the effect is at most `least` in size (McCarthy and Smyth 2009)."""
     near = special.stdtr(df, (least - np.abs(effect)) / se)

@@ -104,20 +104,23 @@ def has_fold_changes(adata: AnnData, layer: str | None) -> bool:
     return takes_logs or origin_scale(adata, layer).has_fold_changes
 
 
-def wants_trend(adata: AnnData, layer: str | None) -> bool:
+def wants_trend(adata: AnnData, layer: str | None, scale: Scale) -> bool:
     """Whether this is RNA-seq without its counts, which would have given each value a weight."""
-    if library_sizes(adata, layer) is not None or not origin_scale(adata, layer).has_trend:
+    if library_sizes(adata, layer) is not None or not scale.has_trend:
         return False
     cause = "The values look like RNA-seq, so a gene's expected variance depends on its mean expression."
     note(Explained(cause, "To prevent it, pass {trend:False}."))
     return True
 
 
-def require_logged(adata: AnnData, layer: str | None) -> None:
-    """Refuse values that are not logarithms, and warn of those whose differences may not be log2 fold changes."""
+def require_logged(adata: AnnData, layer: str | None, scale: Scale) -> None:
+    """Refuse values that are not logarithms, and warn of those whose differences may not be log2 fold changes.
+
+    `scale` is the layer's `origin_scale`.
+    """
     if any(made_by(step) in _TAKE_LOGS for step in history(adata, layer).values()):
         return
-    scale, where = origin_scale(adata, layer), describe(layer)
+    where = describe(layer)
     if scale.fault:
         raise scale.fault
     if scale.is_linear or scale.cannot_be_logs:
