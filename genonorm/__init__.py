@@ -7,9 +7,11 @@ from ._support.errors import ConfoundingWarning
 from ._version import __version__
 
 __all__ = [
+    "Combined",
     "ConfoundingWarning",
     "Result",
     "__version__",
+    "combine",
     "datasets",
     "errors",
     "evaluate",
@@ -27,13 +29,16 @@ __all__ = [
 
 if _TYPE_CHECKING:
     from . import datasets, errors, evaluate, get, io, models, pl, pp, tl
+    from ._workflow.combining.combine import Combined, combine
     from ._workflow.result import Result, load_result
     from ._workflow.run import run
     from ._workflow.sources import load
     from .models._base import load_model
 
 _HOMES = {
+    "Combined": "._workflow.combining.combine",
     "Result": "._workflow.result",
+    "combine": "._workflow.combining.combine",
     "load": "._workflow.sources",
     "load_model": ".models._base",
     "load_result": "._workflow.result",

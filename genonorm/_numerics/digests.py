@@ -9,6 +9,7 @@ it stands in its cohort, gene by gene. So further bits say whether two genes lie
 """
 
 import hashlib
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ _FEWEST_FOR_PATTERN = 4, 200  # samples and genes
 _FEWEST_FOR_SIDES = 10, 1000  # a bit says less than a rank
 PATTERN_GENES = 2048
 _SAME = 0.7  # correlation of two patterns. Different people seldom pass 0.5
+_ALIKE = 0.3
 
 
 def digest(values: Any, means: np.ndarray, preferred: np.ndarray | None = None) -> Digest:
@@ -83,6 +85,38 @@ def same_patterns(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.where(_stand_out(_best_two(correlations)), correlations.argmax(axis=1), -1)
 
 
+@dataclass(frozen=True)
+class Sketch:
+    """What is kept of one cohort, among many that are each compared with all the others."""
+
+    has: np.ndarray  # a mask of its genes, among those of all the cohorts
+    digest: Digest
+    patterns: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Sketch":
+        own = values[:, (has := np.isfinite(values).any(axis=0))]
+        bits = digest(own, np.nan_to_num(own).mean(axis=0))
+        bits.pop("pattern_bits", None)  # the patterns themselves say more
+        return cls(has, bits, _patterns(values).astype(np.float32))
+
+    def finds(self, values: np.ndarray, other: "Sketch", namesakes: np.ndarray) -> np.ndarray:
+        """Which of another cohort's samples are among these. `namesakes` has each one's row here, or -1."""
+        found, genes = recognised(values[:, self.has], self.digest), self.has & other.has
+        old, new = (_unit_rows(each.patterns[:, genes]) for each in (self, other))
+        if np.less([old.shape, new.shape], _FEWEST_FOR_PATTERN).any():
+            return found
+        correlations, rows = new @ old.T, np.flatnonzero(namesakes >= 0)
+        # Namesakes that are at all alike are compared by themselves, as the rest of each cohort shifts its patterns.
+        if np.any(correlations[rows, namesakes[rows]] > _ALIKE):
+            found[rows] |= same_patterns(old[namesakes[rows]], new[rows]) == np.arange(len(rows))
+        return found | _stand_out(_best_two(correlations))
+
+
+def _unit_rows(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
+
+
 def _best_two(matches: np.ndarray) -> np.ndarray:
     return np.array([np.partition(row, -2)[-2:] for row in matches])
 
@@ -107,8 +141,7 @@ def _levelled(values: np.ndarray) -> np.ndarray:
 
 def _patterns(values: np.ndarray) -> np.ndarray:
     """Unit rows of each gene's ranks over the samples."""
-    ranks = rankdata(_levelled(values), axis=0) - (len(values) + 1) / 2
-    return np.asarray(ranks / np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), 1e-12))
+    return _unit_rows(rankdata(_levelled(values), axis=0) - (len(values) + 1) / 2)
 
 
 def _sides(values: Any, genes: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ REFERENCES = {
     "database. Nucleic Acids Research 52, D679-D689.",
     "Ashburner et al., 2000": "Ashburner M, Ball CA, Blake JA, et al. (2000). Gene Ontology: tool for the unification "
     "of biology. Nature Genetics 25, 25-29.",
+    "Benjamini and Heller, 2008": "Benjamini Y, Heller R (2008). Screening for partial conjunction hypotheses. "
+    "Biometrics 64, 1215-1222.",
     "Benjamini and Hochberg, 1995": "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a "
     "practical and powerful approach to multiple testing. Journal of the Royal Statistical Society B 57, 289-300.",
     "Bolstad et al., 2003": "Bolstad BM, Irizarry RA, Åstrand M, Speed TP (2003). A comparison of normalization "
@@ -16,8 +18,14 @@ REFERENCES = {
     "F1000Research 5, 1438.",
     "Cox, 1972": "Cox DR (1972). Regression models and life-tables. Journal of the Royal Statistical Society B 34, "
     "187-220.",
+    "DerSimonian and Laird, 1986": "DerSimonian R, Laird N (1986). Meta-analysis in clinical trials. Controlled "
+    "Clinical Trials 7, 177-188.",
     "Edgar et al., 2002": "Edgar R, Domrachev M, Lash AE (2002). Gene Expression Omnibus: NCBI gene expression and "
     "hybridization array data repository. Nucleic Acids Research 30, 207-210.",
+    "Hedges, 1981": "Hedges LV (1981). Distribution theory for Glass's estimator of effect size and related "
+    "estimators. Journal of Educational Statistics 6, 107-128.",
+    "Higgins and Thompson, 2002": "Higgins JPT, Thompson SG (2002). Quantifying heterogeneity in a meta-analysis. "
+    "Statistics in Medicine 21, 1539-1558.",
     "Irizarry et al., 2003": "Irizarry RA, Hobbs B, Collin F, Beazer-Barclay YD, Antonellis KJ, Scherf U, Speed TP "
     "(2003). Exploration, normalization, and summaries of high density oligonucleotide array probe level data. "
     "Biostatistics 4, 249-264.",
@@ -44,6 +52,8 @@ REFERENCES = {
     "differential expression in microarray experiments. Bioinformatics 21, 2067-2075.",
     "Soneson et al., 2015": "Soneson C, Love MI, Robinson MD (2015). Differential analyses for RNA-seq: "
     "transcript-level estimates improve gene-level inferences. F1000Research 4, 1521.",
+    "Stouffer et al., 1949": "Stouffer SA, Suchman EA, DeVinney LC, Star SA, Williams RM (1949). The American "
+    "Soldier, volume 1: Adjustment during Army Life. Princeton University Press.",
     "Wang et al., 2020": "Wang G, Sarkar A, Carbonetto P, Stephens M (2020). A simple new approach to variable "
     "selection in regression, with application to genetic fine mapping. Journal of the Royal Statistical Society "
     "B 82, 1273-1300.",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._numerics.digests import PATTERN_GENES, digest, recognised, same_patterns
+from .._numerics.digests import PATTERN_GENES, Sketch, digest, recognised, same_patterns
 from .._support.errors import InputError
 from .._support.matrix import as_floats
 from .._support.messages import examples
@@ -51,13 +51,33 @@ def refuse_shared_samples(studies: Mapping[str, AnnData], layer: Layers = None) 
     for first, second in combinations(studies, 2):
         layers = (layer_of(layer, name, studies) for name in (first, second))
         if (shared := shared_samples(studies[first], studies[second], *layers)).size:
-            raise InputError(
-                f"The samples {examples(shared)} of {second!r} are also in {first!r}, under "
-                f"these names or others ({len(shared):,} in all), so the studies are not independent.",
-                "Keep each sample in one study.",
-                samples=list(shared),
-                study=second,
-            )
+            raise _not_independent(first, second, shared)
+
+
+class SeenSamples:
+    """The same check for cohorts that are too many to hold at once. All come with the same genes."""
+
+    def __init__(self) -> None:
+        self._seen: dict[str, tuple[pd.Index, np.ndarray, Sketch]] = {}
+
+    def add(self, study: str, names: pd.Index, values: np.ndarray) -> None:
+        """`values` has NaN for a gene that this study lacks."""
+        sketch = Sketch.of(values)
+        for first, (known, unique, earlier) in self._seen.items():
+            namesakes = known.get_indexer(names) if known.is_unique else np.full(len(names), -1)
+            if (shared := names[names.isin(unique) | earlier.finds(values, sketch, namesakes)]).size:
+                raise _not_independent(first, study, shared)
+        self._seen[study] = names, accessions(names), sketch
+
+
+def _not_independent(first: str, second: str, shared: pd.Index) -> InputError:
+    return InputError(
+        f"The samples {examples(shared)} of {second!r} are also in {first!r}, under "
+        f"these names or others ({len(shared):,} in all), so the studies are not independent.",
+        "Keep each sample in one study.",
+        samples=list(shared),
+        study=second,
+    )
 
 
 def refuse_training_samples(known: pd.Index, count: int) -> None:

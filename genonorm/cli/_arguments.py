@@ -50,6 +50,7 @@ def parser() -> ArgumentParser:
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, add_arguments, purpose in (
         ("run", _run, "List the genes that differ in a study, and write a report."),
+        ("combine", _combine, "Find the genes and pathways that hold across the runs of several cohorts."),
         ("fetch", _fetch, "Download a GEO study or a named data set as h5ad."),
         ("rma", _rma, "Compute RMA values from Affymetrix CEL files."),
         ("compare", _compare, "Compare normalisations by cross-validation."),
@@ -147,6 +148,17 @@ def _run(command: ArgumentParser) -> None:
         ("--tests-only", "skip the predictors, which saves time on a large cohort"),
     ):
         group.add_argument(flag, action="store_true", help=purpose)
+
+
+def _combine(command: ArgumentParser) -> None:
+    command.add_argument(
+        "runs", type=_path, nargs="+", metavar="RUN_DIR", help="the folder of each cohort's run"
+    )
+    command.add_argument(
+        "--out", type=_path, required=True, metavar="DIR", help="for genes.xlsx, the tables and report.html"
+    )
+    _add_repeated(command, "--comparison", "NAME", "which to take from a run with several, such as 'B vs A'")
+    command.add_argument("--fdr", type=_rate, default=0.1, help="the false discovery rate (default: 0.1)")
 
 
 def _fetch(command: ArgumentParser) -> None:

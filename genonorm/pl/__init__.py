@@ -4,6 +4,7 @@ from ._comparison import comparison
 from ._distributions import densities, rle
 from ._expression import gene, heatmap
 from ._fold_changes import ma, volcano
+from ._forest import forest
 from ._gene_tests import confounding, qq
 from ._kinship import kinship
 from ._pathways import pathway, pathways
@@ -18,6 +19,7 @@ __all__ = [
     "comparison",
     "confounding",
     "densities",
+    "forest",
     "gene",
     "heatmap",
     "kaplan_meier",

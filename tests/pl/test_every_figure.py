@@ -12,7 +12,9 @@ from matplotlib.text import Text
 import genonorm as gn
 from tests.pl.drawn import render
 
-FIGURES = [name for name in gn.pl.__all__ if name not in ("comparison", "roc", "signals", "survival")]
+FIGURES = [
+    name for name in gn.pl.__all__ if name not in ("comparison", "forest", "roc", "signals", "survival")
+]
 BY_SAMPLE = ["densities", "rle", "kinship", "pca"]
 NOT_MATH = r"_$\oops{$"
 

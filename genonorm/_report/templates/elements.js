@@ -28,4 +28,12 @@ function format(cell) {
   return Math.abs(cell) < 0.001 ? cell.toExponential(2) : cell.toPrecision(3);
 }
 
+function pasteAsList(event) {
+  // Some browsers run the lines of a pasted column together.
+  event.preventDefault();
+  const text = event.clipboardData.getData("text").trim().replace(/\s*[\r\n]+\s*/g, ", ");
+  const search = event.target;
+  search.setRangeText(text, search.selectionStart, search.selectionEnd, "end");
+}
+
 addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((part) => (part.open = true)));

@@ -146,10 +146,7 @@ function restore(state) {
 
 for (const control of [search, step, size, every]) control.addEventListener("input", () => filter());
 search.addEventListener("paste", (event) => {
-  // Some browsers run the lines of a pasted column together.
-  event.preventDefault();
-  const text = event.clipboardData.getData("text").trim().replace(/\s*[\r\n]+\s*/g, ", ");
-  search.setRangeText(text, search.selectionStart, search.selectionEnd, "end");
+  pasteAsList(event);
   filter();
 });
 byId("comparison").addEventListener("change", () => {

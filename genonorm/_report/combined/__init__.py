@@ -1,0 +1,1 @@
+"""The tables, words, page and workbook of a combination of cohorts."""

@@ -1,0 +1,206 @@
+"""What a combination says first, in the terminal, a notebook and the report."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..._store.results.gene_tables import BEYOND_FACTORS
+from ..text import aligned, wrapped
+from ..words import counted, in_a_row
+from .findings import CombinedFindings
+
+_GENES, _SETS, _NEAREST, _LONGEST_NAME = 10, 8, 3, 45
+
+
+@dataclass(frozen=True)
+class Answer:
+    checks: list[str]
+    compared: str
+    cohorts: pd.DataFrame
+    headline: str
+    holding: str
+    apart: str
+    leading_title: str
+    leading: pd.DataFrame
+    pathways_title: str
+    pathways: pd.DataFrame
+    gaps: list[str]  # what some cohorts could not give
+
+
+def answer(found: CombinedFindings) -> Answer:
+    genes, listed = found.genes, found.listed
+    up, species = int((listed["z"] > 0).sum()), found.every_species
+    how = "the human ortholog" if len(species) > 1 else "symbol"
+    headline = f"No gene replicates at a false discovery rate of {found.fdr:g}."
+    if len(listed):
+        headline = (
+            f"{counted(len(listed), 'gene')} replicate{'s' * (len(listed) == 1)} at a false discovery rate of "
+            f"{found.fdr:g}: {up:,} {found.direction(True)} and {len(listed) - up:,} {found.direction(False)}."
+        )
+    return Answer(
+        checks=checks(found),
+        compared=f"{len(found.cohorts)} cohorts were combined, on the {counted(len(genes), 'gene')} that at least "
+        f"two of them tested, matched by {how}.",
+        cohorts=_cohorts(found),
+        headline=headline,
+        holding=_holding(found),
+        apart=_apart(found),
+        leading_title="The leading genes" if len(listed) else "The nearest genes, which are not listed",
+        leading=genes_in_words(found, (listed if len(listed) else genes).head(_GENES)),
+        pathways_title=_pathway_headline(found),
+        pathways=sets_in_words(found, leading_sets(found, _SETS)),
+        gaps=_gaps(found),
+    )
+
+
+def checks(found: CombinedFindings) -> list[str]:
+    names, correlations, texts = np.array(found.names, object), found.agreement.correlations, []
+    opposed = found.agreement.opposed()
+    for at in opposed:
+        mean = np.nanmean(np.delete(correlations[at], opposed))
+        others = in_a_row(map(repr, np.delete(names, opposed)), 4)
+        who = "One side" if 2 * len(opposed) == len(names) else "It"
+        texts.append(
+            f"{names[at]!r} runs against {others} (correlation {mean:.2f}). {who} probably has its "
+            f"{_what_is_reversed(found)} the wrong way round. Check that, run it again and combine again: until "
+            "then the pooled effects are too small, and genes are missed."
+        )
+    texts += [
+        f"{cohort.name!r} names the same classes as another cohort, but the wrong way round, so it was turned to "
+        f"{cohort.outcome.name}."
+        for cohort in found.cohorts
+        if cohort.is_turned
+    ]
+    for at in found.agreement.odd():
+        text = (
+            f"{names[at]!r} is the odd cohort: it agrees with the others far less than they do with each other "
+            f"(mean correlation {found.agreement.typical[at]:.2f}). Check its tissue, labels and batches, or whether "
+            "it is just small, and see what changes without it."
+        )
+        texts.append(text)
+    return texts
+
+
+def _what_is_reversed(found: CombinedFindings) -> str:
+    return {"number": "number", "survival": "events"}.get(found.outcome.kind, "classes")
+
+
+def _cohorts(found: CombinedFindings) -> pd.DataFrame:
+    table = found.cohort_table
+    shown = {"genes": "{:,}", "weight": "{:.0%}", "agreement": "{:.2f}"}
+    table = table.assign(
+        **{name: table[name].map(style.format) for name, style in shown.items()}
+    ).reset_index()
+    return table if len(found.every_species) > 1 else table.drop(columns="species")
+
+
+def _holding(found: CombinedFindings) -> str:
+    if found.listed.empty or found.genes["qvalue_factors"].isna().all():
+        return ""
+    if not (count := int((found.listed["evidence"] == BEYOND_FACTORS).sum())):
+        return (
+            "None of them holds beyond the hidden factors. They may follow a broad pattern that recurs in each "
+            "cohort, such as the mix of cells, or a bias that the cohorts share."
+        )
+    text = f"{count:,} of them also hold{'s' * (count == 1)} beyond each cohort's hidden factors"
+    if count == len(found.listed):
+        return f"{text}."
+    return (
+        f"{text}, and come{'s' * (count == 1)} first. The rest may follow a broad pattern that recurs in each cohort, "
+        "such as the mix of cells, or a bias that the cohorts share."
+    )
+
+
+def _apart(found: CombinedFindings) -> str:
+    if (apart := found.apart).empty:
+        return ""
+    return (
+        f"Not listed, as one cohort may carry them: {counted(len(apart), 'gene')} that hold{'s' * (len(apart) == 1)} "
+        f"beyond the factors without replicating ({in_a_row(apart.index, 3)})."
+    )
+
+
+def _gaps(found: CombinedFindings) -> list[str]:
+    remarks: dict[tuple[bool, str], list[str]] = {}
+    for cohort in found.cohorts:
+        if cohort.remark:
+            remarks.setdefault((cohort.sets is None, cohort.remark), []).append(repr(cohort.name))
+    texts = [
+        f"{'No pathways' if lacking else 'Pathways'} from {in_a_row(names)}. {remark}"
+        for (lacking, remark), names in remarks.items()
+    ]
+    if plain := [repr(cohort.name) for cohort in found.cohorts if not cohort.has_factors]:
+        texts.append(
+            f"The test beyond hidden factors leaves out {in_a_row(plain)}, where none were looked for."
+        )
+    return texts
+
+
+def genes_in_words(found: CombinedFindings, genes: pd.DataFrame) -> pd.DataFrame:
+    """Indexed by place in the gene table."""
+    intervals = genes[["effect", "ci_low", "ci_high"]].to_numpy()
+    table = pd.DataFrame(
+        {
+            "symbol": genes.index.to_numpy(),
+            found.effect_name: [
+                "" if np.isnan(row[0]) else "{:+.2f} ({:.2f} to {:.2f})".format(*row) for row in intervals
+            ],
+            "I2": ["" if np.isnan(share) else f"{share:.0%}" for share in genes["i2"]],
+            "cohorts": list(map(str, genes["cohorts"])),
+            "q-value": [f"{value:.2g}" for value in genes["qvalue"]],
+            "evidence": genes["evidence"].to_numpy(),
+        },
+        found.genes.index.get_indexer(genes.index),
+    )
+    return table.loc[:, (table != "").any()]
+
+
+def _pathway_headline(found: CombinedFindings) -> str:
+    if (table := found.pathways).empty:
+        return "There are no pathways: a gene set must have been tested in two cohorts."
+    listed, holds = table["listed"], table["evidence"] == BEYOND_FACTORS
+    text = f"None of {counted(len(table), 'pathway')} replicates."
+    if count := int(listed.sum()):
+        beyond = int((listed & holds).sum())
+        text = (
+            f"{count:,} of {counted(len(table), 'pathway')} replicate{'s' * (count == 1)}; {beyond:,} of them "
+            f"hold{'s' * (beyond == 1)} beyond hidden factors."
+        )
+    if apart := int((holds & ~listed).sum()):
+        text += f" Not listed: {apart:,} that only hold{'s' * (apart == 1)} beyond the factors."
+    return text if count else f"{text} These come nearest."
+
+
+def leading_sets(found: CombinedFindings, most: int) -> pd.DataFrame:
+    """The listed sets that are folded under no other, or else those that come nearest."""
+    table = found.pathways[found.pathways["folded_under"] == ""]
+    return table[table["listed"]].head(most) if table["listed"].any() else table.head(_NEAREST)
+
+
+def sets_in_words(found: CombinedFindings, sets: pd.DataFrame) -> pd.DataFrame:
+    table = pd.DataFrame(
+        {
+            "pathway": sets["name"],
+            "change": [found.direction(score > 0) for score in sets["score"]],
+            "q-value": [f"{value:.2g}" for value in sets["qvalue"]],
+            "evidence": sets["evidence"],
+            "led by": [", ".join(genes.split(", ")[:3]) for genes in sets["leading"]],
+        }
+    )
+    return table.loc[:, (table != "").any()]
+
+
+def as_text(said: Answer) -> str:
+    sets = said.pathways.drop(columns="led by", errors="ignore").map(
+        lambda cell: cell if len(cell) <= _LONGEST_NAME else f"{cell[: _LONGEST_NAME - 3]}..."
+    )
+    parts = [
+        "\n".join(wrapped(text, "To check: ") for text in said.checks),
+        f"{wrapped(said.compared)}\n{aligned(said.cohorts)}",
+        "\n".join(wrapped(text) for text in (said.headline, said.holding, said.apart) if text),
+        f"{said.leading_title}:\n{aligned(said.leading)}",
+        wrapped(said.pathways_title) + (f"\n{aligned(sets)}" if len(sets) else ""),
+        "\n".join(map(wrapped, said.gaps)),
+    ]
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,46 @@
+"""What the workbook of a combination holds."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from ..pathways import MEANINGS
+from ..workbook import write_workbook
+from .answer import answer
+from .findings import SET_COLUMNS, CombinedFindings
+from .methods import meanings, methods
+
+_COLUMNS = ["name", "listed", "evidence", "cohorts", "effect", "ci_low", "ci_high", "i2", "pvalue", "qvalue"]
+
+
+def write_combined_workbook(found: CombinedFindings, path: Path) -> None:
+    said, (paragraph, references) = answer(found), methods(found)
+    columns = [*_COLUMNS, "qvalue_factors", *(f"effect_{name}" for name in found.names)]
+    agreement = pd.DataFrame(found.agreement.correlations, found.names, found.names)
+    optional = {
+        "Only beyond factors": found.apart[columns].drop(columns="listed").reset_index(),
+        "Pathways": found.pathways.reset_index()[[*SET_COLUMNS, "set"]],
+        "All genes": found.genes[columns].reset_index(),
+        "Cohorts": found.cohort_table.reset_index(),
+        "Agreement": agreement.reset_index(names="correlation of z", allow_duplicates=True),
+        "Each left out": found.left_out.reset_index(),
+    }
+    tables = {"Listed genes": found.listed[columns].drop(columns="listed").reset_index()}
+    tables |= {name: table for name, table in optional.items() if len(table)}
+    summary = [
+        *said.checks,
+        said.compared,
+        said.headline,
+        said.holding,
+        said.apart,
+        said.pathways_title,
+        *said.gaps,
+    ]
+    known = meanings(found) | {name: text for name, text in MEANINGS.items() if name != "size"}
+    parts = [
+        ("Methods", [paragraph]),
+        ("Result", list(filter(None, summary))),
+        ("Columns", [f"{name}: {text}" for name, text in known.items()]),
+        ("References", references),
+    ]
+    write_workbook(path, tables.items(), parts)

@@ -1,0 +1,180 @@
+"""What one comparison of a run brings to a combination: its genes by symbol, on a scale that all platforms share."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from scipy import sparse
+
+from ..._annotation.gene_names import UnknownGenesError
+from ..._annotation.species import HUMAN, Species
+from ..._design.outcomes import Number, Outcome, Survival, TwoClasses
+from ..._numerics.linear.model import Clusters, Model
+from ..._numerics.linear.moderation import t_pvalue
+from ..._numerics.meta.effects import fishers_z, hedges_g
+from ..._numerics.meta.replication import signed_z
+from ..._support.errors import InputError
+from ..._support.symbols import symbol_texts
+from ..gene_names import gene_names, given_symbols
+from ..records import Record
+from .gene_tables import BEYOND_FACTORS, DIFFERS, GeneTable
+from .pathways import Pathways
+
+_SIGNED = ("effect", "score", "z", "z_factors")
+
+
+@dataclass(frozen=True)
+class CohortSets:
+    table: pd.DataFrame  # by set: name, collection, score, z, z_factors
+    members: sparse.csr_array  # those sets by `symbols`
+    symbols: np.ndarray
+    collections: Record  # as tl.pathways describes them
+
+
+@dataclass(frozen=True)
+class Cohort:
+    name: str
+    outcome: Outcome
+    species: Species | None  # None where the symbols are the user's own
+    genes: (
+        pd.DataFrame
+    )  # by symbol, the highest level first: place (in var), id, effect, variance, z, z_factors
+    samples: pd.Index  # those that were tested
+    described: str  # as in "44 samples", or with each class's number
+    size: float  # the inverse of the variance of a small effect
+    sets: CohortSets | None = None
+    remark: str = ""  # on its pathways
+    is_turned: bool = False
+
+    @property
+    def has_factors(self) -> bool:
+        return bool(self.genes["z_factors"].notna().any())
+
+    def turned(self) -> "Cohort":
+        """With its cases as controls."""
+        outcome = self.outcome
+        if isinstance(outcome, TwoClasses):
+            outcome = reversed_classes(outcome)
+        sets = self.sets and replace(self.sets, table=_negated(self.sets.table))
+        return replace(self, outcome=outcome, genes=_negated(self.genes), sets=sets, is_turned=True)
+
+    def as_human(self) -> "Cohort":
+        """Of several genes with one human ortholog, that of the highest level stands for it."""
+        if (species := self.species) is None or species is HUMAN:
+            return self
+        sets = self.sets and replace(self.sets, symbols=np.array(species.to_human(self.sets.symbols), object))
+        return replace(self, genes=_one_each(self.genes, species.to_human(self.genes.index)), sets=sets)
+
+
+def reversed_classes(outcome: TwoClasses) -> TwoClasses:
+    within = outcome.name.removeprefix(f"{outcome.positive} vs {outcome.negative}").removeprefix(" in ")
+    return TwoClasses.of(outcome.column, outcome.negative, outcome.positive, within)
+
+
+def _negated(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(**{name: -table[name] for name in _SIGNED if name in table})
+
+
+def _one_each(genes: pd.DataFrame, symbols: np.ndarray | list[str]) -> pd.DataFrame:
+    index = pd.Index(symbols, object)
+    return genes.set_axis(index)[~index.duplicated() & (index != "")]
+
+
+def read_cohort(name: str, adata: AnnData, table: GeneTable, is_control: np.ndarray) -> Cohort:
+    """A gene's probe is that of the highest level: choosing by p would favour chance."""
+    species, symbols = _symbols(name, adata)
+    record, z = table.record, _z(table, DIFFERS)
+    n = len(np.unique(record.get("units", record["samples"])))
+    size, effect, variance = _standardized(table, n)
+    genes = pd.DataFrame(
+        {
+            "place": np.arange(adata.n_vars),
+            "id": adata.var_names,
+            "effect": effect,
+            "variance": variance,
+            "z": z,
+            "z_factors": _z(table, BEYOND_FACTORS) if BEYOND_FACTORS in table.steps else np.nan,
+        }
+    )
+    order = np.argsort(-table.frame["mean"].to_numpy(), kind="stable")
+    order = order[~np.isnan(z[order]) & ~is_control[order]]
+    genes = _one_each(genes.iloc[order], symbols[order])
+    samples = pd.Index(record["samples"], object)
+    return Cohort(name, table.outcome, species, genes, samples, _described(table, n), size)
+
+
+def read_sets(pathways: Pathways) -> CohortSets:
+    stored = pathways.stored
+    z = {
+        name: signed_z(stored[f"pvalue{ending}"].to_numpy(), stored[f"score{ending}"].to_numpy())
+        for name, ending in (("z", "_differs"), ("z_factors", "_factors"))
+    }
+    table = stored[["name", "collection"]].assign(score=stored["score_differs"], **z)
+    record = pathways.record
+    return CohortSets(table, pathways.members, record["symbols"], dict(record["collections"]))
+
+
+def _symbols(name: str, adata: AnnData) -> tuple[Species | None, np.ndarray]:
+    """Current where they are known, and otherwise as they were given."""
+    try:
+        names = gene_names(adata)
+    except UnknownGenesError as error:
+        if not (given := symbol_texts(given_symbols(adata), adata.n_vars)).any():
+            raise InputError(
+                f"The run {name!r} has no gene symbols, by which cohorts are matched. {error.cause}",
+                "Run it again with {annotate}, and its platform or a table of symbols.",
+                runs=[name],
+            ) from error
+        return None, given
+    symbols = names.current.copy()
+    unknown = np.flatnonzero(symbols == "")
+    symbols[unknown] = symbol_texts(names.symbol[unknown], len(unknown))
+    return names.species, symbols
+
+
+def _z(table: GeneTable, step: str) -> np.ndarray:
+    columns, frame = table.columns(step), table.frame
+    pvalues = frame[columns.pvalue].to_numpy()
+    if table.record["params"].get("min_log2fc"):  # that p is of another question
+        ending = columns.pvalue.removeprefix("pvalue")
+        pvalues = t_pvalue(*(frame[name + ending].to_numpy() for name in ("log2fc", "se", "df")))
+    return signed_z(pvalues, frame[columns.statistic].to_numpy())
+
+
+def _standardized(table: GeneTable, n: int) -> tuple[float, np.ndarray, np.ndarray]:
+    """The cohort's effective size, and each gene's effect and its variance."""
+    frame, record = table.frame, table.record
+    if isinstance(table.outcome, Survival):
+        se = frame["se"] * frame["log2hr_sd"] / frame["log2hr"]
+        return record["n_events"] * np.log(2) ** 2, frame["log2hr_sd"].to_numpy(), se.to_numpy() ** 2
+    t, df = frame["t"].to_numpy(), record["residual_df"]
+    if isinstance(table.outcome, Number):
+        return max(df - 1, 1), *fishers_z(t, df)
+    size = _effective_size(record)
+    return size, *hedges_g(t, size, df, n)
+
+
+def _effective_size(record: Record) -> float:
+    """What the covariates and pairs leave of the tested column's sum of squares."""
+    tested = record["tested"]
+    if "nuisance" not in record:  # version 1 kept the direction that they leave, and the column in any unit
+        return float((np.vdot(record["directions"], tested) / np.ptp(tested)) ** 2)
+    first = np.unique(record["units"], return_index=True)[1]
+    clusters = (
+        Clusters(record["clusters"][first], record.get("correlation")) if "clusters" in record else None
+    )
+    return float(Model(record["nuisance"][first], tested[first], clusters).triangle[0, 0] ** 2)
+
+
+def _described(table: GeneTable, n: int) -> str:
+    record, outcome = table.record, table.outcome
+    if isinstance(outcome, Survival):
+        return f"{n:,}, with {record['n_events']:,} events"
+    names = list(record.get("class_names", ()))
+    if not isinstance(outcome, TwoClasses) or not {outcome.positive, outcome.negative} <= set(names):
+        return f"{n:,}"
+    codes = record["class_codes"]
+    codes = codes[np.unique(record["units"], return_index=True)[1]] if "units" in record else codes
+    sides = zip((outcome.positive, outcome.negative), outcome.class_names[::-1], strict=True)
+    return ", ".join(f"{np.count_nonzero(codes == names.index(side)):,} {shown}" for side, shown in sides)

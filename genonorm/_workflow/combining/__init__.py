@@ -1,0 +1,1 @@
+"""Finished runs in, what holds across them out."""

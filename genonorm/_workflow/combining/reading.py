@@ -1,0 +1,185 @@
+"""From each run, in memory or in a folder, to the cohort that it brings."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from anndata import AnnData
+
+from ..._design.outcomes import Number, TwoClasses, outcome_from
+from ..._report.findings import Findings
+from ..._store.fingerprints import require_current
+from ..._store.records import Record, find_record
+from ..._store.results.cohorts import Cohort, read_cohort, read_sets, reversed_classes
+from ..._store.results.gene_tables import read_gene_table, tested_samples
+from ..._store.results.pathways import Pathways, is_current, read_pathways
+from ..._store.runs import DIFFERENTIAL, PATHWAYS, SURVIVAL, read_run
+from ..._support.errors import InputError
+from ..._support.matrix import as_floats
+from ..._support.messages import examples, journal
+from ..h5ad import read_h5ad
+from ..result import RESULT, Comparison, Result, result_file
+from .saved_run import add_gene_table, opened, outline, read_matrix
+
+Given = Comparison | str | os.PathLike[str]
+Source = Comparison | Path
+Values = Callable[[np.ndarray], np.ndarray | None]  # of the tested samples, at these places in var
+
+
+@dataclass(frozen=True)
+class Reading:
+    cohort: Cohort
+    values: Values
+
+
+def named_sources(runs: Mapping[str, Given] | Iterable[Given]) -> dict[str, Source]:
+    """At least two, and all different. A folder's name is its cohort's."""
+    if isinstance(runs, str | os.PathLike | Comparison):
+        runs = [runs]
+    sources = [_source(run) for run in (runs.values() if isinstance(runs, Mapping) else runs)]
+    names = [str(name) for name in runs] if isinstance(runs, Mapping) else _names(sources)
+    if len(sources) < 2:
+        given = f"Only the run {names[0]!r} was given" if names else "No run was given"
+        raise InputError(f"{given}, and combining needs two or more.", "Add a run of another cohort.")
+    for later, source in enumerate(sources):
+        if (first := sources.index(source)) < later:
+            both = examples(dict.fromkeys([names[first], names[later]]))
+            raise InputError(f"The same run was given twice: {both}.", "Give each cohort once.")
+    return dict(zip(names, sources, strict=True))
+
+
+def _source(run: object) -> Source:
+    if isinstance(run, str | os.PathLike):
+        return result_file(run).resolve()
+    if not isinstance(run, Comparison):
+        raise InputError(
+            f"Expected a Result or its folder, not {type(run).__name__}.",
+            "Analyse each cohort with genonorm.run first.",
+        )
+    return run
+
+
+def _names(sources: list[Source]) -> list[str]:
+    """The ends of the paths, as far back as tells them apart."""
+    paths = [
+        (source.parent if source.name == RESULT else source.with_name(source.name.removesuffix(".h5ad")))
+        if isinstance(source, Path)
+        else Path(f"cohort{number}")
+        for number, source in enumerate(sources, 1)
+    ]
+    for depth in range(1, max((len(path.parts) for path in paths), default=0) + 1):
+        names = ["/".join(path.parts[-depth:]) for path in paths]
+        if len(set(names)) == len(set(sources)):
+            return names
+    return list(map(str, sources))
+
+
+def read(name: str, source: Source, comparisons: Sequence[str]) -> Reading:
+    if isinstance(source, Path):
+        with opened(source) as handle:
+            adata = outline(handle)
+            key, is_reversed = _choose(name, adata, comparisons)
+            add_gene_table(adata, handle, key)
+            cohort, record, rows = _cohort(name, adata, key)
+    else:
+        if isinstance(source, Result):
+            adata = source.adata
+            key, is_reversed = _choose(name, adata, comparisons)
+        else:
+            adata, key, is_reversed = source._findings().adata, source._findings().key, False
+        require_current(adata, key)
+        cohort, record, rows = _cohort(name, adata, key)
+    if cohort.sets is None and "nuisance" not in record:
+        whole = read_h5ad(source) if isinstance(source, Path) else adata.copy()
+        cohort = _with_new_pathways(cohort, whole, find_record(whole, key) or {})
+    layer, held = record.get("layer"), source if isinstance(source, Path) else adata
+
+    def values(places: np.ndarray) -> np.ndarray | None:
+        matrix: Any = read_matrix(held, layer) if isinstance(held, Path) else held.layers.get(layer, held.X)
+        return None if matrix is None else np.asarray(as_floats(matrix[:, places]))[rows]
+
+    return Reading(replace(cohort.turned(), is_turned=False) if is_reversed else cohort, values)
+
+
+def _choose(name: str, adata: AnnData, asked: Sequence[str]) -> tuple[str, bool]:
+    """The key of the comparison, and whether the run made it the other way round."""
+    tests = [
+        key for key in read_run(adata).tests or (DIFFERENTIAL, SURVIVAL) if key in (DIFFERENTIAL, SURVIVAL)
+    ]
+    if not (test := next((key for key in tests if find_record(adata, key, "varm")), None)):
+        raise InputError(
+            f"The run {name!r} has no test of differences in expression.",
+            "Combine runs of expression data, and run one from an early release again.",
+        )
+    keys = sorted(adata.uns[test].get("comparisons", {}).values()) or [test]
+    outcomes = {key: outcome_from((find_record(adata, key) or {})["outcome"]) for key in keys}
+    names = [outcome.name for outcome in outcomes.values()]
+    known = {
+        reversed_classes(outcome).name: (key, True)
+        for key, outcome in outcomes.items()
+        if isinstance(outcome, TwoClasses)
+    } | {outcome.name: (key, False) for key, outcome in outcomes.items()}
+    chosen = next((known[each] for each in asked if each in known), None)
+    if chosen is None and len(keys) > 1:
+        raise InputError(
+            f"The run {name!r} has {len(keys)} comparisons{f', and none is {examples(asked)}' if asked else ''}: "
+            f"{examples(names, 15)}.",
+            "Pick one, as in {comparison:{first}}.",
+            first=names[0],
+        )
+    key, is_reversed = chosen or (keys[0], False)
+    if not outcomes[key].is_signed:
+        raise InputError(
+            f"The run {name!r} tests any difference in {outcomes[key].subject!r}, which has no direction to pool.",
+            "Run it again with {positive} and {negative}.",
+        )
+    return key, is_reversed
+
+
+def _cohort(name: str, adata: AnnData, key: str) -> tuple[Cohort, Record, np.ndarray]:
+    table, run = read_gene_table(adata, key, checked=True), read_run(adata)
+    findings = Findings(adata, run, {key: table})
+    cohort, rows = (
+        read_cohort(name, adata, table, findings.is_control),
+        tested_samples(adata, table.record, key)[0],
+    )
+    record, sets = find_record(adata, PATHWAYS), None
+    if record and key in record["tables"] and is_current(adata, record):
+        sets = read_sets(Pathways(adata, record, key, record["tables"][key]))
+    remark = "" if sets else run.no_pathways or "It was run without them."
+    cohort = replace(cohort, samples=adata.obs_names[rows], sets=sets, remark=remark)
+    return cohort, table.record, rows
+
+
+def _with_new_pathways(cohort: Cohort, adata: AnnData, record: Record) -> Cohort:
+    """Version 1 has no pathways, nor the design from which to test them, so its model is fitted again."""
+    from ... import tl
+
+    params = record["params"]
+    if "label" in record:
+        question = {"label": record["label"], "positive": record["positive"]}
+    else:
+        contrast = cohort.outcome.name if isinstance(cohort.outcome, Number) else record["contrast"]
+        question = {"design": record["design"], "contrast": contrast}
+    try:
+        with journal(silent=True):
+            tl.differential(
+                adata,
+                **question,
+                covariates=list(params.get("covariates", ())),
+                batch="none",
+                paired=params.get("paired"),
+                groups=params.get("groups", "none"),
+                n_factors=params.get("n_factors"),
+                trend=bool(params.get("trend")),
+                layer=record.get("layer"),
+            )
+            tl.pathways(adata)
+    except (ValueError, KeyError) as error:
+        cause = getattr(error, "cause", error)
+        return replace(cohort, remark=f"An earlier release stored it, and none could be computed: {cause}")
+    remark = "An earlier release stored it, so they were computed from its values."
+    return replace(cohort, sets=read_sets(read_pathways(adata, PATHWAYS, checked=True)), remark=remark)

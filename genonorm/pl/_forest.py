@@ -1,0 +1,81 @@
+"""One gene across cohorts."""
+
+from difflib import get_close_matches
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from .._numerics.auc import Z95
+from .._support.errors import InputError, NotFoundError
+from .._support.messages import examples
+from ._style import BLUE, GUIDE, LITERAL, VERMILION, labelled_axes, name_ticks
+
+
+@runtime_checkable
+class Combination(Protocol):
+    @property
+    def genes(self) -> pd.DataFrame: ...
+    @property
+    def cohorts(self) -> pd.DataFrame: ...
+    @property
+    def effect_name(self) -> str: ...
+
+
+def forest(combined: Combination, gene: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """Draw a gene's effect in each cohort that has it, and their pooled effect, with 95% intervals.
+
+    Parameters
+    ----------
+    combined
+        The result of :func:`genonorm.combine`.
+    gene
+        Its symbol, in any letter case; `None` takes the first of the table.
+    ax
+        Where to draw; `None` makes a new figure.
+
+    Returns
+    -------
+    The Axes.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()[:, :2000]
+    >>> runs = [gn.run(adata[start::2], "lineage", positive="T", tests_only=True) for start in (0, 1)]
+    >>> gn.pl.forest(gn.combine(runs)).get_xlabel()
+    "Hedges' g"
+    """
+    if not isinstance(combined, Combination):
+        raise InputError(f"Expected the result of genonorm.combine, not {type(combined).__name__}.")
+    genes = combined.genes
+    row = genes.iloc[0 if gene is None else _place(genes.index, str(gene))]
+    names = [name for name in combined.cohorts.index if np.isfinite(row[f"effect_{name}"])]
+    effects, errors = (
+        np.array([row[f"{part}_{name}"] for name in names], float) for part in ("effect", "se")
+    )
+    count = len(names)
+    ax = labelled_axes(ax, combined.effect_name, "", (5.5, 1.6 + 0.3 * count))
+    ax.axvline(0, **GUIDE)
+    ax.hlines(range(count), effects - Z95 * errors, effects + Z95 * errors, color=BLUE)
+    ax.scatter(effects, range(count), 10 + 60 * (errors.min(initial=np.inf) / errors) ** 2, BLUE, marker="s")
+    corners = row[["ci_low", "effect", "ci_high", "effect"]].to_numpy(float)
+    ax.fill(corners, count + np.array([0, 0.3, 0, -0.3]), color=VERMILION)
+    name_ticks(ax.yaxis, range(count + 1), [*names, "Pooled"])
+    ax.set_ylim(count + 0.6, -0.6)
+    spread = f", I\N{SUPERSCRIPT TWO} = {row['i2']:.0%}" if np.isfinite(row["i2"]) else ""
+    ax.set_title(f"{row.name} (q = {row['qvalue']:.2g}{spread})", **LITERAL)
+    return ax
+
+
+def _place(symbols: pd.Index, gene: str) -> int:
+    for found in (symbols == gene, symbols.str.casefold() == gene.casefold()):
+        if found.any():
+            return int(found.argmax())
+    close = get_close_matches(gene.upper(), symbols, 3)
+    raise NotFoundError(
+        f"No gene {gene!r} was tested in two cohorts.",
+        "Use its current symbol{close}.",
+        close=f"; the nearest are {examples(close)}" if close else "",
+    )
