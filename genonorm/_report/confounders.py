@@ -22,7 +22,7 @@ def named_confounders(findings: Findings, key: str | None = None) -> Named:
     """Those of one test, by default the first that was run."""
     record = findings.record(key)
     params = record["params"]
-    fixed = [*params["covariates"], *params.get("batch", ())]
+    fixed = [*params["covariates"], *params.get("batch", ()), *params.get("strata", ())]
     return Named(list(map(str, fixed)), params.get("paired"), params.get("groups"))
 
 

@@ -136,7 +136,7 @@ def _first_test(findings: Findings) -> Iterator[str]:
     details += ["a trend of variance on mean expression"] if record["params"].get("trend") else []
     if isinstance(findings.outcome, Survival):
         test = "the likelihood ratio of a proportional hazards model (Cox, 1972)"
-        details += [f"a baseline hazard for each {plain_name(name)}" for name in record["params"]["strata"]]
+        details += ["batches as strata"] if len(record["params"]["strata"]) else []
         details += ["Efron's rule for ties"]
     else:
         test = f"a moderated {record['test']} test (Smyth, 2004)"

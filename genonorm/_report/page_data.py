@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._design.outcomes import Number, Survival, TwoClasses
-from .._store.samples.follow_up import read_follow_up
+from .._store.samples.follow_up import stored_follow_up
 from .._store.values.layers import stored_values
 from .._support.matrix import as_floats
 from .columns import STATUSES, status_codes
@@ -134,7 +134,7 @@ def _against(findings: Findings, rows: np.ndarray) -> dict[str, Any]:
     """What a gene's values are drawn against."""
     adata, outcome = findings.adata, findings.outcome
     if isinstance(outcome, Survival):
-        follow_up = read_follow_up(adata, outcome.time, outcome.event, outcome.event_value)
+        follow_up = stored_follow_up(adata, outcome.as_record())
         own = np.searchsorted(follow_up.rows, rows)
         times, events = follow_up.times[own].tolist(), follow_up.events[own].astype(int).tolist()
         return {"plot": "survival", "against": outcome.time, "x": times, "events": events}

@@ -6,7 +6,6 @@ import numpy as np
 
 from .._design.outcomes import Number, Survival, TwoClasses
 from .._store.results.quality import flagged, has_flags
-from .._store.samples.follow_up import read_follow_up
 from .._support.levels import level_names
 from .confounders import named_confounders
 from .findings import Findings
@@ -26,9 +25,7 @@ def comparison_in_words(findings: Findings) -> str:
     outcome, classes, n = findings.outcome, findings.compared_classes, len(findings.rows)
     column = plain_name(findings.column or findings.run.label)
     if isinstance(outcome, Survival):
-        events = int(
-            read_follow_up(findings.adata, outcome.time, outcome.event, outcome.event_value).events.sum()
-        )
+        events = findings.record()["n_events"]
         return (
             f"expression with the time to an event ({plain_name(outcome.time)}; the event is "
             f"{plain_name(outcome.event)} = {outcome.event_value}), in {counted(n, 'sample')} with "

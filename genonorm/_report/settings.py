@@ -9,7 +9,7 @@ from .findings import Findings
 
 def settings(findings: Findings) -> dict[str, str]:
     rows = {}
-    if "prior_df" in (record := findings.record()):
+    if "prior_df" in (record := findings.record()) and "n_events" not in record:
         rows["Degrees of freedom"] = (
             f"{record['residual_df']:g}, and {record['prior_df']:.3g} from the other genes"
         )
