@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._numerics.linear.model import split_design
 from .._numerics.quality.ties import rank
+from .._numerics.replicates import joined
 from .._support.columns import column, is_none
 from .._support.errors import DataWarning, Explained
 from .._support.levels import group_codes, level_names
@@ -16,7 +17,7 @@ from .._support.messages import examples, note, warn
 from .._support.parameters import as_names
 from .batches import Batch, as_matrix, can_fit, default_batches, indicators
 from .comparisons import Plan
-from .repeats import joined, representatives
+from .repeats import representatives
 
 
 @dataclass(frozen=True)

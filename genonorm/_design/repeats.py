@@ -1,7 +1,6 @@
 """Finding the samples that are not independent: copies, lanes, technical replicates and a person's specimens."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -9,12 +8,10 @@ from math import prod
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from .._numerics.quality import closeness
 from .._numerics.quality.likeness import FEWEST_FOR_EXACT, FEWEST_GENES
-from .._numerics.replicates import merge_rows
+from .._numerics.replicates import first_rows, joined, merge_rows
 from .._support.columns import subject_of
 from .._support.levels import group_codes, level_names
 from .batches import MOST_CLASSES, combined_levels, is_named_like_a_batch, share_compared
@@ -56,22 +53,9 @@ class Repeats:
         return joined([self.originals, *(link.codes for link in self.links)])
 
 
-def joined(codings: Sequence[np.ndarray]) -> np.ndarray:
-    """Codes from 0, in order of appearance, that put together whatever any of these does."""
-    rows = np.arange(len(codings[0]))
-    firsts = np.concatenate([first_rows(codes) for codes in codings])
-    graph = sparse.coo_array((np.ones(len(firsts)), (np.tile(rows, len(codings)), firsts)), (len(rows),) * 2)
-    return np.asarray(connected_components(graph, directed=False)[1])
-
-
 def split(codes: np.ndarray, levels: np.ndarray) -> np.ndarray:
     """Codes from 0 for the samples that share both."""
     return np.asarray(pd.factorize(codes * len(codes) + pd.factorize(levels)[0])[0])
-
-
-def first_rows(codes: np.ndarray) -> np.ndarray:
-    _, firsts, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    return np.asarray(firsts[inverse])
 
 
 def representatives(codes: np.ndarray) -> np.ndarray:

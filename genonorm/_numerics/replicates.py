@@ -1,9 +1,11 @@
 """One row for each set of repeated measurements."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 
 def merge_rows(values: Any, codes: np.ndarray, *, summed: bool = False) -> Any:
@@ -17,3 +19,16 @@ def merge_rows(values: Any, codes: np.ndarray, *, summed: bool = False) -> Any:
     totals, counts = members @ np.where(known, values, 0), members @ known
     merged = np.where(counts > 0, totals if summed else totals / np.maximum(counts, 1), np.nan)
     return merged.astype(values.dtype if values.dtype.kind == "f" else float)
+
+
+def joined(codings: Sequence[np.ndarray]) -> np.ndarray:
+    """Codes from 0, in order of appearance, that put together whatever any of these does."""
+    rows = np.arange(len(codings[0]))
+    firsts = np.concatenate([first_rows(codes) for codes in codings])
+    graph = sparse.coo_array((np.ones(len(firsts)), (np.tile(rows, len(codings)), firsts)), (len(rows),) * 2)
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def first_rows(codes: np.ndarray) -> np.ndarray:
+    _, firsts, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    return np.asarray(firsts[inverse])

@@ -112,12 +112,8 @@ def _hazard_ratio(times: np.ndarray, events: np.ndarray, high: np.ndarray) -> li
 
 
 def _curve(times: np.ndarray, events: np.ndarray, group: str) -> pd.DataFrame:
-    from statsmodels.duration.survfunc import SurvfuncRight
-
     table = pd.Series(events).groupby(times).agg(["size", "sum"]).astype(int)
-    with np.errstate(all="ignore"):
-        estimate = SurvfuncRight(times, events)
-    steps = np.searchsorted(estimate.surv_times, table.index, side="right")
-    columns = {"group": group, "time": table.index, "survival": np.r_[1.0, estimate.surv_prob][steps]}
-    counts = {"at_risk": table["size"][::-1].cumsum()[::-1], "events": table["sum"]}
-    return pd.DataFrame(columns | counts | {"censored": table["size"] - table["sum"]})
+    at_risk = table["size"][::-1].cumsum()[::-1]
+    columns = {"group": group, "time": table.index, "survival": (1 - table["sum"] / at_risk).cumprod()}
+    counts = {"at_risk": at_risk, "events": table["sum"], "censored": table["size"] - table["sum"]}
+    return pd.DataFrame(columns | counts)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
 
-from .._numerics.auc import Z95
 from .._support.errors import InputError
 from ._survival import Survival, with_interval
 
@@ -160,8 +160,7 @@ class Validation:
 def _wilson(share: float, n: int) -> tuple[float, float]:
     if not n:
         return np.nan, np.nan
-    middle, margin = share + Z95**2 / (2 * n), Z95 * np.sqrt(share * (1 - share) / n + Z95**2 / (4 * n**2))
-    low, high = np.clip(np.array([middle - margin, middle + margin]) / (1 + Z95**2 / n), 0, 1)
+    low, high = binomtest(round(share * n), n).proportion_ci(method="wilson")
     return float(low), float(high)
 
 

@@ -13,7 +13,6 @@ from .._design.repeats import (
     Link,
     Repeats,
     are_pairs,
-    first_rows,
     has_repeats,
     joined,
     representatives,
@@ -21,7 +20,7 @@ from .._design.repeats import (
 )
 from .._design.sample_names import libraries_of, read_barcodes
 from .._formats.tables.columns import storable_name
-from .._numerics.replicates import merge_rows
+from .._numerics.replicates import first_rows, merge_rows
 from .._numerics.scales import Scale
 from .._store.records import new_record
 from .._store.runs import drop_results

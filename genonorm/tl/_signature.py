@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from .._design.batch_terms import batches_of
 from .._design.follow_up import FollowUp
-from .._numerics.signature.labels import joined
+from .._numerics.replicates import joined
 from .._store.fingerprints import fingerprint
 from .._store.records import describe, new_record
 from .._store.samples.follow_up import read_follow_up
@@ -138,7 +137,7 @@ def signature(
     held_out[rows] = model.fit_held_out(
         Matrix(values, adata.obs_names[rows], adata.var_names[genes]),
         **outcome.arguments,
-        groups=reduce(joined, units) if units else None,
+        groups=joined(units) if units else None,
         study=None if study is None else column(adata.obs, study).iloc[rows],
         batch=batch_levels,
         depths=_depths(adata, layer, rows),

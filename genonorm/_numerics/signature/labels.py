@@ -4,10 +4,9 @@ from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ..folds import Fold, smallest_class, stratified_folds
+from ..replicates import joined
 from ..suquan.losses import LOSSES, Loss
 from ..survival.concordance import Concordance, concordance
 from ..survival.risk_sets import Likelihood
@@ -60,7 +59,7 @@ class Classes:
         Samples are compared within their batch, or if most have nobody there to be compared with, whole
         batches are held out. Many small ones are held out whole too, which keeps their pairs in one fold.
         """
-        whole = batches if self.groups is None else joined(self.groups, batches)
+        whole = batches if self.groups is None else joined([self.groups, batches])
         if np.mean(self._comparable(batches)) < 0.5:
             return replace(self, groups=whole)
         together = replace(self, groups=whole, batches=batches)
@@ -121,10 +120,3 @@ class Events(Classes):
 
     def _comparable(self, batches: np.ndarray) -> np.ndarray:
         return np.isin(batches, batches[self.y > 0]) & (np.bincount(batches)[batches] > 1)
-
-
-def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The smallest groups that split no group of either kind."""
-    size = first.max() + second.max() + 2
-    links = sparse.coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(size, size))
-    return np.unique(connected_components(links, directed=False)[1][first], return_inverse=True)[1]
