@@ -6,7 +6,7 @@ from ..._support.errors import DataWarning
 from ..._support.messages import examples, warn
 from .sample_fitness import NORMAL_MEDIAN, judged_genes
 
-_SUSPECT, FILLED = 4.5, 7.0  # drops
+_SUSPECT, _FILLED = 4.5, 7.0  # drops
 _KEY_SHARE, _FEWEST_KEY_GENES = 0.01, 20
 _MOST_BLANK, _MOST_FILLED = 0.3, 0.1  # of the key genes' weight, beyond the share of all genes
 
@@ -38,13 +38,18 @@ def lacks_key_genes(blank: np.ndarray, drop: np.ndarray, effects: np.ndarray) ->
     )
 
 
-def warn_of_filled(samples: np.ndarray, filled: np.ndarray) -> None:
-    """A single silent gene is common, and not worth a warning."""
-    if (named := samples[filled.sum(axis=1) > max(2, filled.shape[1] / 1000)]).size:
-        warn(
-            DataWarning(
-                f"The samples {examples(named, 10)} have zeros in genes that were far higher in every training "
-                "sample. Those values are treated as missing.",
-                "Check whether zero stands for 'not measured' in this table.",
-            )
+def stand_ins(values: np.ndarray, drop: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """A mask of the zeros that stand for blanks: many, in genes that were high. Faint genes do fall silent."""
+    at_floor = (values == 0) | (values == np.fmin.reduce(values, axis=1)[:, None])
+    filled = (drop > _FILLED) & at_floor & (means > np.median(means))
+    return np.asarray(filled & (filled.sum(axis=1, keepdims=True) > max(2, len(means) / 200)))
+
+
+def warn_of_stand_ins(samples: np.ndarray) -> None:
+    warn(
+        DataWarning(
+            f"The samples {examples(samples, 10)} have many zeros in genes that were high in every training sample. "
+            "Those values are treated as missing.",
+            "Check whether zero stands for 'not measured' in this table.",
         )
+    )

@@ -17,7 +17,7 @@ from ..._support.messages import examples, note, warn
 from ..._support.parallel import serial_blas
 from ..._support.symbols import combined, match_names, match_symbols
 from . import sample_fitness as fitness
-from .lost_genes import FILLED, drops, lacks_key_genes, warn_of_filled
+from .lost_genes import drops, lacks_key_genes, stand_ins, warn_of_stand_ins
 
 _LEAST_WEIGHT = 0.1
 _AMPLE_WEIGHT = 0.5
@@ -95,12 +95,10 @@ def score_samples(
         np.isnan(normalized)[:, found], drop[:, found], (rule.coef * rule.scales)[found]
     )
     reasons[lacking & (reasons == "")] = fitness.KEY_GENES
-    filled = (drop > FILLED) & (
-        (new.values == 0) | (new.values == np.fmin.reduce(new.values, axis=1)[:, None])
-    )
+    filled = stand_ins(new.values, drop, rule.means)
     if (mended := filled.any(axis=1) & (reasons == "")).any():
         normalized[mended] = rule.normalized(np.where(filled[mended], np.nan, new.values[mended]))
-        warn_of_filled(samples[mended], filled[mended])
+        warn_of_stand_ins(samples[mended])
     fit, margins, shift, shifted = reasons == "", np.full(len(samples), np.nan), 0.0, False
     if align is not None:
         fitness.announce_alignment(int(fit.sum()), len(fit), training.get("case_share"))
