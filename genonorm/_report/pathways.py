@@ -14,7 +14,7 @@ from .findings import Findings
 from .words import counted, in_a_row
 
 _IN_A_SHEET = 50  # sets at the least
-_PATTERN_GENES, _PATTERN_SDS = 25, 1.0
+_PATTERN_GENES, _PATTERN_SDS, _HALLMARK_SDS = 25, 1.0, 0.5
 MEANINGS = {
     "set": "The gene set's name in its collection.",
     "size": "How many of the set's genes were tested.",
@@ -86,7 +86,8 @@ def pattern_likeness(findings: Findings) -> str:
     """What the broad pattern looks like. Hallmark's sets were made to be such patterns, so they come first."""
     if (table := findings.pathways) is None:
         return ""
-    like = table[(table["size"] >= _PATTERN_GENES) & (table["broad_pattern"].abs() >= _PATTERN_SDS)]
+    least = np.where(table["collection"] == "hallmark", _HALLMARK_SDS, _PATTERN_SDS)
+    like = table[(table["size"] >= _PATTERN_GENES) & (table["broad_pattern"].abs() >= least)]
     if like.empty:
         return ""
     best = like.iloc[np.lexsort((-like["broad_pattern"].abs(), like["collection"] != "hallmark"))[0]]

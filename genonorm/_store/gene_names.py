@@ -40,7 +40,7 @@ def store_gene_names(adata: AnnData, names: GeneNames) -> None:
     for key, values in columns.items():
         if key in adata.var and KEY not in adata.uns:
             adata.var[f"{key}_given"] = adata.var[key]
-        adata.var[key] = pd.Categorical(np.where(values == "", None, values))
+        adata.var[key] = pd.Categorical([value or None for value in values])
     adata.uns[KEY] = {
         "species": species.name,
         "kind": names.kind,

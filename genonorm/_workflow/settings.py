@@ -13,7 +13,7 @@ from .._support.messages import require_choice, warn
 from .question import Question
 
 NORMALIZATIONS = ("suquan", "median", "gaussian", "none")
-_NO_SETS: tuple[object, ...] = (None, False, "none", ["none"], [], ())
+_NO_SETS = ("none", ["none"])
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,6 @@ def checked(settings: Settings, adata: AnnData, question: Question) -> Settings:
     if settings.min_log2fc and isinstance(question.outcome, Survival):
         raise InputError("Survival has hazard ratios, not fold changes.", "Leave out {min_log2fc}.")
     species = None if settings.species is None else species_named(settings.species).name
-    pathways = (
-        None if is_genotypes(adata) or settings.pathways in _NO_SETS else collections_of(settings.pathways)
-    )
+    sets = None if is_genotypes(adata) or settings.pathways in _NO_SETS else settings.pathways
+    pathways = collections_of(sets) if sets else None
     return replace(settings, pathways=pathways, species=species, normalization=normalization)

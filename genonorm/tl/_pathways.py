@@ -156,11 +156,12 @@ def _inflation(table: GeneTable, step: str) -> float:
 
 def _test(table: GeneTable, sets: MatchedSets, steps: dict[str, _Step]) -> pd.DataFrame:
     collections = pd.factorize(sets.table["collection"])[0]
-    z, tests, columns = {}, {}, {}
+    z, tests = {}, {}
     for name, step in steps.items():
         z[name] = gene_scores(table, name, sets.genes, None if table.outcome.is_signed else step.directions)
         noise = step.noise * _inflation(table, name)
         tests[name] = compare_sets(sets.members, z[name], noise, step.df, collections)
+    columns: dict[str, Any] = {}
     for name, ending in ENDINGS.items():
         own = _columns(tests[name], collections) if name in tests else dict.fromkeys(_COLUMNS, np.nan)
         columns |= {column + ending: values for column, values in own.items()}

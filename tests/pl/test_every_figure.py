@@ -13,7 +13,9 @@ import genonorm as gn
 from tests.pl.drawn import render
 
 FIGURES = [
-    name for name in gn.pl.__all__ if name not in ("comparison", "forest", "roc", "signals", "survival")
+    name
+    for name in gn.pl.__all__
+    if name not in ("comparison", "forest", "pathway", "pathways", "roc", "signals", "survival")
 ]
 BY_SAMPLE = ["densities", "rle", "kinship", "pca"]
 NOT_MATH = r"_$\oops{$"

@@ -206,3 +206,10 @@ def test_every_shipped_collection_has_readable_names():
     assert reactome.readable("REACTOME_RRNA_PROCESSING") == "rRNA processing"
     assert wiki.readable(wiki.sets[0]) == "Glutathione metabolism"
     assert go.readable(go.sets[0]) == "mitochondrial genome maintenance"
+
+
+def test_repeated_gene_names_can_be_drawn():
+    adata = study()
+    adata.var_names = [GENES[1], *GENES[1:]]
+    table_of(adata)
+    assert len(gn.pl.pathway(adata, HYPOXIA).collections[-1].get_offsets()) == adata.n_obs

@@ -71,6 +71,7 @@ def store_pathways(
         "slot": "uns",
         "source_stamp": _stamp_of(adata, record["source"]),
         "genes": adata.var_names.to_numpy(object)[sets.genes],
+        "positions": sets.genes,
         "symbols": sets.symbols,
         "members": sets.members.indices.astype(np.int32),
         "tables": dict(tables),
@@ -117,8 +118,11 @@ class Pathways:
     def genes(self) -> np.ndarray:
         """Their positions in var."""
         names = present_names(self.adata, self.gene_table.record, "genes", self.record["genes"])
-        if ((places := self.adata.var_names.get_indexer(names)) < 0).any():
-            raise StaleResultError("Genes have been dropped since tl.pathways ran.", "Run it again.")
+        now, places = self.adata.var_names, self.record["positions"]
+        if places[-1] < len(now) and (now[places] == names).all():
+            return places
+        if not now.is_unique or ((places := now.get_indexer(names)) < 0).any():
+            raise StaleResultError("Genes have been dropped or moved since tl.pathways ran.", "Run it again.")
         return places
 
     def genes_of(self, name: str) -> np.ndarray:
@@ -184,7 +188,7 @@ class Pathways:
         shift = listed * table["score"].abs() * np.sqrt(table["size"])
         order = np.lexsort((table["pvalue"], table["qvalue"], -shift, ~beyond))
         table, listed, beyond = table.iloc[order], listed[order], beyond.to_numpy()[order]
-        top = max(np.count_nonzero(listed), min(_FOLDED, len(table)))
+        top = max(int(listed.sum()), min(_FOLDED, len(table)))
         under = leaders(
             self.members[order[:top]],
             self._marked(table["leading"].head(top)),
