@@ -1,6 +1,5 @@
 """The genes' names in var, and the record of what was recognised, in ``uns["gene_names"]``."""
 
-import numpy as np
 import pandas as pd
 from anndata import AnnData
 
