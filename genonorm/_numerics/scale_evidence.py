@@ -16,6 +16,7 @@ from .scales import ABOVE_ANY_LOG, BASES, Scale, log_floor, looks_like_proportio
 _JUDGED_VALUES, _JUDGED_GENES, _LAZY_SAMPLES = 100_000, 400, 64
 _ENOUGH = 30  # genes or values, for a median to mean something
 _WHOLE_GENOME = 5_000  # genes: so many always span the range of a scanner
+_MANY = 1_000  # genes: the brightest of so many is above 64
 _CODE = re.compile(r"-?9{2,}(\.9+)?")
 _SAID = {
     "log": r"log[ _(-]?2|base[ -]?2\b|\b(gc|f)?-?RMA\b",
@@ -218,14 +219,14 @@ def _faint_noise(seen: Evidence) -> float:
     return float(np.median(seen.sds[faint] ** 2 / seen.means[faint]) * n / (n - 1))
 
 
-def _is_clipped(seen: Evidence) -> bool:
+def _is_clipped(seen: Evidence, most_near: float = 0.05) -> bool:
     """Counts that are often 0 are often 1 or 2 as well. Intensities that were raised to a floor are not."""
     pile = seen.count(floor := seen.at(0), floor)
     near = seen.count(floor, floor + 2) - pile
     if floor > 0:
         return pile > 0.05 * seen.pooled.size and near < 0.2 * pile
     is_flat = near < 2 * seen.count(10.01, 12)
-    return pile > 0.05 * seen.pooled.size and near < 0.05 * pile and is_flat and _faint_noise(seen) > 5
+    return pile > 0.05 * seen.pooled.size and near < most_near * pile and is_flat and _faint_noise(seen) > 5
 
 
 def _whole_share(values: np.ndarray) -> float:
@@ -241,7 +242,9 @@ def _logged_counts(seen: Evidence) -> Scale | None:
         for added in (1.0, 0.5):
             scale = Scale("log_counts", base=base, added=added)
             if abs(base ** seen.at(0) - added) < 0.01 and _whole_share(base**seen.pooled - added) > 0.3:
-                return None if _is_clipped(replace(seen, values=scale.to_counts(seen.values))) else scale
+                # Whole intensities that were raised to 1 unlog to whole numbers too.
+                unlogged = replace(seen, values=scale.to_counts(seen.values))
+                return None if _is_clipped(unlogged, most_near=0.4) else scale
     return None
 
 
@@ -289,7 +292,11 @@ def _base_doubt(seen: Evidence) -> InputError | None:
     """A genome's intensities reach 2^12 or more, which is about 4 in base 10 and 9 in base e."""
     top, span = float(seen.means.max()), float(np.ptp(seen.means))
     has_levels = seen.at(0.001) > -1 and span > 8 * np.median(seen.sds) and seen.at(0.5) > 0.25 * top
-    if seen.n_genes < _WHOLE_GENOME or not has_levels or seen.count(0, 0) > 0.01 * seen.pooled.size:
+    if (
+        seen.n_genes < (_MANY if top < 6 else _WHOLE_GENOME)
+        or not has_levels
+        or seen.count(0, 0) > 0.01 * seen.pooled.size
+    ):
         return None
     if top > 11.1 or np.nanmedian(seen.highs) > 11.5:
         return None

@@ -102,7 +102,7 @@ def test_each_form_gives_the_clean_list(clean, name):
         (np.where(LOST, 9999, arrays()), "value 9999"),
         (np.where(LOST, -999, reads()), "value -999"),
         (np.where(HALF, 2 ** arrays(), arrays()), "'S0', .* look linear, and 'S6', .* look logged"),
-        (np.tile(arrays(), 4) * np.log10(2), "usual for log10.*scale='log10'"),
+        (arrays() * np.log10(2), "usual for log10.*scale='log10'"),
         (np.where(np.random.default_rng(0).random(LOST.shape) < 0.1, np.nan, reads()), "missing count"),
     ],
 )
