@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._numerics.scale_evidence import decide
+from .._numerics.scale_decision import decide
 from .._store.overlap import refuse_shared_samples
 from .._store.samples.phenotypes import read_phenotype
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes

@@ -83,7 +83,7 @@ def analyze(
             "Check the layer and the samples.",
         )
     moderated = moderate(fits[0].variance, fits[0].df, [fits[0].mean] if trend else [])
-    moderated = moderated if shrink else unmoderated(fits[0].variance, fits[0].df)
+    moderated = moderated if shrink else _unshrunk(blocks, fits[0])
     plain = _tests(blocks, first, contrasts, weights, fits, moderated, inflate=False)
     tests = [Tests(test, None) for test in plain]
     result = Analysis(tests, first, fits[0], moderated.prior_df, weights is not None, limit)
@@ -103,11 +103,15 @@ def analyze(
         if groups is not None:
             before = fit(blocks, replace(model, clusters=second.clusters), weights)
         fits = fit_contrasts(blocks, second, contrasts, weights)
-    moderated = (
-        _moderate_given_factors(before, fits[0]) if shrink else unmoderated(fits[0].variance, fits[0].df)
-    )
+    moderated = _moderate_given_factors(before, fits[0]) if shrink else _unshrunk(blocks, fits[0])
     adjusted = _tests(blocks, second, contrasts, weights, fits, moderated, inflate=True)
     return replace(result, tests=list(map(Tests, plain, adjusted)), factors=factors, adjusted_model=second)
+
+
+def _unshrunk(blocks: Blocks, fitted: Fit) -> Moderated:
+    """A gene without a read in several samples has equal values there, which only looks like precision."""
+    ties = blocks.join(lambda block: np.count_nonzero(block == np.fmin.reduce(block), axis=0))
+    return unmoderated(fitted.variance, fitted.df, ties >= max(2, len(blocks.rows) / 4))
 
 
 def _moderate_given_factors(before: Fit, after: Fit) -> Moderated:

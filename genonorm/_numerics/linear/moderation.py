@@ -44,8 +44,10 @@ def moderate(
     return Moderated(shrunk, np.minimum(prior_df + df, df[known].sum()), prior_df)
 
 
-def unmoderated(variance: np.ndarray, df: np.ndarray) -> Moderated:
-    return Moderated(np.maximum(variance, _LEAST_VARIANCE * (np.nanmedian(variance) or 1.0)), df, 0.0)
+def unmoderated(variance: np.ndarray, df: np.ndarray, tied: np.ndarray) -> Moderated:
+    """Each gene's own variance, but no less than the usual one if many of its values are `tied`."""
+    least = np.where(tied, 1, _LEAST_VARIANCE) * (np.nanmedian(variance) or 1.0)
+    return Moderated(np.maximum(variance, least), df, 0.0)
 
 
 def t_pvalue(effect: np.ndarray, se: np.ndarray, df: np.ndarray, least: float = 0.0) -> np.ndarray:

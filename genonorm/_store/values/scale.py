@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 
-from ..._numerics.scale_evidence import decide
+from ..._numerics.scale_decision import decide
 from ..._numerics.scales import ABOVE_ANY_LOG, KINDS, Scale
 from ..._support.errors import InputError
 from ..._support.matrix import Matrix, as_floats
