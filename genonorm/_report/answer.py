@@ -18,11 +18,8 @@ from .words import counted, in_a_row
 
 _MOST_LEADING, _MOST_NEAREST, _MOST_CHECKS = 10, 5, 3
 _MOST_PATHWAYS, _NEAREST_PATHWAYS = 5, 3
-_HOLDS = {
-    BEYOND_FACTORS: "beyond hidden factors",
-    BEYOND_KINSHIP: "beyond the kinship",
-    OWN_SIGNAL: "as a signal of their own",
-}
+_MOST_LARGEST = 4
+_HOLDS = {BEYOND_FACTORS: "beyond hidden factors", BEYOND_KINSHIP: "beyond the kinship"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +32,7 @@ class Answer:
     if_empty: Advice | None
     leading_title: str
     leading: pd.DataFrame  # text, indexed by each gene's place in var
+    largest: str
     holding: str
     apart: str
     pattern: str
@@ -59,6 +57,7 @@ def answer(findings: Findings) -> Answer:
         None if n_listed else why_empty(findings),
         title,
         in_words(findings, findings.list.order[: min(n_listed, _MOST_LEADING) or _MOST_NEAREST]),
+        _largest(findings),
         holding(findings),
         _apart(findings),
         broad_pattern(findings),
@@ -105,13 +104,35 @@ def list_reason(findings: Findings) -> str:
 
 def holding(findings: Findings) -> str:
     """How many of the list pass each later step, and once, why any was skipped."""
-    counts = steps(findings)
-    parts = [
-        f"{counts[step].of_the_list or 0:,} {_HOLDS.get(step, f'at the step {step}')}"
-        for step in findings.list.later_steps
-    ]
-    held = f"How many of them hold: {in_a_row(parts)}." if parts and len(findings.listed) else ""
+    counts, parts = steps(findings), []
+    for step in findings.list.later_steps:
+        number = counts[step].of_the_list
+        if step == OWN_SIGNAL and number:
+            parts.append(
+                f"{number:,} {'carries a signal of its' if number == 1 else 'carry a signal of their'} own"
+            )
+        elif step != OWN_SIGNAL:
+            verb = "" if parts else "hold " if number > 1 else "holds "
+            parts.append(
+                f"{f'{number:,}' if number else 'none'} {verb}{_HOLDS.get(step, f'at the step {step}')}"
+            )
+    held = f"Of the list, {in_a_row(parts)}." if parts and len(findings.listed) else ""
     return f"{held} {'' if findings.whole else findings.run.skipped}".strip()
+
+
+def _largest(findings: Findings) -> str:
+    """The first rows have the most evidence, and may all go one way."""
+    listed, outcome = findings.listed, findings.outcome
+    if len(listed) <= _MOST_LEADING or not outcome.is_fold_change:
+        return ""
+    listed = listed.dropna(subset="symbol").set_index("symbol")
+    # The end of the interval nearer to no change, so that a faint and noisy gene does not lead.
+    sides = {"higher": listed["ci_low"], "lower": -listed["ci_high"]}
+    names = {
+        word: sizes[sizes > 0].nlargest(20).index.unique()[:_MOST_LARGEST] for word, sizes in sides.items()
+    }
+    parts = [f"{in_a_row(first)} ({word})" for word, first in names.items() if len(first)]
+    return f"The largest changes on the list: {'; '.join(parts)}." if parts else ""
 
 
 def _apart(findings: Findings) -> str:
@@ -129,8 +150,8 @@ def _comparisons(findings: Findings) -> pd.DataFrame:
     for name, each in findings.comparisons.items():
         step, leaders = steps(each)[each.list.name], each.described.iloc[each.list.order[:20]]
         symbols = leaders["symbol"].fillna(leaders["gene"]).head(step.listed).unique()[:3]
-        counts = (f"{count:,}" for count in (step.listed, step.higher, step.lower))
-        rows.append((name, *counts, step.name, ", ".join(symbols)))
+        sides = (f"{count:,}" if each.outcome.is_signed else "" for count in (step.higher, step.lower))
+        rows.append((name, f"{step.listed:,}", *sides, step.name, ", ".join(symbols)))
     return pd.DataFrame(rows, columns=["comparison", "listed", "higher", "lower", "list", "leading"])
 
 
@@ -153,6 +174,8 @@ def in_words(findings: Findings, places: np.ndarray, *, by_evidence: bool = Fals
             }
         )
     table = pd.DataFrame(rows, places)
+    if table.empty or table["symbol"].equals(table[findings.noun]):
+        table = table.drop(columns="symbol", errors="ignore")
     return table.loc[:, (table != "").any()]
 
 
@@ -160,7 +183,7 @@ def _change(findings: Findings, place: int, effect: float, sign: float) -> str:
     outcome = findings.outcome
     if not outcome.is_signed:
         means = findings.class_means.iloc[place].dropna()
-        return f"highest in {means.idxmax()}, lowest in {means.idxmin()}" if len(means) > 1 else ""
+        return f"highest in {means.idxmax()}; lowest in {means.idxmin()}" if len(means) > 1 else ""
     if np.isfinite(effect) and findings.has_fold_changes:
         return outcome.in_words(effect)
     return outcome.direction(sign > 0) if sign else ""

@@ -34,20 +34,21 @@ def comparison_in_words(findings: Findings) -> str:
     if isinstance(outcome, Number):
         return f"expression with {plain_name(outcome.name)}, as a straight line, in {counted(n, 'sample')}"
     if isinstance(outcome, TwoClasses) and len(classes) == 2:
-        controls, cases = map(len, classes.values())
-        if outcome.positive not in classes:
-            return " against ".join(
-                f"{name} ({counted(len(rows), 'sample')})" for name, rows in reversed(classes.items())
+        (n_controls, n_cases), (controls, cases) = map(len, classes.values()), classes
+        if outcome.positive.casefold() in ("true", "yes") and cases == outcome.positive:
+            return (
+                f"{counted(n_cases, 'sample')} with {column} against {n_controls:,} without{_pairs(findings)}"
             )
-        if outcome.positive.casefold() in ("true", "yes"):
-            return f"{counted(cases, 'sample')} with {column} against {controls:,} without{_pairs(findings)}"
-        return (
-            f"{counted(cases, 'sample')} with {column} {outcome.positive} against {controls:,} with "
-            f"{column + ' ' if outcome.negative.isdigit() else ''}{outcome.negative}{_pairs(findings)}"
-        )
+        if (
+            cases == outcome.positive and cases != outcome.class_names[1]
+        ):  # codes, which say nothing by themselves
+            controls, cases, column = f"{column} {controls}", f"{column} {cases}", ""
+        by = f" by {column}" if column and cases == outcome.positive else ""
+        return f"{cases} ({counted(n_cases, 'sample')}) against {controls} ({n_controls:,}){by}{_pairs(findings)}"
     if classes and not outcome.is_signed:
-        sizes = in_a_row((f"{name} ({len(rows):,})" for name, rows in classes.items()), _MOST_NAMED_CLASSES)
-        return f"{counted(n, 'sample')} in {len(classes)} classes of {column}: {sizes}{_pairs(findings)}"
+        sizes = [f"{name} ({len(rows):,})" for name, rows in classes.items()]
+        named = "; ".join(sizes[:_MOST_NAMED_CLASSES]) + "; and more" * (len(sizes) > _MOST_NAMED_CLASSES)
+        return f"{counted(n, 'sample')} in {len(classes)} classes of {column}{_pairs(findings)}: {named}"
     return f"{findings.record().get('contrast', outcome.name)}, in {counted(n, 'sample')}"
 
 
@@ -57,7 +58,7 @@ def _pairs(findings: Findings) -> str:
     names = level_names(findings.adata.obs[paired])
     seen = Counter(name for rows in findings.compared_classes.values() for name in set(names[rows]) - {""})
     n_pairs, is_two = sum(count > 1 for count in seen.values()), len(findings.compared_classes) == 2
-    return f", within {counted(n_pairs, 'pair' if is_two else 'set')} by {plain_name(paired)}"
+    return f", within {counted(n_pairs, 'pair' if is_two else 'set')} ({plain_name(paired)})"
 
 
 def left_out(findings: Findings) -> list[str]:

@@ -16,11 +16,13 @@ def as_text(findings: Findings) -> str:
     if said.if_empty:
         parts.append(f"{wrapped(said.if_empty.text)}\n  {said.if_empty.command}")
     parts.append(f"{said.leading_title}:\n{aligned(said.leading)}")
-    parts.append("\n".join(wrapped(text) for text in (said.holding, said.apart, said.pattern) if text))
-    sets = said.pathways.drop(columns="led by", errors="ignore")
-    parts.append(wrapped(said.pathways_title) + (f"\n{aligned(_shortened(sets))}" if len(sets) else ""))
+    parts.append(
+        "\n".join(wrapped(text) for text in (said.largest, said.holding, said.apart, said.pattern) if text)
+    )
     if len(said.comparisons):
         parts.append(f"Each comparison has its own list:\n{aligned(said.comparisons)}")
+    sets = said.pathways.drop(columns="led by", errors="ignore")
+    parts.append(wrapped(said.pathways_title) + (f"\n{aligned(_shortened(sets))}" if len(sets) else ""))
     if said.checks:
         checks = [wrapped(text, f"  {number}. ") for number, text in enumerate(said.checks, 1)]
         parts.append("\n".join(["To check:", *checks, *filter(None, [said.more_checks])]))

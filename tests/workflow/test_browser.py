@@ -151,7 +151,7 @@ def test_the_switch_between_comparisons_and_the_line_of_a_time_course(blank, tmp
     assert blank.evaluate("document.documentElement.scrollWidth") == 390
 
     blank.get_by_role("button", name="12h vs 6h").click()
-    assert "with hours 12h against 12 with 6h" in blank.inner_text("#answer")
+    assert "12h (12 samples) against 6h (12) by hours" in blank.inner_text("#answer")
     assert column(blank) == list(result.comparisons["12h vs 6h"].listed.index)
     blank.locator("#table button.gene").first.click()
     assert (blank.locator("dialog polyline").count(), blank.locator("dialog circle").count()) == (1, 36)

@@ -43,8 +43,7 @@ def test_the_methods_say_what_was_done_and_cite_just_that(hostile_run):
     methods = text_of((hostile_run / "report.html").read_text(), "methods")
     for fact in (
         f"genonorm {gn.__version__}",
-        "We compared 20 samples with",
-        "against 19 with control",
+        "(20 samples) against control (19)",
         f"flagged 1 of these samples (scrambled: {SAMPLE})",
         "That is the list 'differs': the standard test",
         f"numpy {np.__version__}",
@@ -75,7 +74,7 @@ def test_pooled_classes_keep_the_user_s_words(tmp_path):
     page = (tmp_path / "r.html").read_text()
     assert "site_compared" not in page and "site compared" not in page
     assert (
-        "Compared: 13 samples with site north against 13 with east. Left out: 12 of another class (south), 1 without "
+        "Compared: north (13 samples) against east (13) by site. Left out: 12 of another class (south), 1 without "
         "a label and 1 that you excluded."
     ) in html.unescape(page)
     assert "1 sample was excluded (s0)" in text_of(page, "methods")

@@ -1,6 +1,7 @@
 """What the entries of var are: genes, probes, transcripts or variants, and which are no genes at all."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 from anndata import AnnData
@@ -16,7 +17,7 @@ def are_transcripts(adata: AnnData) -> bool:
 
 
 def row_noun(adata: AnnData) -> str:
-    """They are probes if they are named so, or if a good many share a symbol."""
+    """They are probes if they are named so, if they are the rows of a GEO platform, or if a good many share a symbol."""
     if is_genotypes(adata):
         return "variant"
     if are_transcripts(adata):
@@ -25,7 +26,8 @@ def row_noun(adata: AnnData) -> str:
     named_so = sum(bool(_PROBE.fullmatch(str(name))) for name in some) > len(some) / 2
     symbols = adata.var["symbol"].dropna().astype(str).str.strip() if "symbol" in adata.var else None
     share_symbols = symbols is not None and symbols[symbols != ""].duplicated().mean() > 0.05
-    return "probe" if named_so or share_symbols else "gene"
+    is_array = isinstance(geo := adata.uns.get("geo"), Mapping) and "values" not in geo  # a series' own table
+    return "probe" if named_so or share_symbols or is_array else "gene"
 
 
 def is_control(adata: AnnData) -> np.ndarray:
