@@ -174,8 +174,6 @@ def in_words(findings: Findings, places: np.ndarray, *, by_evidence: bool = Fals
             }
         )
     table = pd.DataFrame(rows, places)
-    if table.empty or table["symbol"].equals(table[findings.noun]):
-        table = table.drop(columns="symbol", errors="ignore")
     return table.loc[:, (table != "").any()]
 
 

@@ -17,7 +17,7 @@ def are_transcripts(adata: AnnData) -> bool:
 
 
 def row_noun(adata: AnnData) -> str:
-    """They are probes if they are named so, if they are the rows of a GEO platform, or if a good many share a symbol."""
+    """They are probes if they are named so, are the rows of a GEO platform, or often share a symbol."""
     if is_genotypes(adata):
         return "variant"
     if are_transcripts(adata):
