@@ -49,23 +49,20 @@ def large(n: int = 2000, p: int = 20_000) -> Iterator[dict]:
         ran = time.perf_counter()
         result.save(Path(folder, "large"))
         times = {"The whole run": ran - start, "Saving it": time.perf_counter() - ran}
-    require(len(result.pathways) > 0 and result.listed.index[0] in adata.var_names[:5], "the leading gene")
+    require(
+        len(result.pathways) > 0 and set(result.listed.index[:5]) == set(adata.var_names[:5]), "the genes"
+    )
     for job, seconds in times.items():
         yield {"job": f"{job}, {n:,} x {p:,}", "seconds": seconds, "gram_s": gram, "grams": seconds / gram}
 
 
 def memory(n: int = 2000, p: int = 20_000) -> Iterator[dict]:
     """The peak of the run and its saving beyond the imports, as a multiple of the input, which it includes."""
-    setup = [
-        "import tempfile",
-        "from benchmarks.measure import named_arrays",
-        "folder = tempfile.TemporaryDirectory()",
-        "gn.run(named_arrays(60, 3000)).save(folder.name + '/warm')",
-        f"adata = named_arrays({n}, {p})",
-    ]
-    rise, before, _ = peak_bytes("\n".join(setup), "gn.run(adata).save(folder.name + '/large')")
-    size = 8 * n * p
-    yield {"job": f"{n:,} x {p:,}", "process_gb": (before + rise) / 1e9, "inputs": (size + rise) / size}
+    with tempfile.TemporaryDirectory() as folder:
+        named_arrays(n, p).write_h5ad(Path(folder, "study.h5ad"))
+        setup = f"from benchmarks.measure import named_arrays\ngn.run(named_arrays(60, 3000)).save('{folder}/warm')"
+        rise, before, _ = peak_bytes(setup, f"gn.run('{folder}/study.h5ad').save('{folder}/large')")
+    yield {"job": f"{n:,} x {p:,}", "process_gb": (before + rise) / 1e9, "inputs": rise / (8 * n * p)}
 
 
 def beside_r(n: int = 286, p: int = 22_283) -> Iterator[dict]:
@@ -79,6 +76,9 @@ def beside_r(n: int = 286, p: int = 22_283) -> Iterator[dict]:
         np.savetxt(Path(name, "genes"), adata.var_names, "%s")
         times = rscript(R_RUN.format(cores=os.cpu_count(), size=n * p, sets=sets), Path(name))
         t = np.fromfile(Path(name, "t"))
-    require(adata.var_names[np.abs(t).argmax()] in result.listed.index, "the leading gene")
+    change = result.genes["log2fc_differs"][adata.var_names]
+    require(
+        np.corrcoef(t, change)[0, 1] > 0.8, "the genes"
+    )  # we normalise first, and R takes the values as they are
     parts = dict(zip(("limma_s", "sva_s", "camera_s", "glmnet_s"), times, strict=True))
     yield row(f"The whole run, {n:,} x {p:,}", "limma, sva, camera, cv.glmnet", ours, sum(times)) | parts

@@ -11,7 +11,6 @@ from .._support.errors import InputError
 from .._support.parallel import spans, thread_map
 from .gram import column_blocks, gram
 
-FLOAT32_FROM = 1500  # samples. Their n x n algebra is then most of a run, and single precision halves it
 _VALUES_PER_LAZY_BLOCK = 4_000_000
 _MOST_LOADED_BYTES = 256_000_000
 _MOST_MAGNIFIED = 1000  # how many times the rounding of the blocks a product with the raw values may have

@@ -9,6 +9,12 @@ from .._support.parallel import spans, thread_map
 from .lapack import add_gram, mirrored
 
 _VALUES_PER_BLOCK = 120_000
+_FLOAT32_FROM = 1500  # samples
+
+
+def gram_type(n: int) -> type:
+    """With thousands of samples their n x n algebra is most of a run, and single precision halves it."""
+    return np.float32 if n >= _FLOAT32_FROM else np.float64
 
 
 def column_blocks(n: int, p: int) -> list[slice]:

@@ -8,7 +8,7 @@ import pytest
 
 import genonorm as gn
 from genonorm import models
-from genonorm._numerics import lapack
+from genonorm._numerics import gram, lapack
 from genonorm._numerics.genes import Genes
 from genonorm._numerics.mixed.ep import anchored
 from genonorm._numerics.mixed.ep import propagation as ep
@@ -18,8 +18,6 @@ from genonorm._numerics.mixed.kinship import folds as fold_kinships
 from genonorm._numerics.mixed.kinship import kinds as kinships
 from genonorm._numerics.mixed.kinship.cross_covariance import Factored, unexplained
 from genonorm._numerics.mixed.kinship.kinds import GivenKinship, GroupKinship, LinearKinship
-from genonorm._numerics.mixed.posterior import lead_search
-from genonorm._numerics.suquan import ridge
 from tests.cohorts import confounded
 
 pytestmark = pytest.mark.filterwarnings("ignore::genonorm.ConfoundingWarning")
@@ -235,8 +233,7 @@ def test_a_few_more_columns_need_no_new_factorisation():
 def test_single_precision_changes_a_large_cohorts_results_by_little(monkeypatch):
     adata, results = confounded(520, 1200), []
     for least in (np.inf, 500):
-        for module in (kinships, lead_search, ridge):
-            monkeypatch.setattr(module, "FLOAT32_FROM", least)
+        monkeypatch.setattr(gram, "_FLOAT32_FROM", least)
         fitted = gn.pp.suquan(adata, copy=True)
         gn.tl.correlated_probit(fitted, layer="suquan", lambda1=3, predictor=False)
         gn.tl.posterior(fitted)

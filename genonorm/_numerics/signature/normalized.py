@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..._support.parallel import spans
+from ..gram import gram
 from ..lapack import add_gram, mirrored
 from ..ranks.ranking import Ranks, with_half_ranks
 from .scoring import centre, floored_sd
@@ -35,6 +36,8 @@ class Normalized:
         return self._centred(slice(0, len(self.means))) if self._held is None else self._held
 
     def gram(self) -> np.ndarray:
+        if self._held is None and isinstance(self._source, Ranks):  # the threads share the blocks
+            return gram(self._centred, *self._source.shape, np.float32)
         total = None
         for block in self._blocks():
             total = np.zeros((len(block),) * 2, block.dtype) if total is None else total

@@ -12,8 +12,7 @@ import numpy as np
 
 from ..._support.parallel import serial_blas, spans, thread_each, thread_map
 from ..folds import CV, folds_in_order
-from ..genes import FLOAT32_FROM
-from ..gram import column_blocks, gram
+from ..gram import column_blocks, gram, gram_type
 from .grams import square_root
 from .losses import Loss, backtrack
 
@@ -72,8 +71,7 @@ def fit_ridge(
             axes = np.linalg.eigh(scores.T @ scores)[1]
             thread_each(lambda rows: np.copyto(scores[rows], scores[rows] @ axes), spans(n, 256))
         else:
-            dtype = np.float32 if n >= FLOAT32_FROM else np.float64
-            scores, to_dual = square_root(gram(centred, n, n_genes, dtype), dtype)
+            scores, to_dual = square_root(gram(centred, n, n_genes, gram_type(n)), gram_type(n))
 
         problem = Scores(scores, np.einsum("ij,ij->j", scores, scores), y, loss)
         if alpha is None:

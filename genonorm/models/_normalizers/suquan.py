@@ -167,8 +167,9 @@ class Suquan(BinaryClassifier, RankNormalizer):
             subset = matrix if rows is None else matrix.take(rows)
             matrix, rows = subset.in_memory("Or name fewer samples with train=."), None
         ranks, start = self._rank(matrix, rows)
-        with serial_blas():
-            target, ridge, converged = self._alternate(ranks, signs, start, matrix.values.dtype, groups)
+        steps = 2 if self.method == "svd" else 2 * self.n_iter + 1
+        with serial_blas(), progress(None, "SUQUAN", total=steps) as bar:
+            target, ridge, converged = self._alternate(ranks, signs, start, matrix.values.dtype, groups, bar)
         if not converged:
             cause = "SUQUAN has not converged, so its target may be off the optimum."
             warn(DataWarning(cause, "Try a larger alpha or gamma.", run_remedy=""))
@@ -206,7 +207,13 @@ class Suquan(BinaryClassifier, RankNormalizer):
         return ranks, standardized(values)
 
     def _alternate(
-        self, ranks: Ranks, y: np.ndarray, start: np.ndarray, dtype: np.dtype, groups: np.ndarray | None
+        self,
+        ranks: Ranks,
+        y: np.ndarray,
+        start: np.ndarray,
+        dtype: np.dtype,
+        groups: np.ndarray | None,
+        bar: Any,
     ) -> tuple[np.ndarray, Ridge, bool]:
         operator, loss, seed = RankOperator(ranks), LOSSES[self.loss], as_seed(self.rng)
         gamma = self.gamma or _DEFAULT_GAMMA.get(self.method, 0.0)
@@ -215,9 +222,11 @@ class Suquan(BinaryClassifier, RankNormalizer):
 
         def classifier() -> Ridge:
             columns = partial(ranks.gather_genes, with_half_ranks(target))
-            return fit_ridge(columns, len(target), y, loss, alpha, seed, groups, cv)
+            ridge = fit_ridge(columns, len(target), y, loss, alpha, seed, groups, cv)
+            bar.update()
+            return ridge
 
-        for _ in progress(range(1 if self.method == "svd" else self.n_iter), "SUQUAN"):
+        for _ in range(1 if self.method == "svd" else self.n_iter):
             if self.method == "svd":
                 proposal, solved = svd_step(operator, y)
             else:
@@ -233,6 +242,7 @@ class Suquan(BinaryClassifier, RankNormalizer):
                     proposal, solved = smooth_step(operator, ridge.coef, y, loss, gamma, dtype)
                 else:
                     proposal, solved = anchored_step(operator, ridge.coef, y, loss, gamma, start, dtype)
+            bar.update()
             converged = converged and solved
             if is_flat(proposal):
                 warn("The labels gave no signal for a target, so SUQUAN keeps the previous one.")

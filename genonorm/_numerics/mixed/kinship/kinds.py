@@ -13,7 +13,8 @@ import numpy as np
 from ...._support.cached_property import once
 from ...._support.errors import InputError
 from ...._support.levels import group_codes
-from ...genes import FLOAT32_FROM, Genes
+from ...genes import Genes
+from ...gram import gram_type
 from ..ep.covariance import Covariance, Dense, LowRank, is_low_rank, require_dense_fits
 from .cross_covariance import Cross as Cross
 from .cross_covariance import Factored
@@ -35,7 +36,7 @@ class LinearKinship:
         if is_low_rank(self.n_genes, n):
             return LowRank(self.genes.columns(self.genes.varying) / np.sqrt(self.n_genes))
         require_dense_fits(n)
-        gram = (replace(self.genes, dtype=np.float32) if n >= FLOAT32_FROM else self.genes).gram()
+        gram = (self.genes if gram_type(n) is np.float64 else replace(self.genes, dtype=np.float32)).gram()
         gram /= self.n_genes
         return Dense(gram)
 
@@ -47,7 +48,7 @@ class LinearKinship:
         probes = np.random.default_rng(0).standard_normal((2, n))
         products = self.genes.dot(probes)
         gap = products @ products.T / self.n_genes - probes @ matrix @ probes.T
-        is_same = np.abs(gap).max() < n * (1e-7 if n >= FLOAT32_FROM else 1e-12)
+        is_same = np.abs(gap).max() < n * (1e-7 if gram_type(n) is np.float32 else 1e-12)
         return KnownKinship(self.genes, Dense(matrix)) if is_same else self
 
     def subset(self, rows: np.ndarray) -> "LinearKinship":

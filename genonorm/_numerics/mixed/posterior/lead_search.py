@@ -9,7 +9,8 @@ import numpy as np
 from scipy.linalg import orth
 
 from ...._support.messages import progress
-from ...genes import FLOAT32_FROM, Genes
+from ...genes import Genes
+from ...gram import gram_type
 from ..ep.covariance import Dense, Factorization, Updated
 from ..ep.propagation import Problem
 from .evidence import (
@@ -56,8 +57,8 @@ class Search:
         self._sites: dict[Leads, tuple[np.ndarray, bool]] = {}  # a cavity, and whether EP converged on it
         self._factorizations: dict[Leads, Factorization] = {}  # of the null model's K, by the sites
         self._factorize: Callable[[np.ndarray], Factorization] = null.covariance.factorize
-        if isinstance(null.covariance, Dense) and n >= FLOAT32_FROM and null.covariance.mean_variance <= 100:
-            self._factorize = partial(null.covariance.factorize, dtype=np.float32)
+        if isinstance(null.covariance, Dense) and null.covariance.mean_variance <= 100:
+            self._factorize = partial(null.covariance.factorize, dtype=gram_type(n))
         # By the model, and the model whose sites it has.
         self._fits: dict[tuple[Leads, Leads], Fit] = {}
         self._scans: dict[tuple[Leads, Leads], tuple[float, Scan]] = {}
