@@ -1,5 +1,6 @@
 """The classes of a label: their order, and which of them the user names as cases and controls."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -11,14 +12,23 @@ from .._support.errors import LabelError
 from .._support.levels import fold_case, level_name, level_names, matching
 from .._support.messages import examples
 
+_CONTROL = re.compile(
+    r"(healthy.)?(controls?|ctr?l|ctr)|healthy|normal|wt|wild.?type|un(treated|stimulated|infected)|vehicle|dmso|mock|"
+    r"sham|placebo|baseline",
+    re.IGNORECASE,
+)
+
 
 def in_natural_order(values: pd.Series) -> list[str]:
-    """6 comes before 12, and "day 2" before "day 10". Ordered categories keep their own order."""
+    """A control comes first, 6 before 12, and "day 2" before "day 10". Ordered categories keep their own order."""
     present = set(level_names(values)) - {""}
     if isinstance(values.dtype, pd.CategoricalDtype) and values.dtype.ordered:
         return [name for name in dict.fromkeys(map(level_name, values.dtype.categories)) if name in present]
     are_numbers = not np.isnan(pd.to_numeric(list(present), errors="coerce")).any()
-    return natsorted(sorted(present), alg=(ns.REAL if are_numbers else ns.FLOAT | ns.NOEXP) | ns.IGNORECASE)
+    ordered = natsorted(
+        sorted(present), alg=(ns.REAL if are_numbers else ns.FLOAT | ns.NOEXP) | ns.IGNORECASE
+    )
+    return sorted(ordered, key=lambda name: not _CONTROL.fullmatch(name))
 
 
 def with_sizes(counts: Counter[str]) -> str:

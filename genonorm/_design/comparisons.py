@@ -132,7 +132,7 @@ def _of_classes(values: pd.Series, positives: list[str], negatives: list[str]) -
         lone = ~_has_replicates(
             values, names, spared=[matching(each, counts) for each in positives + negatives]
         )
-        names, is_left = np.where(lone, "", names), lone.any()
+        names, is_left = np.where(lone, "", names), bool(lone.any())
     else:
         is_left = False
     counts, order = Counter(filter(None, names)), in_natural_order(values[names != ""])
@@ -177,7 +177,7 @@ def _of_crossed(table: pd.DataFrame, positives: list[str], negatives: list[str],
             "Name a control with {negative}, or write the question as {design} and {contrast}.",
         )
     names = np.column_stack([level_names(table[name]) for name in labels])
-    joined = np.array([", ".join(map(_with_column, labels, pair)) for pair in names], object)
+    joined = np.array([" & ".join(map(_with_column, labels, pair)) for pair in names], object)
     rows = np.flatnonzero(_has_replicates(pd.Series(joined, table.index, name=" by ".join(labels)), joined))
     orders, present = (
         [in_natural_order(table[name].iloc[rows]) for name in labels],
@@ -200,8 +200,8 @@ def _of_crossed(table: pd.DataFrame, positives: list[str], negatives: list[str],
         )
     additive = np.hstack([np.array(cells, object)[:, [k]] == np.array(orders[k], object) for k in (0, 1)])
     if len(weights := null_space(1.0 * additive.T).T):
-        parts.append(_interaction(labels, [", ".join(map(_with_column, labels, c)) for c in cells], weights))
-    classes = pd.Categorical(joined[rows], [", ".join(map(_with_column, labels, c)) for c in cells], True)
+        parts.append(_interaction(labels, [" & ".join(map(_with_column, labels, c)) for c in cells], weights))
+    classes = pd.Categorical(joined[rows], [" & ".join(map(_with_column, labels, c)) for c in cells], True)
     return _of_cells(rows, classes, labels, parts)
 
 
@@ -277,6 +277,7 @@ def _with_contrasts(plan: Plan, table: pd.DataFrame, entries: list[Any]) -> Plan
             f"The label {plan.columns[0]!r} gives one comparison, so a contrast would take the place of the label.",
             "Leave out {contrast}, or else {label}.",
         )
+    table = table.assign(**{name: _ordered(table[name]) for name in plan.columns})
     formula = read_formula(table, "~ " + " * ".join(f"C({quoted(name)})" for name in plan.columns))
     added = [_in_terms_of(plan.design, read_contrast(formula, entry)) for entry in entries]
     return replace(plan, parts=_distinct([*plan.parts, *added]))
@@ -294,9 +295,7 @@ def _of_formula(obs: pd.DataFrame, design: str | None, entries: list[Any], numbe
     shown = next((name for name in (*compared, *reversed(few)) if name in few), None)
     plan = Plan(formula.rows, asked[0].design, formula.columns, compared, parts[0], formula=formula.text)
     if shown is not None:
-        values = obs[shown].iloc[formula.rows]
-        classes = pd.Categorical(level_names(values), in_natural_order(values), True)
-        plan = replace(plan, classes=classes, class_column=shown)
+        plan = replace(plan, classes=_ordered(obs[shown].iloc[formula.rows]), class_column=shown)
     if len(parts) == 1:
         return plan
     description = f"any difference in {', '.join(part.description for part in parts)}"
@@ -305,6 +304,10 @@ def _of_formula(obs: pd.DataFrame, design: str | None, entries: list[Any], numbe
     )
     joint = Comparison(outcome, np.vstack([part.weights for part in parts]), description)
     return replace(plan, main=joint, parts=parts)
+
+
+def _ordered(values: pd.Series) -> pd.Categorical:
+    return pd.Categorical(level_names(values), in_natural_order(values), ordered=True)
 
 
 def _in_terms_of(design: np.ndarray, asked: Contrast) -> Comparison:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from .._numerics.linear.correlation import is_identified, within_df
+from .._numerics.linear.estimability import require_estimable
 from .._numerics.linear.model import Clusters, Model, split_design
 from .._numerics.replicates import merge_rows
 from .._support.columns import column
@@ -17,6 +18,7 @@ from ..models._selector.covariates import Encoding
 from .batches import Batch, indicators, is_named_like_a_batch
 from .comparisons import Plan
 from .covariates import holds_numbers, read_covariates
+from .outcomes import Number
 
 _MOST_UNPAIRED = 0.2  # with more samples alone in their group, a pairing would waste them
 
@@ -140,23 +142,4 @@ def _require_estimable(design: LinearDesign, own: Model, terms: dict[str, np.nda
         )
     if model.df < 1 and len(model.tested) < len(design.units):
         raise _too_few_individuals(len(model.tested))
-    if not model.estimable and model.paired and replace(model, clusters=None).estimable:
-        raise DesignError(
-            f"No pair holds both sides of what is compared ({plan.main.description}), so it cannot be estimated "
-            "within pairs.",
-            "For repeated samples of one class, pass that column as {groups} instead.",
-        )
-    alone = [name for name, columns in terms.items() if not own.given(columns).estimable]
-    if model.df < 1 and not alone:
-        raise DesignError(
-            f"The design takes all {len(plan.rows):,} samples' degrees of freedom, so no residual one is left to "
-            "measure noise.",
-            "Use fewer terms, or merge their rare levels.",
-        )
-    if not model.estimable:
-        raise DesignError(
-            f"The covariate {examples(alone or terms)} separates the classes: it tells the same as what is compared "
-            f"({plan.main.description}), which then cannot be estimated.",
-            "Drop it. If it marks repeated samples of a patient, pass it as {groups}. If it is a batch that holds "
-            "one class, no method can tell its effect from the phenotype's.",
-        )
+    require_estimable(model, own, terms, is_number=isinstance(plan.outcome, Number))

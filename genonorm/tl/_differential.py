@@ -15,12 +15,12 @@ from .._design.linear_designs import linear_design
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.results.linear_fits import check_fit_keys, findings_of, store_findings
-from .._store.samples.labels import label_column, read_groups
+from .._store.samples.labels import label_column, read_groups, require_one_column
 from .._store.samples.repeats import groups_to_use
 from .._store.values.layers import check_samples
 from .._store.values.log_layers import has_fold_changes, origin_scale, wants_trend
 from .._support.columns import column, is_none
-from .._support.errors import DesignError, InputError
+from .._support.errors import InputError
 from .._support.messages import note
 from .._support.parameters import as_names, require_count, require_number
 from ._linear_tests import linear_tests
@@ -184,11 +184,7 @@ def _as_labels(label: Any) -> list[Any]:
 
 
 def _check_options(paired: Any, min_log2fc: float | None, n_factors: int | None, trend: Any) -> None:
-    if paired is not None and not isinstance(paired, str):
-        raise DesignError(
-            f"The pairs must be named by one column, not by a {type(paired).__name__}.",
-            "Give {paired} the column that says which patient each sample came from.",
-        )
+    require_one_column(paired)
     if min_log2fc is not None:
         require_number("min_log2fc", min_log2fc, zero=True)
     if n_factors is not None:

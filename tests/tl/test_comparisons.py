@@ -62,11 +62,11 @@ def test_crossed_labels(tmp_path):
     adata = course()
     gn.tl.differential(adata, ["strain", "hours"], negative=["wt", 0], contrast="strain", n_factors=0)
     keys = gn.get.comparisons(through_h5ad(adata, tmp_path))
-    assert list(keys)[2:5] == ["mut/mut vs wt in hours 12", "6 vs 0 in mut/mut", "12 vs 0 in mut/mut"]
+    assert list(keys)[2:5] == ["mut/mut vs wt in hours 12", "6 vs 0 in wt", "12 vs 0 in wt"]
     assert len(keys) == 9
     expected = alone(adata, design="~ strain * C(hours)", n_factors=0)
     assert_allclose(adata.varm[keys["interaction of strain and hours"]]["F"], expected["F"])
-    assert adata.uns[keys["wt vs mut/mut"]]["contrast"].endswith("averaged over C(hours)")
+    assert adata.uns[keys["mut/mut vs wt"]]["contrast"].endswith("averaged over C(hours)")
     early = adata[adata.obs["hours"] < 12].copy()
     gn.tl.differential(early, ["strain", "hours"], n_factors=0)
     changes = [early.varm[key]["log2fc"] for key in gn.get.comparisons(early).values()]

@@ -244,7 +244,7 @@ def test_contrasts_inside_an_interaction():
         ({"design": "~ age(group)"}, "not a formula"),
         ({"design": "case ~ group"}, "before its '~'"),
         ({"design": "~ log(group)"}, "does not hold numbers"),
-        ({"design": "~ C(age)"}, "no residual"),
+        ({"design": "~ C(age)"}, "none is left"),
         ({"design": "~ group", "contrast": "group[D] - group[A]"}, r"'group\[D\]'.*'group\[C\]'"),
         ({"design": "~ group", "contrast": "group[B]"}, "not a difference"),
         ({"design": "~ group", "contrast": "group[B] - group[B]"}, "zero whatever"),

@@ -95,7 +95,11 @@ def _of_plan(design: LinearDesign, number: int) -> Record:
     plan = design.plan
     comparison = (plan.main, *plan.parts)[number]
     outcome, classes = comparison.outcome, plan.classes
-    entries = {"outcome": outcome.as_record(), "contrast": comparison.description, "design": plan.formula}
+    entries: Record = {
+        "outcome": outcome.as_record(),
+        "contrast": comparison.description,
+        "design": plan.formula,
+    }
     if classes is None:
         return entries
     entries |= {"class_names": np.array(classes.categories, object), "class_codes": classes.codes}

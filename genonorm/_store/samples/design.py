@@ -13,7 +13,7 @@ from ..._support.levels import level_names
 from ..._support.messages import examples, note
 from ..._support.parameters import as_names
 from ...models._selector.design import Design, holds_both
-from .labels import Label, column, label_column, read_groups, read_label, training_rows
+from .labels import Label, column, label_column, read_groups, read_label, require_one_column, training_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +51,7 @@ def read_design(
     if len(rows := rows_with_covariates(adata.obs, names, phenotype.rows)) < len(phenotype.rows):
         phenotype, outcome = _read(adata, label, positive, np.isin(np.arange(adata.n_obs), rows), numeric)
     table = read_covariates(adata.obs, names, phenotype.rows)
-    if paired is not None and not isinstance(paired, str):
-        raise DesignError(
-            f"The pairs must be named by one column, not by a {type(paired).__name__}.",
-            "Give {paired} the column that says which patient each sample came from.",
-        )
+    require_one_column(paired)
     paired, groups = (
         str(column(adata.obs, one).name) if isinstance(one, str) else one for one in (paired, groups)
     )

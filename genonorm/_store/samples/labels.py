@@ -10,7 +10,7 @@ from anndata import AnnData
 
 from ..._design.classes import positive_class
 from ..._support.columns import column, find_column
-from ..._support.errors import LabelError, NotFoundError
+from ..._support.errors import DesignError, LabelError, NotFoundError
 from ..._support.levels import group_codes, level_names
 from ..._support.messages import examples
 
@@ -61,6 +61,14 @@ def read_groups(adata: AnnData, groups: Any, rows: np.ndarray) -> np.ndarray | N
         return None
     values = column(adata.obs, groups) if isinstance(groups, str) else _aligned(adata.obs, groups, "groups")
     return group_codes(level_names(values)[rows])
+
+
+def require_one_column(paired: Any) -> None:
+    if paired is not None and not isinstance(paired, str):
+        raise DesignError(
+            f"The pairs must be named by one column, not by a {type(paired).__name__}.",
+            "Give {paired} the column that says which patient each sample came from.",
+        )
 
 
 def label_column(adata: AnnData, label: str | None) -> str:

@@ -24,13 +24,6 @@ class Phenotype:
     n_unlabelled: int
 
     @property
-    def class_names(self) -> tuple[str, str]:
-        """The controls' and the cases', with the column where "True" or "1" would say nothing."""
-        is_coded = self.positive.casefold() in ("true", "false", "0", "1", "-1", "yes", "no")
-        prefix = f"{self.column} = " if is_coded else ""
-        return prefix + self.negative, prefix + self.positive
-
-    @property
     def left_out(self) -> str:
         parts = []
         if self.other_classes:

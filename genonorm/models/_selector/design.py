@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.linalg import null_space
 from scipy.sparse.csgraph import connected_components
 
-from ..._numerics.mixed.kinship.pairs import within
+from ..._numerics.linear.estimability import require_estimable
+from ..._numerics.linear.model import Clusters, Model
 from ..._support.errors import DesignError
 from ..._support.levels import group_codes, level_names
 from ..._support.messages import examples
 from .._base import unmasked
 from .covariates import Encoding
 
-_HOPELESS = "If it is a batch that holds one class, no method can tell its effect from the phenotype's."
 _NEGLIGIBLE = 1e-7
 
 
@@ -85,53 +86,20 @@ class Design:
     def _beyond_pairs(self) -> np.ndarray:
         if self.pairs is None:
             return np.ones(len(self.encoding.names), bool)
-        columns, kept = self._within(self.unpaired[:, 1:]), np.zeros(len(self.encoding.names), bool)
-        for number, values in enumerate(columns.T):
-            kept[number] = not _spans(columns[:, kept], values)
+        kept, pairs = np.zeros(len(self.encoding.names), bool), Clusters(self.pairs)
+        for number, values in enumerate(self.unpaired.T[1:]):
+            kept[number] = Model(self.unpaired[:, np.r_[True, kept]], values[:, None], pairs).estimable
         return kept
-
-    def _within(self, values: np.ndarray) -> np.ndarray:
-        return within(np.zeros(len(values), int) if self.pairs is None else self.pairs, values)
 
     def check(self) -> None:
         """Refuse a design in which no test could tell the phenotype from the other terms."""
-        if self.pairs is not None and not holds_both(self.pairs, self.outcome).any():
-            two = "two different values" if self.is_number else "both a case and a control"
-            raise DesignError(
-                f"No pair holds {two}, so there is nothing to compare within a pair.",
-                "For repeated samples of one class, pass that column as {groups} instead.",
-            )
-        n, q = self.matrix.shape
-        if n - q < 2:
-            terms = "covariates" if self.pairs is None else "pairs and covariates"
-            raise DesignError(
-                f"The intercept, the phenotype and the {terms} "
-                f"take {q + 1:,} degrees of freedom, and there are {n:,} samples, so none is left to measure noise.",
-                "Use fewer covariates, or merge their rare levels.",
-            )
-        names = self.encoding.names
-        if not names.size:
-            return
-        _, sizes, rotation = np.linalg.svd(self.unpaired, full_matrices=n <= len(names))
-        if self.pairs is None and (null := rotation[np.sum(sizes > _NEGLIGIBLE * sizes[0]) :]).size:
-            involved = pd.unique(names[np.abs(null[:, 1:]).max(axis=0) > 1e-6])
+        ones, columns, names = self.unpaired[:, :1], self.unpaired[:, 1:], self.encoding.names
+        model = Model(self.unpaired, self.y[:, None], None if self.pairs is None else Clusters(self.pairs))
+        covariates = {name: columns[:, names == name] for name in pd.unique(names)}
+        require_estimable(model, Model(ones, model.tested), covariates, is_number=self.is_number)
+        if self.pairs is None and (null := null_space(np.linalg.qr(self.unpaired, "r"), _NEGLIGIBLE)).size:
+            involved = pd.unique(names[np.abs(null[1:]).max(axis=1) > 1e-6])
             raise DesignError(f"The covariates {examples(involved)} are collinear.", "Drop one of them.")
-        columns, label = self._within(self.unpaired[:, 1:]), self._within(self.y)
-        if _spans(columns, label):
-            alone = [name for name in pd.unique(names) if _spans(columns[:, names == name], label)]
-            if self.is_number:
-                raise DesignError(
-                    f"The covariate {examples(alone or pd.unique(names))} tells the same as the number, which leaves "
-                    "nothing for genes to explain.",
-                    "Drop it.",
-                )
-            alone += [name for name, values in zip(names, columns.T, strict=True) if _parts(values, label)]
-            raise DesignError(
-                f"The covariate {examples(dict.fromkeys(alone or names))} separates the classes: it tells the same as "
-                "the phenotype, which leaves nothing for genes to explain.",
-                f"Drop it. If it marks repeated samples of a patient, give it a kinship (kind='group'). {_HOPELESS}",
-                run_remedy=f"Drop it. If it marks repeated samples of a patient, name it with {{batch}}. {_HOPELESS}",
-            )
 
 
 def as_codes(name: str, values: Any, n_samples: int) -> np.ndarray | None:
@@ -149,14 +117,3 @@ def holds_both(codes: np.ndarray, outcome: np.ndarray) -> np.ndarray:
     any_member = np.zeros(codes.max() + 1, outcome.dtype)
     any_member[codes] = outcome
     return np.bincount(codes, outcome != any_member[codes]) > 0
-
-
-def _parts(values: np.ndarray, label: np.ndarray) -> bool:
-    cases, controls = values[label > 0], values[label < 0]
-    return bool(cases.min() > controls.max() or cases.max() < controls.min())
-
-
-def _spans(columns: np.ndarray, values: np.ndarray) -> bool:
-    columns = columns[:, np.abs(columns).max(axis=0) > _NEGLIGIBLE]
-    left = values - columns @ np.linalg.lstsq(columns, values, rcond=_NEGLIGIBLE)[0]
-    return bool(np.abs(left).max() < 10 * _NEGLIGIBLE)
