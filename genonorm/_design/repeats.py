@@ -84,6 +84,7 @@ class Search:
         self.values = closeness.without_blanks(values)
         is_number = any(column.dtype.kind in "iuf" for _, column in outcome.items())
         self.has_conditions = not is_number or len(set(self.classes)) <= _MOST_DOSES
+        self._sets: dict[int, tuple[list[closeness.CloseSet], np.ndarray]] = {}
         self.is_measured = 1 < len(obs) <= _MOST_SAMPLES and self.values.shape[1] >= FEWEST_GENES
 
     @cached_property
@@ -208,8 +209,10 @@ class Search:
     def _close_sets(self, units: np.ndarray) -> tuple[list[closeness.CloseSet], np.ndarray]:
         if not self.is_measured or units.max() < 2:
             return [], np.empty(0)
-        sets = closeness.close_sets(apart := self._between(units))
-        return sets, closeness.relative_widths(sets, apart) if sets else np.empty(0)
+        if (count := units.max()) not in self._sets:  # units only ever join, so their number tells them apart
+            sets = closeness.close_sets(apart := self._between(units))
+            self._sets[count] = sets, closeness.relative_widths(sets, apart) if sets else np.empty(0)
+        return self._sets[count]
 
     def _between(self, units: np.ndarray) -> np.ndarray:
         """By one sample of each, since a mean has less noise, and would lie closer to everything."""

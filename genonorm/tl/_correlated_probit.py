@@ -160,7 +160,7 @@ def correlated_probit(
         cv=cv,
     ).set_params(rng=as_seed(rng))
     settings, recipes = settings_of(model), selector_recipes(adata, keys, layer)
-    recipes += kinship_of_repeats(design, recipes) if lambda1 is None else []
+    recipes += (added := kinship_of_repeats(adata, design, recipes) if lambda1 is None else [])
     if design.is_number:
         settings, predictor = replace(settings, linear_weights=WEIGHTS, continuous_weights=True), False
         if ranks := _by_ranks(design, ranks):
@@ -188,6 +188,9 @@ def correlated_probit(
     out = store_gene_table(adata, key_added, table, record, steps, copy=copy)
     if default is not None:
         store(adata if out is None else out, "obsp", DEFAULT_KEY, *default, copy=False)
+    for recipe in added:
+        made = compute(adata, recipe, design.rows, None)
+        store(adata if out is None else out, "obsp", recipe["key"], *made, copy=False)
     return out
 
 

@@ -9,6 +9,7 @@ from .._design.repeats import has_repeats
 from .._store.records import describe
 from .._store.results.kinships import Recipe
 from .._store.samples.design import ObsDesign
+from .._store.values.layers import check_key
 from .._store.values.leakage import supervision
 from .._support.errors import DataWarning, Explained
 from .._support.levels import group_codes, level_names
@@ -64,7 +65,7 @@ def point_to_pairs(design: ObsDesign, sources: Sequence[KinshipSource]) -> None:
             )
 
 
-def kinship_of_repeats(design: ObsDesign, recipes: Sequence[Recipe]) -> list[Recipe]:
+def kinship_of_repeats(adata: AnnData, design: ObsDesign, recipes: Sequence[Recipe]) -> list[Recipe]:
     """One more kinship, if samples share a group and a class. Those of one pair already share its effect."""
     name, codes = design.groups_column, design.groups
     if name in (None, design.paired_column) or codes is None or not has_repeats(codes):
@@ -72,7 +73,9 @@ def kinship_of_repeats(design: ObsDesign, recipes: Sequence[Recipe]) -> list[Rec
     if any(name in recipe.get("obs", ()) for recipe in recipes):
         return []
     note(f"Samples that share their {name!r} are given a kinship, so that they are no independent evidence.")
-    return [{"key": f"kinship_{name}", "kind": "group", "obs": np.array([name])}]
+    key = f"kinship_{name}".replace("/", "_")
+    check_key(adata, key, slot="obsp")
+    return [{"key": key, "kind": "group", "obs": np.array([name])}]
 
 
 def _matched_size(codes: np.ndarray, design: ObsDesign) -> float:

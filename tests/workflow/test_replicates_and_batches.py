@@ -130,3 +130,16 @@ def test_no_offered_command_removes_all_correction():
     change = [("known_confounders_only", "True")]
     assert command(Run("x.csv"), change) == command(Run("x.csv", {"batch": ["none"]}), change) == ""
     assert "known_confounders_only=True" in command(Run("x.csv", {"batch": ["site"]}), change)
+
+
+def test_a_persons_separate_specimens_share_a_kinship_that_new_samples_need_not_have(tmp_path):
+    rng, people = np.random.default_rng(0), np.arange(48) // 3
+    values = specimens(16, rng, 0.2)[people] + np.tile(rng.normal(0, 1, (3, GENES)), (16, 1))
+    adata = study(values + rng.normal(0, 0.4, values.shape), people % 2 == 0, patient=people)
+    result = run(adata, tests_only=False)
+    assert result.adata.n_obs == 48 and set(choices(result)) == {"person"} and result.listed.empty
+    assert list(result.adata.uns["correlated_probit"]["params"]["kinship"]) == ["kinship", "kinship_patient"]
+    result.save(tmp_path)
+    new = measured(times=1)
+    new.obs_names = "new" + new.obs_names
+    assert len(result.predict(new, model="selector")) == 12

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage, to_tree
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import stdtrit
 
@@ -30,7 +30,7 @@ def without_blanks(values: np.ndarray) -> np.ndarray:
     """The complete genes if they are many, since filling in blanks makes samples alike."""
     known = ~np.isnan(values)
     if (complete := known.all(axis=0)).sum() >= min(_ENOUGH_COMPLETE, len(complete)):
-        return values[:, complete]
+        return values if complete.all() else values[:, complete]
     means = np.nansum(values, axis=0) / np.maximum(known.sum(axis=0), 1)
     return np.where(known, values, means)[:, known.any(axis=0)]
 
@@ -39,7 +39,8 @@ def distances(values: np.ndarray) -> np.ndarray:
     """sqrt(1 - correlation) between the rows, and infinity from a row to itself."""
     unit = values.astype(np.float64)
     to_unit_length(unit)
-    apart = np.sqrt(np.maximum(1 - unit @ unit.T, 0))
+    apart = 1 - unit @ unit.T
+    np.sqrt(apart.clip(0, out=apart), out=apart)
     np.fill_diagonal(apart, np.inf)
     return np.asarray(apart)
 
@@ -51,11 +52,17 @@ def copies(apart: np.ndarray) -> np.ndarray:
 
 def close_sets(apart: np.ndarray) -> list[CloseSet]:
     """The sets that stand apart from all other samples. No two overlap: the tight come first, then the small."""
-    found, nodes = [], to_tree(_tree(apart), rd=True)[1]
-    for parent in nodes[len(apart) :]:
-        for node in (parent.left, parent.right):
-            if 1 < node.count <= _LARGEST_SET and node.dist < _LOOSE * parent.dist:
-                found.append(CloseSet(np.sort(node.pre_order()), node.dist, parent.dist))
+    tree, n = _tree(apart), len(apart)
+    children = tree[:, :2].astype(int)
+    widths, sizes = (np.r_[np.full(n, np.inf), tree[:, column]][children] for column in (2, 3))
+
+    def members(node: int) -> list[int]:
+        return [node] if node < n else [row for child in children[node - n] for row in members(child)]
+
+    found = [
+        CloseSet(np.sort(members(children[parent, side])), widths[parent, side], tree[parent, 2])
+        for parent, side in np.argwhere((sizes <= _LARGEST_SET) & (widths < _LOOSE * tree[:, 2:3]))
+    ]
     chosen, taken = [], np.zeros(len(apart), bool)
     for each in sorted(found, key=lambda each: (each.width >= TIGHT * each.gap, len(each.members))):
         if not taken[each.members].any():

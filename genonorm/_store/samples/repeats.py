@@ -10,6 +10,7 @@ from anndata import AnnData
 from ..._design.batches import combined_levels
 from ..._design.repeats import Link, Repeats, Search, are_pairs, has_repeats
 from ..._numerics.quality.likeness import well_counted
+from ..._numerics.scales import ABOVE_ANY_LOG, Scale
 from ..._support.columns import column, is_none
 from ..._support.errors import Explained
 from ..._support.levels import group_codes, level_names
@@ -19,11 +20,11 @@ from ..records import find_record
 from ..values.alleles import is_genotypes
 from ..values.layers import stored_values
 from ..values.lineage import first_source
-from ..values.scale import read_scale
+from ..values.scale import SCALE, read_scale
 
 MERGED = "merge_replicates"  # the key of that step's record
 
-_GENES, _GENES_AMONG_MANY, _MANY = 3_000, 1_000, 500  # enough to measure a distance to a few percent
+_VALUES, _GENES = 150_000, (400, 3_000)  # enough to measure a distance to a few percent
 
 
 def find_repeats(
@@ -38,9 +39,10 @@ def find_repeats(
     if is_genotypes(adata):  # relatives are alike, and the kinship allows for that
         return Repeats(np.arange(adata.n_obs), [])
     source = first_source(adata, layer)
-    step = max(1, adata.n_vars // (_GENES if adata.n_obs <= _MANY else _GENES_AMONG_MANY))
+    step = max(1, adata.n_vars // int(np.clip(_VALUES / adata.n_obs, *_GENES)))
     values = np.asarray(as_floats(stored_values(adata, source)[:, ::step]), float)
-    scale, counts = read_scale(adata, source), None
+    are_logs = SCALE not in adata.uns and not (values > ABOVE_ANY_LOG).any()  # which is quicker to see
+    scale, counts = Scale("log") if are_logs else read_scale(adata, source), None
     if scale.is_counts:
         counts = np.maximum(scale.to_counts(values), 0)
         counts = counts[:, well_counted(counts)]
