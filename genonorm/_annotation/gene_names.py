@@ -65,9 +65,9 @@ def name_genes(ids: Sequence[str], symbols: Sequence[str] | None, species: Speci
     species, kind = found
     rows, symbol = np.full(len(ids), ABSENT), given
     if of_symbols:
-        rows, symbol = _look_up(species, of_symbols[1], given.tolist())
+        rows, symbol = look_up(species, of_symbols[1], given.tolist())
     if of_ids:
-        id_rows, id_symbol = _look_up(species, kind, ids)
+        id_rows, id_symbol = look_up(species, kind, ids)
         is_symbol = (id_rows != ABSENT) | (kind == SYMBOLS)
         symbol = np.where((symbol == "") & is_symbol, id_symbol, symbol)
         rows = np.where(rows == ABSENT, id_rows, rows)
@@ -90,7 +90,7 @@ def _genes_of(cell: str) -> list[str]:
     return [cell] if not cell or _PLAIN.fullmatch(cell) else split_symbols(cell) or [cell]
 
 
-def _look_up(species: Species, kind: str, cells: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+def look_up(species: Species, kind: str, cells: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's row, and the cell with current symbols."""
     lists = [_genes_of(cell) for cell in cells]
     names = [name for genes in lists for name in genes]

@@ -1,12 +1,14 @@
 """The genes' names in var, and the record of what was recognised, in ``uns["gene_names"]``."""
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._annotation.gene_names import GeneNames, name_genes
-from .._annotation.species import RELEASE, species_named
+from .._annotation.gene_names import SYMBOLS, GeneNames, find, look_up, name_genes
+from .._annotation.species import ABSENT, RELEASE, Species, species_named
 from .._support.errors import Explained
 from .._support.messages import note
+from .._support.symbols import split_symbols, symbol_texts
 
 KEY = "gene_names"
 
@@ -29,6 +31,23 @@ def gene_names(adata: AnnData, species: str | None = None) -> GeneNames:
     if told is not None and recorded.get("species", told.name) != told.name:  # those were another's symbols
         symbols = _texts(adata.var["symbol_given"]) if "symbol_given" in adata.var else None
     return name_genes(gene_ids(adata), symbols, told)
+
+
+def stored_symbols(adata: AnnData) -> tuple[Species, np.ndarray] | None:
+    """One symbol for each gene, if this release's tables wrote them: only the doubtful few are looked up again."""
+    recorded = adata.uns.get(KEY, {})
+    if not recorded.get("source", "").endswith(RELEASE) or "symbol" not in adata.var:
+        return None
+    species, symbols = species_named(recorded["species"]), adata.var["symbol"].to_numpy(object, True, "")
+    rows = species.by_exact_symbol(symbols.tolist())
+    unknown = np.flatnonzero(rows == ABSENT)
+    symbols[unknown] = symbol_texts(symbols[unknown], len(unknown))
+    if several := [at for at in unknown if split_symbols(symbols[at])[1:]]:
+        rows[several] = look_up(species, SYMBOLS, symbols[several].tolist())[0]
+    unknown = np.flatnonzero(rows == ABSENT)
+    if recorded["kind"] != SYMBOLS and unknown.size:
+        rows[unknown] = find(species, recorded["kind"], np.array(gene_ids(adata), object)[unknown].tolist())
+    return species, np.where(rows == ABSENT, symbols, species.column("symbol", rows))
 
 
 def store_gene_names(adata: AnnData, names: GeneNames) -> None:

@@ -234,3 +234,15 @@ def test_the_forest_plot_shows_each_cohort_and_the_pooled_effect(combined):
     )
     with pytest.raises(KeyError, match="No gene 'nope'"):
         gn.pl.forest(combined, "nope")
+
+
+@pytest.mark.parametrize("ids", ["probes", "entrez"])
+def test_symbols_that_a_run_stored_match_as_those_that_are_looked_up(ids, runs):
+    adata, human = study(3), species_named("human")
+    entrez = human.column("entrez", human.by_symbol(symbols()))
+    adata.var_names = entrez if ids == "entrez" else [f"{number}_at" for number in range(GENES)]
+    adata.var["symbol"] = [f"MIR4640 /// {symbols()[0]}", "---", "made up", None, *symbols()[4:]]
+    expected = gn.combine([runs["a"], analysed(adata)]).genes
+    gn.io.add_symbols(adata)
+    pd.testing.assert_frame_equal(gn.combine([runs["a"], gn.Result(adata)]).genes, expected)
+    assert len(expected) == GENES - 3 * (ids == "probes")

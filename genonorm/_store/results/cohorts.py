@@ -16,10 +16,11 @@ from ..._numerics.meta.effects import fishers_z, hedges_g
 from ..._numerics.meta.replication import signed_z
 from ..._support.errors import InputError
 from ..._support.symbols import symbol_texts
-from ..gene_names import gene_names, given_symbols
+from ..gene_names import gene_names, given_symbols, stored_symbols
 from ..records import Record
+from ..values.rows import is_control
 from .gene_tables import BEYOND_FACTORS, DIFFERS, GeneTable
-from .pathways import Pathways
+from .pathways import set_members
 
 _SIGNED = ("effect", "score", "z", "z_factors")
 
@@ -41,11 +42,15 @@ class Cohort:
         pd.DataFrame
     )  # by symbol, the highest level first: place (in var), id, effect, variance, z, z_factors
     samples: pd.Index  # those that were tested
-    described: str  # as in "44 samples", or with each class's number
+    counts: tuple[str, ...]  # in words: of the cases and the controls, or else of all samples
     size: float  # the inverse of the variance of a small effect
     sets: CohortSets | None = None
     remark: str = ""  # on its pathways
     is_turned: bool = False
+
+    @property
+    def described(self) -> str:
+        return ", ".join(self.counts)
 
     @property
     def has_factors(self) -> bool:
@@ -57,7 +62,14 @@ class Cohort:
         if isinstance(outcome, TwoClasses):
             outcome = reversed_classes(outcome)
         sets = self.sets and replace(self.sets, table=_negated(self.sets.table))
-        return replace(self, outcome=outcome, genes=_negated(self.genes), sets=sets, is_turned=True)
+        return replace(
+            self,
+            outcome=outcome,
+            genes=_negated(self.genes),
+            sets=sets,
+            counts=self.counts[::-1],
+            is_turned=True,
+        )
 
     def as_human(self) -> "Cohort":
         """Of several genes with one human ortholog, that of the highest level stands for it."""
@@ -81,7 +93,7 @@ def _one_each(genes: pd.DataFrame, symbols: np.ndarray | list[str]) -> pd.DataFr
     return genes.set_axis(index)[~index.duplicated() & (index != "")]
 
 
-def read_cohort(name: str, adata: AnnData, table: GeneTable, is_control: np.ndarray) -> Cohort:
+def read_cohort(name: str, adata: AnnData, table: GeneTable) -> Cohort:
     """A gene's probe is that of the highest level: choosing by p would favour chance."""
     species, symbols = _symbols(name, adata)
     record, z = table.record, _z(table, DIFFERS)
@@ -98,25 +110,26 @@ def read_cohort(name: str, adata: AnnData, table: GeneTable, is_control: np.ndar
         }
     )
     order = np.argsort(-table.frame["mean"].to_numpy(), kind="stable")
-    order = order[~np.isnan(z[order]) & ~is_control[order]]
+    order = order[~np.isnan(z[order]) & ~is_control(adata)[order]]
     genes = _one_each(genes.iloc[order], symbols[order])
     samples = pd.Index(record["samples"], object)
-    return Cohort(name, table.outcome, species, genes, samples, _described(table, n), size)
+    return Cohort(name, table.outcome, species, genes, samples, _counts(table, n), size)
 
 
-def read_sets(pathways: Pathways) -> CohortSets:
-    stored = pathways.stored
+def read_sets(record: Record, key: str) -> CohortSets:
+    stored = record["tables"][key]
     z = {
         name: signed_z(stored[f"pvalue{ending}"].to_numpy(), stored[f"score{ending}"].to_numpy())
         for name, ending in (("z", "_differs"), ("z_factors", "_factors"))
     }
     table = stored[["name", "collection"]].assign(score=stored["score_differs"], **z)
-    record = pathways.record
-    return CohortSets(table, pathways.members, record["symbols"], dict(record["collections"]))
+    return CohortSets(table, set_members(record, stored), record["symbols"], dict(record["collections"]))
 
 
 def _symbols(name: str, adata: AnnData) -> tuple[Species | None, np.ndarray]:
     """Current where they are known, and otherwise as they were given."""
+    if (stored := stored_symbols(adata)) is not None:
+        return stored
     try:
         names = gene_names(adata)
     except UnknownGenesError as error:
@@ -167,14 +180,14 @@ def _effective_size(record: Record) -> float:
     return float(Model(record["nuisance"][first], tested[first], clusters).triangle[0, 0] ** 2)
 
 
-def _described(table: GeneTable, n: int) -> str:
+def _counts(table: GeneTable, n: int) -> tuple[str, ...]:
     record, outcome = table.record, table.outcome
     if isinstance(outcome, Survival):
-        return f"{n:,}, with {record['n_events']:,} events"
+        return (f"{n:,}, with {record['n_events']:,} events",)
     names = list(record.get("class_names", ()))
     if not isinstance(outcome, TwoClasses) or not {outcome.positive, outcome.negative} <= set(names):
-        return f"{n:,}"
+        return (f"{n:,}",)
     codes = record["class_codes"]
     codes = codes[np.unique(record["units"], return_index=True)[1]] if "units" in record else codes
     sides = zip((outcome.positive, outcome.negative), outcome.class_names[::-1], strict=True)
-    return ", ".join(f"{np.count_nonzero(codes == names.index(side)):,} {shown}" for side, shown in sides)
+    return tuple(f"{np.count_nonzero(codes == names.index(side)):,} {shown}" for side, shown in sides)

@@ -89,6 +89,11 @@ def _stamp_of(adata: AnnData, key: str) -> str:
     return stamp({name: record.get(name) for name in ("layer", "params", "tested", "nuisance", "n_factors")})
 
 
+def set_members(record: Record, stored: pd.DataFrame) -> sparse.csr_array:
+    indices, starts = record["members"], np.r_[0, np.cumsum(stored["size"])]
+    return sparse.csr_array((np.ones(len(indices)), indices, starts), (len(stored), len(record["symbols"])))
+
+
 @dataclass(frozen=True)
 class Pathways:
     """One comparison's sets."""
@@ -101,10 +106,7 @@ class Pathways:
     @cached_property
     def members(self) -> sparse.csr_array:
         """Sets by the record's genes."""
-        indices, starts = self.record["members"], np.r_[0, np.cumsum(self.stored["size"])]
-        return sparse.csr_array(
-            (np.ones(len(indices)), indices, starts), (len(self.stored), len(self.record["genes"]))
-        )
+        return set_members(self.record, self.stored)
 
     @cached_property
     def gene_table(self) -> GeneTable:

@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from .alleles import is_genotypes
 
-_CONTROL = r"AFFX-|ERCC-\d"
+_CONTROL = re.compile(r"AFFX-|ERCC-\d")
 _PROBE = re.compile(r".*_(at|st)|ILMN_\d+|A_\d+_P\d+")
 
 
@@ -32,4 +32,6 @@ def row_noun(adata: AnnData) -> str:
 
 def is_control(adata: AnnData) -> np.ndarray:
     """An array's own controls and spiked-in RNA, which are tested but never listed."""
-    return np.asarray(adata.var_names.astype(str).str.match(_CONTROL), bool) & (not is_genotypes(adata))
+    return np.array([*map(_CONTROL.match, adata.var_names.astype(str).tolist())], bool) & (
+        not is_genotypes(adata)
+    )

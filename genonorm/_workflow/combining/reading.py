@@ -10,19 +10,18 @@ import numpy as np
 from anndata import AnnData
 
 from ..._design.outcomes import Number, TwoClasses, outcome_from
-from ..._report.findings import Findings
 from ..._store.fingerprints import require_current
-from ..._store.records import Record, find_record
+from ..._store.records import Record, find_record, is_record
 from ..._store.results.cohorts import Cohort, read_cohort, read_sets, reversed_classes
 from ..._store.results.gene_tables import read_gene_table, tested_samples
-from ..._store.results.pathways import Pathways, is_current, read_pathways
+from ..._store.results.pathways import is_current
 from ..._store.runs import DIFFERENTIAL, PATHWAYS, SURVIVAL, read_run
 from ..._support.errors import InputError
 from ..._support.matrix import as_floats
 from ..._support.messages import examples, journal
 from ..h5ad import read_h5ad
 from ..result import RESULT, Comparison, Result, result_file
-from .saved_run import add_gene_table, opened, outline, read_matrix
+from .saved_run import add_gene_table, opened, outline, read_columns
 
 Given = Comparison | str | os.PathLike[str]
 Source = Comparison | Path
@@ -98,8 +97,12 @@ def read(name: str, source: Source, comparisons: Sequence[str]) -> Reading:
     layer, held = record.get("layer"), source if isinstance(source, Path) else adata
 
     def values(places: np.ndarray) -> np.ndarray | None:
-        matrix: Any = read_matrix(held, layer) if isinstance(held, Path) else held.layers.get(layer, held.X)
-        return None if matrix is None else np.asarray(as_floats(matrix[:, places]))[rows]
+        if isinstance(held, Path):
+            found = read_columns(held, layer, places)
+        else:
+            matrix: Any = held.layers.get(layer, held.X)
+            found = None if matrix is None else matrix[:, places]
+        return None if found is None else np.asarray(as_floats(found))[rows]
 
     return Reading(replace(cohort.turned(), is_turned=False) if is_reversed else cohort, values)
 
@@ -141,14 +144,10 @@ def _choose(name: str, adata: AnnData, asked: Sequence[str]) -> tuple[str, bool]
 
 def _cohort(name: str, adata: AnnData, key: str) -> tuple[Cohort, Record, np.ndarray]:
     table, run = read_gene_table(adata, key, checked=True), read_run(adata)
-    findings = Findings(adata, run, {key: table})
-    cohort, rows = (
-        read_cohort(name, adata, table, findings.is_control),
-        tested_samples(adata, table.record, key)[0],
-    )
-    record, sets = find_record(adata, PATHWAYS), None
-    if record and key in record["tables"] and is_current(adata, record):
-        sets = read_sets(Pathways(adata, record, key, record["tables"][key]))
+    cohort, rows = read_cohort(name, adata, table), tested_samples(adata, table.record, key)[0]
+    record, sets = adata.uns.get(PATHWAYS), None
+    if is_record(record) and key in record["tables"] and is_current(adata, record):
+        sets = read_sets(record, key)
     remark = "" if sets else run.no_pathways or "It was run without them."
     cohort = replace(cohort, samples=adata.obs_names[rows], sets=sets, remark=remark)
     return cohort, table.record, rows
@@ -182,4 +181,4 @@ def _with_new_pathways(cohort: Cohort, adata: AnnData, record: Record) -> Cohort
         cause = getattr(error, "cause", error)
         return replace(cohort, remark=f"An earlier release stored it, and none could be computed: {cause}")
     remark = "An earlier release stored it, so they were computed from its values."
-    return replace(cohort, sets=read_sets(read_pathways(adata, PATHWAYS, checked=True)), remark=remark)
+    return replace(cohort, sets=read_sets(adata.uns[PATHWAYS], DIFFERENTIAL), remark=remark)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 from anndata.io import read_elem
@@ -15,6 +16,7 @@ from ..._support.errors import Explained, InputError
 from ..._support.limits import MATRIX_VALUES
 
 _OF_VAR = ("symbol", "symbol_given", "original_name")
+_ROWS = 64
 
 
 class Entries(Mapping[str, Any]):
@@ -75,8 +77,10 @@ def add_gene_table(adata: AnnData, handle: h5py.File, key: str) -> None:
     adata.varm[key] = pd.DataFrame(columns, adata.var_names)
 
 
-def read_matrix(file: Path, layer: str | None) -> Any:
-    """That layer, or X if it was removed to save room. `None` if there is neither."""
+def read_columns(file: Path, layer: str | None, places: np.ndarray) -> Any:
+    """Of that layer, or of X if it was removed to save room. `None` if there is neither."""
     with opened(file) as handle:
         item = handle.get("X" if layer is None else f"layers/{layer}", handle.get("X"))
-        return None if item is None else _entry(item)
+        if not isinstance(item, h5py.Dataset):
+            return None if item is None else read_elem(item)[:, places]
+        return np.vstack([item[start : start + _ROWS][:, places] for start in range(0, len(item), _ROWS)])
