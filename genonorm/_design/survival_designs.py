@@ -31,6 +31,7 @@ class SurvivalDesign:
     cox: Cox
     linear: LinearDesign  # of the martingale residuals
     n_events: int
+    n_terms: int  # with the gene
     strata: list[str]
     columns: list[str]  # of obs, that were read
 
@@ -50,7 +51,8 @@ def survival_design(
     first = np.unique(units, return_index=True)[1]
     times, events = follow_up.times[first], follow_up.events[first]
     terms = merge_rows(Encoding.learn(table).design(table)[:, 1:], units)
-    _check_events(int(events.sum()), terms.shape[1] + 1)
+    n_events, n_terms = int(events.sum()), terms.shape[1] + 1
+    _check_events(n_events, n_terms)
 
     def model(batches: list[Batch]) -> tuple[Cox, np.ndarray]:
         levels = [np.zeros(len(first)), *(batch.levels[first] for batch in batches)]
@@ -72,7 +74,7 @@ def survival_design(
     plan = plan_number(follow_up.outcome, rows, cox.residuals[units], own)
     read = [*own, *(str(column(obs, name).name) for name in covariates), *(batch.column for batch in batches)]
     design = LinearDesign(plan, units, linear, [np.eye(1)], None, read)
-    return SurvivalDesign(cox, design, int(events.sum()), [batch.name for batch in batches], read)
+    return SurvivalDesign(cox, design, n_events, n_terms, [batch.name for batch in batches], read)
 
 
 def tied_batches(obs: pd.DataFrame, residuals: np.ndarray, known: pd.DataFrame) -> list[Batch]:

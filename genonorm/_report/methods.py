@@ -144,6 +144,8 @@ def _first_test(findings: Findings) -> Iterator[str]:
         test += f" of a log2 fold change beyond {findings.run.min_log2fc:g}"
         test += " (McCarthy and Smyth, 2009)" if record["params"].get("min_log2fc") else ", cut after testing"
     yield f"Each {findings.noun} was tested by {test}{f', with {in_a_row(details)}' if details else ''}."
+    if isinstance(findings.outcome, Survival):
+        yield "For the false discovery rate, genonorm divides each ratio by one plus the model's terms per event."
     if record.get("guarded"):
         yield "As the design is lopsided, genonorm's own guard against unequal variances and skew was applied."
     if "detection_limit" in record:

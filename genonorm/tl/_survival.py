@@ -57,7 +57,8 @@ def survival(
 ) -> AnnData | None:
     """Test each gene in a Cox model, with its hazard ratio; then again, allowing for hidden factors.
 
-    The first test is the likelihood ratio, with Efron's rule for ties, as in R's ``coxph``. The second takes the
+    The first test is the likelihood ratio, with Efron's rule for ties, as in R's ``coxph``. That ratio runs large
+    when events are few, so for the q-values it is first divided by ``1 + terms / events``. The second test takes the
     martingale residuals of the model without genes as a number, and tests them as :func:`differential` does.
     Read the result with :func:`genonorm.get.top_genes`, and draw a gene with :func:`genonorm.pl.kaplan_meier`.
 
@@ -142,7 +143,7 @@ def survival(
         read=fingerprint(adata, [layer], [*design.columns, grouping], rows=rows),
     )
     (linear,) = findings_of(design.linear, analysis, genes, record)
-    table = _cox_columns(fits)
+    table = _cox_columns(fits, 1 + design.n_terms / design.n_events)
     if BEYOND_FACTORS in linear.steps:
         table |= _given_factors(linear.table, table, _unexplained_share(blocks, analysis))
     entries = {"contrast": f"the time to {outcome.event}", "n_tested_genes": int(np.sum(~np.isnan(fits.z)))}
@@ -155,7 +156,8 @@ def survival(
     return store_findings(adata, key_added, [findings], rows, copy=copy)
 
 
-def _cox_columns(fits: CoxFits) -> dict[str, np.ndarray]:
+def _cox_columns(fits: CoxFits, excess: float) -> dict[str, np.ndarray]:
+    """With few events the likelihood ratio runs large by about `excess`, which the list allows for."""
     effect, se, pvalue = fits.coefficient / np.log(2), fits.se / np.log(2), 2 * ndtr(-np.abs(fits.z))
     return {
         "log2hr": effect,
@@ -166,7 +168,7 @@ def _cox_columns(fits: CoxFits) -> dict[str, np.ndarray]:
         "mean": fits.mean,
         "z": fits.z,
         "pvalue": pvalue,
-        "qvalue": qvalues(pvalue),
+        "qvalue": qvalues(2 * ndtr(-np.abs(fits.z) / np.sqrt(excess))),
     }
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy.stats import chi2, false_discovery_control
 
 import genonorm as gn
 from genonorm._design.follow_up import follow_up_from
@@ -60,6 +61,10 @@ def test_it_equals_coxph(time, model):
     expected = EXPECTED.loc[time, model].loc[table.index]
     np.testing.assert_allclose(table[["log2hr", "se"]] * np.log(2), expected[["coef", "se"]], rtol=1e-7)
     np.testing.assert_allclose(table["z"] ** 2, expected["ratio"], atol=1e-8)
+    np.testing.assert_allclose(table["pvalue"], chi2.sf(expected["ratio"], 1), rtol=1e-6)
+    excess = 1 + (4 if "covariates" in MODELS[model] else 1) / DATA["event"].sum()
+    cautious = false_discovery_control(chi2.sf(expected["ratio"] / excess, 1))
+    np.testing.assert_allclose(table["qvalue"], cautious, rtol=1e-6)
 
 
 @pytest.mark.filterwarnings("ignore:.*holds no logarithms")
