@@ -32,9 +32,12 @@ class Evidence:
         some = values[:, :: max(1, p // max(_JUDGED_GENES, _JUDGED_VALUES // n))].astype(float)
         some[np.isinf(some)] = np.nan
         varies = np.fmax.reduce(some) > np.fmin.reduce(some)
+        lows, highs, totals = _row_summaries(values)
         return cls(
             some[:, varies if varies.sum() >= ENOUGH else ~np.isnan(some).all(axis=0)],
-            *_row_summaries(values),
+            lows,
+            highs,
+            totals,
             p,
             pd.Index(matrix.sample_names(range(n))),
         )
