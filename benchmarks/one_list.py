@@ -5,7 +5,7 @@ Hidden factors are noise here: they are drawn apart from the label. DRAWS in the
 
 import logging
 import os
-import warnings
+from itertools import product
 
 import anndata as ad
 import numpy as np
@@ -33,23 +33,15 @@ def rates(listed: pd.Series) -> tuple[float, float]:
     return (listed.sum() - true) / max(listed.sum(), 1), true / CHANGED
 
 
-def main() -> None:
-    logging.disable(logging.INFO)
-    warnings.simplefilter("ignore")
+def against_differs() -> pd.DataFrame:
+    logging.getLogger("genonorm").setLevel(logging.ERROR)
     rows = []
-    for n_samples in (6, 12, 20, 50, 100):
-        for n_factors in (0, 4):
-            for draw in range(DRAWS):
-                adata = study(n_samples, n_factors, np.random.default_rng([n_samples, n_factors, draw]))
-                gn.tl.differential(adata, "case")  # the last two steps only grade the list
-                result = gn.Result(adata)
-                genes = result.genes
-                found = (*rates(genes["listed"]), *rates(genes["qvalue_differs"] <= 0.1))
-                rows.append((n_samples, n_factors, result.list_name != "differs", *found))
+    for n_samples, n_factors, draw in product((6, 12, 20, 50, 100), (0, 4), range(DRAWS)):
+        adata = study(n_samples, n_factors, np.random.default_rng([n_samples, n_factors, draw]))
+        gn.tl.differential(adata, "case")  # the last two steps only grade the list
+        result = gn.Result(adata)
+        genes = result.genes
+        found = (*rates(genes["listed"]), *rates(genes["qvalue_differs"] <= 0.1))
+        rows.append((n_samples, n_factors, result.list_name != "differs", *found))
     names = ["samples", "factors", "switched", "FDR", "power", "FDR of differs", "power of differs"]
-    table = pd.DataFrame(rows, columns=names)
-    print(table.groupby(["samples", "factors"]).mean().round(3).to_string())
-
-
-if __name__ == "__main__":
-    main()
+    return pd.DataFrame(rows, columns=names).groupby(["samples", "factors"], as_index=False).mean()
