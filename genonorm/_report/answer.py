@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from .._design.outcomes import Number
 from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, OWN_SIGNAL
 from .checks import things_to_check
 from .columns import step_column
@@ -79,6 +80,8 @@ def _headline(findings: Findings) -> str:
     if not outcome.is_signed:
         return f"{text}, for any difference."
     up, down = outcome.direction(True), outcome.direction(False)
+    if isinstance(outcome, Number):
+        up, down = up.replace("rises", "rising", 1), down.replace("falls", "falling", 1)
     if up.partition(" ")[2] == down.partition(" ")[2]:  # "in B" need be said only once
         up = up.partition(" ")[0]
     return f"{text}: {step.higher:,} {up} and {step.lower:,} {down}."

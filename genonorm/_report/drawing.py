@@ -14,7 +14,7 @@ Plan = Iterator[tuple[str, str, Draw]]  # title, caption and how to draw it
 
 # About as wide as a phone, where 8-point labels then stay 10 pixels high.
 _INCHES, _TALL_INCHES, _DPI = (3.9, 3.1), (3.9, 4.3), 170
-_KEY_LETTERS = 54  # that fit across it
+_KEY_LETTERS, _MOST_NAMES = 54, 16  # that fit across it
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ def png(draw: Draw, *, tall: bool = False) -> bytes:
     canvas = FigureCanvasAgg(figure)
     draw(ax=(ax := figure.add_subplot()))
     _move_key_above(ax)
+    _make_room_for_names(ax)
     canvas.print_png(image, pil_kwargs={"compress_level": 1})  # savefig would draw it twice
     return image.getvalue()
 
@@ -52,6 +53,17 @@ def _move_key_above(ax: Any) -> None:
         figure, key.legend_handles, names, "outside upper center", title=key.get_title().get_text(), **options
     )
     figure.set_figheight(figure.get_figheight() + figure.legends[0].get_window_extent().height / _DPI)
+
+
+def _make_room_for_names(ax: Any) -> None:
+    """Of more upright sample names than can be read, only the flagged stay. The figure grows by their length."""
+    names = [name for name in ax.get_xticklabels() if name.get_rotation() == 90]
+    if len(names) > _MOST_NAMES:
+        kept = [(name.get_position()[0], name.get_text()) for name in names if name.get_text().endswith(")")]
+        ax.set_xticks([place for place, _ in kept], [text for _, text in kept], parse_math=False)
+        names = ax.get_xticklabels()
+    length = max((name.get_window_extent().height for name in names), default=0)
+    ax.figure.set_figheight(ax.figure.get_figheight() + length / _DPI)
 
 
 def pictures(plan: Iterable[tuple[str, str, Draw]], *, tall: bool = False) -> list[Picture]:

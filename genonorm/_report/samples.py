@@ -27,9 +27,8 @@ def comparison_in_words(findings: Findings) -> str:
     if isinstance(outcome, Survival):
         events = findings.record()["n_events"]
         return (
-            f"expression with the time to an event ({plain_name(outcome.time)}; the event is "
-            f"{plain_name(outcome.event)} = {outcome.event_value}), in {counted(n, 'sample')} with "
-            f"{counted(events, 'event')}"
+            f"expression with survival ({plain_name(outcome.time)}) in {counted(n, 'sample')}, of which {events:,} "
+            f"had the event ({plain_name(outcome.event)} = {outcome.event_value})"
         )
     if isinstance(outcome, Number):
         return f"expression with {plain_name(outcome.name)}, as a straight line, in {counted(n, 'sample')}"

@@ -80,11 +80,11 @@ def name_samples(
     if len(order) <= MOST_NAMED_SAMPLES:
         plain = abridged(names, _NAME_LENGTH)
         texts = [labels.get(row, plain[row]) for row in order]
-        name_ticks(axis, range(len(order)), texts, fontsize=7, **style)
+        name_ticks(axis, range(len(order)), texts, fontsize=8, **style)
         return
     places = np.flatnonzero(np.isin(order, list(labels)))
     apart = _spread(places, _GAP * len(order), len(order) - 1)
-    name_ticks(axis, apart, [labels[row] for row in order[places]], fontsize=7, **style)
+    name_ticks(axis, apart, [labels[row] for row in order[places]], fontsize=8, **style)
     axis.set_tick_params(length=0, pad=12)
     if places.size:
         leaders = np.array(
