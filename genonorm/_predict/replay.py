@@ -10,7 +10,7 @@ from anndata import AnnData
 from .. import get, pp
 from .._store.fingerprints import require_current
 from .._store.records import Record, find_record
-from .._store.runs import SELECTOR, SIGNATURE, drop_results
+from .._store.runs import RUN, SELECTOR, SIGNATURE, drop_results, read_run
 from .._store.samples.labels import find_column
 from .._store.values.alleles import is_genotypes
 from .._store.values.lineage import ancestry, made_by
@@ -126,6 +126,10 @@ def _spell_columns_alike(new: AnnData, study: AnnData, record: Record) -> None:
         *record["params"]["covariates"],
         *(name for recipe in recipes for name in recipe.get("obs", ())),
     ]
+    asked = {name.casefold() for name in read_run(study).options.get("batch", ())}
+    for name in (recipe["obs"][0] for recipe in recipes if recipe["kind"] == "group" and RUN in study.uns):
+        if name.casefold() not in asked and find_column(new.obs, name) is None:
+            new.obs[name] = None  # the run found this batch or person by itself, so it is taken to be a new one
     found = {str(name): find_column(new.obs, str(name)) for name in needed}
     if absent := [name for name, column in found.items() if column is None]:
         raise InputError(
