@@ -129,7 +129,9 @@ def _spell_columns_alike(new: AnnData, study: AnnData, record: Record) -> None:
     asked = {name.casefold() for name in read_run(study).options.get("batch", ())}
     for name in (recipe["obs"][0] for recipe in recipes if recipe["kind"] == "group" and RUN in study.uns):
         if name.casefold() not in asked and find_column(new.obs, name) is None:
-            new.obs[name] = None  # the run found this batch or person by itself, so it is taken to be a new one
+            new.obs[name] = (
+                None  # the run found this batch or person by itself, so it is taken to be a new one
+            )
     found = {str(name): find_column(new.obs, str(name)) for name in needed}
     if absent := [name for name, column in found.items() if column is None]:
         raise InputError(

@@ -74,3 +74,13 @@ def test_more_faint_blanks_in_one_class_make_no_difference(caplog):
         listed = table(values, {"case": case})["qvalue"].to_numpy() <= 0.1
     assert listed[:10].sum() >= 8 and listed[10:].sum() <= 4
     assert "under 7" in caplog.text and "missing in every sample of 'True'" in caplog.text
+
+
+def test_noise_that_each_of_a_few_samples_has_alone_is_not_lost_to_the_factors():
+    rng, case, listed = np.random.default_rng(0), np.arange(60) < 10, 0
+    for _ in range(8):
+        shared = rng.normal(size=(60, 4)) @ (rng.normal(size=(4, 1000)) * rng.lognormal(-1, 0.7, 1000))
+        values = 8 + shared + rng.normal(0, 0.3, (60, 1000))
+        values[case] += rng.normal(size=(10, 1000)) * np.sqrt(3) * values.std(axis=0)
+        listed += table(values, {"case": case})["qvalue_factors"].min() <= 0.1
+    assert listed <= 2

@@ -35,6 +35,7 @@ class Test:
     df: np.ndarray
     inflation: float
     is_guarded: bool
+    is_noisier: bool = False  # the samples that carry it vary more than the rest
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ def analyze(
         fits = fit_contrasts(blocks, second, contrasts, weights)
     moderated = _moderate_given_factors(before, fits[0]) if shrink else _unshrunk(blocks, fits[0])
     adjusted = _tests(blocks, second, contrasts, weights, fits, moderated, inflate=True)
+    adjusted = list(map(_with_their_noise, plain, adjusted))
     return replace(result, tests=list(map(Tests, plain, adjusted)), factors=factors, adjusted_model=second)
 
 
@@ -151,7 +153,7 @@ def _tests(
         # The inflation has measured the typical ratio too, which must count once.
         robust = sd * np.sqrt(guard.ratios * max(1.0, width**2 / guard.typical))
         test = _more_cautious(test, _test(fitted, robust, np.minimum(moderated.df, guard.df), width))
-        return replace(test, is_guarded=True)
+        return replace(test, is_guarded=True, is_noisier=guard.is_noisier)
 
     return list(thread_map(test_of, range(len(fits))))
 
@@ -162,6 +164,19 @@ def _test(fitted: Fit, sd: np.ndarray, df: np.ndarray, width: float) -> Test:
         return Test(effect / se, t_pvalue(effect, se, df), effect, se, df, width, False)
     f, none = np.mean((fitted.scores / sd) ** 2, axis=0), np.full(len(sd), np.nan)
     return Test(f, f_pvalue(f, count, df), none, none, df, width, False)
+
+
+def _with_their_noise(plain: Test, adjusted: Test) -> Test:
+    """Noisy samples become factors, which hides their noise from the residuals but leaves it in the effect.
+
+    So no gene's standard error may fall by more than the typical gene's does.
+    """
+    gains = adjusted.se / plain.se
+    if not plain.is_noisier or np.isnan(gains).all():
+        return adjusted
+    se = plain.se * min(1.0, np.nanmedian(gains))
+    robust = replace(adjusted, se=se, df=plain.df, pvalue=t_pvalue(adjusted.effect, se, plain.df))
+    return replace(_more_cautious(adjusted, robust), is_guarded=True)
 
 
 def _more_cautious(pooled: Test, robust: Test) -> Test:

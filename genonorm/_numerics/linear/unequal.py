@@ -23,6 +23,7 @@ _NOISIER, _MAYBE_NOISIER, _GLANCE = (
     1000,
 )  # mean ratios, and the genes that tell whether to read all
 _SKEWED, _HIGH_LEVERAGE = 0.5, 3.0
+_MUCH_NOISIER = 1.5
 _NEGLIGIBLE = 1e-8
 
 
@@ -31,6 +32,10 @@ class Guard:
     ratios: np.ndarray  # for each gene, its robust variance over its pooled one
     typical: float
     df: float
+
+    @property
+    def is_noisier(self) -> bool:
+        return self.typical > _NOISIER
 
 
 def guards(
@@ -56,6 +61,7 @@ def guards(
             df = min(1 / (1 / behind[number] - 1 / model.df), _MOST_DF)
             # The more of it that one sample carries, the more the statistic has that sample's heavy tails.
             added = _PRIOR_DF * min(1.0, _LARGE_SHARE / np.sum(directions[number] ** 2, axis=1).max()) ** 2
+            added /= max(1.0, typical / _MUCH_NOISIER) ** 2  # the pooled variance then rests on them too
             weight = df / (_PRIOR_WEIGHT + df)
             shrunk = typical + weight * np.nan_to_num(own[number] - typical)
             found[number] = Guard(np.maximum(shrunk, _LEAST_SHARE * typical), typical, added + df)
