@@ -36,6 +36,7 @@ GROUPS = {
         *_in("transfer", "dropped_genes", "checks", "learned_for_transfer"),
     ),
     "pathways": _in("pathways", "null", "planted", "known"),
+    "combine": _in("combine", "calibration", "one_cohort_alone", "speed"),
     "values": (*_in("forms", "table", "lossy", "real_matrices"), *_in("steady", "errors", "speed")),
     "defaults": ("defaults.null_runs", "one_list.against_differs"),
     "survival": _in("survival", "speed", "signature_speed", "permuted", "glmnet"),

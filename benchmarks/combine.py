@@ -11,6 +11,7 @@ import tracemalloc
 import warnings
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import anndata as ad
@@ -29,6 +30,7 @@ from .measure import best_of, named_arrays, row
 SAMPLES, DRAWS = 50, int(os.environ.get("GENONORM_DRAWS", 40))
 # Parts of one matrix share its patterns gene by gene, so what the factors miss in one they miss in all.
 SOURCES = ("five matrices", "one matrix")
+CELLS = ((1.5, 0.05), (1.5, 0.0), (0.0, 0.05))  # the confounding, and the share of genes that change
 
 
 @cache
@@ -85,28 +87,30 @@ def _lists(combined: gn.Combined) -> dict[str, np.ndarray]:
     return {name: values <= FDR for name, values in q.items()}
 
 
-def calibration() -> pd.DataFrame:
-    """In a null cell, the FDR is the share of runs that list."""
-    rows = []
-    cells = [(source, *cell) for source in SOURCES for cell in ((1.5, 0.05), (1.5, 0.0), (0.0, 0.05))]
-    for (number, (source, confounding, share)), seed in (
-        (cell, s) for cell in enumerate(cells) for s in range(DRAWS)
-    ):
-        rng = np.random.default_rng([number, seed])
-        true = (effects := _effects(share, 5, rng))[0] != 0
+def _draw(source: str, confounding: float, share: float, rng: np.random.Generator) -> Iterator[dict]:
+    true = (effects := _effects(share, 5, rng))[0] != 0
+    results = cohorts(source, effects, confounding, rng)
+    for count in (2, 3, 5):
+        combined = gn.combine(results[:count])
+        said = {"cohorts": count, "said_reversed": any("wrong way" in text for text in combined.warnings)}
+        for test, listed in _lists(combined).items():
+            fdr, power = (
+                (listed & ~true).sum() / max(listed.sum(), 1),
+                listed[true].mean() if share else np.nan,
+            )
+            yield said | {"test": test, "fdr": fdr, "power": power}
+
+
+def calibration() -> Iterator[dict]:
+    """Where nothing changed, the FDR is the share of runs that list."""
+    for number, (source, (confounding, share)) in enumerate(product(SOURCES, CELLS)):
+        generators = (np.random.default_rng([number, seed]) for seed in range(DRAWS))
         with warnings.catch_warnings(action="ignore"):
-            results = cohorts(source, effects, confounding, rng)
-            combinations = {count: gn.combine(results[:count]) for count in (2, 3, 5)}
-        for count, combined in combinations.items():
-            cell = {"source": source, "confounding": confounding, "changed": share, "cohorts": count}
-            cell["said_reversed"] = any("wrong way" in text for text in combined.warnings)
-            for test, listed in _lists(combined).items():
-                found = {"fdr": (listed & ~true).sum() / max(listed.sum(), 1)}
-                rows.append(cell | found | {"test": test, "power": listed[true].mean() if share else np.nan})
-    keys = ["source", "confounding", "changed", "cohorts", "test"]
-    return (
-        pd.DataFrame(rows).groupby(keys, sort=False)[["fdr", "power", "said_reversed"]].mean().reset_index()
-    )
+            draws = pd.DataFrame(
+                each for rng in generators for each in _draw(source, confounding, share, rng)
+            )
+        for means in draws.groupby(["cohorts", "test"], sort=False, as_index=False).mean().to_dict("records"):
+            yield {"source": source, "confounding": confounding, "changed": share} | means
 
 
 def one_cohort_alone() -> Iterator[dict]:

@@ -75,7 +75,7 @@ def cohorts(*signs, changed=400):
 def test_agreement_is_the_correlation_over_shared_genes():
     z = cohorts(1, 1, -1)
     z[np.random.default_rng(1).random(z.shape) < 0.3] = np.nan
-    np.testing.assert_allclose(agreement(z).correlations, pd.DataFrame(z.T).corr(), atol=1e-10)
+    np.testing.assert_allclose(agreement(z, z).correlations, pd.DataFrame(z.T).corr(), atol=1e-10)
 
 
 @pytest.mark.parametrize(
@@ -91,5 +91,10 @@ def test_agreement_is_the_correlation_over_shared_genes():
     ],
 )
 def test_opposed_and_odd_cohorts(signs, changed, opposed, odd):
-    found = agreement(cohorts(*signs, changed=changed))
+    found = agreement(z := cohorts(*signs, changed=changed), np.full_like(z, np.nan))
     assert (found.opposed().tolist(), found.odd().tolist()) == (opposed, odd)
+
+
+def test_a_batch_that_sets_a_cohort_against_the_others_is_told_from_reversed_classes():
+    assert agreement(cohorts(1, 1, -1), cohorts(1, 1, 1)).opposed().tolist() == []
+    assert agreement(cohorts(1, 1, 1), cohorts(1, 1, -1)).opposed().tolist() == [2]

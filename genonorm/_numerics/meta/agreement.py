@@ -22,7 +22,7 @@ class Agreement:
 
     def opposed(self) -> np.ndarray:
         """The smaller of two sides that run against each other. Of equal sides, that without the first cohort."""
-        side = np.linalg.eigh(self.verdicts + np.nan_to_num(self.correlations))[1][:, -1] > 0
+        side = np.linalg.eigh(self.verdicts + np.nan_to_num(self.correlations) / 10)[1][:, -1] > 0
         side = side != side[0]
         side = ~side if 2 * side.sum() > len(side) else side
         across = self.verdicts[:, ~side]
@@ -39,7 +39,13 @@ class Agreement:
         return np.setdiff1d(np.array(found, int), self.opposed())
 
 
-def agreement(z: np.ndarray) -> Agreement:
+def agreement(z: np.ndarray, z_factors: np.ndarray) -> Agreement:
+    """Batches can set two cohorts against each other, so a verdict beyond the factors overrules the plain one."""
+    (correlations, plain), beyond = _compared(z), _compared(z_factors)[1]
+    return Agreement(correlations, np.where(beyond == 0, plain, beyond))
+
+
+def _compared(z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Over the genes that each pair shares. Where only a few change, their signs tell what a correlation cannot."""
     known, filled = 1.0 * ~np.isnan(z), np.nan_to_num(z)
     counts, sums = known @ known.T, filled @ known.T
@@ -51,4 +57,4 @@ def agreement(z: np.ndarray) -> Agreement:
     both, net = np.abs(signs) @ np.abs(signs).T, signs @ signs.T
     is_lopsided = (both >= _FEWEST_STRONG) & (both + np.abs(net) >= _LOPSIDED * (both - np.abs(net)))
     verdicts = np.where(np.abs(correlations) >= _CLEAR, np.sign(correlations), is_lopsided * np.sign(net))
-    return Agreement(correlations.clip(-1, 1), verdicts)
+    return correlations.clip(-1, 1), verdicts

@@ -5,6 +5,9 @@ from scipy import special
 
 from ..linear.inflation import inflation
 
+# What the factors miss is larger in some genes than in others, so the sum has the tails of a t.
+TAIL_DF = 100
+
 
 def signed_z(pvalues: np.ndarray, signs: np.ndarray) -> np.ndarray:
     return np.sign(signs) * -special.ndtri(np.maximum(pvalues, 1e-300) / 2)
@@ -45,7 +48,8 @@ def weighted_sum(z: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 def beyond_factors(z: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """What the factors miss in one cohort they can miss in the next, so the sum is scaled to its unchanged genes."""
     summed = weighted_sum(z, sizes)
-    return summed / inflation(summed[None], np.full(len(summed), np.inf))
+    scaled = summed / inflation(summed[None], np.full(len(summed), np.inf))
+    return signed_z(2 * special.stdtr(TAIL_DF, -np.abs(scaled)), scaled)
 
 
 def two_sided(z: np.ndarray) -> np.ndarray:

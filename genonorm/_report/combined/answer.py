@@ -60,9 +60,10 @@ def checks(found: CombinedFindings) -> list[str]:
     for at in opposed:
         mean = np.nanmean(np.delete(correlations[at], opposed))
         others = in_a_row(map(repr, np.delete(names, opposed)), 4)
+        measure = f"correlation {mean:.2f}" if mean < 0 else "once hidden factors are allowed for"
         who = "One side" if 2 * len(opposed) == len(names) else "It"
         texts.append(
-            f"{names[at]!r} runs against {others} (correlation {mean:.2f}). {who} probably has its "
+            f"{names[at]!r} runs against {others} ({measure}). {who} probably has its "
             f"{_what_is_reversed(found)} the wrong way round. Check that, run it again and combine again: until "
             "then the pooled effects are too small, and genes are missed."
         )
@@ -98,18 +99,16 @@ def _cohorts(found: CombinedFindings) -> pd.DataFrame:
 def _holding(found: CombinedFindings) -> str:
     if found.listed.empty or found.genes["qvalue_factors"].isna().all():
         return ""
+    doubt = (
+        "may follow a broad pattern, such as the mix of cells, or batches that push the same way in two cohorts. "
+        "The false discovery rate does not allow for that."
+    )
     if not (count := int((found.listed["evidence"] == BEYOND_FACTORS).sum())):
-        return (
-            "None of them holds beyond the hidden factors. They may follow a broad pattern that recurs in each "
-            "cohort, such as the mix of cells, or a bias that the cohorts share."
-        )
+        return f"None of them holds beyond the hidden factors. They {doubt}"
     text = f"{count:,} of them also hold{'s' * (count == 1)} beyond each cohort's hidden factors"
     if count == len(found.listed):
         return f"{text}."
-    return (
-        f"{text}, and come{'s' * (count == 1)} first. The rest may follow a broad pattern that recurs in each cohort, "
-        "such as the mix of cells, or a bias that the cohorts share."
-    )
+    return f"{text}, and come{'s' * (count == 1)} first. The rest {doubt}"
 
 
 def _apart(found: CombinedFindings) -> str:
@@ -164,8 +163,8 @@ def _pathway_headline(found: CombinedFindings) -> str:
     if count := int(listed.sum()):
         beyond = int((listed & holds).sum())
         text = (
-            f"{count:,} of {counted(len(table), 'pathway')} replicate{'s' * (count == 1)}; {beyond:,} of them "
-            f"hold{'s' * (beyond == 1)} beyond hidden factors."
+            f"{count:,} of {counted(len(table), 'pathway')} replicate{'s' * (count == 1)}; {beyond or 'none'} of them "
+            f"hold{'s' * (beyond < 2)} beyond hidden factors."
         )
     if apart := int((holds & ~listed).sum()):
         text += f" Not listed: {apart:,} that only hold{'s' * (apart == 1)} beyond the factors."

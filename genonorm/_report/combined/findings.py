@@ -126,7 +126,7 @@ class CombinedFindings:
 
     @cached_property
     def agreement(self) -> Agreement:
-        return agreement(self.aligned["z"])
+        return agreement(self.aligned["z"], self.aligned["z_factors"])
 
     @cached_property
     def _graded(self) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..._annotation.species import RELEASE
 from ..._design.outcomes import Number, Survival
+from ..._numerics.meta.replication import TAIL_DF
 from ..._store.results.gene_tables import BEYOND_FACTORS
 from ..._version import __version__
 from ..references import cited_in
@@ -51,7 +52,8 @@ def _genes(found: CombinedFindings) -> Iterator[str]:
     if found.genes["qvalue_factors"].notna().any():
         yield (
             "Each cohort's z given its hidden factors (Wang et al., 2017) was also summed, weighted by the root of "
-            "its effective size (Stouffer et al., 1949), and the sum was scaled to the spread of unchanged genes; "
+            "its effective size (Stouffer et al., 1949), and the sum was scaled to the spread of unchanged genes "
+            f"and referred to a t distribution on {TAIL_DF} degrees of freedom; "
             f"{(found.listed['evidence'] == BEYOND_FACTORS).sum():,} of the listed genes held in this test, in the "
             "same direction and at the same rate."
         )

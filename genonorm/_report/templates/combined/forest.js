@@ -31,8 +31,11 @@ function forest(row) {
     return Object.assign(tag("tr", tag("td", name), tag("td", picture), tag("td", ...words)), { className: kind });
   }
 
-  const far = Math.abs(least) > most ? Math.ceil(10 * least) / 10 : Math.floor(10 * most) / 10;
-  const ticks = [...new Set([0, far])].map((value) => shape("text", { x: x(value), y: 16 }, String(value)));
+  const step = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50].find((size) => 3 * size >= most - least) ?? 100;
+  const ticks = [-3, -2, -1, 0, 1, 2, 3]
+    .map((count) => Number((count * step).toFixed(2)))
+    .filter((value) => value >= least && value <= most)
+    .map((value) => shape("text", { x: x(value), y: 16 }, String(value)));
   const axis = tag("tr", tag("td"), tag("td", shape("svg", { "aria-hidden": true }, ...ticks)), tag("td"));
   return cell("table", "forest", tag("tbody", ...each.map((one) => estimate(one)), estimate(pooled, "pooled"), axis));
 }
