@@ -76,12 +76,17 @@ def two_sides(
     return cases, controls
 
 
+def require_spelled_alike(name: str, classes: list[str]) -> None:
+    spellings = Counter(map(fold_case, classes))
+    if alike := [level for level in classes if spellings[fold_case(level)] > 1]:
+        raise LabelError(
+            f"The classes of {name!r}, {examples(alike)}, differ only in case. Spell them alike."
+        )
+
+
 def positive_class(name: str, classes: list[str], positive: Any) -> str:
     folded = [fold_case(level) for level in classes]
-    if folded[0] == folded[1]:
-        raise LabelError(
-            f"The classes of {name!r}, {examples(classes)}, differ only in case. Spell them alike."
-        )
+    require_spelled_alike(name, classes)
     coded = folded in (["false", "true"], ["0", "1"], ["-1", "1"])
     if positive is None:
         if coded:

@@ -15,7 +15,15 @@ from .._support.errors import DesignError, Explained, LabelError
 from .._support.levels import level_names, matching
 from .._support.messages import examples, note
 from .._support.parameters import as_names
-from .classes import as_classes, in_natural_order, named_classes, positive_class, two_sides, with_sizes
+from .classes import (
+    as_classes,
+    in_natural_order,
+    named_classes,
+    positive_class,
+    require_spelled_alike,
+    two_sides,
+    with_sizes,
+)
 from .contrasts import Contrast, entries_of, implied_design, read_contrast
 from .covariates import are_few_whole_numbers, rows_with_covariates, with_batch_codes
 from .formulas import quoted, read_formula
@@ -120,8 +128,17 @@ def as_number(values: pd.Series, is_named: bool, has_sides: bool) -> np.ndarray 
         cause = f"{name!r} holds {count} whole numbers, which are compared as classes."
         note(Explained(cause, "For a slope, pass {numeric:{column}}.", column=name))
         return None
-    if not is_named and isinstance(values.dtype, pd.CategoricalDtype) and 2 * count <= min(len(names), 24):
-        return None
+    if not is_named and count <= min(len(names) / 2, _MOST_DRAWN):
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            return None
+        note(
+            Explained(
+                f"{name!r} holds {count} different numbers, and is fitted as a straight line.",
+                'To compare them as classes, convert it: adata.obs[{column!r}].astype("category").',
+                run_remedy="To compare them as classes, pass {categorical:{column}}.",
+                column=name,
+            )
+        )
     return numbers
 
 
@@ -146,11 +163,12 @@ def _of_classes(values: pd.Series, positives: list[str], negatives: list[str]) -
             matching(positives[0], counts) or positives[0] if positives else order[1] if is_left else None
         )
         positives = [positive_class(name, sorted(order), chosen)]
-    if positives or len(counts) - len(negatives) == 1:
+    controls = named_classes(name, counts, "negative", negatives)
+    if positives or len(counts) - len(controls) < 2:
         cases, controls = two_sides(name, counts, positives, negatives)
         pools = [controls, cases]
     else:
-        controls = named_classes(name, counts, "negative", negatives)
+        require_spelled_alike(name, order)
         pools = [controls] * bool(controls) + [[level] for level in order if level not in controls]
     pooled = {level: " or ".join(pool) for pool in pools for level in pool}
     rows = np.flatnonzero([level in pooled for level in names])

@@ -140,6 +140,6 @@ def _require_estimable(design: LinearDesign, own: Model, terms: dict[str, np.nda
             "Drop that term from {design}, or compare within one level, as in 'a[x]:b[y] - a[w]:b[y]'. "
             "For patients who lie within one group, use {groups}.",
         )
-    if model.df < 1 and len(model.tested) < len(design.units):
+    if model.df < 1 and not model.paired and len(model.tested) < len(design.units):
         raise _too_few_individuals(len(model.tested))
     require_estimable(model, own, terms, is_number=isinstance(plan.outcome, Number))

@@ -107,6 +107,9 @@ def test_a_number_gives_its_slope_and_a_few_whole_numbers_are_classes():
         ("name", {}, "value of its own for 24"),
         ("typed", {}, "'n/a' among numbers"),
         ("hours", {"negative": 5}, "'5' is not a class"),
+        ("hours", {"negative": [0, 6, 12]}, "Name the cases"),
+        ("spelled", {}, "'Tumor', 'tumor', differ only in case"),
+        ("hours", {"paired": "hours"}, "No pair holds both"),
         ("hours", {"positive": 6}, "Name the cases"),
         ("hours", {"covariates": "gappy"}, "missing for 12"),
         ("hours", {"covariates": "hours"}, "separates"),
@@ -118,6 +121,7 @@ def test_a_number_gives_its_slope_and_a_few_whole_numbers_are_classes():
 def test_labels_that_cannot_be_fitted(label, options, match):
     adata = course()
     adata.obs = adata.obs.assign(name=adata.obs_names, copy=adata.obs["strain"], gappy=[1.5, np.nan] * 12)
+    adata.obs["spelled"] = ["Tumor", "tumor", "normal"] * 8
     adata.obs["typed"] = ["n/a", *adata.obs["age"].astype(str)[1:]]
     with refused(adata, match, InputError):
         gn.tl.differential(adata, label, **options)

@@ -164,7 +164,10 @@ def test_bad_covariates(covariates, error, message):
     adata = confounded()
     age = adata.obs["age"]
     adata.obs = adata.obs.assign(
-        outcome=adata.obs["label"] * 100 + age, months=12 * age, gappy=age.drop("sample4"), flat=1
+        outcome=adata.obs["label"] * 100 + age,
+        months=12 * age,
+        gappy=age.mask(age.index == "sample4", np.inf),
+        flat=1,
     )
     adata.obs = adata.obs.assign(quoted=age.astype(str), padded=["a", "a "] * 45)
     adata.obs["typed"] = ["unknown", *age[1:].round().astype(str)]
