@@ -38,11 +38,16 @@ def lacks_key_genes(blank: np.ndarray, drop: np.ndarray, effects: np.ndarray) ->
     )
 
 
-def stand_ins(values: np.ndarray, drop: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """A mask of the zeros that stand for blanks: many, in genes that were high. Faint genes do fall silent."""
+def stand_ins(values: np.ndarray, drop: np.ndarray, means: np.ndarray, tied: float) -> np.ndarray:
+    """A mask of the zeros that stand for blanks: many, in genes that were high. Faint genes do fall silent.
+
+    `tied` is the share of a training sample that lay at its floor.
+    """
     at_floor = (values == 0) | (values == np.fmin.reduce(values, axis=1)[:, None])
     filled = (drop > _FILLED) & at_floor & (means > np.median(means))
-    return np.asarray(filled & (filled.sum(axis=1, keepdims=True) > max(2, len(means) / 200)))
+    return np.asarray(
+        filled & (filled.sum(axis=1, keepdims=True) > max(2, len(means) * max(0.005, tied / 4)))
+    )
 
 
 def warn_of_stand_ins(samples: np.ndarray) -> None:

@@ -95,7 +95,7 @@ def score_samples(
         np.isnan(normalized)[:, found], drop[:, found], (rule.coef * rule.scales)[found]
     )
     reasons[lacking & (reasons == "")] = fitness.KEY_GENES
-    filled = stand_ins(new.values, drop, rule.means)
+    filled = stand_ins(new.values, drop, rule.means, training["tied"])
     if (mended := filled.any(axis=1) & (reasons == "")).any():
         normalized[mended] = rule.normalized(np.where(filled[mended], np.nan, new.values[mended]))
         warn_of_stand_ins(samples[mended])
