@@ -87,7 +87,8 @@ def suquan(
     model = Suquan(
         method, start=start, alpha=alpha, gamma=gamma, n_iter=n_iter, loss=loss, cv=cv, rng=as_seed(rng)
     )
-    groups = groups_to_use(adata, groups, [phenotype.column], layer)
+    if alpha is None or groups is not None:  # only the folds need the repeats
+        groups = groups_to_use(adata, groups, [phenotype.column], layer)
     codes = read_groups(adata, groups, phenotype.rows)
     values = fit_on_some(model, matrix, phenotype.is_positive, phenotype.rows, codes)
     samples = adata.obs_names[phenotype.rows]

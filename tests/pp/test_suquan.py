@@ -63,7 +63,7 @@ def test_without_signal_the_previous_target_is_kept(method):
     adata = expression()
     adata.X[:] = adata.X[0]
     with pytest.warns(UserWarning, match="keeps the previous one"):
-        gn.pp.suquan(adata, method=method)
+        gn.pp.suquan(adata, method=method, groups="none")
     model = gn.get.model(adata, "suquan")
     np.testing.assert_array_equal(model.target_, model.start_)
 

@@ -1,5 +1,7 @@
 """The f-step of SUQUAN's "bnd" method."""
 
+from functools import cache
+
 import numpy as np
 from scipy.optimize import brentq, isotonic_regression, nnls
 
@@ -70,6 +72,7 @@ def _least_squares_in_ball(matrix: np.ndarray, response: np.ndarray, root: np.nd
     """Minimise |matrix c - response| over c >= 0 with |root c| <= 1, by searching for the ball's multiplier."""
     unit, padded = np.linalg.norm(matrix), np.r_[response, np.zeros(len(root))]
 
+    @cache
     def solution(log_multiplier: float) -> np.ndarray:
         return nnls(
             np.vstack([matrix, unit * np.exp(log_multiplier) * root]), padded, maxiter=100 * len(root)
