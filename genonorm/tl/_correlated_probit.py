@@ -34,7 +34,7 @@ from ..models import CorrelatedProbit
 from ..models._selector.base import fit_tested, settings_of
 from ..models._selector.confounding import FDR
 from ..models._selector.gene_test import GeneTest, pvalues, score_genes
-from ..models._selector.numbers import has_long_tail, ranked
+from ..models._selector.skewed_numbers import has_long_tail, ranked
 from ..models._selector.training import SOURCE, Training
 from ._kinship import compute
 from ._selector_advice import (

@@ -9,7 +9,7 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._numerics.folds import folds_in_order
-from .._numerics.mixed.lasso.refits import Cohort, first_to_enter
+from .._numerics.mixed.lasso.cohort import Cohort, first_to_enter
 from .._store.results.gene_tables import read_gene_table
 from .._store.results.selectors import predictor_weights, stored_predictor, stored_training
 from .._store.samples.labels import read_groups

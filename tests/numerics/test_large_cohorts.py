@@ -10,10 +10,10 @@ import genonorm as gn
 from genonorm import models
 from genonorm._numerics import gram, lapack
 from genonorm._numerics.genes import Genes
-from genonorm._numerics.mixed.ep import anchored
+from genonorm._numerics.mixed.ep import large_cohorts as anchored
 from genonorm._numerics.mixed.ep import propagation as ep
-from genonorm._numerics.mixed.ep.anchors import anchor_at
 from genonorm._numerics.mixed.ep.covariance import Dense, LowRank, Updated
+from genonorm._numerics.mixed.ep.variance_updates import anchor_at
 from genonorm._numerics.mixed.kinship import folds as fold_kinships
 from genonorm._numerics.mixed.kinship import kinds as kinships
 from genonorm._numerics.mixed.kinship.cross_covariance import Factored, unexplained

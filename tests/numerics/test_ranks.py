@@ -8,7 +8,7 @@ from scipy import stats
 from genonorm._numerics.ranks.ranking import rank
 from genonorm._numerics.ranks.targets import fixed_target
 from genonorm._numerics.scales import looks_linear
-from genonorm._numerics.suquan.margins import RankOperator
+from genonorm._numerics.suquan.rank_operator import RankOperator
 
 
 def assert_ranks_equal_scipy(matrix):

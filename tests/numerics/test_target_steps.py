@@ -8,11 +8,11 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from genonorm._numerics.folds import stratified_folds
 from genonorm._numerics.ranks.ranking import rank
 from genonorm._numerics.ranks.targets import fixed_target, standardized
-from genonorm._numerics.suquan import grams, nonnegative, ridge
+from genonorm._numerics.suquan import gram_root, nonnegative, ridge
 from genonorm._numerics.suquan.bounded import bounded_step
 from genonorm._numerics.suquan.losses import LOSSES
-from genonorm._numerics.suquan.margins import RankOperator
 from genonorm._numerics.suquan.nonnegative import nonnegative_ridge
+from genonorm._numerics.suquan.rank_operator import RankOperator
 from genonorm._numerics.suquan.ridge import fit_ridge
 from genonorm._numerics.suquan.target_steps import anchored_step, smooth_step, svd_step
 
@@ -151,8 +151,8 @@ def test_a_factored_gram_gives_the_fit_of_its_eigenvectors(distinct, monkeypatch
     values = np.resize(rng.normal(5, 2, (distinct, 90)), (40, 90))
     values[:, 3], y = 7.0, rng.choice([-1.0, 1.0], 40)
     expected = fit_ridge(lambda genes: values[:, genes].copy(), 90, y, LOSSES["logistic"], 0.01, 0)
-    monkeypatch.setattr(grams, "_LEAST_TO_FACTOR", 2)
-    monkeypatch.setattr(grams, "_LEADING", 5)
+    monkeypatch.setattr(gram_root, "_LEAST_TO_FACTOR", 2)
+    monkeypatch.setattr(gram_root, "_LEADING", 5)
     monkeypatch.setattr(ridge, "_VALUES_PER_TASK", 300)  # float32 products, in several runs of rows
     ours = fit_ridge(lambda genes: values[:, genes].copy(), 90, y, LOSSES["logistic"], 0.01, 0)
     assert ours.converged
@@ -195,3 +195,17 @@ def test_folds_keep_groups_whole_and_ignore_which_class_is_positive(seed):
         assert not set(groups[train]) & set(groups[test])
         assert set(y[test]) == {-1, 1}
         np.testing.assert_array_equal(test, swapped)
+
+
+def test_pooled_columns_steer_the_anchored_step_to_the_same_target(monkeypatch):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(40, 3000))
+    y, operator = np.sign(rng.normal(size=40)), RankOperator(rank(values)[0])
+    problem = operator, y @ values, y, LOSSES["logistic"], 0.03, np.sort(values[0]), values.dtype
+    expected, widths, gram = anchored_step(*problem)[0], [], nonnegative.gram
+    monkeypatch.setattr(nonnegative, "_MANY_SAMPLES", 2)
+    monkeypatch.setattr(nonnegative, "gram", lambda *given: widths.append(given[2]) or gram(*given))
+    target, converged = anchored_step(*problem)
+    assert converged
+    assert max(widths) < 300
+    np.testing.assert_allclose(target, expected, atol=1e-6)

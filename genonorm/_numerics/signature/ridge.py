@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..suquan.grams import square_root
+from ..suquan.gram_root import square_root
 from ..suquan.ridge import Scores
 from .labels import Classes, Events
 from .normalized import Normalized

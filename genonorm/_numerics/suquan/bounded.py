@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import brentq, isotonic_regression, nnls
 
 from .losses import Loss, backtrack
-from .margins import RankOperator
+from .rank_operator import RankOperator
 
 _RELATIVE_GAP, _ABSOLUTE_GAP = 1e-5, 1e-9
 _PERFECT_FIT = 1e-7  # no loss is negative, so the loss itself bounds the gap

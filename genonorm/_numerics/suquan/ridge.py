@@ -13,7 +13,7 @@ import numpy as np
 from ..._support.parallel import serial_blas, spans, thread_each, thread_map
 from ..folds import CV, folds_in_order
 from ..gram import column_blocks, gram, gram_type
-from .grams import square_root
+from .gram_root import square_root
 from .losses import Loss, backtrack
 
 Columns = Callable[[slice], np.ndarray]  # a new float64 array of some genes, NaN where missing

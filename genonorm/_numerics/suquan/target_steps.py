@@ -5,8 +5,8 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, svds
 
 from ..._support.parallel import thread_each
 from .losses import Loss
-from .margins import RankOperator
 from .nonnegative import nonnegative_ridge
+from .rank_operator import RankOperator
 
 _SMALL = 2_000_000  # values: float32 would save little memory
 

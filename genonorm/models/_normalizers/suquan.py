@@ -16,7 +16,7 @@ from ..._numerics.ranks.targets import is_flat, standardized
 from ..._numerics.scales import looks_linear
 from ..._numerics.suquan.bounded import bounded_step
 from ..._numerics.suquan.losses import LOSSES
-from ..._numerics.suquan.margins import RankOperator
+from ..._numerics.suquan.rank_operator import RankOperator
 from ..._numerics.suquan.ridge import Ridge, fit_ridge, linear_margins
 from ..._numerics.suquan.target_steps import anchored_step, smooth_step, svd_step
 from ..._support.errors import DataWarning, InputError

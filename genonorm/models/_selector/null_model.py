@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._numerics.mixed.ep.propagation import Posterior, Problem, propagate
 from ..._numerics.mixed.kinship.weights import Term, estimate_terms, refined_terms
-from ..._numerics.mixed.lasso.refits import Cohort
+from ..._numerics.mixed.lasso.cohort import Cohort
 from ..._support.parallel import serial_blas
 from .settings import Settings
 

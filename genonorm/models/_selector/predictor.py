@@ -12,8 +12,8 @@ from ..._numerics.mixed.ep.covariance import DenseWhitening, LowRankWhitening, W
 from ..._numerics.mixed.kinship.kinds import Cross
 from ..._numerics.mixed.kinship.weights import Term
 from ..._numerics.mixed.lasso import penalty as selection
+from ..._numerics.mixed.lasso.cohort import noise_cross, predicted_noise
 from ..._numerics.mixed.lasso.path import PenaltyPath
-from ..._numerics.mixed.lasso.refits import noise_cross, predicted_noise
 from ..._support.errors import DataWarning, InputError
 from ..._support.messages import warn
 from ..._support.parallel import serial_blas

@@ -9,7 +9,7 @@ import numpy as np
 from ..._numerics.genes import Genes
 from ..._numerics.mixed.kinship.kinds import Kinship, LinearKinship
 from ..._numerics.mixed.kinship.pairs import filled_within, kinship_within
-from ..._numerics.mixed.lasso.refits import Cohort
+from ..._numerics.mixed.lasso.cohort import Cohort
 from ..._support.errors import InputError
 from ..._support.matrix import Matrix
 from .._state import Schema

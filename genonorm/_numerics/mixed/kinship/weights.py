@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from ...._support.parallel import thread_map
-from ..ep.anchored import AnchoredSolver
 from ..ep.covariance import Covariance, Dense, LowRank, weighted_sum
+from ..ep.large_cohorts import AnchoredSolver
 from ..ep.propagation import TOLERANCE, Problem, propagate
 from .cross_covariance import Cross, Factored, weighted_between
 from .kinds import Kinship, LinearKinship

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..ep.anchored import AnchoredSolver
+from ..ep.large_cohorts import AnchoredSolver
 from ..ep.propagation import TOLERANCE, Posterior, Problem, propagate
 from ..kinship.cross_covariance import Cross, unexplained
 from .working_set import KeptLassoStep, LassoStep

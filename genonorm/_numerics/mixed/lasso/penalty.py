@@ -11,8 +11,8 @@ from ...._support.parallel import thread_map
 from ...folds import Fold
 from ..ep.propagation import Posterior
 from .admm import solve_admm
+from .cohort import CV_ALPHAS, PATH_TOLERANCE, Cohort, held_out_losses, stacked_weights
 from .path import PenaltyPath, Solution
-from .refits import CV_ALPHAS, PATH_TOLERANCE, Cohort, held_out_losses, stacked_weights
 
 _SMALLEST_ALPHA = 1e-3
 

@@ -13,7 +13,7 @@ from scipy.special import expit, softmax
 from ...genes import Genes
 from ..ep.propagation import Problem, Projection
 from .evidence import contenders, gaussian_log_factors, mixed, prior_log_odds
-from .lead_search import Effect, Search
+from .search import Effect, Search
 from .signals import Signal, describe
 
 _POOL, _RIVALS = 200, 30  # genes held at first, and at least for each effect

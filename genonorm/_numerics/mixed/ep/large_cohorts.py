@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from ..kinship.cross_covariance import Cross
-from .anchors import Anchor, DenseAnchor, anchor_at
 from .propagation import Problem, Projection, relative_change
+from .variance_updates import Anchor, DenseAnchor, anchor_at
 
 _MAX_UPDATES = 60
 _PATIENCE = 12  # updates after which a new anchor is the quicker way
