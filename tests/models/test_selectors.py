@@ -104,13 +104,13 @@ def test_structure_is_the_leading_components_as_a_kernel_of_their_own():
 
 
 def test_cross_validation_scores_what_a_refit_would_predict():
-    from genonorm._numerics.folds import stratified_folds
+    from genonorm._numerics.folds import folds_in_order
 
     X, y = arrays(70, 100)
     path = models.CorrelatedProbit(lambda1=1.0, structure=False).fit(X, y).path_
     for step in (0, 12, 29):
         model, loss = models.CorrelatedProbit(lambda1=1.0, structure=False, alpha=path["alphas"][step]), 0
-        for train, test in stratified_folds(y, 5, 0):
+        for train, test in folds_in_order(5, y, 0, None, np.sum(stats.zscore(X) ** 2, axis=1)):
             loss -= stats.bernoulli.logpmf(
                 y[test], model.fit(X[train], y[train]).predict_proba(X[test])[:, 1]
             ).sum()
