@@ -113,7 +113,7 @@ class Search:
             return rows
         return (
             first_rows(split(closeness.copies(self.apart), self.classes))
-            if self.apart.min() < closeness.EXACT
+            if closeness.may_have_copies(self.values) and self.apart.min() < closeness.EXACT
             else rows
         )
 

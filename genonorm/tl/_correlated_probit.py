@@ -12,7 +12,7 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._design.outcomes import Number, TwoClasses
-from .._numerics.folds import CV
+from .._numerics.folds import CV, folds_for
 from .._numerics.mixed.ep.covariance import is_low_rank
 from .._numerics.mixed.kinship.weights import WEIGHTS
 from .._store.fingerprints import fingerprint, of_genes
@@ -165,6 +165,10 @@ def correlated_probit(
         settings, predictor = replace(settings, linear_weights=WEIGHTS, continuous_weights=True), False
         if ranks := _by_ranks(design, ranks):
             design = ranked(design)
+    if predictor and alpha is None and n_genes is None and isinstance(cv, int):
+        folds_for(
+            cv, design.signs, 0, design.fold_groups
+        )  # refuses, before any work, groups that leave no folds
     if makes_default := DEFAULT_KEY in keys and DEFAULT_KEY not in adata.obsp:
         check_key(adata, DEFAULT_KEY, slot="obsp")
     training = read_training(adata, matrix, layer, design.rows, recipes, design).checked(matrix)

@@ -146,7 +146,7 @@ def test_pairs_reveal_a_gene_that_patients_hide():
     X = np.repeat(rng.normal(8, 3, (20, 500)), 2, axis=0) + rng.normal(0, 0.5, (40, 500))
     X[:, 0] += 1.5 * label
     adata = study(X, label, patient=pd.Categorical(np.arange(40) // 2))
-    assert fit(adata)[1].empty
+    assert fit(adata, groups="none")[1].empty
     signals = fit(adata, paired="patient")[1]
     assert signals["genes"].tolist() == [["g0"]]
     assert signals.loc[1, "ci_low"] > 0

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial import KDTree
 from scipy.spatial.distance import squareform
 from scipy.special import stdtrit
 
@@ -39,10 +40,20 @@ def distances(values: np.ndarray) -> np.ndarray:
     """sqrt(1 - correlation) between the rows, and infinity from a row to itself."""
     unit = values.astype(np.float64)
     to_unit_length(unit)
-    apart = 1 - unit @ unit.T
+    apart = unit @ unit.T
+    np.subtract(1, apart, out=apart)
     np.sqrt(apart.clip(0, out=apart), out=apart)
     np.fill_diagonal(apart, np.inf)
     return np.asarray(apart)
+
+
+def may_have_copies(values: np.ndarray) -> bool:
+    """False only if no two rows are copies. A few of the columns tell that without a square matrix."""
+    unit = values.astype(np.float64)
+    to_unit_length(unit)
+    some = unit[:, :: max(1, unit.shape[1] // 8)]
+    nearest = KDTree(some).query(some, k=2, distance_upper_bound=2 * EXACT)[0][:, 1]
+    return bool(np.isfinite(nearest).any())
 
 
 def copies(apart: np.ndarray) -> np.ndarray:
