@@ -37,7 +37,7 @@ GROUPS = {
     ),
     "pathways": _in("pathways", "null", "planted", "known"),
     "combine": _in("combine", "calibration", "one_cohort_alone", "speed"),
-    "values": (*_in("forms", "table", "lossy", "real_matrices"), *_in("steady", "errors", "speed")),
+    "values": (*_in("forms", "table", "lossy", "real_matrices"), *_in("steady", "errors", "counts", "speed")),
     "defaults": ("defaults.null_runs", "one_list.against_differs"),
     "survival": _in("survival", "speed", "signature_speed", "permuted", "glmnet"),
     "quality": _in("quality", "untouched", "planted", "small_studies"),

@@ -75,6 +75,34 @@ def errors() -> Iterator[dict]:
             yield row
 
 
+def counts() -> Iterator[dict]:
+    """Real counts, 20 against 20, with the controls' reads of some genes thinned."""
+    for path in ("cohorts/berry_rnaseq_101", "validation/tb_gse101705"):
+        real = ad.read_h5ad(Path(os.environ["GENONORM_TEST_DATA"], f"{path}.h5ad")).X.astype(int)
+        for share, fold in ((0.0, 1), (0.1, 4), (0.3, 2)):
+            case, true, draws = np.arange(40) < 20, np.arange(GENES) < share * GENES, []
+            for rng in map(np.random.default_rng, range(DRAWS)):
+                reads = real[rng.permutation(len(real))[:40]][:, rng.permutation(real.shape[1])[:GENES]]
+                adata = ad.AnnData(
+                    rng.binomial(reads, np.where(np.outer(~case, true), 1 / fold, 1)), obs={"case": case}
+                )
+                gn.pp.filter_counts(adata, "case")
+                gn.pp.log_cpm(adata)
+                gn.pp.steady_normalize(adata, layer="log_cpm")
+                draw, tested = [adata.uns["steady"]["changed"]], true & adata.var["expressed"].to_numpy()
+                for layer in ("log_cpm", "steady"):
+                    with warnings.catch_warnings(action="ignore"):
+                        gn.tl.differential(adata, "case", layer=layer, n_factors=0, groups="none")
+                    listed = adata.varm["differential"]["qvalue"].to_numpy() <= FDR
+                    draw += [
+                        listed[~true].sum() / max(listed.sum(), 1),
+                        listed[tested].sum() / max(tested.sum(), 1),
+                    ]
+                draws.append(draw)
+            columns = ("changed", "tmm_fdr", "tmm_power", "steady_fdr", "steady_power")
+            yield {"matrix": path, "raised": share} | dict(zip(columns, np.mean(draws, axis=0), strict=True))
+
+
 def speed() -> Iterator[dict]:
     """At 2,000 samples by 20,000 genes, beside quantile normalisation. The result alone is one times the input."""
     rng = np.random.default_rng(0)

@@ -15,6 +15,7 @@ _PATTERNS, _PATTERN_WEIGHT = 4, 8
 _FEWEST_GENES, _FEWEST_FOR_A_CURVE = 10, 200
 _UNSUPPORTED = 0.002  # of the weight, at each end of the levels: there the curves are flat
 _NEGLIGIBLE = 0.135  # of a typical gene's sd: RMA leaves about half as much between the arrays' means
+_TMM_LEAVES, _TMM_LEAVES_AT_MOST = 0.17, 0.085  # between sound libraries: of a gene's sd, and in log2
 _RMA_LEAVES = 0.03  # of the interquartile range: how much the quartiles of normalised arrays still vary
 _USUAL_FLOOR = 0.9  # the quantile of the samples' floors, so that one failed sample does not set it for all
 
@@ -49,7 +50,9 @@ class Correction:
         return out
 
 
-def fit_correction(values: Any, genes: np.ndarray, *, has_levels: bool) -> Correction | None:
+def fit_correction(
+    values: Any, genes: np.ndarray, *, has_levels: bool, after_tmm: bool = False
+) -> Correction | None:
     """None if the samples need none. `genes` masks those to use. Without levels, each sample gets only a shift."""
     n = len(values)
     floor = float(np.fmin.reduce(values, axis=None) if isinstance(values, np.ndarray) else np.nanmin(values))
@@ -64,7 +67,7 @@ def fit_correction(values: Any, genes: np.ndarray, *, has_levels: bool) -> Corre
     chosen = np.flatnonzero(usable)[np.argsort(levels[usable], kind="stable")]
     chosen = np.sort(chosen[:: max(1, len(chosen) // max(_FITTED_GENES, _FITTED_VALUES // n))])
     some = np.asarray(np.take(values, chosen, axis=1), float)
-    curves = _curves(some, levels, chosen, has_levels=has_levels)
+    curves = _curves(some, levels, chosen, has_levels=has_levels and not after_tmm, after_tmm=after_tmm)
     if curves is None or not is_floored:
         return curves
     floors = floor - curves.coefficients @ curves.basis[:, chosen[levels[chosen].argmin()]]
@@ -89,7 +92,7 @@ def _column_sums(values: Any, floor: float) -> np.ndarray:
 
 
 def _curves(
-    some: np.ndarray, levels: np.ndarray, chosen: np.ndarray, *, has_levels: bool
+    some: np.ndarray, levels: np.ndarray, chosen: np.ndarray, *, has_levels: bool, after_tmm: bool
 ) -> Correction | None:
     own = levels[chosen]
     excess = some - own
@@ -97,7 +100,8 @@ def _curves(
     np.copyto(excess, shifts, where=np.isnan(excess))
     variances = (excess - shifts).var(axis=0)
     noise = np.sqrt(np.median(variances))
-    if _agree(some, excess.mean(axis=1), noise, has_levels=has_levels):
+    # TMM makes the means agree even where many genes rise together, and then the others seem to fall.
+    if not after_tmm and _agree(some, excess.mean(axis=1), noise, has_levels=has_levels):
         return None
 
     n_powers = 3 if has_levels and len(chosen) >= _FEWEST_FOR_A_CURVE else 1
@@ -116,7 +120,10 @@ def _curves(
         variances = np.maximum(squares - explained.sum(axis=0), 0) / len(excess)
         shared = np.sum((along - patterns.T @ coefficients @ used) ** 2, axis=0) / len(excess)
     size = np.sqrt(np.mean(used * (coefficients.T @ coefficients @ used)) * n_powers / len(excess))
-    return Correction(coefficients, basis) if size > _NEGLIGIBLE * noise else None
+    least = _NEGLIGIBLE * noise
+    if after_tmm:
+        least = max(min(_TMM_LEAVES * noise, _TMM_LEAVES_AT_MOST), 5 * noise / np.sqrt(len(chosen)))
+    return Correction(coefficients, basis) if size > least else None
 
 
 def _agree(some: np.ndarray, means: np.ndarray, noise: float, *, has_levels: bool) -> bool:

@@ -24,9 +24,9 @@ def logged_layer(adata: AnnData, label: str | None, design: str | None = None) -
 
 def comparable_layer(adata: AnnData, logged: str | None, normalization: str | None) -> str | None:
     """Fold changes need log2 values that have not seen the labels, which rules out SUQUAN and a fixed target."""
-    if normalization == "none" or logged in ("rma", "log_cpm") or read_scale(adata).cannot_be_logs:
+    if normalization == "none" or logged == "rma" or read_scale(adata).cannot_be_logs:
         return logged
-    if normalization == "median":
+    if normalization == "median" and logged != "log_cpm":
         pp.quantile_normalize(adata, target="median", layer=logged)
         return "qn_median"
     normalize(adata, logged, "steady", copy=False, always=False)

@@ -9,7 +9,7 @@ from .._store.values.expressed_genes import expressed_genes
 from .._store.values.layers import check_key, store
 from .._store.values.leakage import supervision
 from .._store.values.lineage import read_prepared
-from .._store.values.log_layers import origin_scale, require_logged
+from .._store.values.log_layers import library_sizes, origin_scale, require_logged
 from .._support.errors import Explained
 from .._support.messages import note
 
@@ -24,6 +24,7 @@ def steady_normalize(
     Unlike quantile normalisation, this leaves the other genes in place when many rise together.
 
     Samples that agree already keep their values, as do z-scores. Ratios and centred genes get only a shift.
+    So does a layer from :func:`log_cpm`, and only if the steady genes show that TMM was misled.
     Where faint values are at a floor, all samples keep a common one. Missing values stay missing.
 
     Parameters
@@ -62,15 +63,20 @@ def normalize(adata: AnnData, layer: str | None, key: str, *, copy: bool, always
     require_logged(adata, layer, scale := origin_scale(adata, layer))
     values = read_prepared(adata, layer).values
     check_key(adata, key, source=layer)
-    correction = None
+    correction, after_tmm = None, library_sizes(adata, layer) is not None
     if scale.has_fold_changes:
-        correction = fit_correction(values, expressed_genes(adata), has_levels=scale.has_levels)
-    if correction is not None:
-        cause = (
-            "The samples differ in brightness, so for fold changes they are normalised on their steady genes."
+        correction = fit_correction(
+            values, expressed_genes(adata), has_levels=scale.has_levels, after_tmm=after_tmm
         )
+    if correction is not None:
+        why = (
+            "Many genes change one way, which misleads TMM"
+            if after_tmm
+            else "The samples differ in brightness"
+        )
+        cause = f"{why}, so for fold changes the samples are normalised on their steady genes."
         note(Explained(cause, run_remedy="To prevent it, pass {normalization:none}."))
-    elif scale.has_fold_changes:
+    elif scale.has_fold_changes and not after_tmm:
         note("The samples look normalised already, so fold changes come from the values as they are.")
     if correction is None and not always:
         return None

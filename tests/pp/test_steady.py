@@ -76,6 +76,16 @@ def test_centred_genes_get_only_a_shift():
     assert np.ptp(removed, axis=1).max() < 1e-12 < 0.1 < removed.std()
 
 
+@pytest.mark.parametrize("raised", [0, 600])
+def test_counts_keep_their_tmm_scale_unless_a_one_sided_rise_misleads_it(raised):
+    true = arrays(raised=raised)
+    adata = ad.AnnData(np.random.default_rng(0).poisson(2 ** (true + 2)), obs={"case": CASE})
+    whole = gn.run(adata, "case", tests_only=True, n_factors=0).adata
+    record = whole.uns["differential"]
+    assert record["layer"] == ("steady" if raised else "log_cpm") and record["weighted"]
+    assert abs(whole.varm["differential"]["log2fc"].iloc[600:].median()) < 0.02
+
+
 def test_order_precision_and_laziness_change_nothing():
     values = distorted(arrays(raised=200))
     expected = steady(values)
