@@ -1,6 +1,7 @@
 """Finding the samples that are not independent: copies, lanes, technical replicates and a person's specimens."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -14,7 +15,7 @@ from .._numerics.quality.likeness import FEWEST_FOR_EXACT, FEWEST_GENES
 from .._numerics.replicates import first_rows, joined, merge_rows
 from .._support.columns import subject_of
 from .._support.levels import group_codes, level_names
-from .batches import MOST_CLASSES, combined_levels, is_named_like_a_batch, share_compared
+from .batches import MOST_CLASSES, combined_levels, indicators, is_named_like_a_batch, share_compared
 from .sample_names import libraries_of, names_a_person, read_barcodes
 
 _MOST_SAMPLES = 5_000  # whose distances are all measured
@@ -43,6 +44,7 @@ class Repeats:
 
     originals: np.ndarray  # the sample that it is a copy of, or itself
     links: list[Link]
+    values: np.ndarray  # the log values that were judged
 
     @property
     def specimens(self) -> np.ndarray:
@@ -73,6 +75,28 @@ def are_pairs(people: np.ndarray, classes: np.ndarray) -> bool:
     return len(set(people[known])) > 1 and share_compared(people[known], classes[known]) >= _PAIRED
 
 
+def condition_within(obs: pd.DataFrame, units: np.ndarray, values: np.ndarray) -> str | None:
+    """A column, such as a treatment, by which most would-be repeats are separate specimens."""
+    repeated = np.bincount(units) > 1
+    for name, levels in _factors(obs) if repeated.any() and values.shape[1] >= FEWEST_GENES else ():
+        is_split = pd.Series(levels).groupby(units).nunique()[repeated] > 1
+        if (
+            is_split.mean() > 0.5
+            and all(levels)
+            and closeness.differ_within(values, units, indicators(levels))
+        ):
+            return name
+    return None
+
+
+def _factors(obs: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
+    """The columns that may hold conditions, with their levels."""
+    for name, values in obs.items():
+        is_other = names_a_person(name) or is_named_like_a_batch(name) or subject_of(name).startswith("rep")
+        if not is_other and 1 < len(set(levels := level_names(values))) <= min(MOST_CLASSES, len(obs) / 2):
+            yield str(name), levels
+
+
 class Search:
     """`values` are some genes on a log scale, and `counts` the same as reads."""
 
@@ -93,7 +117,7 @@ class Search:
 
     def repeats(self, declared: Link | None = None, paired: str | None = None) -> Repeats:
         """What the user has `declared` leaves only copies to be found."""
-        found = Repeats(self._originals(), [declared] if declared else [])
+        found = Repeats(self._originals(), [declared] if declared else [], self.values)
         if declared:
             return found
         for look in (self._lanes, self._vials, self._close_values, self._close_values):
@@ -250,15 +274,11 @@ class Search:
         """Whether the sets are the cells of a factorial design, whose biological replicates may be as close."""
         count = codes.max() + 1
         factors = []
-        for name, values in self.obs.items():
-            if not (
-                names_a_person(name) or is_named_like_a_batch(name) or subject_of(name).startswith("rep")
-            ):
-                levels = level_names(values)
-                if 1 < len(set(levels)) <= MOST_CLASSES and split(codes, levels).max() + 1 == count:
-                    if subject_of(name) in _CONDITIONS and len(set(levels)) == count:
-                        return True
-                    factors.append(levels)
+        for name, levels in _factors(self.obs):
+            if split(codes, levels).max() + 1 == count:
+                if subject_of(name) in _CONDITIONS and len(set(levels)) == count:
+                    return True
+                factors.append(levels)
         for chosen in (*combinations(factors, 1), *combinations(factors, 2)):
             crossed = [self.classes, *chosen]
             cells = len(set(zip(*crossed, strict=True)))

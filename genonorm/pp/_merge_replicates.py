@@ -13,6 +13,7 @@ from .._design.repeats import (
     Link,
     Repeats,
     are_pairs,
+    condition_within,
     has_repeats,
     joined,
     representatives,
@@ -80,7 +81,8 @@ def merge_replicates(
     A new AnnData. If any sample is merged or left out, it has no layers and no results of earlier steps.
     ``obs["merged_from"]`` names the samples behind each; a number that differs among them is averaged, and texts
     are joined. ``uns["merge_replicates"]`` has a sentence for each of the ``"choices"``, and as ``"person"`` the
-    column by which the remaining samples belong together.
+    column by which the remaining samples belong together. Its ``"condition"`` is a column, such as a treatment,
+    that kept would-be repeats apart: a test should allow for it.
 
     Warns
     -----
@@ -99,7 +101,7 @@ def merge_replicates(
     labels = as_names(find_column(adata.obs, adata.uns.get("label")) if label is None else label)
     outcome, others = (_columns(adata, names) for names in (labels, [*as_names(by), *as_names(paired)]))
     if is_none(adata.obs, groups) or is_genotypes(adata):
-        return _recorded(adata.copy(), {}, None)
+        return _recorded(adata.copy(), choices={})
     classes, declared, rows = combined_levels(outcome), None, np.arange(adata.n_obs)
     if groups is not None:
         name = str(column(adata.obs, groups).name)
@@ -111,6 +113,8 @@ def merge_replicates(
     units = found.specimens
     for _, values in (*outcome.items(), *others.items()):
         units = split(units, level_names(values))
+    if condition := condition_within(adata.obs, units, found.values):
+        units = split(units, level_names(adata.obs[condition]))
     is_copy, is_normal = found.originals != rows, _borrow_their_outcome(adata.obs_names, classes)
     kept = np.flatnonzero(~is_copy & ~is_normal)
     units, scale = pd.factorize(units[kept])[0], read_scale(adata)
@@ -129,7 +133,9 @@ def merge_replicates(
             warn(choice["sentence"])
         else:
             note(Explained(choice["sentence"], "" if declared else _OVERRIDE))
-    return _recorded(out, choices, person)
+    if condition:
+        note(f"Samples that differ in {condition!r} are kept apart, since their values differ with it.")
+    return _recorded(out, choices=choices, person=person, condition=condition)
 
 
 def _columns(adata: AnnData, names: Sequence[str]) -> pd.DataFrame:
@@ -140,8 +146,8 @@ def _lie_within(people: np.ndarray, pairs: pd.Series) -> bool:
     return len(set(split(people, level_names(pairs)))) == len(set(people))
 
 
-def _recorded(out: AnnData, choices: Choices, person: str | None) -> AnnData:
-    out.uns[MERGED] = new_record("pp.merge_replicates", slot="obs", choices=choices, person=person)
+def _recorded(out: AnnData, **entries: Any) -> AnnData:
+    out.uns[MERGED] = new_record("pp.merge_replicates", slot="obs", **entries)
     return out
 
 

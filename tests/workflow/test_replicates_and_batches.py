@@ -143,3 +143,12 @@ def test_a_persons_separate_specimens_share_a_kinship_that_new_samples_need_not_
     new = measured(times=1)
     new.obs_names = "new" + new.obs_names
     assert len(result.predict(new, model="selector")) == 12
+
+
+def test_a_recorded_treatment_keeps_a_pairs_samples_apart_and_is_fitted():
+    rng, rows = np.random.default_rng(0), np.arange(24)
+    values = specimens(24, rng) + np.outer(rows % 2, rng.normal(0, 1, GENES))
+    adata = study(values, rows // 2 % 2 == 0, donor=rows // 4, drug=np.resize(["no", "yes"], 24))
+    result = run(adata, paired="donor")
+    assert result.adata.n_obs == 24 and set(choices(result)) == {"condition"}
+    assert_allclose(pvalues(result.adata), pvalues(run(adata, paired="donor", covariates="drug").adata))

@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import squareform
 from scipy.special import stdtrit
 
+from ..replicates import merge_rows
 from .likeness import EXACT, to_unit_length
 
 TIGHT = 0.5  # of the distance between specimens
@@ -132,6 +133,14 @@ def are_alike(values: np.ndarray, codes: np.ndarray, classes: np.ndarray) -> boo
         return False
     error = partial[~same].std(ddof=2) * np.sqrt(1 / same.sum() + 1 / (~same).sum())
     return bool(partial[same].mean() > -stdtrit((~same).sum() - 2, _ALIKE) * error)
+
+
+def differ_within(values: np.ndarray, units: np.ndarray, levels: np.ndarray) -> bool:
+    """Whether these indicator columns explain what varies within units twice as well as chance would."""
+    values, levels = (each - merge_rows(each, units)[units] for each in (values, levels))
+    fitted, _, df, _ = np.linalg.lstsq(levels, values, rcond=1e-8)
+    explained, left = np.sum((levels @ fitted) ** 2), len(units) - len(set(units)) - df
+    return bool(df > 0 and left > 1 and explained / df > 2 * (np.sum(values**2) - explained) / left)
 
 
 def _tree(apart: np.ndarray) -> np.ndarray:

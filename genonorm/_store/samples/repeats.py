@@ -37,7 +37,7 @@ def find_repeats(
 ) -> Repeats:
     """Judged on the values that `layer` was made from, so that every step finds the same."""
     if is_genotypes(adata):  # relatives are alike, and the kinship allows for that
-        return Repeats(np.arange(adata.n_obs), [])
+        return Repeats(np.arange(adata.n_obs), [], np.empty((adata.n_obs, 0)))
     source = first_source(adata, layer)
     step = max(1, adata.n_vars // int(np.clip(_VALUES / adata.n_obs, *_GENES)))
     values = np.asarray(as_floats(stored_values(adata, source)[:, ::step]), float)
