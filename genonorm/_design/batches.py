@@ -103,7 +103,7 @@ def default_batches(obs: pd.DataFrame, outcome: pd.DataFrame, known: pd.DataFram
     classes = combined_levels(outcome)
     if not (rows := classes != "").any():
         return []
-    tested, fitted = as_matrix(outcome[rows]), as_matrix(known[rows])
+    tested, fitted = outcome_matrix(outcome[rows]), as_matrix(known[rows])
     chosen = []
     for batch in sorted(recorded, key=lambda batch: -len(set(batch.levels[rows]))):
         for grouping in batch.groupings():
@@ -142,6 +142,12 @@ def combined_levels(table: pd.DataFrame) -> np.ndarray:
 def indicators(levels: np.ndarray) -> np.ndarray:
     codes, distinct = pd.factorize(levels)
     return np.asarray(codes[:, None] == np.arange(len(distinct)), float)
+
+
+def outcome_matrix(outcome: pd.DataFrame) -> np.ndarray:
+    """A few whole numbers may be classes, and a batch must then leave each of them."""
+    few = [name for name, values in outcome.items() if values.nunique() <= min(MOST_CLASSES, len(values) / 2)]
+    return as_matrix(outcome.astype(dict.fromkeys(few, "category")))
 
 
 def as_matrix(table: pd.DataFrame) -> np.ndarray:

@@ -23,8 +23,20 @@ _FEWEST_SETS, _FEWEST_UNITS = 3, 6  # for closeness to be the study's pattern, a
 _LONE, _LONE_AMONG_FEW, _FEW = 0.2, 0.1, 10  # the relative width of a set that is no part of a pattern
 _CLOSE = 0.75  # the relative distance below which a person's samples are one specimen
 _MOST_DOSES = 7  # a number with more values belongs to people, and is no condition
-_FEWEST_PAIRS = 4  # fewer are blocks, such as cell lines, within which the samples are the replicates
-_CONDITIONS = ("group", "condition", "treatment", "time", "timepoint", "dose")
+_FEWEST_PAIRS = 4
+_CONDITIONS = (
+    "group",
+    "condition",
+    "treatment",
+    "time",
+    "timepoint",
+    "dose",
+    "minute",
+    "hour",
+    "day",
+    "week",
+)
+_BLOCKS = ("block", "line", "site", "tissue", "strain")
 _PAIRED = 0.8  # the share of samples with a partner, from which the rest are too few to compare
 
 
@@ -73,6 +85,20 @@ def are_pairs(people: np.ndarray, classes: np.ndarray) -> bool:
     """Whether nearly every sample can be compared with another of the same person."""
     known = classes != ""
     return len(set(people[known])) > 1 and share_compared(people[known], classes[known]) >= _PAIRED
+
+
+def are_blocks(pairs: pd.Series) -> bool:
+    """Whether these are cell lines, times or batches, within which the samples are the replicates, and no people."""
+    is_named_so = subject_of(pairs.name).removesuffix("s") in (
+        *_CONDITIONS,
+        *_BLOCKS,
+    ) or is_named_like_a_batch(pairs.name)
+    return is_named_so or (pairs.nunique() < _FEWEST_PAIRS and not names_a_person(pairs.name))
+
+
+def are_held_by_pairs(people: np.ndarray, pairs: pd.Series) -> bool:
+    """Whether naming the pairs says all: each person lies within one, whose samples of one class count once."""
+    return not are_blocks(pairs) and len(set(split(people, level_names(pairs)))) == len(set(people))
 
 
 def condition_within(obs: pd.DataFrame, units: np.ndarray, values: np.ndarray) -> str | None:
@@ -196,11 +222,11 @@ class Search:
         return [sets[number] for number in inside], widths[inside]
 
     def _within_pairs(self, units: np.ndarray, paired: str) -> list[Link]:
-        pairs = group_codes(level_names(self.obs[paired])) if paired in self.obs else np.arange(len(units))
-        cells = split(pairs, self.classes)
-        if len(set(pairs[self.classes != ""])) < _FEWEST_PAIRS or joined([units, cells]).max() == units.max():
+        if paired not in self.obs or are_blocks(self.obs[paired]):
             return []
-        return [Link("replicates", f"they share their {paired!r} and their class", cells)]
+        cells = split(group_codes(level_names(self.obs[paired])), self.classes)
+        is_new = joined([units, cells]).max() < units.max()
+        return [Link("replicates", f"they share their {paired!r} and their class", cells)] if is_new else []
 
     def _people(self, units: np.ndarray) -> list[Link]:
         patients = group_codes(read_barcodes(self.obs.index)[0])

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import pp
-from .._design.batches import as_matrix, can_fit, combined_levels, indicators
+from .._design.batches import as_matrix, can_fit, combined_levels, indicators, outcome_matrix
 from .._design.linear_designs import is_a_condition
 from .._store.runs import add_sample_choice, read_run, store_run
 from .._store.samples.repeats import MERGED, holds_pairs
@@ -50,28 +50,29 @@ def with_repeats_merged(adata: AnnData, question: Question) -> tuple[AnnData, Qu
     record = merged.uns[MERGED]
     for kind, choice in record["choices"].items():
         add_sample_choice(merged, kind, choice["sentence"], choice["samples"])
-    if condition := record.get("condition"):
-        question = _with_condition(merged, question, condition)
-    if (person := record.get("person")) is None:
-        batches = tuple(name for name in question.batch if name != question.groups)
-        return merged, replace(question, groups=None, batch=batches)
-    if question.is_two_classes and not question.paired and holds_pairs(merged, person, question.compared):
-        return merged, replace(question, paired=person, groups=None)
-    return merged, replace(question, groups=person)
+    person, condition = record.get("person"), record.get("condition")
+    is_paired = person is not None and not question.paired and holds_pairs(merged, person, question.compared)
+    batches = tuple(name for name in question.batch if person or name != question.groups)
+    question = replace(question, groups=person, batch=batches)
+    if condition and _can_fit_condition(merged, question, condition):
+        question = replace(question, covariates=(*question.covariates, condition))
+    elif condition and (is_paired or question.paired):  # or else the test would average them after all
+        return merged, replace(question, paired=question.paired or person, groups=None, finds_repeats=False)
+    return merged, replace(
+        question, paired=person, groups=None
+    ) if is_paired and question.is_two_classes else question
 
 
-def _with_condition(adata: AnnData, question: Question, name: str) -> Question:
-    """A column that the user did not name tells apart samples of one individual and class."""
+def _can_fit_condition(adata: AnnData, question: Question, name: str) -> bool:
+    """Of a column that the user did not name, and that tells apart samples of one individual and class. It says so."""
     obs = adata.obs[combined_levels(adata.obs[list(question.compared)]) != ""]
     known = [column for column in (*question.terms, *question.covariates) if column not in question.compared]
     adata.obs[name] = pd.Categorical(level_names(adata.obs[name]))
     levels = indicators(level_names(obs[name]))
-    is_fitted = can_fit(levels, as_matrix(obs[list(question.compared)]), as_matrix(obs[known]))
+    is_fitted = can_fit(levels, outcome_matrix(obs[list(question.compared)]), as_matrix(obs[known]))
     sentence = f"Samples of one individual and class differ by {name!r}, so they were not merged. It " + (
         "was fitted as a covariate." if is_fitted else "could not be fitted beside what is compared."
     )
     add_sample_choice(adata, "condition", sentence, column=name)
-    warn(DataWarning(sentence, "To compare by it too, name it as a second {label}."))
-    if is_fitted:
-        return replace(question, covariates=(*question.covariates, name))
-    return replace(question, finds_repeats=question.paired is None)
+    warn(DataWarning(sentence, "To compare by it too, add it to {label}."))
+    return is_fitted

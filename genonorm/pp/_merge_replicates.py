@@ -12,6 +12,7 @@ from .._design.batches import combined_levels, is_named_like_a_batch
 from .._design.repeats import (
     Link,
     Repeats,
+    are_held_by_pairs,
     are_pairs,
     condition_within,
     has_repeats,
@@ -124,9 +125,10 @@ def merge_replicates(
 
     firsts = kept[representatives(units)]
     person, known = None, classes[firsts] != ""
-    if has_repeats((people := found.people[firsts])[known]):
+    people = found.people[firsts]
+    if has_repeats(people[known]) and not (paired and are_held_by_pairs(people, column(out.obs, paired))):
         person = _person_column(out, found.links, people)
-        if declared is None and not (paired and _lie_within(people, column(out.obs, paired))):
+        if declared is None:
             choices |= _people(out.obs_names[known], found.links[-1], people[known], classes[firsts][known])
     for kind, choice in choices.items():
         if kind in ("copies", "normals"):  # these point to a mistake in the input

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from .._design.batch_terms import batch_terms
 from .._design.comparisons import Plan, plan_comparisons
 from .._design.linear_designs import linear_design
+from .._design.repeats import are_blocks
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.results.linear_fits import check_fit_keys, findings_of, store_findings
@@ -147,8 +148,8 @@ def differential(
     if min_log2fc:
         _check_threshold(plan, min_log2fc, has_fold_changes(adata, layer))
     names, numbers = as_names(covariates), [str(column(adata.obs, name).name) for name in as_names(numeric)]
-    merge = not is_none(adata.obs, groups)
-    groups = groups_to_use(adata, groups, plan.compared, layer, paired)
+    merge, groups = not is_none(adata.obs, groups), groups_to_use(adata, groups, plan.compared, layer, paired)
+    merge &= groups is not None or paired is None or not are_blocks(column(adata.obs, paired))
     pairs, repeats = (read_groups(adata, each, plan.rows) for each in (paired, groups))
     batches = batch_terms(adata.obs, plan, batch, names, paired, repeats)
     linear = linear_design(

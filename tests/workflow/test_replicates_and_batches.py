@@ -152,3 +152,10 @@ def test_a_recorded_treatment_keeps_a_pairs_samples_apart_and_is_fitted():
     result = run(adata, paired="donor")
     assert result.adata.n_obs == 24 and set(choices(result)) == {"condition"}
     assert_allclose(pvalues(result.adata), pvalues(run(adata, paired="donor", covariates="drug").adata))
+    assert result.adata.uns["differential"]["residual_df"] == 24 - 6 - 2
+
+
+def test_the_samples_of_a_block_are_its_replicates():
+    adata = measured(times=1, n=24, cell_line=np.arange(24) // 6)
+    result = run(adata, paired="cell_line")
+    assert result.adata.uns["differential"]["residual_df"] == 24 - 4 - 1 and not choices(result)

@@ -8,10 +8,10 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._design.batches import combined_levels
-from ..._design.repeats import Link, Repeats, Search, are_pairs, has_repeats
+from ..._design.repeats import Link, Repeats, Search, are_held_by_pairs, are_pairs, has_repeats
 from ..._numerics.quality.likeness import well_counted
 from ..._numerics.scales import ABOVE_ANY_LOG, Scale
-from ..._support.columns import column, is_none
+from ..._support.columns import column, find_column, is_none
 from ..._support.errors import Explained
 from ..._support.levels import group_codes, level_names
 from ..._support.matrix import as_floats
@@ -62,8 +62,13 @@ def groups_to_use(
     if (merged := find_record(adata, MERGED)) is not None:
         return name if (name := merged.get("person")) in adata.obs and name != paired else None
     table = adata.obs[list(outcome)]
-    found, rows = find_repeats(adata, table, layer, paired=paired), combined_levels(table) != ""
+    found, rows = (
+        find_repeats(adata, table, layer, paired=find_column(adata.obs, paired)),
+        combined_levels(table) != "",
+    )
     if not has_repeats(people := found.people[rows]):
+        return None
+    if paired is not None and are_held_by_pairs(found.people, column(adata.obs, paired)):
         return None
     reasons = [link.reason for link in found.links] or ["they are copies"]
     largest = adata.obs_names[found.people == np.bincount(people).argmax()]
