@@ -39,6 +39,12 @@ def _scanb() -> np.ndarray:
     return np.asarray(ad.read_h5ad(file).X, float)
 
 
+@cache
+def _named() -> ad.AnnData:
+    gn.io.add_symbols(adata := named_arrays(2, GENES))
+    return adata
+
+
 def _parts(source: str, count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     if source == "one matrix":
         values = _scanb()[:, rng.choice(_scanb().shape[1], GENES, replace=False)]
@@ -54,7 +60,7 @@ def cohorts(
     source: str, effects: np.ndarray, confounding: float, rng: np.random.Generator
 ) -> list[gn.Result]:
     """`effects` has a row for each cohort, in sd. Each label is tied to its own mix of its cohort's main axes."""
-    results, genes = [], pd.DataFrame({"symbol": [f"g{j}" for j in range(GENES)]}).rename(index=str)
+    results, genes = [], _named().var
     for values, effect in zip(_parts(source, len(effects), rng), effects, strict=True):
         centred, mix = values - values.mean(axis=0), rng.normal(size=3)
         axis = np.linalg.eigh(centred @ centred.T)[1][:, -3:] @ mix * np.sqrt(SAMPLES / (mix @ mix))
@@ -63,6 +69,7 @@ def cohorts(
         adata = ad.AnnData(
             values + np.outer(label, effect * values.std(axis=0)), obs={"label": label}, var=genes
         )
+        adata.uns["gene_names"] = _named().uns["gene_names"]
         gn.tl.differential(adata, "label", groups="none")
         results.append(gn.Result(adata))
     return results
@@ -75,7 +82,7 @@ def _effects(share: float, count: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _lists(combined: gn.Combined) -> dict[str, np.ndarray]:
-    genes = combined.genes.rename(index=lambda symbol: int(symbol[1:])).reindex(range(GENES))
+    genes = combined.genes.reindex(_named().var["symbol"].astype(str))
     effects, weights = genes.filter(like="effect_").to_numpy(), genes.filter(like="se_").to_numpy() ** -2
     fixed = (effects * weights).sum(axis=1) / np.sqrt(weights.sum(axis=1))
     q = {

@@ -92,25 +92,37 @@ class Sketch:
     has: np.ndarray  # a mask of its genes, among those of all the cohorts
     digest: Digest
     patterns: np.ndarray
+    whitening: np.ndarray  # turns down what many samples share, which leaves what is each person's own
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Sketch":
         own = values[:, (has := np.isfinite(values).any(axis=0))]
         bits = digest(own, np.nan_to_num(own).mean(axis=0))
         bits.pop("pattern_bits", None)  # the patterns themselves say more
-        return cls(has, bits, _patterns(values).astype(np.float32))
+        patterns = _patterns(values)
+        variances, axes = np.linalg.eigh(patterns @ patterns.T)
+        whitening = axes / np.sqrt(variances.clip(max(np.median(variances), 0.01))) @ axes.T
+        whitening /= np.linalg.norm(whitening @ patterns, axis=1, keepdims=True).clip(1e-6)
+        return cls(has, bits, patterns.astype(np.float32), whitening.astype(np.float32))
 
-    def finds(self, values: np.ndarray, other: "Sketch", namesakes: np.ndarray) -> np.ndarray:
-        """Which of another cohort's samples are among these. `namesakes` has each one's row here, or -1."""
+    def finds(
+        self, values: np.ndarray, other: "Sketch", namesakes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Which of another cohort's samples are among these, and which seem to be of the same people.
+
+        `namesakes` has the row here of each one's name, or -1.
+        """
         found, genes = recognised(values[:, self.has], self.digest), self.has & other.has
         old, new = (_unit_rows(each.patterns[:, genes]) for each in (self, other))
         if np.less([old.shape, new.shape], _FEWEST_FOR_PATTERN).any():
-            return found
+            return found, found
         correlations, rows = new @ old.T, np.flatnonzero(namesakes >= 0)
         # Namesakes that are at all alike are compared by themselves, as the rest of each cohort shifts its patterns.
         if np.any(correlations[rows, namesakes[rows]] > _ALIKE):
             found[rows] |= same_patterns(old[namesakes[rows]], new[rows]) == np.arange(len(rows))
-        return found | _stand_out(_best_two(correlations))
+        second, best = _best_two(other.whitening @ correlations @ self.whitening.T).T
+        same_people = (best > _ALIKE) & (best > 2.5 * second) & (best * np.sqrt(genes.sum()) > 6)
+        return found | _stand_out(_best_two(correlations)), same_people & (len(old) >= _FEWEST_FOR_SIDES[0])
 
 
 def _unit_rows(rows: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from .studies import Layers, gene_symbols, layer_of
 from .values.layers import stored_values
 
 _ACCESSION = r"GSM\d+|[SED]R[RSX]\d+|TCGA-.+"  # names that no other sample in the world has
+_FEWEST_PEOPLE = 3  # one or two can be alike in some rare way
 
 
 def accessions(names: Iterable[str]) -> np.ndarray:
@@ -59,14 +60,18 @@ class SeenSamples:
 
     def __init__(self) -> None:
         self._seen: dict[str, tuple[pd.Index, np.ndarray, Sketch]] = {}
+        self.same_people: dict[tuple[str, str], pd.Index] = {}  # of the second study. Likely, and not certain
 
     def add(self, study: str, names: pd.Index, values: np.ndarray) -> None:
         """`values` has NaN for a gene that this study lacks."""
         sketch = Sketch.of(values)
         for first, (known, unique, earlier) in self._seen.items():
             namesakes = known.get_indexer(names) if known.is_unique else np.full(len(names), -1)
-            if (shared := names[names.isin(unique) | earlier.finds(values, sketch, namesakes)]).size:
+            same_samples, same_people = earlier.finds(values, sketch, namesakes)
+            if (shared := names[names.isin(unique) | same_samples]).size:
                 raise _not_independent(first, study, shared)
+            if same_people.sum() >= _FEWEST_PEOPLE:
+                self.same_people[first, study] = names[same_people]
         self._seen[study] = names, accessions(names), sketch
 
 

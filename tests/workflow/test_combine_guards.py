@@ -112,3 +112,18 @@ def test_a_result_whose_data_have_changed_is_refused(runs):
     changed.adata.X[0] += 1
     with pytest.raises(ValueError, match="out of date"):
         gn.combine(runs | {"changed": changed})
+
+
+def test_the_same_people_on_another_platform_are_pointed_out(runs):
+    first, second = study(3, 40), study(4, 40)
+    second.X[:6] += 0.6 * (first.X[10:16] - first.X.mean(axis=0))
+    with pytest.warns(DataWarning, match=r"'array' and 'sequenced' seem to hold the same people.* 6 samples"):
+        gn.combine(runs | {"array": analysed(first), "sequenced": analysed(second)})
+
+
+def test_cohorts_with_unrelated_differences_are_doubted():
+    both = [study(seed, shift=0) for seed in (3, 4)]
+    both[0].X[1::2, :300] += 2.5
+    both[1].X[1::2, :300] += np.resize([2.5, -2.5], 300)
+    with pytest.warns(DataWarning, match="No two cohorts agree"):
+        gn.combine([analysed(adata, n_factors=0) for adata in both])

@@ -1,14 +1,16 @@
 """What a combination says first, in the terminal, a notebook and the report."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ..._store.results.gene_tables import BEYOND_FACTORS
+from ..._support.messages import examples
 from ..text import aligned, wrapped
 from ..words import counted, in_a_row
-from .findings import CombinedFindings
+from .findings import REPLICATES, CombinedFindings
 
 _GENES, _SETS, _NEAREST, _LONGEST_NAME = 10, 8, 3, 45
 
@@ -55,32 +57,51 @@ def answer(found: CombinedFindings) -> Answer:
 
 
 def checks(found: CombinedFindings) -> list[str]:
-    names, correlations, texts = np.array(found.names, object), found.agreement.correlations, []
-    opposed = found.agreement.opposed()
+    return [*_wrong_way_round(found), *_same_people(found), *_disagreement(found)]
+
+
+def _wrong_way_round(found: CombinedFindings) -> Iterator[str]:
+    names, opposed = np.array(found.names, object), found.agreement.opposed()
     for at in opposed:
-        mean = np.nanmean(np.delete(correlations[at], opposed))
+        mean = np.nanmean(np.delete(found.agreement.correlations[at], opposed))
         others = in_a_row(map(repr, np.delete(names, opposed)), 4)
         measure = f"correlation {mean:.2f}" if mean < 0 else "once hidden factors are allowed for"
         who = "One side" if 2 * len(opposed) == len(names) else "It"
-        texts.append(
-            f"{names[at]!r} runs against {others} ({measure}). {who} probably has its "
-            f"{_what_is_reversed(found)} the wrong way round. Check that, run it again and combine again: until "
-            "then the pooled effects are too small, and genes are missed."
+        yield (
+            f"{names[at]!r} runs against {others} ({measure}). {who} probably has its {_what_is_reversed(found)} "
+            "the wrong way round. Check that, run it again and combine again: until then the pooled effects are too "
+            "small, and genes are missed."
         )
-    texts += [
-        f"{cohort.name!r} names the same classes as another cohort, but the wrong way round, so it was turned to "
-        f"{cohort.outcome.name}."
-        for cohort in found.cohorts
-        if cohort.is_turned
-    ]
-    for at in found.agreement.odd():
-        text = (
-            f"{names[at]!r} is the odd cohort: it agrees with the others far less than they do with each other "
-            f"(mean correlation {found.agreement.typical[at]:.2f}). Check its tissue, labels and batches, or whether "
-            "it is just small, and see what changes without it."
+    for cohort in found.cohorts:
+        if cohort.is_turned:
+            yield (
+                f"{cohort.name!r} names the same classes as another cohort, but the wrong way round, so it was "
+                f"turned to {cohort.outcome.name}."
+            )
+
+
+def _same_people(found: CombinedFindings) -> Iterator[str]:
+    for (first, second), samples in found.same_people.items():
+        yield (
+            f"{first!r} and {second!r} seem to hold the same people, measured twice: {len(samples):,} samples of "
+            f"{second!r}, such as {examples(samples[:3])}, each match one of {first!r}. If so they are not "
+            "independent, and what replicates between them proves little. Keep one of the two."
         )
-        texts.append(text)
-    return texts
+
+
+def _disagreement(found: CombinedFindings) -> Iterator[str]:
+    agreement, doubtful = found.agreement, int((found.listed["evidence"] == REPLICATES).sum())
+    if doubtful >= _GENES and not agreement.opposed().size and not np.triu(agreement.verdicts > 0, 1).any():
+        yield (
+            f"No two cohorts agree overall, so the {doubtful:,} genes that only replicate may be where unrelated "
+            "differences coincide. Check that the runs ask the same question."
+        )
+    for at in agreement.odd():
+        yield (
+            f"{found.names[at]!r} is the odd cohort: it agrees with the others far less than they do with each other "
+            f"(mean correlation {agreement.typical[at]:.2f}). Check its tissue, labels and batches, or whether it is "
+            "just small, and see what changes without it."
+        )
 
 
 def _what_is_reversed(found: CombinedFindings) -> str:

@@ -90,7 +90,11 @@ def graded(
 @dataclass(frozen=True)
 class CombinedFindings:
     cohorts: list[Cohort]
+    aligned: Aligned  # their genes
     fdr: float
+    same_people: dict[
+        tuple[str, str], pd.Index
+    ]  # the second cohort's samples that seem to have a match in the first
 
     @property
     def names(self) -> list[str]:
@@ -119,10 +123,6 @@ class CombinedFindings:
     @cached_property
     def every_species(self) -> list[Species]:
         return list(dict.fromkeys(cohort.species for cohort in self.cohorts if cohort.species))
-
-    @cached_property
-    def aligned(self) -> Aligned:
-        return Aligned.of([cohort.genes for cohort in self.cohorts])
 
     @cached_property
     def agreement(self) -> Agreement:

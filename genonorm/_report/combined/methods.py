@@ -31,6 +31,8 @@ def _genes(found: CombinedFindings) -> Iterator[str]:
         f"{len(found.cohorts)} cohorts, each analysed with its own normalisation and design, were combined with "
         f"genonorm {__version__}: {cohorts}. No sample was found in two cohorts, by its accession or its values."
     )
+    for first, second in found.same_people:
+        yield f"The values of {first} and {second} suggest that they hold some of the same people."
     species, how = found.every_species, "the symbols given"
     if species:
         how = f"current symbol ({in_a_row(each.authority for each in species)}, {RELEASE})"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from ..._report.combined.answer import answer, as_text, checks
-from ..._report.combined.findings import CombinedFindings
+from ..._report.combined.findings import Aligned, CombinedFindings
 from ..._report.combined.page import notebook_view, report_page
 from ..._report.combined.sheets import write_combined_workbook
 from ..._support.errors import InputError
@@ -179,9 +179,10 @@ def combine(
         guards.require_one_kind(cohorts)
         if len({cohort.species for cohort in cohorts} - {None}) > 1:
             cohorts = [cohort.as_human() for cohort in cohorts]
-        found = CombinedFindings(guards.same_way_round(cohorts), fdr)
-        guards.require_shared_genes(cohorts, found.aligned)
-        guards.require_independent(cohorts, found.aligned, [reading.values for reading in readings])
+        cohorts = guards.same_way_round(cohorts)
+        guards.require_shared_genes(cohorts, genes := Aligned.of([cohort.genes for cohort in cohorts]))
+        same_people = guards.require_independent(cohorts, genes, [reading.values for reading in readings])
+        found = CombinedFindings(cohorts, genes, fdr, same_people)
         for text in checks(found):
             warn(text)
     return Combined(found)

@@ -70,14 +70,17 @@ def require_shared_genes(cohorts: Sequence[Cohort], genes: Aligned) -> None:
         )
 
 
-def require_independent(cohorts: Sequence[Cohort], genes: Aligned, readers: Sequence[Values]) -> None:
-    """Each matrix is read in its turn, and only a sketch of its samples is kept."""
+def require_independent(
+    cohorts: Sequence[Cohort], genes: Aligned, readers: Sequence[Values]
+) -> dict[tuple[str, str], pd.Index]:
+    """Each matrix is read in its turn, and only a sketch is kept. Returns the pairs that seem to share people."""
     rows, seen = genes.rows[:, _telling_genes(genes)], SeenSamples()
     for cohort, own, read in zip(cohorts, rows, readers, strict=True):
         values = np.full((len(cohort.samples), len(own)), np.nan, np.float32)
         if (found := read(cohort.genes["place"].to_numpy()[own[own >= 0]])) is not None:
             values[:, own >= 0] = found
         seen.add(cohort.name, cohort.samples, values)
+    return seen.same_people
 
 
 def _telling_genes(genes: Aligned) -> np.ndarray:
