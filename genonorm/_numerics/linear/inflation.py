@@ -34,9 +34,11 @@ def inflation(t: np.ndarray, df: np.ndarray) -> float:
 
 
 def _z(sizes: np.ndarray, df: np.ndarray) -> np.ndarray:
+    """In any order: sorted values are quicker to look up."""
+
     def exact(t: np.ndarray, degrees: np.ndarray) -> np.ndarray:
         return -special.ndtri(np.maximum(special.stdtr(degrees, -t), 1e-300))
 
     if (df != df[0]).any():
         return exact(sizes, df)
-    return np.interp(np.arcsinh(sizes), _TABLE, exact(np.sinh(_TABLE), df[0]))
+    return np.interp(np.arcsinh(np.sort(sizes, axis=None)), _TABLE, exact(np.sinh(_TABLE), df[0]))

@@ -104,9 +104,13 @@ def _fit_each(
     solved = _forward_solve(factor[:, tested, tested], np.hstack(directions))
     for own in np.split(solved, np.cumsum([each.shape[1] for each in directions])[:-1], axis=2):
         lengths = np.sqrt(np.einsum("gij,gij->gj", own, own))
-        axes = own / lengths[:, None] if own.shape[2] == 1 else np.linalg.qr(own)[0]
+        if own.shape[2] == model.n_tested > 1:  # every tested direction, for which any axes serve
+            along = scores.T
+        else:
+            axes = own / lengths[:, None] if own.shape[2] == 1 else np.linalg.qr(own)[0]
+            along = np.einsum("gi,gij->jg", scores, axes)
         estimable = (lengths**2 * equations.scale < 1 / _REDUNDANT).all(axis=1)
-        answers = np.vstack([lengths[:, -1], np.einsum("gi,gij->jg", scores, axes)])
+        answers = np.vstack([lengths[:, -1], along])
         out.append(np.where(estimable, answers, np.nan))
     return np.vstack(out)
 

@@ -17,11 +17,8 @@ from .model import Model
 # The weight of the typical ratio; the degrees of freedom that it adds; and the least share of it that a gene keeps.
 _PRIOR_WEIGHT, _PRIOR_DF, _LEAST_SHARE = 15.0, 25.0, 0.88
 _MOST_DF, _LARGE_SHARE = 1e6, 1 / 3
-_NOISIER, _MAYBE_NOISIER, _GLANCE = (
-    1.2,
-    1.15,
-    1000,
-)  # mean ratios, and the genes that tell whether to read all
+# Mean ratios: one that sets off the guard, and one that, in a glance at some genes, is reason to read them all.
+_NOISIER, _MAYBE_NOISIER, _GLANCE = 1.2, 1.15, 1000
 _SKEWED, _HIGH_LEVERAGE = 0.5, 3.0
 _MUCH_NOISIER = 1.5
 _NEGLIGIBLE = 1e-8

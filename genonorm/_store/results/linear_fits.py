@@ -18,6 +18,7 @@ from ..._numerics.linear.moderation import margin, t_pvalue
 from ..._numerics.replicates import merge_rows
 from ..._support.errors import NotFoundError
 from ..._support.matrix import as_floats
+from ..._support.parallel import thread_map
 from ...models._state import plain
 from ..records import Record, find_record
 from ..values.layers import check_key, stored_values, writable
@@ -26,9 +27,9 @@ from .gene_tables import (
     BEYOND_FACTORS,
     DIFFERS,
     Columns,
+    gene_table_record,
     qvalues,
     read_gene_table,
-    store_gene_table,
     tested_samples,
 )
 
@@ -63,17 +64,18 @@ def findings_of(
 ) -> list[Findings]:
     """For the plan's main comparison and then its parts. `record` holds what they share."""
     factors = None if analysis.factors is None else analysis.factors.values[design.units]
-    found = []
-    for number, tests in enumerate(analysis.tests):
+
+    def findings(number: int) -> Findings:
+        tests, is_single = analysis.tests[number], len(design.contrasts[number]) == 1
         table, steps = {"mean": np.where(np.isnan(tests.plain.pvalue), np.nan, analysis.fit.mean)}, {}
         for step, ending, test in ((DIFFERS, "", tests.plain), (BEYOND_FACTORS, "_factors", tests.adjusted)):
             if test is not None:
-                is_single = len(design.contrasts[number]) == 1
                 table |= {name + ending: v for name, v in _columns(test, is_single, min_log2fc).items()}
                 steps[step] = _roles(ending, is_single)
         entries = _of_plan(design, number) | _of_fit(design, analysis, number)
-        found.append(Findings(pd.DataFrame(table, genes), steps, record | plain(entries), factors))
-    return found
+        return Findings(pd.DataFrame(table, genes), steps, record | plain(entries), factors)
+
+    return list(thread_map(findings, range(len(analysis.tests))))
 
 
 def _columns(test: Test, is_single: bool, min_log2fc: float | None) -> dict[str, np.ndarray]:
@@ -156,7 +158,7 @@ def part_key(key: str, number: int) -> str:
 def check_fit_keys(adata: AnnData, key: str, n_parts: int) -> None:
     for each in (key, *(part_key(key, number + 1) for number in range(n_parts))):
         check_key(adata, each, slot="varm")
-        if f"{each}_factors" in adata.obsm and find_record(adata, each) is None:
+        if each not in adata.uns and f"{each}_factors" in adata.obsm:
             raise ValueError(f"obsm['{each}_factors'] holds something else. Choose another key_added.")
 
 
@@ -165,21 +167,24 @@ def store_findings(
 ) -> AnnData | None:
     """The first goes under `key`, and the others under keys of their own. Those of an earlier fit are removed."""
     out = writable(adata, copy=copy)
+    varm, obsm = out.varm, out.obsm  # AnnData checks every entry each time that it hands these out
     for earlier in {key, *(find_record(out, key) or {}).get("comparisons", {}).values()}:
-        for slot, name in ((out.uns, earlier), (out.varm, earlier), (out.obsm, f"{earlier}_factors")):
+        for slot, name in ((out.uns, earlier), (varm, earlier), (obsm, f"{earlier}_factors")):
             slot.pop(name, None)
     keys = [key, *(part_key(key, number) for number in range(1, len(findings)))]
     # h5ad would read a slash in a name as a folder.
     names = [each.record["outcome"]["name"].replace("/", "\N{DIVISION SLASH}") for each in findings]
     listed = dict(list(zip(names, keys, strict=True))[len(findings) > 1 :])
     for own, each in zip(keys, findings, strict=True):
-        table = each.table.reindex(range(out.n_vars)).set_axis(out.var_names)
+        table = each.table.reindex(range(out.n_vars))
+        table.index = out.var_names
+        varm[own] = table
         links = {"comparisons": listed} if own == key else {"part_of": key}
-        store_gene_table(out, own, table, each.record | links, each.steps, copy=False)
+        out.uns[own] = gene_table_record(each.record | links, each.steps)
         if each.factors is not None:
             factors = np.full((out.n_obs, each.factors.shape[1]), np.nan)
             factors[rows] = each.factors
-            out.obsm[f"{own}_factors"] = factors
+            obsm[f"{own}_factors"] = factors
     return out if copy else None
 
 
