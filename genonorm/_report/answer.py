@@ -73,12 +73,14 @@ def answer(findings: Findings) -> Answer:
 def _headline(findings: Findings) -> str:
     step, run, outcome = steps(findings)[findings.list.name], findings.run, findings.outcome
     cut = f"at a false discovery rate of {run.fdr:g}"
-    cut += f", for a log2 fold change beyond {run.min_log2fc:g}" if run.min_log2fc else ""
+    if run.min_log2fc and outcome.is_signed:
+        cut += f", for a log2 fold change beyond {run.min_log2fc:g}"
     if not step.listed:
         return f"No {findings.noun} is listed {cut}."
     text = f"{step.count} {'is' if step.listed == 1 else 'are'} listed {cut}"
     if not outcome.is_signed:
-        return f"{text}, for any difference."
+        unsized = " Only a comparison of two classes tests the size of a change." if run.min_log2fc else ""
+        return f"{text}, for any difference.{unsized}"
     up, down = outcome.direction(True), outcome.direction(False)
     if isinstance(outcome, Number):
         up, down = up.replace("rises", "rising", 1), down.replace("falls", "falling", 1)

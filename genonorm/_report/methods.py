@@ -140,9 +140,11 @@ def _first_test(findings: Findings) -> Iterator[str]:
         details += ["Efron's rule for ties"]
     else:
         test = f"a moderated {record['test']} test (Smyth, 2004)"
+    size = ""
     if findings.run.min_log2fc:
-        test += f" of a log2 fold change beyond {findings.run.min_log2fc:g}"
-        test += " (McCarthy and Smyth, 2009)" if record["params"].get("min_log2fc") else ", cut after testing"
+        size = f" of a log2 fold change beyond {findings.run.min_log2fc:g}"
+        size += " (McCarthy and Smyth, 2009)" if record["params"].get("min_log2fc") else ", cut after testing"
+    test += size if findings.outcome.is_signed else ""
     yield f"Each {findings.noun} was tested by {test}{f', with {in_a_row(details)}' if details else ''}."
     if isinstance(findings.outcome, Survival):
         yield "For the false discovery rate, genonorm divides each ratio by one plus the model's terms per event."
@@ -151,7 +153,8 @@ def _first_test(findings: Findings) -> Iterator[str]:
     if "detection_limit" in record:
         yield "Because blanks were tied to the outcome, all samples were cut at one detection limit."
     if findings.comparisons:
-        yield f"The same fit gave a moderated t test for each of {counted(len(findings.comparisons), 'comparison')}."
+        n_comparisons = counted(len(findings.comparisons), "comparison")
+        yield f"The same fit gave a moderated t test{size} for each of {n_comparisons}."
 
 
 def _factors(findings: Findings) -> Iterator[str]:

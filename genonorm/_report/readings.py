@@ -33,7 +33,7 @@ def why_empty(findings: Findings) -> Advice:
     if run.list_step != "auto" and (counts := chosen.passed.sum()).any():
         text = f"That step is stricter than these data can meet. The step '{counts.idxmax()}' lists {counts.max():,}:"
         return Advice(text, command(run, [("list", str(counts.idxmax()))]))
-    if run.min_log2fc:
+    if run.min_log2fc and findings.outcome.is_signed:
         text = f"No {findings.noun} is shown to change by that much. To test for a change of any size:"
         return Advice(text, command(run, [("min_log2fc", None)]))
     text = (
