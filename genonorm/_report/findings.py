@@ -215,13 +215,13 @@ class Findings:
         """Of two, the controls are first."""
         if not isinstance(outcome := self.outcome, TwoClasses):
             return self.classes
-        # Of crossed labels, the comparison "B vs A in X" is that of the classes "B, X" and "A, X".
+        # Of crossed labels, the comparison "B vs A in X" is that of the classes "B & X" and "A & X".
         within = outcome.name.removeprefix(f"{outcome.positive} vs {outcome.negative}").removeprefix(" in ")
         sides = [
             name
             for side in (outcome.negative, outcome.positive)
             for own in (side, f"{outcome.column} {side}")
-            for name in ([f"{own}, {within}", f"{within}, {own}"] if within else [own])
+            for name in ([f"{own} & {within}", f"{within} & {own}"] if within else [own])
             if name in self.classes
         ]
         return {name: self.classes[name] for name in sides} if len(sides) == 2 else self.classes

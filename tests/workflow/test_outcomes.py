@@ -55,8 +55,8 @@ def test_two_labels_are_crossed(adata):
     assert list(result.comparisons["interaction of status and sex"].listed.index[:1]) == ["g9"]
     within = result.comparisons["case vs control in Male"]
     assert [name for name in within.genes if name.startswith("mean_")] == [
-        "mean_control, Male",
-        "mean_case, Male",
+        "mean_control & Male",
+        "mean_case & Male",
     ]
 
 
