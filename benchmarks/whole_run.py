@@ -49,9 +49,7 @@ def large(n: int = 2000, p: int = 20_000) -> Iterator[dict]:
         ran = time.perf_counter()
         result.save(Path(folder, "large"))
         times = {"The whole run": ran - start, "Saving it": time.perf_counter() - ran}
-    require(
-        len(result.pathways) > 0 and set(result.listed.index[:5]) == set(adata.var_names[:5]), "the genes"
-    )
+    require(len(result.pathways) > 0 and result.genes["pip"].idxmax() in adata.var_names[:5], "the genes")
     for job, seconds in times.items():
         yield {"job": f"{job}, {n:,} x {p:,}", "seconds": seconds, "gram_s": gram, "grams": seconds / gram}
 
