@@ -58,7 +58,7 @@ class Training:
             target, gram = self._start(rows, labels.studies), None
         else:
             target, gram = self._shared[0], self._shared[1][np.ix_(rows, rows)]
-            gram -= gram.mean(axis=0)
+            gram -= gram.mean(axis=0, dtype=np.float64).astype(gram.dtype)
             gram -= gram.mean(axis=1, keepdims=True)
         ridge = Ridge(Normalized(source, target, labels.studies), labels, gram)
         alpha = ridge.best_alpha(seed) if alpha is None else alpha
@@ -71,6 +71,7 @@ class Training:
             ridge = Ridge(Normalized(source, target, labels.studies), labels)
             found = ridge.solve(alpha)
             converged = converged and solved and found.converged
+        ridge.values.measure()
         rule = Rule(
             target, found.coef, found.intercept, ridge.values.means, ridge.values.scales, found.spread
         )

@@ -1,12 +1,13 @@
 """The training samples under one target, centred. A large matrix is made a block of genes at a time."""
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 
+from ..._support.compilation import compiled
 from ..._support.parallel import spans
 from ..gram import gram
-from ..lapack import add_gram, mirrored
 from ..ranks.ranking import Ranks, with_half_ranks
 from .scoring import centre, floored_sd
 
@@ -15,12 +16,12 @@ _GENES_PER_BLOCK = 1024
 
 
 class Normalized:
-    """`means` and `scales` are known once the values have been read, as by `weighted_sum`."""
+    """`means` and `scales` are known once the values have been centred, by `gram` or by `measure`."""
 
     def __init__(self, source: Ranks | np.ndarray, target: np.ndarray, studies: np.ndarray) -> None:
         self._source, self._table = source, with_half_ranks(target) if target.size else target
         n, p = source.shape
-        self.is_wide, self.means, self._variances = n <= p, np.empty(p), np.empty(p)
+        self.is_wide, self.means, self._variances = n <= p, np.zeros(p), np.zeros(p)
         self._held = self._pooled_scales = None
         if studies.any():
             self._held = self._read(slice(0, p))
@@ -32,22 +33,29 @@ class Normalized:
     def scales(self) -> np.ndarray:
         return floored_sd(self._variances) if self._pooled_scales is None else self._pooled_scales
 
+    def measure(self) -> None:
+        if not self._variances.any():
+            deque(self._blocks(), maxlen=0)
+
     def whole(self) -> np.ndarray:
         return self._centred(slice(0, len(self.means))) if self._held is None else self._held
 
     def gram(self) -> np.ndarray:
-        if self._held is None and isinstance(self._source, Ranks):  # the threads share the blocks
-            return gram(self._centred, *self._source.shape, np.float32)
-        total = None
-        for block in self._blocks():
-            total = np.zeros((len(block),) * 2, block.dtype) if total is None else total
-            add_gram(total, block)
-        return mirrored(np.asarray(total, np.float64))
+        """In the precision of the values."""
+        if self._held is not None:
+            return np.asarray(self._held @ self._held.T)
+        dtype = np.float32 if isinstance(self._source, Ranks) else self._source.dtype.type
+        return gram(self._centred, *self._source.shape, dtype).astype(dtype, copy=False)
 
     def weighted_sum(self, weights: np.ndarray) -> np.ndarray:
-        return np.concatenate(
-            [weights.astype(block.dtype) @ block for block in self._blocks()], dtype=np.float64
-        )
+        """Of the samples. Complete ranks need no centring."""
+        if self._held is not None or not (isinstance(self._source, Ranks) and self._source.complete):
+            return np.concatenate(
+                [weights.astype(each.dtype) @ each for each in self._blocks()], dtype=np.float64
+            )
+        total = np.zeros(len(self.means))
+        _add_samples(self._source.doubled, self._table, weights - weights.mean(), total)
+        return total
 
     def _blocks(self) -> Iterator[np.ndarray]:
         if self._held is not None:
@@ -64,6 +72,13 @@ class Normalized:
         means, self._variances[genes] = centre(block := self._read(genes))
         self.means[genes] = np.nan_to_num(means)
         return block
+
+
+@compiled
+def _add_samples(doubled: np.ndarray, table: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None:
+    for i in range(len(weights)):
+        for j in range(len(total)):
+            total[j] += weights[i] * table[doubled[i, j]]
 
 
 def by_study(studies: np.ndarray) -> list[np.ndarray]:

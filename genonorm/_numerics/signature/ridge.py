@@ -31,16 +31,19 @@ class Ridge:
     def __init__(self, values: Normalized, labels: Classes, gram: np.ndarray | None = None) -> None:
         self.values, self.labels = values, labels
         if values.is_wide:
-            scores, to_dual = square_root(values.gram() if gram is None else gram)
+            gram = values.gram() if gram is None else gram
+            scores, to_dual = square_root(gram, gram.dtype.type)
             self._to_coef = lambda theta: values.weighted_sum(to_dual(theta))
         else:
             centred = values.whole().astype(np.float64)
             axes = np.linalg.eigh(centred.T @ centred)[1]
             scores, self._to_coef = centred @ axes, lambda theta: axes @ theta
-        self._width, self._unit = scores.shape[1], float(np.vdot(scores, scores)) / len(scores) or 1.0
+        self._width = scores.shape[1]
+        self._unit = float(np.einsum("ij,ij->i", scores, scores).mean(dtype=np.float64)) or 1.0
         if labels.batches is not None:
             marks = 1.0 * (labels.batches[:, None] == np.unique(labels.batches))
-            scores = np.hstack([scores, np.sqrt(_BATCH_SIZE * self._unit) * (marks - marks.mean(axis=0))])
+            marks = np.sqrt(_BATCH_SIZE * self._unit) * (marks - marks.mean(axis=0))
+            scores = np.hstack([scores, marks], dtype=scores.dtype)
         self._scores, self._variances = scores, np.einsum("ij,ij->j", scores, scores)
 
     def _problem(self, fitted: np.ndarray) -> Scores:

@@ -118,10 +118,12 @@ class Scores:
     loss: Loss
 
     def margins(self, solution: np.ndarray) -> np.ndarray:
-        return self.scores @ solution[1:] + solution[0]
+        return self.scores @ solution[1:].astype(self.scores.dtype, copy=False) + solution[0]
 
     def adjoint(self, values: np.ndarray) -> np.ndarray:
-        return np.vstack([values.sum(axis=0), (values.T @ self.scores).T])
+        return np.vstack(
+            [values.sum(axis=0), (values.T.astype(self.scores.dtype, copy=False) @ self.scores).T]
+        )
 
     @cached_property
     def _rough(self) -> list[tuple[slice, np.ndarray]]:
