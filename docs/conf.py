@@ -10,7 +10,7 @@ author = copyright = "The genonorm developers"
 release = genonorm.__version__
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
-exclude_patterns = ["_build", "conf.py", "figures/*.py"]
+exclude_patterns = ["_build", "conf.py"]
 html_theme = "furo"
 html_title = "genonorm"
 

@@ -81,7 +81,8 @@ print(result.to_string())
 # | File in `results` | What it holds |
 # |---|---|
 # | `report.html` | The figures, the gene table, every warning and a methods paragraph. Open it in a browser. |
-# | `genes.tsv` | Every gene, best first. |
+# | `genes.xlsx` | The list, the pathways, the samples and the methods, to send on. |
+# | `genes.tsv`, `pathways.tsv` | Every gene and pathway, with the listed ones first. |
 # | `result.h5ad` | The data and the fitted models, for `genonorm predict` and `gn.load_result`. |
 
 # %%
@@ -157,7 +158,7 @@ print(from_scans.to_string())
 print(from_scans.predict(folder / "new_scan", layout=chip))
 
 # %% [markdown]
-# Three genes were raised. The last step has less power than the others, and need not list them all.
+# Three genes were raised. The last step has less power than the others, and need not pass them all.
 #
 # Each box below is one array's values, less each gene's median over the arrays. RMA should bring them all to 0.
 

@@ -23,11 +23,10 @@ result = gn.run(cohort)
 print(result.to_string())
 
 # %% [markdown]
-# Each step of the *ladder* is stricter than the one before, and each list has a false discovery rate (FDR) of
-# 0.1: one gene in ten is expected to be false. `result.genes` is the whole table, and `result.save("results")`
-# writes it with a report.
+# `result.listed` is the list to report, at a false discovery rate (FDR) of 0.1: one gene in ten is expected to be
+# false. `result.pathways` has its pathways, and `result.save("results")` writes both with a report.
 #
-# ## Why one list is not enough
+# ## Why each gene has its evidence
 #
 # A study is an AnnData, with samples in rows and genes in columns, and `obs` describes the samples. This cohort
 # knows its own label; for yours, pass `label=` and `positive=`. `result.adata` holds what every step found.
@@ -88,6 +87,15 @@ plt.show()
 figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.8), layout="constrained")
 gn.pl.signals(adata, ax=left)
 gn.pl.gene(adata, "ABL1", ax=right)
+plt.show()
+
+# %% [markdown]
+# ## Pathways
+#
+# A pathway is listed if its genes move more than the others do.
+
+# %%
+gn.pl.pathways(adata)
 plt.show()
 
 # %% [markdown]

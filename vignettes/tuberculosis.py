@@ -127,16 +127,14 @@ plt.show()
 # %% [markdown]
 # ## The gene list
 #
-# Sparse weights are for predicting. The list to report comes from the score test. It is run twice here: with the
-# kinship of the genes alone, and with a second one, so that a patient's samples do not count as independent
-# evidence. A list that shrinks under the second was leaning on the repeats.
+# Sparse weights are for predicting. The evidence for a gene comes from the score test. With `groups="patient"`,
+# a patient's samples do not count as independent evidence. A list that shrinks with it was leaning on the repeats.
 
 # %%
-gn.tl.kinship(adata, kind="group", obs="patient", key_added="same_patient")
 print(f"{caption}.")
-for kinships in (["kinship"], ["kinship", "same_patient"]):
-    gn.tl.correlated_probit(adata, layer="normalized", kinship=kinships, groups="patient")
-    print(f"\nWith {kinships}, {len(gn.get.top_genes(adata, fdr=0.1))} gene(s) pass FDR 0.1. The five best:")
+for groups in ("none", "patient"):
+    gn.tl.correlated_probit(adata, layer="normalized", groups=groups, predictor=False)
+    print(f"\nWith {groups=}, {len(gn.get.top_genes(adata, fdr=0.1))} gene(s) pass FDR 0.1. The five best:")
     best = gn.get.top_genes(adata, n=5)[["symbol", "z", "qvalue", "z_unadjusted", "confounding"]]
     print(best.to_string(float_format="{:.3g}".format))
 
