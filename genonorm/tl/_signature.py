@@ -126,8 +126,8 @@ def signature(
     genes = informative_genes(adata, layer, rows, values)
     batches, batch_levels = _batches(adata.obs.iloc[rows], batch, outcome.columns, study)
     groups = groups_to_use(adata, groups, outcome.columns, layer, paired)
-    units = [read_groups(adata, each, rows) for each in (groups, paired)]
-    units = [codes for codes in units if codes is not None]
+    codings = [read_groups(adata, each, rows) for each in (groups, paired)]
+    units = [codes for codes in codings if codes is not None]
 
     values = values if genes.all() else values.compress(genes, axis=1)
     model: Any = Signature(normalization, rng=as_seed(rng))

@@ -55,6 +55,8 @@ def test_breast_cohort(site, httpserver, series):
     else:
         assert_array_equal(adata.X, values.T)
         assert "deposited" not in adata.layers
+    followed = gn.tl.survival(adata, "time_years", "event", copy=True).uns["survival"]
+    assert followed["n_events"] == outcomes.dropna(subset=["time", "event"])["event"].sum()
     assert_survives_h5ad(adata, site)
     httpserver.clear()
     assert load(series).obs.equals(adata.obs)

@@ -5,6 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.special import expit
+from scipy.stats import rankdata
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import genonorm as gn
@@ -240,13 +242,21 @@ def test_a_sample_without_the_weighted_genes_gets_no_call(model, fill, lost):
     np.testing.assert_allclose(new.obs["prediction"], np.where(np.arange(10) == 3, np.nan, whole))
 
 
-def test_zeros_in_other_genes_count_as_missing(model):
+def test_many_zeros_in_high_genes_withhold_a_call_and_blanks_there_do_not(model):
     new, idle = (
         cohort(10, 1, probes="old"),
         (np.abs(model.coef_) < np.median(np.abs(model.coef_))) & (LEVELS > 9),
     )
     new.X[3, idle] = np.nan
-    blank = predicted(new, model)
+    assert np.isfinite(predicted(new, model)).all()
     new.X[3, idle] = 0
-    with pytest.warns(DataWarning, match="treated as missing"):
-        np.testing.assert_allclose(predicted(new, model), blank, atol=0.005)
+    with pytest.warns(DataWarning, match="'S3' have many zeros"):
+        assert np.isnan(predicted(new, model)).tolist() == [row == 3 for row in range(10)]
+
+
+def test_a_zero_that_withholds_no_call_is_scored_as_it_is(model):
+    new = cohort(10, 1, probes="old")
+    new.X[:, np.argsort(np.abs(model.coef_) + (LEVELS < 9))[:2]] = 0
+    values = np.interp(rankdata(new.X, axis=1) - 1, np.arange(N_GENES), model.target_)
+    expected = expit((values - model.means_) @ model.coef_ + model.intercept_)
+    np.testing.assert_allclose(predicted(new, model), expected)

@@ -45,7 +45,8 @@ class Normalized:
         if self._held is not None:
             return np.asarray(self._held @ self._held.T)
         dtype = np.float32 if isinstance(self._source, Ranks) else self._source.dtype.type
-        return gram(self._centred, *self._source.shape, dtype).astype(dtype, copy=False)
+        n, p = self._source.shape
+        return gram(self._centred, n, p, dtype).astype(dtype, copy=False)
 
     def weighted_sum(self, weights: np.ndarray) -> np.ndarray:
         """Of the samples. Complete ranks need no centring."""

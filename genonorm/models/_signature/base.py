@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ NORMALIZATIONS = ("suquan", *TARGETS, "none")
 
 
 class BaseSignature(Model):
-    _stored: Any = (
+    _stored: ClassVar[tuple[str, ...]] = (
         *(
             "coef_",
             "intercept_",

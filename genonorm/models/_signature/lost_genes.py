@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from ..._support.errors import DataWarning
-from ..._support.messages import examples, warn
 from .sample_fitness import NORMAL_MEDIAN, judged_genes
 
 _SUSPECT, _FILLED = 4.5, 7.0  # drops
@@ -38,23 +36,11 @@ def lacks_key_genes(blank: np.ndarray, drop: np.ndarray, effects: np.ndarray) ->
     )
 
 
-def stand_ins(values: np.ndarray, drop: np.ndarray, means: np.ndarray, tied: float) -> np.ndarray:
-    """A mask of the zeros that stand for blanks: many, in genes that were high. Faint genes do fall silent.
+def is_zero_filled(values: np.ndarray, drop: np.ndarray, means: np.ndarray, tied: float) -> np.ndarray:
+    """For each sample, whether many genes that were high are zero. Faint genes do fall silent.
 
     `tied` is the share of a training sample that lay at its floor.
     """
     at_floor = (values == 0) | (values == np.fmin.reduce(values, axis=1)[:, None])
     filled = (drop > _FILLED) & at_floor & (means > np.median(means))
-    return np.asarray(
-        filled & (filled.sum(axis=1, keepdims=True) > max(2, len(means) * max(0.005, tied / 4)))
-    )
-
-
-def warn_of_stand_ins(samples: np.ndarray) -> None:
-    warn(
-        DataWarning(
-            f"The samples {examples(samples, 10)} have many zeros in genes that were high in every training sample. "
-            "Those values are treated as missing.",
-            "Check whether zero stands for 'not measured' in this table.",
-        )
-    )
+    return np.asarray(filled.sum(axis=1) > max(2, len(means) * max(0.005, tied / 4)))

@@ -8,8 +8,8 @@ import numpy as np
 from ..._support.errors import DataWarning, InputError
 from ..._support.messages import examples, note, warn
 
-REASONS = ("mostly missing", "failed", "off scale", "scrambled", "key genes missing")
-MISSING, FAILED, OFF_SCALE, SCRAMBLED, KEY_GENES = REASONS
+REASONS = ("mostly missing", "failed", "off scale", "scrambled", "key genes missing", "zero-filled")
+MISSING, FAILED, OFF_SCALE, SCRAMBLED, KEY_GENES, ZEROS = REASONS
 
 _FINDINGS = {
     MISSING: ("lack over half of their values", "Measure them again, or check how the table was read."),
@@ -28,6 +28,10 @@ _FINDINGS = {
     KEY_GENES: (
         "are blank or zero in the very genes that carry the model's weight",
         "Check how those genes were measured and matched, or fit a model without them.",
+    ),
+    ZEROS: (
+        "have many zeros in genes that were high in every training sample",
+        "If zero stands for 'not measured' in this table, leave those cells empty.",
     ),
 }
 _OFF_SCALE_IN_A_RUN = "Check that they were measured as those were, and check {scale}."

@@ -17,7 +17,7 @@ from ..._support.messages import examples, note, warn
 from ..._support.parallel import serial_blas
 from ..._support.symbols import combined, match_names, match_symbols
 from . import sample_fitness as fitness
-from .lost_genes import drops, lacks_key_genes, stand_ins, warn_of_stand_ins
+from .lost_genes import drops, is_zero_filled, lacks_key_genes
 
 _LEAST_WEIGHT = 0.1
 _AMPLE_WEIGHT = 0.5
@@ -95,10 +95,7 @@ def score_samples(
         np.isnan(normalized)[:, found], drop[:, found], (rule.coef * rule.scales)[found]
     )
     reasons[lacking & (reasons == "")] = fitness.KEY_GENES
-    filled = stand_ins(new.values, drop, rule.means, training["tied"])
-    if (mended := filled.any(axis=1) & (reasons == "")).any():
-        normalized[mended] = rule.normalized(np.where(filled[mended], np.nan, new.values[mended]))
-        warn_of_stand_ins(samples[mended])
+    reasons[is_zero_filled(new.values, drop, rule.means, training["tied"]) & (reasons == "")] = fitness.ZEROS
     fit, margins, shift, shifted = reasons == "", np.full(len(samples), np.nan), 0.0, False
     if align is not None:
         fitness.announce_alignment(int(fit.sum()), len(fit), training.get("case_share"))
