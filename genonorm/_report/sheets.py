@@ -46,13 +46,13 @@ def _tables(findings: Findings) -> Iterator[tuple[str, pd.DataFrame]]:
     genes = _genes(findings)
     yield "Listed genes", genes.head(len(findings.listed)).drop(columns=["listed", "status"])
     for name, each in findings.comparisons.items():
-        # Kept narrow, since each cell takes time to write and "All genes" has the rest.
+        # Kept narrow, since each cell takes time to write and genes.tsv has the rest.
         means = [f"mean_{name}" for name in each.compared_classes] if len(each.compared_classes) == 2 else []
         effects = [each.outcome.effect] * each.outcome.is_signed
         yield name, each.listed[["gene", "symbol", "evidence", *effects, "qvalue", *means]]
     if (pathways := pathway_sheet(findings)) is not None:
         yield "Pathways", pathways
-    yield "All genes", genes
+    yield "All genes", genes.drop(columns=genes.filter(regex="^(ci|qvalue)_").columns)
     yield "Samples", _samples(findings)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import SoftFileLock
 
-from .._support.messages import note
+from .._support.messages import note, progress
 
 Writer = Callable[[Path], object]
 
@@ -55,7 +55,7 @@ def write_outputs(folder: Path, writers: Mapping[str, Writer]) -> None:
         hidden = folder / f"{prefix}{os.getpid()}-{uuid.uuid4().hex[:8]}"
         try:
             hidden.mkdir()  # on Windows, files from a temporary folder would keep its private permissions
-            for name, write in writers.items():
+            for name, write in progress(writers.items(), "Saving", unit="file"):
                 write(hidden / name)
                 with (hidden / name).open("rb+") as file:  # a network disk may only now say that it is full
                     os.fsync(file.fileno())
