@@ -48,6 +48,15 @@ def open_bytes(path: str | os.PathLike[str] | Member) -> Iterator[io.BufferedRea
         yield stream
 
 
+def first_bytes(path: Path, count: int = 512) -> bytes:
+    with open_bytes(path) as stream:
+        return stream.read(count)
+
+
+def starts_like_tar(head: bytes) -> bool:
+    return head[257:262] == b"ustar"
+
+
 @contextmanager
 def unpack_bytes(source: IO[bytes], name: str) -> Iterator[io.BufferedReader]:
     """`open_bytes` for a stream that is already open, such as a tar member. It is left open."""

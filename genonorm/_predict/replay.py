@@ -13,7 +13,7 @@ from .._store.records import Record, find_record
 from .._store.runs import RUN, SELECTOR, SIGNATURE, drop_results, read_run
 from .._store.samples.labels import find_column
 from .._store.values.alleles import is_genotypes
-from .._store.values.lineage import ancestry, made_by
+from .._store.values.lineage import TAKE_LOGS, ancestry, made_by
 from .._store.values.probes import has_probes
 from .._store.values.scale import has_own_scale
 from .._support.errors import InputError
@@ -22,7 +22,6 @@ from .._support.messages import examples, note, require_choice
 from .new_scale import logged_like, require_same_range
 
 _KEYS = {"signature": SIGNATURE, "selector": SELECTOR}
-_TAKE_LOGS = ("pp.log2", "pp.log_cpm")
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,7 @@ def _through(
 
     layer, steps = None, dict(steps)
     if not has_own_scale(new, scale):
-        first = [key for key in list(steps)[:1] if made_by(steps[key]) in (*_TAKE_LOGS, "pp.rma")]
-        logged = first[0] if first else None
+        logged = next((key for key in list(steps)[:1] if made_by(steps[key]) in TAKE_LOGS), None)
         steps.pop(logged or "", None)
         layer = logged_like(new, study, logged, scale, missing)
         if not steps and not travels:
@@ -95,9 +93,7 @@ def _through(
         note(
             "The run has no frozen RMA for this chip, so RMA is fitted on the new arrays, and each affects the rest."
         )
-        steps = {
-            key: record for key, record in steps.items() if made_by(record) not in (*_TAKE_LOGS, "pp.rma")
-        }
+        steps = {key: record for key, record in steps.items() if made_by(record) not in TAKE_LOGS}
         pp.rma(new)
         layer = "rma"
     for key, record in steps.items():
@@ -129,9 +125,7 @@ def _spell_columns_alike(new: AnnData, study: AnnData, record: Record) -> None:
     asked = {name.casefold() for name in read_run(study).options.get("batch", ())}
     for name in (recipe["obs"][0] for recipe in recipes if recipe["kind"] == "group" and RUN in study.uns):
         if name.casefold() not in asked and find_column(new.obs, name) is None:
-            new.obs[name] = (
-                None  # the run found this batch or person by itself, so it is taken to be a new one
-            )
+            new.obs[name] = None  # the run found this batch or person by itself, so it counts as a new one
     found = {str(name): find_column(new.obs, str(name)) for name in needed}
     if absent := [name for name, column in found.items() if column is None]:
         raise InputError(

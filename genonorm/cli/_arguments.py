@@ -2,6 +2,7 @@
 
 import sys
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
@@ -190,7 +191,9 @@ def _compare(command: ArgumentParser) -> None:
         metavar="NAME,...",
         help="such as median,suquan,raw; the first is the reference (default: those of the SUQUAN paper)",
     )
-    group.add_argument("--cv", type=_folds, default=3, metavar="N", help="how many folds (default: 3)")
+    group.add_argument(
+        "--cv", type=partial(_count, least=2), default=3, metavar="N", help="how many folds (default: 3)"
+    )
     group.add_argument("--repeats", type=_count, default=5, metavar="N", help="how many repeats (default: 5)")
 
 
@@ -291,9 +294,7 @@ def _add_reading(command: ArgumentParser) -> None:
         metavar="ROW",
         help="genes whose names look like summary rows",
     )
-    group.add_argument(
-        "--sep", type=_separator, metavar="CHARACTER", help="what separates cells, such as ';' or tab"
-    )
+    group.add_argument("--sep", metavar="CHARACTER", help="what separates cells, such as ';' or tab")
     group.add_argument("--decimal", metavar="CHARACTER", help="the decimal mark")
     group.add_argument("--encoding", metavar="NAME", help="the text encoding, such as cp1252")
     group.add_argument("--sheet", metavar="NAME", help="the worksheet of an Excel file")
@@ -332,16 +333,10 @@ def _add_repeated(group: Any, flag: str, metavar: str, purpose: str, **settings:
     )
 
 
-def _separator(text: str) -> str:
-    return {"tab": "\t", r"\t": "\t", "space": " "}.get(text.lower(), text)
-
-
 def _size(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if 0 <= (size := float(text)) < float("inf"):
             return size
-    except ValueError:
-        pass
     raise ArgumentTypeError(f"{text!r} is not a number of at least 0, such as 1 for twofold")
 
 
@@ -356,11 +351,9 @@ def _path(text: str) -> Path:
 
 
 def _rate(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if 0 < (rate := float(text)) <= 1:
             return rate
-    except ValueError:
-        pass
     raise ArgumentTypeError(f"{text!r} is not a number above 0 and at most 1, such as 0.05")
 
 
@@ -368,7 +361,3 @@ def _count(text: str, least: int = 1) -> int:
     if not text.isdecimal() or int(text) < least:
         raise ArgumentTypeError(f"{text!r} is not a whole number of at least {least}")
     return int(text)
-
-
-def _folds(text: str) -> int:
-    return _count(text, least=2)

@@ -90,15 +90,13 @@ def read_cel(
         return with_sheet(_read(files, layout), samples, on)
 
 
-def read_cel_archive(
-    path: PathLike, *, keep: Collection[str] | None, layout: PathLike | None = None
-) -> AnnData:
+def read_cel_archive(path: PathLike, *, keep: Collection[str], layout: PathLike | None = None) -> AnnData:
     """`read_cel` for the members with a GSM accession in `keep`, since a RAW.tar can hold several chips."""
     with cel_files([Path(path)]) as files:
-        kept = [file for file in files if keep is None or file.accession in keep]
+        kept = [file for file in files if file.accession in keep]
         if not kept:
             raise InputError(
-                f"{path} holds no CEL file for {examples(keep or ())}. "
+                f"{path} holds no CEL file for {examples(keep)}. "
                 f"It holds {examples([file.name for file in files])}."
             )
         return _read(kept, layout)

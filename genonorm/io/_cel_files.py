@@ -14,12 +14,11 @@ from threading import Lock
 from typing import IO
 
 from .._formats.affymetrix.cel import Scan, parse_scan, starts_like_cel
-from .._formats.streams import GZIP_MAGIC, open_bytes
+from .._formats.streams import GZIP_MAGIC, first_bytes, open_bytes, starts_like_tar
 from .._formats.tables.archive import tar_files
 from .._support.errors import InputError
 from .._support.limits import CEL_BYTES, FILE_BYTES
 from .._support.messages import examples
-from ._layout import starts_like_tar
 
 # Names that start with a dot are left out: macOS puts a ._NAME beside each file that it copies.
 _CEL_NAME = re.compile(r"[^.].*\.cel(\.gz)?", re.IGNORECASE)
@@ -63,7 +62,7 @@ def is_cel_input(path: str | os.PathLike[str]) -> bool:
     if path.is_dir():
         return bool(_in_folder(path))
     return path.is_file() and (
-        _CEL_NAME.fullmatch(path.name) is not None or _is_archive(path) or starts_like_cel(_head(path))
+        _CEL_NAME.fullmatch(path.name) is not None or _is_archive(path) or starts_like_cel(first_bytes(path))
     )
 
 
@@ -104,15 +103,10 @@ def sample_names(files: Sequence[CelFile]) -> list[str]:
     return names
 
 
-def _head(path: Path) -> bytes:
-    with open_bytes(path) as stream:
-        return stream.read(512)
-
-
 def _is_archive(path: Path) -> bool:
     if _CEL_NAME.fullmatch(path.name):
         return False
-    head = _head(path)
+    head = first_bytes(path)
     return not starts_like_cel(head) and (starts_like_tar(head) or path.suffix.lower() == ".tar")
 
 

@@ -14,13 +14,14 @@ from .._formats.geo.deposit import Deposit, first
 from .._formats.geo.detection import geo_format, read_deposit
 from .._formats.geo.soft_deposit import Measured, join_measured
 from .._formats.geo.symbols import best_symbols, by_probe
+from .._formats.tables.columns import texts
 from .._support.errors import DataWarning, DownloadError, Explained, InputError
 from .._support.messages import examples, note, warn
 from . import _geo_site
 from ._assemble import assemble, existing_file
 from ._geo_values import is_array, no_values, values_from_elsewhere
 from ._quantified import TranscriptMap
-from ._symbols import Symbols, gene_ids, looked_up, read_symbols, set_symbols, symbol_source, texts
+from ._symbols import Symbols, gene_ids, looked_up, read_symbols, set_symbols, symbol_source
 from ._table import TABLE_OPTIONS
 
 _ACCESSION = re.compile(r"(GSE|GDS|GSM|GPL)[0-9]+", re.IGNORECASE)

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._store.samples.labels import column
+from .._formats.tables.columns import texts
+from .._support.columns import column
 from .._support.errors import SheetError
 from .._support.messages import examples, note
-from ._symbols import texts
 from ._table import read_table
 
 # Only these name a sample. A characteristic such as "replicate: 1" would match numbered columns by chance.

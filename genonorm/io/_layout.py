@@ -12,7 +12,7 @@ import numpy as np
 from .._formats.affymetrix import cdf, cdf_package
 from .._formats.affymetrix.cdf import Layout
 from .._formats.affymetrix.cel import Scan
-from .._formats.streams import open_bytes
+from .._formats.streams import first_bytes, open_bytes, starts_like_tar
 from .._support.atomic import replacing
 from .._support.downloads import cache_dir, fetch, mirror
 from .._support.errors import DownloadError, InputError, NotOnServerError, TooLargeError
@@ -34,10 +34,6 @@ def plain_name(name: str) -> str:
 
 def describe_chip(scan: Scan) -> str:
     return f"{scan.chip or 'an unnamed chip'} ({scan.columns} x {scan.rows} cells)"
-
-
-def starts_like_tar(head: bytes) -> bool:
-    return head[257:262] == b"ustar"
 
 
 def layout_for(scan: Scan, scan_name: str, path: str | os.PathLike[str] | None) -> Layout:
@@ -142,8 +138,7 @@ def load_layout(path: Path) -> Layout:
 
 def _parse(path: Path) -> Layout:
     try:
-        with open_bytes(path) as stream:
-            head = stream.read(512)
+        head = first_bytes(path)
         with open_bytes(path) as stream:
             if cdf.TEXT_MAGIC.match(head):
                 return cdf.parse_text_cdf(stream)
@@ -155,10 +150,8 @@ def _parse(path: Path) -> Layout:
                 return cdf_package.parse_cdf_rda(stream.read())
         raise ValueError(f"it starts with {head[:20]!r}" if head else "it is empty")
     except ValueError as error:
-        if isinstance(error, TooLargeError) or str(error).startswith(
-            str(path)
-        ):  # the stream's own errors are complete
-            raise
+        if isinstance(error, TooLargeError) or str(error).startswith(str(path)):
+            raise  # the stream's own errors are complete
         raise InputError(
             f"Cannot read the layout {path}: {str(error).rstrip('.')}. "
             "Give a whole CDF file, cdf package (.tar.gz) or its .rda."

@@ -13,8 +13,9 @@ from .._formats.geo import soft
 from .._formats.geo.detection import geo_format
 from .._formats.geo.symbols import best_symbols, by_probe, symbol_columns
 from .._formats.streams import open_bytes
-from .._formats.tables.columns import text_column
-from .._formats.tables.grid import Row, cell_text, open_grid
+from .._formats.tables.columns import text_column, texts
+from .._formats.tables.grid import Row, open_grid
+from .._formats.tables.row_names import are_row_numbers
 from .._store.gene_names import forget_gene_names, gene_ids, gene_names, store_gene_names
 from .._support.errors import InputError
 from .._support.messages import examples, note, warn
@@ -77,10 +78,7 @@ def add_symbols(
     >>> adata.var["symbol"].tolist(), adata.var["chromosome"].tolist()
     (['Trp53', 'Xist'], ['11', 'X'])
     """
-    from .._store.values.layers import (  # it loads the estimators, which no reader needs
-        check_samples,
-        writable,
-    )
+    from .._store.values.layers import check_samples, writable  # it loads the estimators
 
     check_samples(adata)
     if source is None:
@@ -135,10 +133,6 @@ def _from_file(path: Path, ids: Sequence[str], platform: str | None) -> Symbols:
     record = next((r for r in records if r.platform == platform), records[0] if records else None)
     symbols, described = (soft.platform_symbols(record), record.platform) if record else ({}, None)
     return _checked(symbols, path, described, ids, platform)
-
-
-def texts(column: pd.Series) -> list[str]:
-    return [cell_text(cell) for cell in column.astype(object).where(column.notna(), None)]
 
 
 def _key(gene: str) -> str:
@@ -209,10 +203,6 @@ def _from_table_file(path: Path, ids: Sequence[str]) -> Symbols:
     if rows and all(len(cells) == len(headings) + 1 and cells[-1] for cells in rows):
         headings = ["", *headings]  # R leaves out the cell above the row names
     columns = [[cells[at] if at < len(cells) else "" for cells in rows] for at in range(len(headings))]
-    if not headings[0] and len(headings) > 2 and _are_row_numbers(columns[0]):
+    if not headings[0] and len(headings) > 2 and are_row_numbers(columns[0], in_order=True):
         headings, columns = headings[1:], columns[1:]
     return _from_columns(headings, columns, ids)
-
-
-def _are_row_numbers(cells: list[str]) -> bool:
-    return any(all(cell == str(row) for row, cell in enumerate(cells, start)) for start in (0, 1))

@@ -153,7 +153,7 @@ def read_table(
     if by_row and samples is not None:
         in_sheet = partial(named_in_sheet, sheet=samples, on=on, encoding=encoding)
     choices = Choices(by_row, gene_column, _listed(sample_columns), _listed(keep_rows), strand, in_sheet)
-    dialect = Dialect(_SEPARATOR_NAMES.get(sep or "", sep), decimal, encoding, sheet)
+    dialect = Dialect(_SEPARATOR_NAMES.get(str(sep).lower(), sep), decimal, encoding, sheet)
 
     if is_collection(file):
         table = read_collection(file, dialect, choices, sheet_file)

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 
 from .._store.results.quality import FLAG, REASON, has_flags
 from .._store.values.alleles import is_genotypes
-from .._store.values.layers import layer_names, read_layer, stored_values
+from .._store.values.layers import has_values, read_layer, stored_values
 from .._support.matrix import is_lazy
 from .._support.messages import held_warnings
 from ..tl import _qc_checks as checks
@@ -48,13 +48,9 @@ def flag_labels(adata: AnnData, layer: str | None, *, with_sex: bool = False) ->
 
 def _checked(adata: AnnData, layer: str | None) -> pd.DataFrame | None:
     """Before `tl.sample_qc` has run, its checks of the values alone, where they are quick."""
-    present = layer in layer_names(adata) if layer else adata.X is not None
-    if (
-        not present
-        or is_lazy(stored_values(adata, layer))
-        or is_genotypes(adata)
-        or adata.n_obs > _MOST_CHECKED
-    ):
+    if not has_values(adata, layer) or is_genotypes(adata):
+        return None
+    if is_lazy(stored_values(adata, layer)) or adata.n_obs > _MOST_CHECKED:
         return None
     with held_warnings():  # the figure has read this layer, and warned if it is stale
         panel = checks.read_panel(adata, read_layer(adata, layer), layer, np.empty(0, int))

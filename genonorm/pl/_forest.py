@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from .._numerics.auc import Z95
 from .._support.errors import InputError, NotFoundError
 from .._support.messages import examples
-from ._style import BLUE, GUIDE, LITERAL, VERMILION, labelled_axes, name_ticks
+from ._style import BLUE, GUIDE, LITERAL, VERMILION, figure, labelled_axes, name_ticks
 
 
 @runtime_checkable
@@ -23,6 +23,7 @@ class Combination(Protocol):
     def effect_name(self) -> str: ...
 
 
+@figure
 def forest(combined: Combination, gene: str | None = None, *, ax: Axes | None = None) -> Axes:
     """Draw a gene's effect in each cohort that has it, and their pooled effect, with 95% intervals.
 
@@ -32,12 +33,6 @@ def forest(combined: Combination, gene: str | None = None, *, ax: Axes | None = 
         The result of :func:`genonorm.combine`.
     gene
         Its symbol, in any letter case; `None` takes the first of the table.
-    ax
-        Where to draw; `None` makes a new figure.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------

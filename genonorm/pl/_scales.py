@@ -8,8 +8,9 @@ from .._numerics.ranks.targets import DATA_TARGETS
 from .._numerics.scales import Scale
 from .._store.records import Record, describe
 from .._store.values.alleles import is_genotypes
+from .._store.values.layers import has_values
 from .._store.values.leakage import supervision
-from .._store.values.lineage import ancestry, made_by
+from .._store.values.lineage import TAKE_LOGS, ancestry, made_by, named_target
 from .._store.values.log_layers import has_fold_changes, origin_scale
 from .._support.messages import note
 
@@ -44,20 +45,20 @@ def unsupervised_source(adata: AnnData, layer: str | None) -> str | None:
     for record in ancestry(adata, layer).values():
         if _replaces_scale(record) or "supervision" in record:
             source = record.get("layer")
-            present = source in adata.layers if source else adata.X is not None
-            return source if present else layer
+            return source if has_values(adata, source) else layer
     return layer
 
 
 def _replaces_scale(record: Record) -> bool:
     if made_by(record) != "pp.quantile_normalize":
         return made_by(record) == "pp.suquan"
-    target: Any = record["model"]["params"].get("target")
-    return not (isinstance(target, str) and target in DATA_TARGETS)
+    return named_target(record) not in DATA_TARGETS
 
 
 def _scale(adata: AnnData, layer: str | None) -> Scale:
-    steps, logs = ancestry(adata, layer).values(), ("pp.log2", "pp.log_cpm", "pp.rma")
-    if is_genotypes(adata) or any(_replaces_scale(record) or made_by(record) in logs for record in steps):
+    steps = ancestry(adata, layer).values()
+    if is_genotypes(adata) or any(
+        _replaces_scale(record) or made_by(record) in TAKE_LOGS for record in steps
+    ):
         return Scale("log" if has_fold_changes(adata, layer) else "plain")
     return origin_scale(adata, layer)

@@ -47,6 +47,7 @@ def survival(validation: Validation, *, ax: Axes | None = None) -> Axes:
     return _draw(result, ax)
 
 
+@figure
 def kaplan_meier(
     adata: AnnData,
     gene: str,
@@ -64,14 +65,10 @@ def kaplan_meier(
 
     Parameters
     ----------
-    adata, gene, layer, ax
+    adata, gene, layer
         See :func:`genonorm.pl.gene`.
     time, event, event_value
         See :func:`genonorm.tl.survival`. By default, those of ``uns["survival"]``, with its samples and layer.
-
-    Returns
-    -------
-    The Axes.
 
     Examples
     --------
@@ -110,14 +107,5 @@ def _draw(result: Survival, ax: Axes | None) -> Axes:
     ratio = f"Hazard ratio {result.hazard_ratio:.2f} ({low:.2f} to {high:.2f}); " if np.isfinite(high) else ""
     ax.set(xlim=(0, None), ylim=(0, 1.03))
     title = f"{ratio}log-rank p = {result.logrank_pvalue:.2g}"
-    legend(
-        ax,
-        handles,
-        names,
-        "lower left",
-        title=title,
-        alignment="left",
-        bbox_to_anchor=(0, 1),
-        borderaxespad=0,
-    )
+    legend(ax, handles, names, "lower left", title=title, bbox_to_anchor=(0, 1), borderaxespad=0)
     return ax

@@ -13,7 +13,6 @@ from .._store.values.layers import check_key, store, take_genes
 from .._store.values.leakage import supervision
 from .._store.values.lineage import read_prepared
 from ..models import QuantileNormalizer
-from ..models._normalizers.quantile import fit_on_some
 
 
 def default_key(target: str | ArrayLike) -> str:
@@ -70,7 +69,7 @@ def quantile_normalize(
     check_key(adata, key_added, source=layer)
     rows = training_rows(adata, train)
     model = QuantileNormalizer(target)
-    values = fit_on_some(model, matrix, None, rows)
+    values = model._fit_on_some(matrix, None, rows)
     record = new_record(
         "pp.quantile_normalize",
         layer=layer,

@@ -11,7 +11,6 @@ from .._store.samples.labels import training_rows
 from .._store.values.layers import check_key, store, take_genes
 from .._store.values.probes import probe_set_positions, unfitted_rma
 from .._support.errors import InputError
-from ..models._normalizers.quantile import fit_on_some
 from ..models._normalizers.rma import RMA
 
 
@@ -65,7 +64,7 @@ def rma(
     positions = probe_set_positions(adata, model)
     check_key(adata, key_added)
     rows = training_rows(adata, train)
-    values = take_genes(fit_on_some(model, probes, None, rows), positions)
+    values = take_genes(model._fit_on_some(probes, rows), positions)
     record = new_record("pp.rma", samples=adata.obs_names[rows], model=model.to_state())
     return store(adata, "layers", key_added, values, record, copy=copy)
 

@@ -18,7 +18,6 @@ from .._store.values.leakage import merged, seen_by, supervision
 from .._store.values.lineage import read_prepared
 from .._support.parameters import Seed, as_seed
 from ..models import Suquan
-from ..models._normalizers.quantile import fit_on_some
 
 
 def suquan(
@@ -90,7 +89,7 @@ def suquan(
     if alpha is None or groups is not None:  # only the folds need the repeats
         groups = groups_to_use(adata, groups, [phenotype.column], layer)
     codes = read_groups(adata, groups, phenotype.rows)
-    values = fit_on_some(model, matrix, phenotype.is_positive, phenotype.rows, codes)
+    values = model._fit_on_some(matrix, phenotype.is_positive, phenotype.rows, codes)
     samples = adata.obs_names[phenotype.rows]
     record = new_record(
         "pp.suquan",

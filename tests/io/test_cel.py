@@ -135,7 +135,7 @@ def test_one_chip_can_be_taken_from_an_archive_of_two(tmp_path, layout):
     path = files.write(tmp_path / "a.tar", files.raw_tar(MEMBERS | {"GSM0.CEL": OTHER_CHIP_CEL}))
     assert_holds(read_cel_archive(path, keep={"GSM3", "GSM1", "GSM9"}, layout=layout), [0, 2])
     with pytest.raises(ValueError, match="different chips"):
-        read_cel_archive(path, keep=None, layout=layout)
+        gn.io.read_cel(path, layout=layout)
     with pytest.raises(ValueError, match="no CEL file for 'GSM9'"):
         read_cel_archive(path, keep={"GSM9"}, layout=layout)
 

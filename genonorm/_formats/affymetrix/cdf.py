@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 
 from ..._support.messages import examples
-from .cel_cursor import Cursor
+from .binary_reader import Cursor
 
 BINARY_MAGIC = struct.pack("<i", 67)
 TEXT_MAGIC = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[CDF\]", re.IGNORECASE)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._support.limits import CEL_BYTES
 from ..streams import GZIP_MAGIC, unpack_bytes
-from .cel_cursor import Cursor
+from .binary_reader import Cursor
 
 _BINARY_MAGIC = struct.pack("<ii", 64, 4)
 _CONSOLE_MAGIC = bytes([59, 1])

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..._support.errors import InputError
-from ..streams import open_bytes
+from ..streams import first_bytes, open_bytes
 from .deposit import Deposit, cut_short
 from .series_matrix import read_series_matrix
 from .soft import read_records
@@ -19,8 +19,7 @@ _SERIES_MATRIX = re.compile(r"!(Series|Sample)_\w+\t")
 
 
 def _head(path: Path) -> str:
-    with open_bytes(path) as stream:
-        return stream.read(_HEAD_BYTES).decode("utf-8-sig", errors="replace").lstrip()
+    return first_bytes(path, _HEAD_BYTES).decode("utf-8-sig", errors="replace").lstrip()
 
 
 def geo_format(path: Path) -> Literal["series matrix", "soft"] | None:

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from ..._support.errors import TableError
 from ..._support.limits import DECOMPRESSED_BYTES, FILE_BYTES
-from ..streams import GZIP_MAGIC, Member, Source, drain, open_bytes
+from ..streams import GZIP_MAGIC, Member, Source, drain, first_bytes, open_bytes, starts_like_tar
 
 _MOST_FILES = 200_000
 _DEEPEST_FOLDER = 3
@@ -27,9 +27,8 @@ def is_collection(path: Path) -> bool:
 
 
 def _archive_kind(path: Path) -> str | None:
-    with open_bytes(path) as stream:
-        head = stream.read(512)
-    if head[257:262] == b"ustar" and b"\0" in head:
+    head = first_bytes(path)
+    if starts_like_tar(head) and b"\0" in head:
         return "tar"
     if not head.startswith(b"PK\x03\x04"):
         return None
@@ -96,10 +95,8 @@ def _in_zip(archive: zipfile.ZipFile, path: Path) -> list[tuple[str, Callable[[]
     members = [member for member in archive.infolist() if not member.filename.endswith("/")]
     _check_count(len(members), path)
     DECOMPRESSED_BYTES.check(sum(member.file_size for member in members), path)
-    for member in archive.infolist():
-        archive.open(
-            member
-        ).close()  # this checks the name, without which a sample could pass for another file
+    for member in archive.infolist():  # opening checks the name, or a sample could pass for another file
+        archive.open(member).close()
     return [(member.filename, partial(archive.open, member)) for member in members]
 
 

@@ -186,7 +186,7 @@ def frame_column(column: pd.Series, place: str) -> Any:
     """A column of a sample sheet that is a DataFrame. Its labels are tidied as a file's are."""
     if (values := _not_as_text(column)) is not None:
         return values
-    cells = [" ".join(cell.split()) for cell in _as_text(column)]
+    cells = [" ".join(cell.split()) for cell in texts(column)]
     if _as_numbers(cells, place, expect_comma=False) and any(map(looks_numeric, cells)):
         note(f"{place} holds numbers as text, and stays text. To use them as numbers, convert it first.")
     standard = _commonest_spellings(cells, place)
@@ -201,7 +201,7 @@ def storable_frame(frame: pd.DataFrame) -> pd.DataFrame:
         values = _not_as_text(column)
         if values is None:
             is_text = all(isinstance(cell, str) and "\0" not in cell for cell in column)
-            values = column.array if is_text else text_column(_as_text(column))
+            values = column.array if is_text else text_column(texts(column))
         taken = {*columns, *frame.columns} if "/" in heading else columns
         columns[storable_name(heading, taken)] = values
     name = frame.index.name
@@ -209,7 +209,7 @@ def storable_frame(frame: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, index=frame.index.rename(name if is_free else None))
 
 
-def _as_text(column: pd.Series) -> list[str]:
+def texts(column: pd.Series) -> list[str]:
     return [cell_text(cell) for cell in column.astype(object).where(column.notna(), None)]
 
 
@@ -220,8 +220,8 @@ def _not_as_text(column: pd.Series) -> Any:
         is_plain = isinstance(categories.dtype, np.dtype) and categories.dtype.kind in "iuf"
         if is_plain or categories.inferred_type in ("string", "boolean"):
             return column.array
-        texts = [cell_text(category) for category in categories]
-        return column.array.rename_categories(texts) if len(set(texts)) == len(texts) > 0 else None
+        names = [cell_text(category) for category in categories]
+        return column.array.rename_categories(names) if len(set(names)) == len(names) > 0 else None
     if pd.api.types.infer_dtype(column) == "boolean":
         return column.astype("boolean").array if column.dtype != bool else column.to_numpy()
     if column.dtype.kind in "iuf" or pd.api.types.infer_dtype(column) in _NUMBER_TYPES:

@@ -24,9 +24,7 @@ class Header:
     number: int
     headings: list[str]
     margin: int  # the empty columns on the left
-    body: list[
-        Row
-    ]  # the opening rows of the table, with any fields of the samples that stand above the header
+    body: list[Row]  # the opening rows, with any fields of the samples that stand above the header
     first_values: int  # the line on which the numbers start
     titles: list[Row] = field(default_factory=list)
     # What a GCT file declares: the columns that describe the genes, the rows that describe the samples, the shape.

@@ -38,9 +38,8 @@ class Cohort:
     name: str
     outcome: Outcome
     species: Species | None  # None where the symbols are the user's own
-    genes: (
-        pd.DataFrame
-    )  # by symbol, the highest level first: place (in var), id, effect, variance, z, z_factors
+    # By symbol, the highest level first: place (in var), id, effect, variance, z, z_factors.
+    genes: pd.DataFrame
     samples: pd.Index  # those that were tested
     counts: tuple[str, ...]  # in words: of the cases and the controls, or else of all samples
     size: float  # the inverse of the variance of a small effect

@@ -24,7 +24,7 @@ from ..gene_names import gene_names
 from ..records import Record
 from ..studies import gene_symbols
 from ..values.alleles import ALLELES, is_genotypes, with_the_same_alleles
-from ..values.layers import check_samples, layer_names, read_layer
+from ..values.layers import check_samples, has_values, layer_names, read_layer
 from ..values.lineage import read_prepared
 from .selectors import kernel_pairs
 
@@ -44,8 +44,7 @@ def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict
         return facts
     if is_genotypes(adata):
         facts["alleles"] = adata.var[ALLELES].to_numpy(str)[genes]
-    present = layer in layer_names(adata) if layer else adata.X is not None
-    if present and (rows >= 0).all():
+    if has_values(adata, layer) and (rows >= 0).all():
         training = read_layer(adata, layer).take(rows).with_genes(model.feature_names_in_)
         facts["digest"] = digest(training.values, model.gene_scale()[0])
     return facts
@@ -190,21 +189,14 @@ def _with_values(adata: AnnData, layer: str | None, matrix: Matrix) -> AnnData:
     """The samples with other values in this layer, for the kinships that are built from it. `adata` is unchanged."""
     genes = adata.var_names if matrix.genes is None else matrix.genes
     positions = gene_positions(adata.var_names, genes)
-    layers = {name: adata.layers[name][:, positions] for name in layer_names(adata) if name != layer}
-    X = (
-        matrix.values
-        if layer is None
-        else None
-        if adata.X is None
-        else read_layer(adata, None).values[:, positions]
-    )
-    return AnnData(
-        X,
-        obs=adata.obs,
-        var=pd.DataFrame(index=genes),
-        layers=layers | ({} if layer is None else {layer: matrix.values}),
-        obsp=dict(adata.obsp),
-    )
+    layers: dict[Any, Any] = {
+        name: adata.layers[name][:, positions] for name in layer_names(adata) if name != layer
+    }
+    if layer is not None and adata.X is not None:
+        layers[None] = read_layer(adata, None).values[:, positions]
+    layers[layer] = matrix.values
+    X = layers.pop(None, None)
+    return AnnData(X, obs=adata.obs, var=pd.DataFrame(index=genes), layers=layers, obsp=dict(adata.obsp))
 
 
 def _symbols_for(model: BaseSignature, adata: AnnData) -> np.ndarray:

@@ -44,9 +44,7 @@ def read_training(
         from_x = same_layer and "genes" not in recipe
         kinship = _of_genes(adata, genes, recipe) if from_x else build(adata, recipe, rows)
         source = KinshipSource(from_x, recipe=recipe, same_layer=same_layer, checksum=of_kinship(kinship))
-        if isinstance(
-            kinship, LinearKinship
-        ):  # its training matrix stays in the layer: see `attach_training`
+        if isinstance(kinship, LinearKinship):  # its training matrix stays in the layer
             source = replace(source, left_out=np.flatnonzero(kinship.genes.scales == 0))
         else:
             given = recipe["kind"] == "given"

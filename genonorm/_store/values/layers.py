@@ -6,7 +6,7 @@ import numpy as np
 from anndata import AnnData
 
 from ..._support.errors import InputError, NotFoundError
-from ..._support.matrix import Matrix, as_floats
+from ..._support.matrix import Matrix, as_floats, is_lazy
 from ..._support.messages import examples
 from ..fingerprints import stamp, warn_if_stale
 from ..records import STEP, is_record
@@ -16,6 +16,17 @@ _USED_BY_DATA_SETS = ("label", "positive", "citation")
 
 def layer_names(adata: AnnData) -> list[str]:
     return [name for name in adata.layers if name is not None]
+
+
+def has_values(adata: AnnData, layer: str | None) -> bool:
+    return layer in layer_names(adata) if layer else adata.X is not None
+
+
+def is_copy(values: Any, other: Any) -> bool:
+    """Told by the first samples, or of Dask arrays by their names."""
+    if is_lazy(values) or is_lazy(other):
+        return is_lazy(values) and is_lazy(other) and values.name == other.name
+    return np.allclose(as_floats(values[:2]), as_floats(other[:2]), rtol=1e-6, atol=0, equal_nan=True)
 
 
 def check_samples(adata: AnnData) -> None:

@@ -10,7 +10,7 @@ from ..._support.matrix import as_floats, is_lazy
 from ..._support.messages import warn
 from ...models import Suquan
 from ..records import Record, describe, find_record
-from .layers import layer_names, stored_values
+from .layers import is_copy, layer_names, stored_values
 
 # A record's "supervision" holds the "samples" whose labels were seen, and the "method" that saw them.
 Supervision = dict[str, Any]
@@ -52,10 +52,7 @@ def merged(earlier: Supervision | None, latest: Supervision | None) -> Supervisi
 def _came_from(adata: AnnData, layer: str | None, source: Any, record: Record) -> bool:
     values = stored_values(adata, layer)
     if source in layer_names(adata):
-        original = adata.layers[source]
-        if is_lazy(values) or is_lazy(original):
-            return is_lazy(values) and is_lazy(original) and values.name == original.name
-        return np.allclose(as_floats(values[:2]), as_floats(original[:2]), rtol=1e-6, atol=0, equal_nan=True)
+        return is_copy(values, adata.layers[source])
     if is_lazy(values) or "model" not in record:
         return False
     target = record["model"]["fitted"]["target_"].astype(np.float32)

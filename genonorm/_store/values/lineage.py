@@ -8,10 +8,11 @@ from ..._support.errors import DataWarning
 from ..._support.matrix import Matrix, as_floats, is_lazy
 from ..._support.messages import warn
 from ..records import STEP, Record, find_record
-from .expressed_genes import EXPRESSED as EXPRESSED
 from .expressed_genes import expressed_genes
-from .layers import layer_names, read_layer, stored_values
+from .layers import has_values, layer_names, read_layer, stored_values
 from .scale import read_scale
+
+TAKE_LOGS = ("pp.log2", "pp.log_cpm", "pp.rma")
 
 
 def ancestry(adata: AnnData, layer: str | None) -> dict[str, Record]:
@@ -25,13 +26,19 @@ def ancestry(adata: AnnData, layer: str | None) -> dict[str, Record]:
 def first_source(adata: AnnData, layer: str | None) -> str | None:
     """The layer that `layer` was first made from, if that is still here."""
     source = next((record.get("layer") for record in ancestry(adata, layer).values()), layer)
-    return source if (source in layer_names(adata) if source else adata.X is not None) else layer
+    return source if has_values(adata, source) else layer
 
 
 def made_by(record: Record) -> str:
     """The step, where for `pp.apply` that is the one which fitted the model."""
     fitters = {"RMA": "pp.rma", "Suquan": "pp.suquan", "QuantileNormalizer": "pp.quantile_normalize"}
     return fitters[record["model"]["estimator"]] if record[STEP] == "pp.apply" else record[STEP]
+
+
+def named_target(record: Record) -> str | None:
+    """Of a quantile normalisation, unless its target was an array."""
+    target = record.get("model", {}).get("params", {}).get("target")
+    return target if isinstance(target, str) else None
 
 
 def testable_genes(adata: AnnData, layer: str | None, rows: np.ndarray) -> np.ndarray:
@@ -42,8 +49,7 @@ def testable_genes(adata: AnnData, layer: str | None, rows: np.ndarray) -> np.nd
     testable = expressed_genes(adata).copy()
     for record in ancestry(adata, layer).values():
         source = record.get("layer")
-        present = source in layer_names(adata) if source else adata.X is not None
-        if present and made_by(record) != "pp.rma":
+        if has_values(adata, source) and made_by(record) != "pp.rma":
             testable &= Genes.standardize(as_floats(stored_values(adata, source)), rows).scales > 0
     return testable
 

@@ -6,15 +6,12 @@ from anndata import AnnData
 from ..._numerics.ranks.targets import FIXED_TARGETS
 from ..._numerics.scales import Scale
 from ..._support.errors import DataWarning, Explained, InputError
-from ..._support.matrix import as_floats, is_lazy
 from ..._support.messages import note, warn
 from ..records import Record, describe, find_record
-from .layers import layer_names, stored_values
+from .layers import has_values, is_copy, layer_names, stored_values
 from .leakage import supervision
-from .lineage import ancestry, made_by
+from .lineage import TAKE_LOGS, ancestry, made_by, named_target
 from .scale import read_scale, settled_scale
-
-_TAKE_LOGS = ("pp.log2", "pp.log_cpm", "pp.rma")
 
 
 def library_column(key: str) -> str:
@@ -27,15 +24,9 @@ def history(adata: AnnData, layer: str | None) -> dict[str, Record]:
     for name in () if steps else layer_names(adata):
         record = find_record(adata, name, "layers")
         # A correction that removed nothing equals its own source.
-        if record and record.get("n_removed") != 0 and _alike(values, adata.layers[name]):
+        if record and record.get("n_removed") != 0 and is_copy(values, adata.layers[name]):
             return ancestry(adata, name)
     return steps
-
-
-def _alike(values: np.ndarray, other: np.ndarray) -> bool:
-    if is_lazy(values) or is_lazy(other):
-        return getattr(values, "name", 0) == getattr(other, "name", 1)
-    return np.allclose(as_floats(values[:2]), as_floats(other[:2]), rtol=1e-6, atol=0, equal_nan=True)
 
 
 def library_sizes(adata: AnnData, layer: str | None) -> np.ndarray | None:
@@ -53,10 +44,7 @@ def require_untouched(adata: AnnData, layer: str | None) -> None:
     """Refuse a layer that has seen the labels, has been corrected, or holds a rank's value in place of log2."""
     steps = history(adata, layer)
     for key, record in steps.items():
-        source, target = (
-            describe(record.get("layer")),
-            record.get("model", {}).get("params", {}).get("target"),
-        )
+        source = describe(record.get("layer"))
         where = describe(layer) + ("" if key == layer else f", by way of {key!r},")
         if made_by(record) == "pp.remove_batch":
             raise InputError(
@@ -67,9 +55,7 @@ def require_untouched(adata: AnnData, layer: str | None) -> None:
             )
         if made_by(record) == "pp.suquan":
             cause = "comes from SUQUAN, which has seen the labels and is not on a log2 scale"
-        elif (
-            made_by(record) == "pp.quantile_normalize" and isinstance(target, str) and target in FIXED_TARGETS
-        ):
+        elif (target := named_target(record)) in FIXED_TARGETS:
             cause = f"holds the {target} target's value for each rank, so its differences are not log2 fold changes"
         else:
             continue
@@ -91,14 +77,17 @@ def origin_scale(adata: AnnData, layer: str | None) -> Scale:
     if first is None:
         return read_scale(adata, layer)
     source = first.get("layer")
-    is_there = source in layer_names(adata) if source else adata.X is not None
-    return read_scale(adata, source) if is_there and made_by(first) != "pp.rma" else Scale("log")
+    return (
+        read_scale(adata, source)
+        if has_values(adata, source) and made_by(first) != "pp.rma"
+        else Scale("log")
+    )
 
 
 def has_fold_changes(adata: AnnData, layer: str | None) -> bool:
     """False for z-scores and other values whose differences are not log2 ratios."""
     takes_logs = any(
-        made_by(step) in _TAKE_LOGS and step.get("params", {}).get("scale", "linear") == "linear"
+        made_by(step) in TAKE_LOGS and step.get("params", {}).get("scale", "linear") == "linear"
         for step in history(adata, layer).values()
     )
     return takes_logs or origin_scale(adata, layer).has_fold_changes
@@ -118,7 +107,7 @@ def require_logged(adata: AnnData, layer: str | None, scale: Scale) -> None:
 
     `scale` is the layer's `origin_scale`.
     """
-    if any(made_by(step) in _TAKE_LOGS for step in history(adata, layer).values()):
+    if any(made_by(step) in TAKE_LOGS for step in history(adata, layer).values()):
         return
     where = describe(layer)
     if scale.fault:
@@ -149,7 +138,7 @@ def _not_logged(adata: AnnData, layer: str | None, scale: Scale) -> InputError:
     cause = f"{describe(layer)} holds {'counts' if scale.is_counts else 'linear values'}, and this needs log2 values."
     for name in layer_names(adata):
         record = find_record(adata, name, "layers")
-        if record and record.get("layer") == layer and made_by(record) in _TAKE_LOGS:
+        if record and record.get("layer") == layer and made_by(record) in TAKE_LOGS:
             return InputError(cause, "Pass {layer:{prepared}}.", prepared=name)
     return InputError(
         cause,

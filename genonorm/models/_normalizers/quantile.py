@@ -16,7 +16,6 @@ from ..._support.matrix import Matrix
 from ..._support.messages import require_choice
 from .._base import Model, unmasked
 from .ranking import lazy_statistic, normalized, normalized_with, rank_samples
-from .rma import RMA
 
 
 def resolve_target(name: str, target: str | ArrayLike, length: int) -> str | np.ndarray:
@@ -66,6 +65,7 @@ class RankNormalizer(OneToOneFeatureMixin, TransformerMixin, Model):
     def _fit_on_some(
         self, matrix: Matrix, y: ArrayLike | None, rows: np.ndarray | None, groups: np.ndarray | None = None
     ) -> np.ndarray:
+        """Fit on the numbered rows, to which `y` and `groups` belong, and transform every row."""
         if rows is not None and len(rows) == matrix.shape[0]:
             rows = None
         ranks = self._fit(matrix, y, rows, groups)
@@ -78,19 +78,6 @@ class RankNormalizer(OneToOneFeatureMixin, TransformerMixin, Model):
     ) -> Ranks | None:
         """Set `target_`, and return the fitted samples' ranks if they were needed."""
         raise NotImplementedError
-
-
-def fit_on_some(
-    model: RankNormalizer | RMA,
-    matrix: Matrix,
-    y: Any,
-    rows: np.ndarray | None,
-    groups: np.ndarray | None = None,
-) -> np.ndarray:
-    """Fit on the numbered rows, to which `y` and `groups` belong, and transform every row."""
-    if isinstance(model, RankNormalizer):
-        return model._fit_on_some(matrix, y, rows, groups)
-    return model._fit_on_some(matrix, None, rows)
 
 
 class QuantileNormalizer(RankNormalizer):

@@ -85,7 +85,7 @@ class RMA(TransformerMixin, Model):
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> np.ndarray:
         """Fit and transform, ranking the probes only once."""
-        return self._fit_on_some(self._training_matrix(X), None, None)
+        return self._fit_on_some(self._training_matrix(X), None)
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Arrays x probe sets, in log2. Each array is normalised on its own."""
@@ -98,7 +98,7 @@ class RMA(TransformerMixin, Model):
             return np.array(self.probe_sets, object)
         return np.array([f"rma{k}" for k in range(len(self._set_sizes(self.n_features_in_)))], object)
 
-    def _fit_on_some(self, matrix: Matrix, y: None, rows: np.ndarray | None) -> np.ndarray:
+    def _fit_on_some(self, matrix: Matrix, rows: np.ndarray | None) -> np.ndarray:
         """Fit on the numbered rows, and transform every row."""
         matrix = _complete(matrix)
         sizes = self._set_sizes(matrix.shape[1])
