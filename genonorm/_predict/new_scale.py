@@ -12,7 +12,7 @@ from .._store.values.estimated_counts import holds_estimated_counts
 from .._store.values.layers import read_layer
 from .._store.values.lineage import made_by
 from .._store.values.scale import SCALE, read_scale, settled_scale
-from .._support.errors import Explained, InputError
+from .._support.errors import InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples, note
 
@@ -45,7 +45,7 @@ def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str, mi
     elif not own.is_linear:
         if not was_given:
             cause = f"The new values are taken as {own.kind if own.kind in ('log10', 'ln') else 'logged already'}."
-            note(Explained(cause, "If they are not, say what they are with {scale}."))
+            note(cause, "If they are not, say what they are with {scale}.")
         if not own.needs_converting:
             return None
         new.layers[_LOGGED] = own.to_log2(matrix.values)
@@ -75,7 +75,7 @@ def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str, mi
             for row in _present(linear)
         ]
         cause = f"{_which(matrix, ~are_counts)} are taken as linear, so log2 is taken, with a floor of {max(floors):g}."
-        note(Explained(cause, "To prevent it, pass {scale:log}." if not was_given else ""))
+        note(cause, "To prevent it, pass {scale:log}." if not was_given else "")
         values[~are_counts] = np.log2(np.maximum(linear.values, np.array(floors, values.dtype)[:, None]))
     new.layers[_LOGGED] = values
     return _LOGGED

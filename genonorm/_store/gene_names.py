@@ -6,7 +6,6 @@ from anndata import AnnData
 
 from .._annotation.gene_names import SYMBOLS, GeneNames, find, look_up, name_genes
 from .._annotation.species import ABSENT, RELEASE, Species, species_named
-from .._support.errors import Explained
 from .._support.messages import note
 from .._support.symbols import split_symbols, symbol_texts
 
@@ -74,7 +73,7 @@ def store_gene_names(adata: AnnData, names: GeneNames) -> None:
     )
     if updated and names.kind == "symbols":
         cause += f", and {updated:,} earlier symbol(s) brought up to date"
-    note(Explained(f"{cause}.", "For another species, pass {species}."))
+    note(f"{cause}.", "For another species, pass {species}.")
 
 
 def forget_gene_names(adata: AnnData) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._support.errors import DataWarning, InputError, MissingGenesError
+from .._support.errors import InputError, MissingGenesError
 from .._support.messages import examples, note, warn
 from .._support.symbols import columns_by_symbol, combined, match_names, match_symbols, symbol_texts
 from .records import describe
@@ -49,11 +49,9 @@ def carried_values(adata: AnnData, layer: str | None) -> np.ndarray:
     values = read_prepared(adata, layer).in_memory("Use fewer samples.").values
     if supervision(adata, layer):
         warn(
-            DataWarning(
-                f"{describe(layer)} comes from a SUQUAN fit that saw the labels, and the result keeps no record of "
-                "that, so accuracy that is measured on it would be too good.",
-                "Pass the layer from before SUQUAN.",
-            )
+            f"{describe(layer)} comes from a SUQUAN fit that saw the labels, and the result keeps no record of "
+            "that, so accuracy that is measured on it would be too good.",
+            "Pass the layer from before SUQUAN.",
         )
     return values
 

@@ -55,9 +55,9 @@ def journal(spelling: Spelling | None = None, *, silent: bool = False) -> Iterat
         _journal.reset(token)
 
 
-def warn(warning: str | DataWarning) -> None:
-    """The one way to warn: at the first caller outside genonorm, so that the line shown is the user's."""
-    warning = DataWarning(warning) if isinstance(warning, str) else warning
+def warn(warning: str | DataWarning, remedy: str = "", /, **details: Any) -> None:
+    """Warn with a cause and what else `Explained` takes. The line shown is the first outside genonorm."""
+    warning = DataWarning(warning, remedy, **details) if isinstance(warning, str) else warning
     if (held := _held.get()) is not None:
         held.append(warning)
         return
@@ -69,9 +69,9 @@ def warn(warning: str | DataWarning) -> None:
     warnings.warn(warning, stacklevel=level)
 
 
-def note(message: str | Explained) -> None:
-    """Say what was chosen for the user. As an `Explained`, it can name the option that overrides the choice."""
-    message = Explained(message) if isinstance(message, str) else message
+def note(message: str | Explained, remedy: str = "", /, **details: Any) -> None:
+    """Say what was chosen for the user. The remedy, as in `Explained`, names the option that overrides it."""
+    message = Explained(message, remedy, **details) if isinstance(message, str) else message
     if (kept := _journal.get()) is None or kept.add(message, kept.notes):
         _log.info("%s", message)
 

@@ -18,7 +18,7 @@ from .._store.samples.phenotypes import Phenotype, read_phenotype
 from .._store.values.layers import check_samples
 from .._store.values.leakage import supervision
 from .._support.columns import find_column
-from .._support.errors import DataWarning, InputError, LabelError
+from .._support.errors import InputError, LabelError
 from .._support.levels import level_names, matching
 from .._support.messages import examples, held_warnings, note, warn
 from ..models import PrognosticSignature
@@ -150,7 +150,7 @@ def _survival(follow_up: FollowUp, scores: Scores, classes: tuple[str, str]) -> 
         )
     if is_risk and result.concordance_interval[1] < 0.5:
         cause = f"Patients with a high risk score do better: the concordance is {result.concordance:.2f}."
-        warn(DataWarning(cause, "Check that {event_value} names the value that means the event."))
+        warn(cause, "Check that {event_value} names the value that means the event.")
     return result
 
 
@@ -166,7 +166,7 @@ def _accuracy(phenotype: Phenotype, observed: np.ndarray, scores: Scores) -> dic
     area, interval = auc(is_case, margins), auc_interval(is_case, margins)
     if interval[1] < 0.5:
         cause = f"The controls score higher than the cases, {phenotype.positive!r}: the AUC is {area:.2f}."
-        warn(DataWarning(cause, "Check that {positive} names the class that the model was fitted to find."))
+        warn(cause, "Check that {positive} names the class that the model was fitted to find.")
     return {
         "label": phenotype.column,
         "positive": phenotype.positive,

@@ -15,7 +15,7 @@ from .._formats.geo.detection import geo_format, read_deposit
 from .._formats.geo.soft_deposit import Measured, join_measured
 from .._formats.geo.symbols import best_symbols, by_probe
 from .._formats.tables.columns import texts
-from .._support.errors import DataWarning, DownloadError, Explained, InputError
+from .._support.errors import DownloadError, InputError
 from .._support.messages import examples, note, warn
 from . import _geo_site
 from ._assemble import assemble, existing_file
@@ -136,7 +136,7 @@ def read_geo(
         cause = (
             f"Only the samples on {platform} are read. {name} also has samples on {examples(sorted(others))}."
         )
-        note(Explained(cause, "To read the samples of every sequencer as one study, leave out {platform}."))
+        note(cause, "To read the samples of every sequencer as one study, leave out {platform}.")
     # What comes from the file goes into URLs and cache paths, so it must be an accession and nothing more.
     series = accession or first(deposit.series, "geo_accession")
     series = series if _geo_site.SERIES.fullmatch(series) else ""
@@ -285,4 +285,4 @@ def _download_symbols(adata: AnnData, deposit: Deposit, series: str, name: str) 
         set_symbols(adata, symbols)
     elif "symbol" not in adata.var:
         remedy = f"{advice} a table of ids and symbols as {{annotate}}."
-        warn(DataWarning(cause, f"{remedy} To do without, pass {{annotate:False}}.", run_remedy=remedy))
+        warn(cause, f"{remedy} To do without, pass {{annotate:False}}.", run_remedy=remedy)

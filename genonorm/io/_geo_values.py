@@ -11,7 +11,7 @@ from anndata import AnnData
 
 from .._formats.geo.deposit import Deposit, first
 from .._formats.geo.ncbi_counts import read_counts
-from .._support.errors import DataWarning, DownloadError, Explained, InputError
+from .._support.errors import DownloadError, InputError
 from .._support.messages import examples, note, warn
 from . import _geo_site
 from ._assemble import assemble
@@ -87,11 +87,9 @@ def _counts_file(deposit: Deposit, series: str) -> Path | None:
             remedy = "Try again later, or name one of the series' own tables with {supplementary}: {tables}."
             raise DownloadError(error.cause, remedy, tables=examples(tables, 12), **error.facts) from None
         warn(
-            DataWarning(
-                f"{error.cause} The depositor's table is read in their place, so a later run may differ.",
-                "To keep to that table, pass {supplementary:{name}}.",
-                name=_only_table(deposit),
-            )
+            f"{error.cause} The depositor's table is read in their place, so a later run may differ.",
+            "To keep to that table, pass {supplementary:{name}}.",
+            name=_only_table(deposit),
         )
         return None
 
@@ -106,10 +104,8 @@ def _from_counts(path: Path, deposit: Deposit, series: str) -> AnnData:
             "Choose another {platform}, or name one of the series' own tables with {supplementary}.",
         )
     note(
-        Explained(
-            f"{series} has no table of values, so they are the raw counts that NCBI computed from its reads.",
-            "For the depositor's own table, name it with {supplementary}.",
-        )
+        f"{series} has no table of values, so they are the raw counts that NCBI computed from its reads.",
+        "For the depositor's own table, name it with {supplementary}.",
     )
     obs = deposit.samples[rows >= 0].copy()
     return assemble(counts[rows[rows >= 0]], obs, pd.DataFrame(index=pd.Index(genes)), path)

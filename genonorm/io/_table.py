@@ -307,9 +307,7 @@ def _gene_fields(table: Table) -> pd.DataFrame:
     var = _frame(fields, table.row_names, table)
     texts = {field.name: field.cells for field in fields if isinstance(field.cells, list)}
     if (vague := symbols_beside_ids(table.row_names, texts)) and "symbol" not in var:
-        note(
-            Explained(f"The column {vague!r} is taken for gene symbols.", "To give others, pass {annotate}.")
-        )
+        note(f"The column {vague!r} is taken for gene symbols.", "To give others, pass {annotate}.")
         var["symbol"] = text_column(["" if cell == "NA" else cell for cell in texts[vague]])
     return var
 

@@ -18,7 +18,7 @@ from .._store.values.expressed_genes import EXPRESSED, expressed_genes
 from .._store.values.layers import check_key, read_layer, store
 from .._store.values.log_layers import library_column
 from .._store.values.scale import read_scale
-from .._support.errors import DataWarning, DesignError, Explained, InputError, LabelError
+from .._support.errors import DesignError, InputError, LabelError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
 from .._support.messages import examples, note, warn
@@ -138,11 +138,9 @@ def log_cpm(
     )
     if (odd := np.abs(np.log(factors)) > np.log(_UNUSUAL_FACTOR)).any():
         warn(
-            DataWarning(
-                f"The reads of {examples(adata.obs_names[odd])} are spread over the genes very unlike the other "
-                f"samples': their TMM factors are more than {_UNUSUAL_FACTOR} times from 1.",
-                "Check that they are the same tissue, and that their libraries did not fail.",
-            )
+            f"The reads of {examples(adata.obs_names[odd])} are spread over the genes very unlike the other "
+            f"samples': their TMM factors are more than {_UNUSUAL_FACTOR} times from 1.",
+            "Check that they are the same tissue, and that their libraries did not fail.",
         )
     record = new_record(
         "pp.log_cpm",
@@ -210,11 +208,9 @@ def _without_blanks(matrix: Matrix, kept: np.ndarray) -> np.ndarray:
             "pass {scale:linear}.",
         )
     warn(
-        DataWarning(
-            f"{blank.sum():,} gene(s) have a missing count, in {worst}, and are set aside: "
-            f"{examples(matrix.genes[blank], 10)}.",
-            "If no read was seen there, fill in 0.",
-        )
+        f"{blank.sum():,} gene(s) have a missing count, in {worst}, and are set aside: "
+        f"{examples(matrix.genes[blank], 10)}.",
+        "If no read was seen there, fill in 0.",
     )
     return kept & ~blank
 
@@ -233,10 +229,8 @@ def _size_by_leverage(columns: np.ndarray) -> float:
 def _smallest_class(adata: AnnData, name: str | None) -> tuple[np.ndarray, float]:
     if name is None:
         note(
-            Explained(
-                "No label was given, so a gene must have reads in most samples.",
-                "To keep the genes that only one class expresses, pass {label}.",
-            )
+            "No label was given, so a gene must have reads in most samples.",
+            "To keep the genes that only one class expresses, pass {label}.",
         )
         return np.arange(adata.n_obs), adata.n_obs
     names = level_names(adata.obs[name])

@@ -9,7 +9,6 @@ from .._store.records import new_record
 from .._store.values.layers import check_key, read_layer, store
 from .._store.values.leakage import supervision
 from .._store.values.scale import read_scale, settled_scale
-from .._support.errors import DataWarning
 from .._support.messages import note, warn
 from .._support.parameters import require_number
 
@@ -67,11 +66,9 @@ def log2(
         note(f"The value {scale.missing:g} is taken as missing.")
     if floor == 1 and not matrix.lazy and not any((row > 1).any() for row in matrix.values):
         warn(
-            DataWarning(
-                "No value is above the floor of 1, so the logarithms are all equal.",
-                "For proportions, pass a lower floor, such as floor=1e-6.",
-                run_remedy="Check {scale}.",
-            )
+            "No value is above the floor of 1, so the logarithms are all equal.",
+            "For proportions, pass a lower floor, such as floor=1e-6.",
+            run_remedy="Check {scale}.",
         )
     record = new_record(
         "pp.log2",

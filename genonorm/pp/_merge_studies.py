@@ -10,7 +10,7 @@ from .._numerics.scale_decision import decide
 from .._store.overlap import refuse_shared_samples
 from .._store.samples.phenotypes import read_phenotype
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes
-from .._support.errors import DataWarning, LabelError, NotFoundError
+from .._support.errors import LabelError, NotFoundError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
 from .._support.messages import examples, note, warn
@@ -53,10 +53,8 @@ def merge_studies(
     linear = [name for name, block in values.items() if decide(Matrix(block)).is_linear]
     if 0 < len(linear) < len(studies):
         warn(
-            DataWarning(
-                f"The values of {examples(linear)} look linear, and the other studies' look logged.",
-                "Run pp.log2 or pp.log_cpm on those, and name each study's layer in a dict for {layer}.",
-            )
+            f"The values of {examples(linear)} look linear, and the other studies' look logged.",
+            "Run pp.log2 or pp.log_cpm on those, and name each study's layer in a dict for {layer}.",
         )
     genes = shared_genes(studies)
     refuse_shared_samples(studies, layer)

@@ -22,7 +22,7 @@ from .._store.values.layers import check_key, store
 from .._store.values.leakage import merged, supervision
 from .._store.values.lineage import read_prepared
 from .._store.values.log_layers import origin_scale, require_logged
-from .._support.errors import DataWarning, DesignError
+from .._support.errors import DesignError
 from .._support.levels import level_names
 from .._support.matrix import is_lazy
 from .._support.messages import examples, note, warn
@@ -192,7 +192,7 @@ def _warn_if_label_is_lost(adata: AnnData, removed: np.ndarray) -> None:
         and tie(indicators(names[rows]), removed[rows], np.ones((rows.sum(), 1))).share > _TIED
     ):
         cause = f"The batches hold unequal shares of the classes of {label!r}, so part of its effect goes with them."
-        warn(DataWarning(cause, "Pass {keep:{label}} to protect it.", label=label))
+        warn(cause, "Pass {keep:{label}} to protect it.", label=label)
 
 
 def _corrected(values: Any, rows: np.ndarray, model: Model, removed: np.ndarray) -> Any:

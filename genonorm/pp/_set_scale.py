@@ -6,7 +6,7 @@ from anndata import AnnData
 from .._numerics.scales import Scale
 from .._store.values.layers import read_layer, writable
 from .._store.values.scale import SCALE, has_own_scale, read_scale, settle_scale, settled_scale
-from .._support.errors import DataWarning, Explained, InputError
+from .._support.errors import InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples, note, warn
 
@@ -66,10 +66,10 @@ def set_scale(
     _say(found, given=given)
     if found.missing is not None:
         cause = f"The value {found.missing:g} is taken as missing."
-        note(Explained(cause, "If it is a measurement, pass {missing:none}." if missing is None else ""))
+        note(cause, "If it is a measurement, pass {missing:none}." if missing is None else "")
     if found.seems_otherwise:
         looks = "logged already" if found.is_linear else "linear"
-        warn(DataWarning(f"The values look {looks}.", "Check their source, or leave out {scale}."))
+        warn(f"The values look {looks}.", "Check their source, or leave out {scale}.")
     out = writable(adata, copy=copy)
     settle_scale(out, found, was_given=given)
     return out if copy else None
@@ -103,9 +103,9 @@ def _say(scale: Scale, *, given: bool) -> None:
     cause = f"The values are taken as {what}{why}, {how}."
     remedy = "" if given else _OTHERWISE.get(scale.kind, "If they are log2, pass {scale:log}.")
     if scale.kind == "plain" and not given:
-        warn(DataWarning(cause, remedy))
+        warn(cause, remedy)
     else:
-        note(Explained(cause, remedy))
+        note(cause, remedy)
 
 
 def _require_values(matrix: Matrix) -> None:

@@ -10,7 +10,6 @@ from .._store.values.layers import check_key, store
 from .._store.values.leakage import supervision
 from .._store.values.lineage import read_prepared
 from .._store.values.log_layers import library_sizes, origin_scale, require_logged
-from .._support.errors import Explained
 from .._support.messages import note
 
 
@@ -75,7 +74,7 @@ def normalize(adata: AnnData, layer: str | None, key: str, *, copy: bool, always
             else "The samples differ in brightness"
         )
         cause = f"{why}, so for fold changes the samples are normalised on their steady genes."
-        note(Explained(cause, run_remedy="To prevent it, pass {normalization:none}."))
+        note(cause, run_remedy="To prevent it, pass {normalization:none}.")
     elif scale.has_fold_changes and not after_tmm:
         note("The samples look normalised already, so fold changes come from the values as they are.")
     if correction is None and not always:

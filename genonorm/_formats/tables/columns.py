@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..._support.errors import Explained, TableError
+from ..._support.errors import TableError
 from ..._support.messages import examples, note, warn
 from .grid import cell_text
 from .numbers import MISSING, NO_NUMBER, looks_numeric, to_number, use_decimal_points
@@ -143,13 +143,13 @@ def hand_typed_column(cells: Sequence[str], heading: str, place: str, *, expect_
     if numbers is None:
         if "null" in map(str.lower, cells):
             meaning = "a genotype" if _is_null_an_allele(cells) else "missing"
-            note(Explained(f"{place}: 'null' is read as {meaning}.", "If it is not, write it otherwise."))
+            note(f"{place}: 'null' is read as {meaning}.", "If it is not, write it otherwise.")
         standard = _iso_dates({cell for cell in cells if cell.lower() not in NO_NUMBER})
         standard = standard or _commonest_spellings(cells, place)
         return typed_column([standard.get(cell, cell) for cell in cells])
     if not _MEASURES.search(heading) and (twins := _equal_as_numbers(numbers)):
         cause = f"{place} holds {examples(twins)}, so it is taken for codes and kept as text."
-        note(Explained(cause, "If they are one number, write them alike."))
+        note(cause, "If they are one number, write them alike.")
         return text_column(["" if cell.lower() in NO_NUMBER else cell for cell in numbers])
     return typed_column(numbers, heading)
 

@@ -13,7 +13,7 @@ from datetime import datetime, time
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from ..._support.errors import DataWarning, InputError, TableError
+from ..._support.errors import InputError, TableError
 from ..._support.limits import DECOMPRESSED_BYTES
 from ..._support.messages import examples, warn
 from ..lines import MatrixSize, read_lines
@@ -241,7 +241,7 @@ def _choose_sheet(
     titles = [title for title, grid in grids.items() if grid.head and fits(grid.head)]
     if len(titles) > 1:
         cause = f"{path} has several sheets with data. {titles[0]!r} is read, and not {examples(titles[1:])}."
-        warn(DataWarning(cause, advice))
+        warn(cause, advice)
     if titles:
         return grids[titles[0]]
     return next((grid for grid in grids.values() if grid.head), Grid([], iter(()), None))

@@ -3,7 +3,6 @@
 import pandas as pd
 from anndata import AnnData
 
-from ..._support.errors import DataWarning
 from ..._support.messages import warn
 from ..records import Record, find_record
 from ..values.layers import writable
@@ -25,7 +24,7 @@ def store_quality(adata: AnnData, table: pd.DataFrame, record: Record, *, copy: 
     taken = [] if has_flags(adata) else [name for name in table if name in adata.obs]
     kept = {name: f"{name}_original" for name in taken}
     for name, new in kept.items():
-        warn(DataWarning(f"The samples already have a column {name!r}, which is kept as {new!r}."))
+        warn(f"The samples already have a column {name!r}, which is kept as {new!r}.")
     out = writable(adata, copy=copy)
     earlier = [name for name in (find_record(out, KEY) or {}).get("columns", ()) if name not in table]
     obs = out.obs.rename(columns=kept).drop(columns=earlier, errors="ignore")

@@ -13,7 +13,7 @@ from ..._annotation.gene_names import UnknownGenesError
 from ..._design.covariates import covariate_table
 from ..._numerics.digests import Digest, digest, recognised
 from ..._numerics.signature.scoring import centre, floored_sd
-from ..._support.errors import DataWarning, Explained, InputError
+from ..._support.errors import InputError
 from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples, note, warn
 from ...models._selector.base import Selector, predictor_of, sources_of
@@ -68,11 +68,7 @@ def score(
     fitted_on, plainly_x = _fitted_layer(model), layer == "X" and "X" not in layer_names(adata)
     if layer is None and fitted_on in layer_names(adata):
         layer = fitted_on
-        note(
-            Explained(
-                f"The layer {layer!r} is read, as it was when the model was fitted.", "For X, pass {layer:X}."
-            )
-        )
+        note(f"The layer {layer!r} is read, as it was when the model was fitted.", "For X, pass {layer:X}.")
     elif layer is None and fitted_on is not None:
         _say_that_x_is_read(model, fitted_on)
     matrix = read_layer(adata, None) if plainly_x else read_prepared(adata, layer)
@@ -101,7 +97,7 @@ def _say_that_x_is_read(model: Selector | BaseSignature, fitted_on: str) -> None
         remedy = (
             "Make it as it was made then, with pp.log2 or pp.apply; if X holds such values, pass {layer:X}."
         )
-        warn(DataWarning(cause, remedy))
+        warn(cause, remedy)
 
 
 def _fitted_layer(model: Selector | BaseSignature) -> str | None:

@@ -3,7 +3,7 @@
 import numpy as np
 from anndata import AnnData
 
-from ..._support.errors import DataWarning, InputError
+from ..._support.errors import InputError
 from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples, note, warn
 from ...models._selector.base import Selector
@@ -51,9 +51,7 @@ def with_the_same_alleles(adata: AnnData, model: Selector, matrix: Matrix) -> tu
 def _warn_of_unknown_alleles(model: Selector, matrix: Matrix) -> None:
     side = "The new samples do" if "alleles" in model.provenance else "The model does"
     warn(
-        DataWarning(
-            f"{side} not say which allele each of the {matrix.shape[1]:,} variants counts, so a swapped one cannot "
-            "be recoded, and would reverse its effect.",
-            "Read genotypes with io.read_plink, and take the model with get.model from the data it was fitted on.",
-        )
+        f"{side} not say which allele each of the {matrix.shape[1]:,} variants counts, so a swapped one cannot "
+        "be recoded, and would reverse its effect.",
+        "Read genotypes with io.read_plink, and take the model with get.model from the data it was fitted on.",
     )

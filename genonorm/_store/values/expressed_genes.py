@@ -3,7 +3,6 @@
 import numpy as np
 from anndata import AnnData
 
-from ..._support.errors import Explained
 from ..._support.matrix import Matrix
 from ..._support.messages import note
 
@@ -15,7 +14,7 @@ def expressed_genes(adata: AnnData) -> np.ndarray:
     if EXPRESSED in adata.var and adata.var[EXPRESSED].dtype == bool:
         if EXPRESSED not in adata.uns and not adata.var[EXPRESSED].all():
             cause = f"Only the {adata.var[EXPRESSED].sum():,} genes marked in var[{EXPRESSED!r}] are used."
-            note(Explained(cause, "To use them all, rename that column."))
+            note(cause, "To use them all, rename that column.")
         return adata.var[EXPRESSED].to_numpy()
     return np.ones(adata.n_vars, bool)
 

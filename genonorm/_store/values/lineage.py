@@ -4,7 +4,6 @@ import numpy as np
 from anndata import AnnData
 
 from ..._numerics.genes import Genes
-from ..._support.errors import DataWarning
 from ..._support.matrix import Matrix, as_floats, is_lazy
 from ..._support.messages import warn
 from ..records import STEP, Record, find_record
@@ -60,11 +59,9 @@ def read_prepared(adata: AnnData, layer: str | None) -> Matrix:
     if layer is None and (prepared := _prepared_layer(adata, matrix)):
         name, problem = prepared
         warn(
-            DataWarning(
-                f"This step reads X, which holds {problem}, and not the layer {name!r} that was prepared from it.",
-                "Pass {layer:{prepared}}.",
-                prepared=name,
-            )
+            f"This step reads X, which holds {problem}, and not the layer {name!r} that was prepared from it.",
+            "Pass {layer:{prepared}}.",
+            prepared=name,
         )
     return matrix
 

@@ -5,7 +5,7 @@ from anndata import AnnData
 
 from ..._numerics.ranks.targets import FIXED_TARGETS
 from ..._numerics.scales import Scale
-from ..._support.errors import DataWarning, Explained, InputError
+from ..._support.errors import InputError
 from ..._support.messages import note, warn
 from ..records import Record, describe, find_record
 from .layers import has_values, is_copy, layer_names, stored_values
@@ -98,7 +98,7 @@ def wants_trend(adata: AnnData, layer: str | None, scale: Scale) -> bool:
     if library_sizes(adata, layer) is not None or not scale.has_trend:
         return False
     cause = "The values look like RNA-seq, so a gene's expected variance depends on its mean expression."
-    note(Explained(cause, "To prevent it, pass {trend:False}."))
+    note(cause, "To prevent it, pass {trend:False}.")
     return True
 
 
@@ -119,19 +119,19 @@ def require_logged(adata: AnnData, layer: str | None, scale: Scale) -> None:
             f"{where} holds {scale.missing:g} for a missing value.", "Run pp.log2, and pass {layer}."
         )
     if scale.doubt:
-        warn(DataWarning(scale.doubt.cause, "Say which base it is with pp.set_scale, and then run pp.log2."))
+        warn(scale.doubt.cause, "Say which base it is with pp.set_scale, and then run pp.log2.")
     elif scale.kind == "log_counts":
         cause = f"{where} holds logged counts, which are not yet filtered, scaled by depth or weighted."
-        warn(DataWarning(cause, "Run pp.filter_counts and pp.log_cpm, and pass {layer}."))
+        warn(cause, "Run pp.filter_counts and pp.log_cpm, and pass {layer}.")
     elif scale.needs_converting:
         cause = f"{where} holds {scale.kind} values, so its differences are not log2 fold changes."
-        warn(DataWarning(cause, "Run pp.log2, which converts them, and pass {layer}."))
+        warn(cause, "Run pp.log2, which converts them, and pass {layer}.")
     elif not scale.has_fold_changes and settled_scale(adata) is None:
         looks = (
             "values scaled to mean 0 and variance 1" if scale.kind == "zscores" else "no logarithms, it seems"
         )
         cause = f"{where} holds {looks}, so the 'log2fc' columns are differences in its own unit."
-        warn(DataWarning(cause, "For fold changes, test log2 values."))
+        warn(cause, "For fold changes, test log2 values.")
 
 
 def _not_logged(adata: AnnData, layer: str | None, scale: Scale) -> InputError:

@@ -19,7 +19,7 @@ from ..._numerics.suquan.losses import LOSSES
 from ..._numerics.suquan.rank_operator import RankOperator
 from ..._numerics.suquan.ridge import Ridge, fit_ridge, linear_margins
 from ..._numerics.suquan.target_steps import anchored_step, smooth_step, svd_step
-from ..._support.errors import DataWarning, InputError
+from ..._support.errors import InputError
 from ..._support.matrix import Matrix
 from ..._support.messages import progress, require_choice, warn
 from ..._support.parallel import serial_blas
@@ -172,7 +172,7 @@ class Suquan(BinaryClassifier, RankNormalizer):
             target, ridge, converged = self._alternate(ranks, signs, start, matrix.values.dtype, groups, bar)
         if not converged:
             cause = "SUQUAN has not converged, so its target may be off the optimum."
-            warn(DataWarning(cause, "Try a larger alpha or gamma.", run_remedy=""))
+            warn(cause, "Try a larger alpha or gamma.", run_remedy="")
 
         self.target_, self.start_, self.classes_, self.converged_ = target, start, classes, converged
         self.coef_, self.intercept_, self.alpha_, self._means = (
@@ -197,12 +197,10 @@ class Suquan(BinaryClassifier, RankNormalizer):
             )
         if self.method != "svd" and looks_linear(values):
             warn(
-                DataWarning(
-                    "These values look linear, not logged, so a few top ranks would hold most of the start "
-                    "target's variance.",
-                    "Run pp.log2 first and pass {layer:log2}, or use {start:gaussian}.",
-                    run_remedy="If they are, run again with {scale:linear}.",
-                )
+                "These values look linear, not logged, so a few top ranks would hold most of the start "
+                "target's variance.",
+                "Run pp.log2 first and pass {layer:log2}, or use {start:gaussian}.",
+                run_remedy="If they are, run again with {scale:linear}.",
             )
         return ranks, standardized(values)
 
