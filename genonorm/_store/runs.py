@@ -75,8 +75,6 @@ def add_sample_choice(
     adata: AnnData, kind: str, sentence: str, samples: Iterable[str] = (), column: str = ""
 ) -> None:
     """Keep what was merged, left out or fitted unasked, with a sentence for the page and the methods."""
-    run, choice = (
-        read_run(adata),
-        {"kind": kind, "sentence": sentence, "samples": [*map(str, samples)], "column": column},
-    )
+    run = read_run(adata)
+    choice = {"kind": kind, "sentence": sentence, "samples": [*map(str, samples)], "column": column}
     store_run(adata, replace(run, sample_choices=[*run.sample_choices, choice]))

@@ -135,10 +135,8 @@ def _read(
 def _one_design(
     training: Sequence[_Study], test: _Study, values: dict[str, np.ndarray], estimators: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
-    X, y = (
-        np.vstack([values[one.name] for one in training]),
-        np.concatenate([one.label.is_positive for one in training]),
-    )
+    X = np.vstack([values[one.name] for one in training])
+    y = np.concatenate([one.label.is_positive for one in training])
     study = np.repeat(np.arange(len(training)), [len(one.groups) for one in training])
     groups = np.concatenate([one.groups for one in training]) * len(training) + study
     new = Matrix(values[test.name], test.matrix.samples[test.label.rows])  # type: ignore[index]

@@ -78,10 +78,8 @@ def _density_curves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     low, lower, upper, high = row_quantiles(_thinned(values), [0.001, 0.25, 0.75, 0.999]).T
     spread = np.where(upper > lower, upper - lower, high - low)
-    first, last = (
-        np.nanmin(np.maximum(low, lower - 6 * spread)),
-        np.nanmax(np.minimum(high, upper + 6 * spread)),
-    )
+    first = np.nanmin(np.maximum(low, lower - 6 * spread))
+    last = np.nanmax(np.minimum(high, upper + 6 * spread))
     width = (last - first) or 1.0
     bandwidth = max(0.9 * np.nanmedian(spread) / 1.34 * values.shape[1] ** -0.2, width / _BINS)  # Silverman's
     edges, step = np.linspace(first - 3 * bandwidth, last + 3 * bandwidth, _BINS + 1, retstep=True)

@@ -175,12 +175,10 @@ class Suquan(BinaryClassifier, RankNormalizer):
             warn(cause, "Try a larger alpha or gamma.", run_remedy="")
 
         self.target_, self.start_, self.classes_, self.converged_ = target, start, classes, converged
-        self.coef_, self.intercept_, self.alpha_, self._means = (
-            ridge.coef,
-            ridge.intercept,
-            ridge.alpha,
-            ridge.means,
-        )
+        self.coef_ = ridge.coef
+        self.intercept_ = ridge.intercept
+        self.alpha_ = ridge.alpha
+        self._means = ridge.means
         self._seen = fingerprints(matrix.values)[slice(None) if rows is None else rows]
         self._remember_genes(matrix)
         return ranks
