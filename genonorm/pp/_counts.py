@@ -53,10 +53,8 @@ def filter_counts(
     design
         In place of `label`, the formula that :func:`genonorm.tl.differential` will get. The smallest class is
         then its smallest cell, so that a gene which only one combination of levels expresses is kept.
-    layer
-        The layer to read; `None` is X.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    layer, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------
@@ -107,12 +105,8 @@ def log_cpm(
     ----------
     adata
         Read counts, samples by genes: whole, estimated, or logged as log2(count + 1). A Dask array gives a lazy layer.
-    layer
-        The layer to read; `None` is X.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    layer, key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------

@@ -61,12 +61,8 @@ def remove_batch(
     keep
         The obs columns, or a formula, whose effects must survive: usually the label. A sample that lacks
         one is corrected but not fitted on.
-    layer
-        The layer to read; `None` is X.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    layer, key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------

@@ -34,10 +34,8 @@ def rma(
     train
         A boolean obs column or a mask: take the target and the probe effects from these arrays, and apply
         them to all.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------

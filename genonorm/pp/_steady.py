@@ -30,12 +30,8 @@ def steady_normalize(
     ----------
     adata
         Samples by genes, in log2, with or without missing values. A Dask array gives a lazy layer.
-    layer
-        The layer to read; `None` is X.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    layer, key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------

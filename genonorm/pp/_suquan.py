@@ -59,12 +59,8 @@ def suquan(
         An obs column, such as the patient, whose samples stay in one fold when `alpha` is chosen.
     train
         A boolean obs column or a mask: fit on these samples, and apply to all.
-    layer
-        The layer to read; `None` is X.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    layer, key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------
