@@ -111,14 +111,13 @@ def merge_replicates(
         )
     found = find_repeats(adata, outcome, None, declared=declared, paired=find_column(adata.obs, paired))
 
-    units = found.specimens
-    for _, values in (*outcome.items(), *others.items()):
-        units = split(units, level_names(values))
-    if condition := condition_within(adata.obs, units, found.values):
-        units = split(units, level_names(adata.obs[condition]))
     is_copy, is_normal = found.originals != rows, _borrow_their_outcome(adata.obs_names, classes)
     kept = np.flatnonzero(~is_copy & ~is_normal)
-    units, scale = pd.factorize(units[kept])[0], read_scale(adata)
+    units, scale = pd.factorize(found.specimens[kept])[0], read_scale(adata)
+    for _, values in (*outcome.items(), *others.items()):
+        units = split(units, level_names(values)[kept])
+    if condition := condition_within(adata.obs.iloc[kept], units, found.values[kept]):
+        units = split(units, level_names(adata.obs[condition])[kept])
     choices = _left_out(adata.obs_names, found, is_copy, is_normal)
     choices |= _merges(adata.obs_names[kept], found, kept, units, summed=scale.is_counts)
     out = _merged(adata, kept, units, scale) if choices else adata.copy()

@@ -85,6 +85,13 @@ def test_of_two_copies_the_first_is_kept_unless_their_classes_differ():
     assert_array_equal(merged.X[0], adata.X[0])
 
 
+def test_a_column_that_tells_copies_apart_is_no_condition():
+    adata = measured(times=2, noise=0, series=np.tile(["first", "second"], 12))
+    adata.X[1::2] += 0.5
+    with pytest.warns(DataWarning, match="12 sample"):
+        assert "condition" not in gn.pp.merge_replicates(adata).uns["merge_replicates"]
+
+
 def test_replicates_of_a_cell_line_stay_however_strong_the_treatment():
     assert gn.pp.merge_replicates(measured(n=2, noise=0.02)).n_obs == 6
     assert gn.pp.merge_replicates(measured(n=2, noise=0.02, donor=np.repeat(["a", "b"], 3))).n_obs == 6
