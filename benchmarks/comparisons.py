@@ -23,6 +23,11 @@ _STUDIES = {
     "hypoxia_molidustat": ("counts.tsv", "samples.tsv", ["oxygen", "treatment"]),
     "GSE197067_tcell": ("counts.tsv.gz", "samples.tsv", ["Condition", "Timepoint"]),
 }
+_DESIGNS = (
+    *((small, large, 1) for small, large in ((3, 3), (3, 4), (3, 15), (2, 60), (3, 60), (10, 90))),
+    *((10, 50, 2), (30, 60, 1.5), (30, 30, 1)),
+    *((60, 0, f"{shape} number") for shape in ("skewed", "very skewed", "normal")),
+)
 # With weights, topTable's F is an approximation that changes with the baseline. The exact one compares two fits.
 _LIMMA = """
 suppressMessages({library(limma); library(edgeR)})
@@ -122,27 +127,11 @@ def _lists(values: np.ndarray, label: np.ndarray) -> list[np.ndarray]:
     return [np.asarray(q <= 0.1) for q in (pooled, table["qvalue"], table["qvalue_factors"])]
 
 
-def unequal(draws: int = 12, genes: int = 2000) -> Iterator[dict[str, object]]:
+def unequal(draws: int = 12, genes: int = 2000, designs: tuple = _DESIGNS) -> Iterator[dict[str, object]]:
     """The share of null runs that list a gene; then FDR and power with 5% of genes changed by 1 to 3 sd."""
     names = ("leukemia", "berry_array_119", "berry_rnaseq_101", "singh_prostate")
     matrices, rng = [_matrix(name, genes) for name in names], np.random.default_rng(0)
-    cells = [
-        (3, 3, 1),
-        (3, 4, 1),
-        (3, 15, 1),
-        (2, 60, 1),
-        (3, 60, 1),
-        (10, 90, 1),
-        (10, 50, 2),
-        (30, 60, 1.5),
-        (30, 30, 1),
-    ]
-    for small, large, spread in [
-        *cells,
-        (60, 0, "skewed number"),
-        (60, 0, "very skewed number"),
-        (60, 0, "normal number"),
-    ]:
+    for small, large, spread in designs:
         null, false, power = [], [], []
         for matrix in matrices * draws:
             values = matrix[rng.choice(len(matrix), small + large, replace=False)]

@@ -15,12 +15,12 @@ from .least_squares import Weights, filled
 from .model import Model
 
 # The weight of the typical ratio; the degrees of freedom that it adds; and the least share of it that a gene keeps.
-_PRIOR_WEIGHT, _PRIOR_DF, _LEAST_SHARE = 15.0, 25.0, 0.88
+_PRIOR_WEIGHT, _PRIOR_DF, _LEAST_SHARE = 10.0, 30.0, 0.88
 _MOST_DF, _LARGE_SHARE = 1e6, 1 / 3
 # Mean ratios: one that sets off the guard, and one that, in a glance at some genes, is reason to read them all.
 _NOISIER, _MAYBE_NOISIER, _GLANCE = 1.2, 1.15, 1000
 _SKEWED, _HIGH_LEVERAGE = 0.5, 3.0
-_MUCH_NOISIER = 1.5
+_MUCH_NOISIER = 1.4
 _NEGLIGIBLE = 1e-8
 
 
@@ -57,7 +57,7 @@ def guards(
         if lopsided[number] or (uneven[number] and typical > _NOISIER):
             df = min(1 / (1 / behind[number] - 1 / model.df), _MOST_DF)
             # The more of it that one sample carries, the more the statistic has that sample's heavy tails.
-            added = _PRIOR_DF * min(1.0, _LARGE_SHARE / np.sum(directions[number] ** 2, axis=1).max()) ** 2
+            added = _PRIOR_DF * min(1.0, _LARGE_SHARE / np.sum(directions[number] ** 2, axis=1).max()) ** 1.5
             added /= max(1.0, typical / _MUCH_NOISIER) ** 2  # the pooled variance then rests on them too
             weight = df / (_PRIOR_WEIGHT + df)
             shrunk = typical + weight * np.nan_to_num(own[number] - typical)
