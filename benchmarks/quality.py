@@ -77,7 +77,9 @@ def planted() -> Iterator[dict]:
                 spoiled, pair = adata.copy(), rng.choice(pool, 2, replace=False)
                 plant(spoiled, *pair)
                 obs = checked(name, spoiled).obs
-                row[fault] += reason in obs["qc_reason"].iloc[pair[0]]
+                row[fault] += any(
+                    reason in text for text in obs["qc_reason"].iloc[pair[: 1 + (fault == "copy")]]
+                )
                 others += int(obs["qc_flag"].iloc[np.setdiff1d(clean, pair)].sum())
         yield row | {"of": DRAWS, "others flagged": others}
 

@@ -107,7 +107,7 @@ def test_confounder_flags_are_the_library_calls(genonorm, study, known_only):
     )
     assert_same_scores("out/genes.tsv", adata)
     params = ad.read_h5ad("out/result.h5ad").uns["correlated_probit"]["params"]
-    assert list(params["kinship"]) == ["kinship", "kinship_site"][known_only:]
+    assert list(params["kinship"]) == ["kinship", "kinship_site", "kinship_patient"][known_only:]
     assert params["groups"] == "patient"
 
 

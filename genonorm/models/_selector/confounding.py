@@ -11,6 +11,7 @@ from ..._numerics.mixed.kinship.pairs import within
 from ..._numerics.mixed.kinship.weights import leading_axes
 from ..._support.errors import ConfoundingWarning
 from ..._support.messages import warn
+from .design import Design
 from .null_model import NullModel
 
 FDR = 0.1
@@ -43,14 +44,21 @@ def is_spared(null: NullModel, counts: Counts) -> bool:
     return flat and counts.corrected >= _MOST_OF_IT * counts.uncorrected > 0
 
 
-def warn_if_confounded(null: NullModel, pairs: np.ndarray | None, counts: Counts) -> bool:
+def warn_if_confounded(null: NullModel, design: Design, counts: Counts) -> bool:
     if not counts.uncorrected and not counts.corrected:  # no gene is lost, and none is suspect
         return False
     findings = []
-    if (correlation := _correlation(null, pairs)) >= _MOST_CORRELATION:
+    if (correlation := _correlation(null, design.pairs)) >= _MOST_CORRELATION:
         findings.append(f"it correlates {correlation:.2f} with the leading eigenvectors of the kinship")
-    is_two_classes = np.isin(null.cohort.y, (-1, 1)).all()
-    if is_two_classes and null.corrects and (accuracy := _accuracy(null)) >= _MOST_ACCURACY:
+    # A sample's repeats give its class away, whatever the structure.
+    has_repeats = (
+        design.groups is not None and design.pairs is None and len(set(design.groups)) < len(design.groups)
+    )
+    if (
+        not (design.is_number or has_repeats)
+        and null.corrects
+        and (accuracy := _accuracy(null)) >= _MOST_ACCURACY
+    ):
         findings.append(f"the kinship alone predicts it with a held-out balanced accuracy of {accuracy:.2f}")
     if counts.uncorrected >= _LONG_LIST and counts.corrected == 0:
         findings.append("the kinship explains every gene that differs")

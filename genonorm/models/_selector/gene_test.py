@@ -45,7 +45,7 @@ def score_genes(training: Training, settings: Settings) -> GeneTest:
             z, z_unadjusted = (_from_t(score, *cohort.design.shape) for score in (z, z_unadjusted))
         counts = Counts(int(listed(z, FDR).sum()), int(listed(z_unadjusted, FDR).sum()))
         harmless = not settings.warns_of_confounding or (settings.structure and is_spared(null, counts))
-        confounded = not harmless and warn_if_confounded(null, training.design.pairs, counts)
+        confounded = not harmless and warn_if_confounded(null, training.design, counts)
     if not null.posterior.converged:
         warn("The null model has not converged, so the gene tests may be off.")
     return GeneTest(null, z, z_unadjusted, confounding, counts, confounded)
