@@ -23,9 +23,9 @@ def comparisons(adata: AnnData, key: str = "differential") -> dict[str, str]:
     Examples
     --------
     >>> import genonorm as gn
-    >>> adata = gn.datasets.simulate_confounded(12, 50)
+    >>> adata = gn.datasets.leukemia()[:12].copy()
     >>> adata.obs["hours"] = [0, 6, 12] * 4
-    >>> gn.tl.differential(adata, "hours", negative=0)
+    >>> gn.tl.differential(adata, "hours", negative=0, batch="none")
     >>> list(gn.get.comparisons(adata))
     ['6 vs 0', '12 vs 0']
     """
