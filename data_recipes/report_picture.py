@@ -20,7 +20,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         gn.run("leukemia").report(report := Path(folder, "report.html"))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1000, "height": 800})
+        page = browser.new_page(viewport={"width": 1000, "height": 770})
         page.goto(report.as_uri())
         picture = Image.open(io.BytesIO(page.screenshot()))
     picture.convert("RGB").quantize(64).save(PICTURE, optimize=True)
