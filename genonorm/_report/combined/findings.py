@@ -181,13 +181,12 @@ class CombinedFindings:
     @cached_property
     def evidence_without(self) -> dict[str, pd.DataFrame]:
         """Each gene's `listed` and `evidence` without each cohort, in the order of `genes`."""
-        arrays = self.aligned["z"], self.aligned["z_factors"], self.sizes
-        return {
-            name: graded(*(np.delete(each, at, 0) for each in arrays), fdr=self.fdr).loc[  # type: ignore[misc]
-                self.order, ["listed", "evidence"]
-            ]
-            for at, name in enumerate(self.names if len(self.names) > 2 else ())
-        }
+        z, z_factors, tables = self.aligned["z"], self.aligned["z_factors"], {}
+        for at, name in enumerate(self.names if len(self.names) > 2 else ()):
+            rest = np.arange(len(z)) != at
+            table = graded(z[rest], z_factors[rest], self.sizes[rest], self.fdr)
+            tables[name] = table.loc[self.order, ["listed", "evidence"]]
+        return tables
 
     @cached_property
     def left_out(self) -> pd.DataFrame:

@@ -96,7 +96,7 @@ def read_cohort(name: str, adata: AnnData, table: GeneTable) -> Cohort:
     """A gene's probe is that of the highest level: choosing by p would favour chance."""
     species, symbols = _symbols(name, adata)
     record, z = table.record, _z(table, DIFFERS)
-    n = len(np.unique(record.get("units", record["samples"])))
+    n = len(np.unique(record["units" if "units" in record else "samples"]))
     size, effect, variance = _standardized(table, n)
     genes = pd.DataFrame(
         {

@@ -62,7 +62,7 @@ def require_shared_genes(cohorts: Sequence[Cohort], genes: Aligned) -> None:
         each = in_a_row(
             f"{cohorts[at].name!r} shares {shared[at]:,} of its {sizes[at]:,}, which have symbols such as "
             f"{examples(cohorts[at].genes.index[:2])}"
-            for at in apart
+            for at in apart.tolist()
         )
         raise InputError(
             f"The runs {examples([cohort.name for cohort in cohorts], 20)} have almost no gene in common: {each}.",
