@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import genonorm as gn
 from genonorm.errors import DataWarning
+from tests import affymetrix_files
 from tests.cohorts import through_h5ad
 
 GENES = 600
@@ -148,3 +149,20 @@ def test_samples_that_differ_in_a_named_column_stay_apart():
     adata = measured(patient=np.repeat(np.arange(12), 3), visit=np.tile(["a", "a", "b"], 12))
     merged = gn.pp.merge_replicates(adata, "patient", by="visit")
     assert merged.n_obs == 24 and merged.uns["merge_replicates"]["person"] == "patient"
+
+
+def test_a_dask_array_stays_lazy():
+    adata = measured()
+    expected = gn.pp.merge_replicates(adata).X
+    adata.X = pytest.importorskip("dask.array").from_array(adata.X, (10, 200))
+    assert_allclose(gn.pp.merge_replicates(adata).X.compute(), expected)
+
+
+def test_raw_probes_are_averaged_as_logs_and_go_through_rma(tmp_path):
+    scans, layout = affymetrix_files.write_reference_study(tmp_path)
+    adata = gn.io.read_cel(scans, layout=layout)
+    adata.obs["tube"] = np.maximum(np.arange(adata.n_obs), 1)
+    merged, probes = gn.pp.merge_replicates(adata, "tube"), adata.obsm["probes"].astype(float)
+    assert_allclose(merged.obsm["probes"], [np.sqrt(probes[0] * probes[1]), *probes[2:]], rtol=1e-5)
+    gn.pp.rma(merged)
+    assert np.isfinite(merged.layers["rma"]).all()
