@@ -25,6 +25,7 @@ class BatchTerms:
     fitted: list[Batch]  # each with a level for every one of the plan's rows
     groups: np.ndarray | None
     columns: list[str]  # of obs, that were read
+    unfitted: dict[str, list[str]]  # for the record: the batches that count as repeats, and those left out
 
 
 def batches_of(obs: pd.DataFrame, batch: Any, outcome: Sequence[str], others: Sequence[str]) -> list[Batch]:
@@ -58,9 +59,10 @@ def batch_terms(
     if paired is not None:
         obs = obs.astype({names[-1]: "category"})
     if not (batches := batches_of(obs, batch, plan.compared, [*plan.columns, *names])):
-        return BatchTerms([], groups, [])
+        return BatchTerms([], groups, [], {})
     own = split_design(plan.design, [each.weights for each in (plan.main, *plan.parts)])[0]
     known, fitted = np.hstack([own.nuisance, as_matrix(obs[list(dict.fromkeys(names))])]), []
+    unfitted: dict[str, list[str]] = {}
     for each in sorted(
         batches, key=lambda each: -len(set(each.levels))
     ):  # plates hold the sites that they lie in
@@ -72,13 +74,16 @@ def batch_terms(
             known = np.hstack([known, columns])
             if (blank := obs.index[each.levels == ""]).size:
                 note(f"{each.name} is empty for {examples(blank)}, which is fitted as one more batch.")
-        else:
-            groups = _as_groups(each, groups, plan.design)
-    return BatchTerms(fitted, groups, [each.column for each in batches])
+        elif (wider := _as_groups(each, groups, plan.design)) is None:
+            unfitted.setdefault("batches_left_out", []).append(each.name)
+        elif wider is not groups:
+            groups = wider
+            unfitted.setdefault("batches_as_repeats", []).append(each.name)
+    return BatchTerms(fitted, groups, [each.column for each in batches], unfitted)
 
 
 def _as_groups(batch: Batch, groups: np.ndarray | None, design: np.ndarray) -> np.ndarray | None:
-    """Each batch then counts as one observation, if that leaves some to measure the noise by."""
+    """Each batch then counts as one observation, if that leaves some to measure the noise by. If not, `None`."""
     wider = joined([group_codes(batch.levels), *([] if groups is None else [groups])])
     if groups is not None and wider.max() == groups.max():
         return groups
@@ -87,4 +92,4 @@ def _as_groups(batch: Batch, groups: np.ndarray | None, design: np.ndarray) -> n
         return wider
     cause = f"The test leaves out the batch {batch.name!r}, which cannot be told from what is compared."
     warn(DataWarning(cause, "Confirm the genes in samples that were processed together."))
-    return groups
+    return None

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -170,6 +171,7 @@ def _of_classes(values: pd.Series, positives: list[str], negatives: list[str]) -
     else:
         require_spelled_alike(name, order)
         pools = [controls] * bool(controls) + [[level] for level in order if level not in controls]
+    _require_told_apart([name], [" or ".join(pool) for pool in pools])
     pooled = {level: " or ".join(pool) for pool in pools for level in pool}
     rows = np.flatnonzero([level in pooled for level in names])
     classes = pd.Categorical(
@@ -195,7 +197,9 @@ def _of_crossed(table: pd.DataFrame, positives: list[str], negatives: list[str],
             "Name a control with {negative}, or write the question as {design} and {contrast}.",
         )
     names = np.column_stack([level_names(table[name]) for name in labels])
-    joined = np.array([" & ".join(map(_with_column, labels, pair)) for pair in names], object)
+    are_alike = not set(names[:, 0]).isdisjoint(names[:, 1])  # as "low" and "high" may be in both
+    titled = partial(_with_column, always=are_alike)
+    joined = np.array([" & ".join(map(titled, labels, pair)) for pair in names], object)
     rows = np.flatnonzero(_has_replicates(pd.Series(joined, table.index, name=" by ".join(labels)), joined))
     orders, present = (
         [in_natural_order(table[name].iloc[rows]) for name in labels],
@@ -210,26 +214,43 @@ def _of_crossed(table: pd.DataFrame, positives: list[str], negatives: list[str],
             means = {
                 c[own]: row for c, row in zip(cells, np.eye(len(cells)), strict=True) if c[other] == level
             }
-            parts += _between(labels[own], means, control, _with_column(labels[other], level))
+            found = _between(labels[own], means, control, titled(labels[other], level))
+            parts += map(_named_by_column, found) if are_alike else found
     if not parts:
         raise LabelError(
             f"No two classes differ in only one of {examples(labels)}: each tells the same as the other.",
             "Give {label} one of them.",
         )
+    _require_told_apart(labels, titles := [" & ".join(map(titled, labels, cell)) for cell in cells])
     additive = np.hstack([np.array(cells, object)[:, [k]] == np.array(orders[k], object) for k in (0, 1)])
     if len(weights := null_space(1.0 * additive.T).T):
-        parts.append(_interaction(labels, [" & ".join(map(_with_column, labels, c)) for c in cells], weights))
-    classes = pd.Categorical(joined[rows], [" & ".join(map(_with_column, labels, c)) for c in cells], True)
-    return _of_cells(rows, classes, labels, parts)
+        parts.append(_interaction(labels, titles, weights))
+    return _of_cells(rows, pd.Categorical(joined[rows], titles, True), labels, parts)
 
 
-def _with_column(name: str, level: str) -> str:
-    """A bare number or True would not say what it is."""
-    return (
-        f"{name} {level}"
-        if level.replace(".", "").lstrip("-").isdigit() or level in ("True", "False")
-        else level
+def _with_column(name: str, level: str, *, always: bool) -> str:
+    """A bare number, True or yes would not say what it is."""
+    is_code = level.replace(".", "").lstrip("-").isdigit() or level.casefold() in (
+        "true",
+        "false",
+        "yes",
+        "no",
     )
+    return f"{name} {level}" if always or is_code else level
+
+
+def _named_by_column(part: Comparison) -> Comparison:
+    return replace(
+        part, outcome=replace(part.outcome, name=f"{part.outcome.column} {part.outcome.name}".strip())
+    )
+
+
+def _require_told_apart(labels: list[str], names: list[str]) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise LabelError(
+            f"With the classes of {examples(labels)}, the name {twice[0]!r} would stand for two things.",
+            "Rename the class that has 'or', '&' or 'vs' in it.",
+        )
 
 
 def _interaction(labels: list[str], cells: list[str], weights: np.ndarray) -> Comparison:
@@ -284,6 +305,7 @@ def _of_cells(rows: np.ndarray, classes: pd.Categorical, labels: list[str], part
     )
     if len(cells) == 2:
         return plan
+    _require_told_apart(labels, [part.outcome.name for part in parts])
     name = f"any difference in {' by '.join(labels)}"
     joint = Comparison(AnyDifference(name=name, column=only), cells[1:] - cells[0], name)
     return replace(plan, main=joint, parts=parts)
@@ -345,7 +367,9 @@ def _in_terms_of(design: np.ndarray, asked: Contrast) -> Comparison:
 
 
 def _distinct(parts: list[Comparison]) -> list[Comparison]:
-    by_name: dict[str, Comparison] = {}
+    """Each once. "yes vs no" of two columns are two comparisons, and get their columns' names."""
+    own: dict[tuple[str, str], Comparison] = {}
     for part in parts:
-        by_name.setdefault(part.outcome.name, part)
-    return list(by_name.values())
+        own.setdefault((part.outcome.name, part.outcome.column), part)
+    counts = Counter(name for name, _ in own)
+    return [_named_by_column(part) if counts[name] > 1 else part for (name, _), part in own.items()]

@@ -37,12 +37,17 @@ class SurvivalDesign:
 
 
 def survival_design(
-    obs: pd.DataFrame, follow_up: FollowUp, covariates: Sequence[str], strata: Any, groups: np.ndarray | None
+    obs: pd.DataFrame,
+    follow_up: FollowUp,
+    covariates: Sequence[str],
+    strata: Any,
+    groups: np.ndarray | None,
+    numeric: Sequence[str] = (),
 ) -> SurvivalDesign:
     """`groups` are whole numbers from 0 for the rows of `follow_up`."""
     rows, own = follow_up.rows, [follow_up.outcome.time, follow_up.outcome.event]
     named = [] if is_none(obs, strata) else [str(column(obs, name).name) for name in as_names(strata)]
-    table = read_covariates(obs, covariates, rows)
+    table = read_covariates(obs, covariates, rows, numeric)
     if twice := [name for name in (*table.columns, *named) if name in own]:
         raise DesignError(
             f"{twice[0]!r} is the outcome itself, so it cannot be adjusted for.", "Name it once."

@@ -61,13 +61,14 @@ def predictor(study: AnnData, model: str | None) -> str:
     if model is None:
         model = "signature" if find_record(study, SIGNATURE) else "selector"
     require_choice("model", model, _KEYS)
-    if find_record(study, _KEYS[model]) is None:
+    records = filter(None, (find_record(study, key) for key in _KEYS.values()))
+    if all("numbers" in record for record in records):  # the mixed model of a number only tests
         raise InputError(
-            f"This result holds no {model}.",
-            "Leave out {model}."
-            if any(find_record(study, key) for key in _KEYS.values())
-            else "Only a run on two classes, with a {label}, can predict.",
+            "This result holds no predictor.",
+            "A run has one for survival, or for two classes of a {label}, unless it is given {tests_only}.",
         )
+    if find_record(study, _KEYS[model]) is None:
+        raise InputError(f"This result holds no {model}.", "Leave out {model}.")
     note(f"Predicting with the run's {model}.")
     require_current(study, _KEYS[model], values_only=True)
     return _KEYS[model]

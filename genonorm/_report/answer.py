@@ -74,7 +74,7 @@ def _headline(findings: Findings) -> str:
     step, run, outcome = steps(findings)[findings.list.name], findings.run, findings.outcome
     cut = f"at a false discovery rate of {run.fdr:g}"
     if run.min_log2fc and outcome.is_signed:
-        cut += f", for a log2 fold change beyond {run.min_log2fc:g}"
+        cut += f", for a {outcome.effect_name} beyond {run.min_log2fc:g}"
     if not step.listed:
         return f"No {findings.noun} is listed {cut}."
     text = f"{step.count} {'is' if step.listed == 1 else 'are'} listed {cut}"

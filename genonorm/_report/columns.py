@@ -28,7 +28,6 @@ _MEANINGS = {
     "ci_high": "The upper end.",
     "pvalue": "The p-value of the list's test.",
     "qvalue": "The lowest false discovery rate at which the list's test passes it.",
-    "mean": "The mean log2 expression.",
     "t": "The moderated t statistic of the step 'differs'.",
     "F": "The moderated F statistic of the step 'differs'.",
     "z": "The score beyond the kinship or, for survival, that of the Cox model.",
@@ -114,6 +113,7 @@ def meanings(findings: Findings) -> dict[str, str]:
     effect, size = findings.outcome.effect, findings.effect_name
     sign = f" A positive one means: {findings.outcome.direction(True)}." if findings.outcome.is_signed else ""
     known = _MEANINGS | {effect: f"The {size}, by the list's test.{sign}"}
+    known["mean"] = f"The mean {findings.value_name}."
     known |= {f"mean_{name}": f"The mean in {name}." for name in findings.classes}
     parts = {effect: size, "pvalue": "p-value", "qvalue": "q-value"}
     for part, words in parts.items():

@@ -44,7 +44,11 @@ def corrections(findings: Findings) -> dict[str, str]:
     rows = {}
     if findings.key != SELECTOR:
         record, named = findings.record(), named_confounders(findings)
-        repeats = [f"repeated samples of each {named.groups}"] if named.groups else []
+        repeats = [
+            f"repeated samples of each {name}"
+            for name in (named.groups, *record.get("batches_as_repeats", ()))
+            if name
+        ]
         design = [record["design"]] if "design" in record else []
         rows["The first two steps allow for"] = (
             ", ".join([*design, *_fixed(named), *repeats]) or "no named column"

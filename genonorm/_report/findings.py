@@ -162,6 +162,8 @@ class Findings:
             return "copies of the counted allele"
         if self.key == SELECTOR:
             return "normalised expression"
+        if not self.has_fold_changes:
+            return "expression, in the unit of the input"
         is_counts = "pp.log_cpm" in self.steps_to(self.value_layer)
         return "log2 counts per million" if is_counts else "log2 expression"
 
@@ -215,8 +217,12 @@ class Findings:
         """Of two, the controls are first."""
         if not isinstance(outcome := self.outcome, TwoClasses):
             return self.classes
+        if self.record().get("design") and outcome.column in self.adata.obs:
+            names = level_names(self.adata.obs[outcome.column])
+            if any(len(set(names[rows])) > 1 for rows in self.classes.values()):
+                return {}  # the classes are those of another contrast's column
         # Of crossed labels, the comparison "B vs A in X" is that of the classes "B & X" and "A & X".
-        within = outcome.name.removeprefix(f"{outcome.positive} vs {outcome.negative}").removeprefix(" in ")
+        within = outcome.name.partition(f"{outcome.positive} vs {outcome.negative} in ")[2]
         sides = [
             name
             for side in (outcome.negative, outcome.positive)

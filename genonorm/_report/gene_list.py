@@ -78,7 +78,7 @@ def _passed(tables: Mapping[str, GeneTable], signals: pd.DataFrame | None, run: 
         passed[step] = table.frame[columns.qvalue] <= run.fdr
         if run.min_log2fc and columns.effect:
             passed[step] &= table.frame[columns.effect].abs() >= run.min_log2fc
-        elif run.min_log2fc and DIFFERS in passed:  # only that step tests the size of a change
+        elif run.min_log2fc and DIFFERS in passed and table.outcome.is_signed:  # that step tested the size
             passed[step] &= passed[DIFFERS]
     if signals is not None:
         # Probes of one gene share its probability, so the rate is controlled over signals.

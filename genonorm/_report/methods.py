@@ -6,7 +6,7 @@ import numpy as np
 
 from .._design.outcomes import Number, Survival
 from .._numerics.scales import Scale
-from .._store.results.gene_tables import LADDER
+from .._store.results.gene_tables import LADDER, OWN_SIGNAL
 from .._store.results.quality import has_flags
 from .._store.results.signals import POSTERIOR
 from .._store.runs import RUN, SELECTOR, SIGNATURE
@@ -125,9 +125,11 @@ def _first_test(findings: Findings) -> Iterator[str]:
     if "pp.quantile_normalize" in findings.steps_to(record.get("layer")):
         yield "For fold changes, the samples were quantile-normalised (Bolstad et al., 2003) to their median."
     details = [f"the design {design}" for design in filter(None, [record.get("design")])]
-    details += [f"adjustment for {_columns(named.covariates)}"] if named.covariates else []
+    strata = list(map(str, record["params"].get("strata", ())))
+    adjusted = [name for name in named.covariates if name not in strata]
     details += [f"a fixed effect for each {plain_name(named.paired)}"] if named.paired else []
-    details += [f"the samples of each {plain_name(named.groups)} taken as repeats"] if named.groups else []
+    repeats = filter(None, [named.groups, *record.get("batches_as_repeats", ())])
+    details += [f"the samples of each {plain_name(name)} taken as repeats" for name in repeats]
     details += (
         ["precision weights (Law et al., 2014)"]
         if record.get("weighted") and "n_events" not in record
@@ -136,16 +138,20 @@ def _first_test(findings: Findings) -> Iterator[str]:
     details += ["a trend of variance on mean expression"] if record["params"].get("trend") else []
     if isinstance(findings.outcome, Survival):
         test = "the likelihood ratio of a proportional hazards model (Cox, 1972)"
-        details += ["batches as strata"] if len(record["params"]["strata"]) else []
+        details += [f"strata by {plain_name(name)}" for name in strata]
         details += ["Efron's rule for ties"]
     else:
         test = f"a moderated {record['test']} test (Smyth, 2004)"
     size = ""
     if findings.run.min_log2fc:
-        size = f" of a log2 fold change beyond {findings.run.min_log2fc:g}"
+        size = f" of a {findings.outcome.effect_name} beyond {findings.run.min_log2fc:g}"
         size += " (McCarthy and Smyth, 2009)" if record["params"].get("min_log2fc") else ", cut after testing"
     test += size if findings.outcome.is_signed else ""
     yield f"Each {findings.noun} was tested by {test}{f', with {in_a_row(details)}' if details else ''}."
+    if adjusted:
+        yield f"The test was adjusted for {_columns(adjusted)}."
+    for name in record.get("batches_left_out", ()):
+        yield f"The batch {plain_name(name)} could not be told from what was compared, and was not fitted."
     if isinstance(findings.outcome, Survival):
         yield "For the false discovery rate, genonorm divides each ratio by one plus the model's terms per event."
     if record.get("guarded"):
@@ -219,7 +225,8 @@ def _strict_test(findings: Findings) -> Iterator[str]:
     if named.covariates:
         yield f"The model was adjusted for {_columns(named.covariates)}."
     if named.paired:
-        yield f"The classes were compared within each {plain_name(named.paired)}."
+        compared = "classes" if findings.classes else "samples"
+        yield f"The {compared} were compared within each {plain_name(named.paired)}."
     if POSTERIOR in record:
         yield (
             "Posterior inclusion probabilities came from a sum of single effects (Wang et al., 2020), in genonorm's "
@@ -231,9 +238,10 @@ def _list(findings: Findings) -> Iterator[str]:
     counts, chosen = steps(findings), findings.list
     tests = {step: _TESTS.get(step, f"the test '{step}'") for step in counts}
     yield from (table.record["methods"] for step, table in findings.tables.items() if step not in LADDER)
+    control = "by their probabilities" if chosen.name == OWN_SIGNAL else "Benjamini and Hochberg, 1995"
     yield (
         f"The reported list, of {counts[chosen.name].count}, comes from {tests[chosen.name]} at a false discovery "
-        f"rate of {findings.run.fdr:g} (Benjamini and Hochberg, 1995). That is the list '{chosen.name}': "
+        f"rate of {findings.run.fdr:g} ({control}). That is the list '{chosen.name}': "
         f"{list_reason(findings)}."
     )
     if len(findings.listed) and chosen.later_steps:

@@ -31,7 +31,8 @@ def comparison_in_words(findings: Findings) -> str:
             f"had the event ({plain_name(outcome.event)} = {outcome.event_value})"
         )
     if isinstance(outcome, Number):
-        return f"expression with {plain_name(outcome.name)}, as a straight line, in {counted(n, 'sample')}"
+        what = "genotypes" if findings.is_genotypes else "expression"
+        return f"{what} with {plain_name(outcome.name)}, as a straight line, in {counted(n, 'sample')}"
     if isinstance(outcome, TwoClasses) and len(classes) == 2:
         (n_controls, n_cases), (controls, cases) = map(len, classes.values()), classes
         if outcome.positive.casefold() in ("true", "yes") and cases == outcome.positive:
@@ -44,7 +45,7 @@ def comparison_in_words(findings: Findings) -> str:
             controls, cases, column = f"{column} {controls}", f"{column} {cases}", ""
         by = f" by {column}" if column and cases == outcome.positive else ""
         return f"{cases} ({counted(n_cases, 'sample')}) against {controls} ({n_controls:,}){by}{_pairs(findings)}"
-    if classes and not outcome.is_signed:
+    if classes and not outcome.is_signed and (outcome.column or not findings.record().get("design")):
         sizes = [f"{name} ({len(rows):,})" for name, rows in classes.items()]
         named = "; ".join(sizes[:_MOST_NAMED_CLASSES]) + "; and more" * (len(sizes) > _MOST_NAMED_CLASSES)
         return f"{counted(n, 'sample')} in {len(classes)} classes of {column}{_pairs(findings)}: {named}"

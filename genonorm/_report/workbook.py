@@ -10,6 +10,7 @@ import pandas as pd
 
 _LONGEST_NAME, _LONGEST_CELL = 31, 32_767  # Excel's limits, in characters
 _WIDEST, _PARAGRAPH_WIDTH, _LINE_POINTS = 45, 120, 15
+_P_OR_Q = re.compile(r"[pq]-?value")
 _PROBABILITY, _MEASURE = "[<0.001]0.0E+00;0.000", "0.00"
 
 
@@ -58,7 +59,7 @@ def _cells(sheet: Any, name: str, values: pd.Series) -> tuple[Any, Iterable[tupl
         rows = np.flatnonzero(np.isfinite(numbers))
         known = numbers[rows]
         style = _MEASURE if np.abs(known).max(initial=0) > 0.5 else "0.0000"  # a slope per day is small
-        style = _PROBABILITY if "value" in name else "0" if (known == known.round()).all() else style
+        style = _PROBABILITY if _P_OR_Q.match(name) else "0" if (known == known.round()).all() else style
         return sheet.write_number, zip(rows.tolist(), known.tolist(), strict=True), style, 10
     rows = np.flatnonzero(values.notna())
     texts = [str(text)[:_LONGEST_CELL] for text in values.iloc[rows].tolist()]

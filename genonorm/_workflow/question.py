@@ -152,9 +152,7 @@ def _of_a_plan(adata: AnnData, question: Question) -> Question:
     )
     if not question.is_two_classes or len(plan.columns) > 1:
         _forget_label(adata)
-        return replace(
-            question, label=_main_column(adata, plan), comparing=asked | {"numeric": question.numeric}
-        )
+        return replace(question, label=_main_column(adata, plan), comparing=asked)
     for message in guessed.notes:
         note(message)
     sides = _sides(adata, plan)

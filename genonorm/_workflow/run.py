@@ -173,6 +173,7 @@ def run(
         }
         adata = load(source, **{name: given[name] for name in READING_OPTIONS})
         refuse_supervised_values(adata)
+        before = read_run(adata)
         # Left in, they would pass for this run's, though made with another label or other settings.
         if earlier := drop_results(adata):
             note(f"Starting again from X, without the input's earlier results: {examples(earlier, 12)}.")
@@ -187,7 +188,13 @@ def run(
             label=question.label or "",
             list_step=str(list).strip().lower(),
             versions={"Python": python_version()} | {name: version(name) for name in _LIBRARIES},
-            excluded=excluded,
+            # A saved run lacks the samples that it excluded or merged, so the methods must still name them.
+            excluded=[*(name for name in before.excluded if name not in adata.obs_names), *excluded],
+            sample_choices=[
+                choice
+                for choice in before.sample_choices
+                if not {*choice["samples"]} <= {*adata.obs_names, *excluded}
+            ],
         )
         store_run(adata, record)
         settings = checked(

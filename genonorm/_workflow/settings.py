@@ -47,6 +47,11 @@ def checked(settings: Settings, adata: AnnData, question: Question) -> Settings:
         )
     if settings.stability and (settings.tests_only or not question.is_two_classes):
         raise InputError("Stability selection needs the predictor of two classes.", "Leave out {stability}.")
+    if settings.known_confounders_only and not (question.is_two_classes or question.is_number):
+        raise InputError(
+            "Only two classes or a number get the last two steps, whose kinship this option sets.",
+            "Leave out {known_confounders_only}. To fit no hidden factors, pass {n_factors:0}.",
+        )
     if settings.known_confounders_only and not (question.batch or question.covariates or question.paired):
         warn(
             DataWarning(

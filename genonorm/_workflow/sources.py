@@ -45,6 +45,8 @@ _APPLIES_TO = {
 }
 READING_OPTIONS = ("samples", "on", "annotate", *_APPLIES_TO)
 
+_OF_A_RUN = {"genes", "pathways", "report", "result"}
+
 
 def load(
     source: Source,
@@ -171,7 +173,8 @@ def source_name(source: Source) -> str:
     if not isinstance(source, AnnData | str | os.PathLike):
         raise InputError(
             f"A {type(source).__name__} cannot be read as a study.",
-            "Give a path, an accession or an AnnData. For a DataFrame of samples by genes, use anndata.AnnData.",
+            "Give a path, an accession or an AnnData, such as a result's adata. For a DataFrame of samples by genes, "
+            "use anndata.AnnData.",
         )
     return "" if isinstance(source, AnnData) else os.fspath(source)
 
@@ -218,6 +221,10 @@ def _kind_of(source: Source) -> str:
         return _ACCESSION
     if Path(f"{path}.bed").is_file():
         return _PLINK
+    if (saved := path / "result.h5ad").is_file() and {
+        file.stem for file in path.glob("[!.]*.*")
+    } <= _OF_A_RUN:
+        raise InputError(f"The folder {path} holds a saved run.", "For its samples, give {file}.", file=saved)
     if holds_tables(path):
         return _TABLE
     if path.is_dir():

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from anndata import AnnData
 
 from .. import pp, tl
+from .._store.results.quality import COLUMNS, has_flags
 from .._store.values.alleles import is_genotypes
 from .._store.values.probes import has_probes
+from .._support.errors import InputError
 from .._support.messages import note
 from .batches import with_tied_batches
 from .question import Question
@@ -39,6 +41,23 @@ def prepare(adata: AnnData, question: Question, settings: Settings) -> Study:
         note("Computing RMA, which gives log2 values.")
         pp.rma(adata)
         logged = "rma"
+    _refuse_quality_columns(adata, question)
     tl.sample_qc(adata, label=question.label, batch=question.batch, sex=settings.sex, layer=logged)
     comparable = comparable_layer(adata, logged, settings.normalization)
     return Study(adata, question, settings, logged, comparable)
+
+
+def _refuse_quality_columns(adata: AnnData, question: Question) -> None:
+    """The checks would write over the user's column before the test reads it."""
+    named = {
+        *question.compared,
+        *question.terms,
+        *question.covariates,
+        *question.batch,
+        question.paired,
+        question.groups,
+    }
+    if not has_flags(adata) and (taken := [name for name in COLUMNS if name in named]):
+        raise InputError(
+            f"The checks of the samples write a column {taken[0]!r} of their own.", "Rename yours."
+        )

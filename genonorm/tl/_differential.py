@@ -175,6 +175,7 @@ def differential(
             adata, [layer], [*linear.columns, *batches.columns, *named.values()], rows=plan.rows
         ),
     )
+    record |= {entry: np.array(each, str) for entry, each in batches.unfitted.items()}
     findings = findings_of(linear, analysis, genes, record, min_log2fc)
     return store_findings(adata, key_added, findings, plan.rows, copy=copy)
 

@@ -48,6 +48,7 @@ def survival(
     *,
     event_value: Any = None,
     covariates: str | Sequence[str] = (),
+    numeric: str | Sequence[str] = (),
     strata: str | Sequence[str] | None = None,
     groups: str | ArrayLike | None = None,
     n_factors: int | None = None,
@@ -75,6 +76,8 @@ def survival(
         The value of `event`, or a list of them, that means the event. All others are censored.
     covariates
         Numeric or categorical obs columns to adjust for.
+    numeric
+        Covariates that are named like a batch, but whose numbers are a quantity.
     strata
         Obs columns, such as the hospital, each of whose combinations has a baseline hazard of its own. A recorded
         batch that is tied to survival is one too. ``"none"`` takes none.
@@ -115,7 +118,9 @@ def survival(
     )
     rows, outcome = follow_up.rows, follow_up.outcome
     groups = groups_to_use(adata, groups, [outcome.time, outcome.event], layer)
-    design = survival_design(adata.obs, follow_up, names, strata, read_groups(adata, groups, rows))
+    design = survival_design(
+        adata.obs, follow_up, names, strata, read_groups(adata, groups, rows), as_names(numeric)
+    )
     analysis, genes = linear_tests(
         adata, design.linear, layer, origin_scale(adata, layer), n_factors=n_factors, trend=False
     )

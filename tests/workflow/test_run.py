@@ -173,7 +173,7 @@ def test_another_question_gets_the_first_two_steps():
     assert list(result.summary().index) == STEPS[:2]
     assert result.genes.index[0] == "g5"
     assert result.genes["z"].isna().all()
-    with pytest.raises(ValueError, match="holds no selector"):
+    with pytest.raises(ValueError, match="holds no predictor"):
         result.predict(adata)
     with pytest.raises(gn.errors.DesignError, match="take the place of the label"):
         gn.run(adata, "status", design="~ site")

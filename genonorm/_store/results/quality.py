@@ -8,6 +8,8 @@ from ..records import Record, find_record
 from ..values.layers import writable
 
 KEY, FLAG, REASON = "sample_qc", "qc_flag", "qc_reason"
+_MEASURES = ("missing", "rle_median", "rle_iqr", "correlation", "distance", "library_size", "nuse", "sex")
+COLUMNS = (FLAG, REASON, *(f"qc_{name}" for name in _MEASURES))
 
 
 def has_flags(adata: AnnData) -> bool:

@@ -30,6 +30,7 @@ def _differential(study: Study) -> None:
         paired=question.paired,
         groups=question.groups if question.finds_repeats else "none",
         **question.comparing,
+        numeric=question.numeric,
         min_log2fc=settings.min_log2fc,
         n_factors=settings.n_factors,
         trend=settings.trend,

@@ -16,6 +16,7 @@ def test(study: Study) -> str | None:
         outcome.event,
         event_value=outcome.event_value,
         covariates=question.covariates,
+        numeric=question.numeric,
         strata=question.batch or (None if question.finds_batches else "none"),
         groups=question.groups if question.finds_repeats else "none",
         n_factors=study.settings.n_factors,
