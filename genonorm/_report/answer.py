@@ -193,4 +193,4 @@ def _change(findings: Findings, place: int, effect: float, sign: float) -> str:
 
 
 def _text(value: object, style: str = "") -> str:
-    return "" if pd.isna(value) else format(value, style)  # type: ignore[call-overload]
+    return "" if pd.isna(value) else format(value, style)

@@ -67,7 +67,7 @@ def joined(findings: Findings) -> pd.DataFrame:
     for step in dict.fromkeys([*LADDER[:-1], *findings.tables]):
         own = findings.tables[step].columns(step) if step in findings.tables else None
         if step != BEYOND_KINSHIP:
-            columns[step_column(effect, step)] = _taken(findings, step, own and own.effect)
+            columns[step_column(effect, step)] = _taken(findings, step, own.effect if own else None)
         if step in (DIFFERS, BEYOND_KINSHIP):
             statistic = own.statistic if own else "t" if step == DIFFERS else "z"
             columns.setdefault(statistic, _taken(findings, step, statistic))
