@@ -21,10 +21,13 @@ def write_workbook(
     import xlsxwriter  # slow to load
 
     with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
-        taken = {"methods", "history"}
+        taken, renamed = {"methods", "history"}, []
         for name, table in tables:
-            _write_table(book, book.add_worksheet(_sheet_name(name, taken)), table)
-        _write_paragraphs(book, book.add_worksheet("Methods"), methods)
+            _write_table(book, book.add_worksheet(short := _sheet_name(name, taken)), table)
+            if short != name:
+                renamed.append(f"{short}: {name}")
+        in_full = [("Sheets whose names Excel cannot hold", renamed)] if renamed else []
+        _write_paragraphs(book, book.add_worksheet("Methods"), [*methods, *in_full])
 
 
 def _sheet_name(name: str, taken: set[str]) -> str:

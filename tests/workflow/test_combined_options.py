@@ -149,3 +149,12 @@ def test_only_p_and_q_values_are_shown_as_probabilities(adata, tmp_path):
 def test_z_scores_are_not_called_log2(adata):
     adata.X = (adata.X - adata.X.mean(axis=0)) / adata.X.std(axis=0, ddof=1)
     assert "log2" not in read_findings(run(adata, "site").adata).value_name
+
+
+def test_the_workbook_says_which_comparison_a_shortened_sheet_holds(adata, tmp_path):
+    adata.obs["kind"] = "peripheral blood of patients from the " + adata.obs["site"]
+    (result := run(adata, "kind")).save(tmp_path)
+    book = openpyxl.load_workbook(tmp_path / "genes.xlsx")
+    lines = [row[0].value for row in book["Methods"]]
+    for sheet, name in zip(book.sheetnames[1:4], result.comparisons, strict=True):
+        assert f"{sheet}: {name}" in lines

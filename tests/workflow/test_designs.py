@@ -123,7 +123,7 @@ def test_renaming_genes_and_samples_keeps_the_signals(result):
 def test_empty_symbols_are_not_one_gene_and_a_numbered_column_can_be_saved(tmp_path):
     adata = simulated_adata()
     adata.var["symbol"], adata.obs[5] = "", 1.0
-    result = gn.run(adata, tests_only=True)
+    result = gn.run(adata, tests_only=True, pathways=None)
     assert result.summary()["genes"].equals(result.summary()["listed"]) and "probe" not in text(result)
     result.save(tmp_path)
     assert "5" in gn.load_result(tmp_path).adata.obs
