@@ -177,7 +177,7 @@ def test_another_question_gets_the_first_two_steps():
         result.predict(adata)
     with pytest.raises(gn.errors.DesignError, match="take the place of the label"):
         gn.run(adata, "status", design="~ site")
-    with pytest.raises(ValueError, match="no single fold change"):
+    with pytest.raises(ValueError, match="has no fold change"):
         gn.run(adata, contrast="site", min_log2fc=1)
 
 
