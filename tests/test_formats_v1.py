@@ -67,7 +67,7 @@ def test_a_whole_run_opens_and_predicts():
     )
     found = result.genes.assign(**stored).loc[expected.index, list(expected)]
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_index_type=False)
-    assert "15 samples with group ill against 15 with well or latent" in repr(result)
+    assert "ill (15 samples) against well or latent (15) by group" in repr(result)
     assert any("RNA-seq counts" in note for note in result.notes)
     assert len(gn.get.factors(result.adata)) == result.adata.obsm["differential_factors"].shape[1] > 0
     sheet = pd.read_csv(folder / "new_samples.csv", index_col=0)

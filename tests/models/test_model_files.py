@@ -41,11 +41,11 @@ def test_text_classes_and_settings_come_back(tmp_path):
 
 def test_a_newer_format_is_refused(saved):
     write_state(read_state(saved) | {"format_version": 3, "version": "9.0"}, saved)
-    with pytest.raises(ValueError, match=r"format version 2, from genonorm 9\.0.*Upgrade"):
+    with pytest.raises(ValueError, match=r"format version 3, from genonorm 9\.0.*Upgrade"):
         gn.load_model(saved)
     adata = gn.tl.correlated_probit(expression(p=120), alpha=1, copy=True)
     adata.uns["correlated_probit"]["format_version"] = 3
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade"):
         gn.get.top_genes(adata)
 
 

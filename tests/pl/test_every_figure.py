@@ -15,7 +15,8 @@ from tests.pl.drawn import render
 FIGURES = [
     name
     for name in gn.pl.__all__
-    if name not in ("comparison", "forest", "pathway", "pathways", "roc", "signals", "survival")
+    if name
+    not in ("comparison", "forest", "kaplan_meier", "pathway", "pathways", "roc", "signals", "survival")
 ]
 BY_SAMPLE = ["densities", "rle", "kinship", "pca"]
 NOT_MATH = r"_$\oops{$"

@@ -71,11 +71,12 @@ def test_a_missing_value_costs_a_gene_one_pair(lazy):
     np.testing.assert_allclose(scores(adata, paired="patient", kinship=None), expected, atol=1e-8)
 
 
-def test_repeated_samples_of_one_class_point_to_a_kinship():
+def test_repeated_samples_of_one_class_get_a_kinship():
     adata = confounded(60)
     adata.obs["donor"] = adata.obs["label"] * 100 + adata.obs.groupby("label").cumcount() // 3
-    with pytest.warns(DataWarning, match="independent evidence.*obs='donor'"):
-        result(adata, groups="donor", kinship=None)
+    assert list(result(adata, groups="donor", kinship=None).uns[KEY]["params"]["kinship"]) == [
+        "kinship_donor"
+    ]
     gn.tl.kinship(adata, kind="group", obs="donor", key_added="donors")
     assert result(adata, groups="donor", kinship="donors", lambda1=0).uns[KEY]["converged"]
 
@@ -101,12 +102,17 @@ def test_pairs_stay_in_one_fold_and_a_new_patient_needs_none():
         gn.tl.correlated_probit(adata, paired="patient", cv=StratifiedKFold(3, shuffle=True, random_state=0))
 
 
-@pytest.mark.parametrize("options", [{"groups": "patient"}, {"kinship": "by_patient"}])
-def test_groups_that_are_pairs_point_to_paired(options):
+@pytest.mark.parametrize("options", [{"groups": "patient"}, {}])
+def test_groups_that_are_pairs_are_taken_as_pairs(options):
+    adata = paired_study(n_genes=200)[1:].copy()
+    np.testing.assert_array_equal(scores(adata, **options), scores(adata, paired="patient"))
+
+
+def test_a_kinship_of_pairs_points_to_paired():
     adata = paired_study(n_genes=200)[1:].copy()
     gn.tl.kinship(adata, kind="group", obs="patient", key_added="by_patient")
     with pytest.warns(DataWarning, match="Pass paired='patient'"):
-        result(adata, **options)
+        result(adata, kinship="by_patient", groups="none")
 
 
 def test_a_kinship_of_weight_zero_is_recorded_and_said(caplog):

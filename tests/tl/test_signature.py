@@ -193,7 +193,10 @@ def batched(seed, batches, effect=0):
 def test_a_batch_earns_no_auc_and_hides_no_signal(batches):
     def auc(batch, effect=0):
         return np.mean(
-            [signature_of(batched(seed, batches, effect), batch=batch).cv_auc_ for seed in range(6)]
+            [
+                signature_of(batched(seed, batches, effect), batch=batch, groups="none").cv_auc_
+                for seed in range(6)
+            ]
         )
 
     assert auc("none") > 0.7

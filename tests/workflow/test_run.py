@@ -101,17 +101,12 @@ def test_three_against_three_gives_a_list_and_says_once_why_the_last_steps_are_s
 
 
 @few_samples
-def test_pairs_are_pointed_to_and_then_found(tmp_path):
-    with pytest.warns(gn.errors.DataWarning) as caught:
-        unpaired = gn.run(pairs(), batch="patient", tests_only=True)
-    assert any("paired='patient'" in str(warning.message) for warning in caught)
-    unpaired.report(tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text()
-    assert "paired=&#39;patient&#39;)" in page
-    assert "kinship from patient" not in page.partition("corrected for</dt>")[2].partition("</dd>")[0]
-
+def test_pairs_are_found_whether_or_not_they_are_named():
     genes = gn.run(pairs(), paired="patient", tests_only=True).genes
     assert (genes.loc[list(map(str, range(20))), "qvalue_differs"] <= 0.1).all()
+    for options in ({}, {"batch": "patient"}, {"groups": "patient"}):
+        found = gn.run(pairs(), tests_only=True, **options).genes
+        np.testing.assert_allclose(found["t"][genes.index], genes["t"])
 
 
 @pytest.mark.parametrize(
@@ -128,12 +123,13 @@ def test_pairs_are_found_behind_a_mark_of_the_class(pattern):
     np.testing.assert_allclose(result.genes["t"], gn.run(adata, paired="patient", tests_only=True).genes["t"])
 
 
-def test_groups_reach_the_inner_folds_of_suquan(monkeypatch):
+@few_samples
+def test_pairs_reach_the_inner_folds_of_suquan(monkeypatch):
     from genonorm._numerics import folds
 
     seen, original = [], folds.stratified_folds
     monkeypatch.setattr(folds, "stratified_folds", lambda *given: seen.append(given[3]) or original(*given))
-    gn.run(simulated_adata(), groups="patient", tests_only=True)
+    gn.run(pairs(20), paired="patient", tests_only=True)
     assert seen
     assert all(groups is not None and len(set(groups)) == 20 for groups in seen)
 
@@ -155,8 +151,8 @@ def test_codes_can_be_categories_and_a_batch_always_is():
 def test_a_batch_within_the_classes_becomes_repeated_samples():
     with pytest.warns(gn.errors.DataWarning, match="tied to the label"):
         result = gn.run(simulated_adata(), batch="patient", tests_only=True)
-    assert "correlation" in result.adata.uns["differential"]
-    assert any("correlated repeats" in note for note in result.notes)
+    assert result.adata.uns["differential"]["residual_df"] == 20 - 2
+    assert any("patient" in note and "repeats" in note for note in result.notes)
 
 
 def test_the_least_fold_change_cuts_every_list_and_says_when_it_empties_one():
