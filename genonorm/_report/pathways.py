@@ -1,6 +1,6 @@
 """A comparison's pathways, as a table and in words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -70,10 +70,14 @@ def leading_sets(findings: Findings, most: int, nearest: int) -> pd.DataFrame:
 
 def sets_in_words(findings: Findings, sets: pd.DataFrame) -> pd.DataFrame:
     outcome = findings.outcome
+    return sets_as_text(sets, outcome.direction if outcome.is_signed else None)
+
+
+def sets_as_text(sets: pd.DataFrame, direction: Callable[[bool], str] | None) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "pathway": sets["name"],
-            "change": [outcome.direction(score > 0) if outcome.is_signed else "" for score in sets["score"]],
+            "change": [direction(score > 0) if direction else "" for score in sets["score"]],
             "q-value": [f"{value:.2g}" for value in sets["qvalue"]],
             "evidence": sets["evidence"],
             "led by": [", ".join(genes.split(", ")[:3]) for genes in sets["leading"]],

@@ -91,7 +91,7 @@ def _outcome(adata: AnnData, record: Mapping[str, Any]) -> Outcome:
     if "label" in record:
         pooled = adata.uns.get("label_source", {})
         column = pooled["column"] if pooled.get("label") == record["label"] else record["label"]
-        return _two_classes(column, record["positive"], record["negative"])
+        return TwoClasses.of(column, record["positive"], record["negative"])
     contrast, column = record["contrast"], record.get("classes", "")
     if record["test"] == "F":
         return AnyDifference(name=contrast, column=column)
@@ -100,9 +100,5 @@ def _outcome(adata: AnnData, record: Mapping[str, Any]) -> Outcome:
         return Number(name=name, column=name if name in adata.obs else "")
     sides = contrast.removeprefix(f"{column}[").removesuffix("]").split(f"] - {column}[")
     if len(sides) == 2 and set(sides) <= set(record.get("class_names", ())):
-        return _two_classes(column, *sides)
+        return TwoClasses.of(column, *sides)
     return Outcome(name=contrast, column=column)
-
-
-def _two_classes(column: str, positive: str, negative: str) -> TwoClasses:
-    return TwoClasses(name=f"{positive} vs {negative}", column=column, positive=positive, negative=negative)

@@ -47,19 +47,12 @@ class Model(BaseEstimator):
     def provenance(self, entries: State) -> None:
         self._provenance = plain(entries)
 
-    def to_state(self) -> State:
-        """The fitted model as a tree of dicts, arrays and scalars: what its file and ``uns`` hold."""
-        return self._state()
-
-    def matched(self, X: Any) -> Matrix:
-        """New samples as the model reads them: with the fitted genes, in the fitted order."""
-        return self._new_matrix(X)
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a versioned file without pickles, for :func:`genonorm.load_model`."""
-        write_state(self._state(), path)
+        write_state(self.to_state(), path)
 
-    def _state(self) -> State:
+    def to_state(self) -> State:
+        """The fitted model as a tree of dicts, arrays and scalars: what its file and ``uns`` hold."""
         check_is_fitted(self)
         fitted = {name: getattr(self, name) for name in ("n_features_in_", *self._stored)}
         fitted["feature_names_in_"] = getattr(self, "feature_names_in_", None)
@@ -103,8 +96,8 @@ class Model(BaseEstimator):
         if matrix.genes is not None:
             self.feature_names_in_ = matrix.genes.to_numpy(object)
 
-    def _new_matrix(self, X: Any) -> Matrix:
-        """New samples with the fitted genes, in the fitted order."""
+    def matched(self, X: Any) -> Matrix:
+        """New samples as the model reads them: with the fitted genes, in the fitted order."""
         check_is_fitted(self)
         matrix = self._read(X, 1)
         if hasattr(self, "feature_names_in_"):
@@ -159,7 +152,7 @@ def two_classes(y: Any, n_samples: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def restore(state: State, source: str) -> Any:
-    """The estimator whose `_state()` this is."""
+    """The estimator whose `to_state()` this is."""
     models = import_module("genonorm.models")
     try:
         check_format(state, source)

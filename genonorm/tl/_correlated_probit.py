@@ -166,9 +166,7 @@ def correlated_probit(
         if ranks := _by_ranks(design, ranks):
             design = ranked(design)
     if predictor and alpha is None and n_genes is None and isinstance(cv, int):
-        folds_for(
-            cv, design.signs, 0, design.fold_groups
-        )  # refuses, before any work, groups that leave no folds
+        folds_for(cv, design.signs, 0, design.fold_groups)  # refuses early any groups that leave no folds
     if makes_default := DEFAULT_KEY in keys and DEFAULT_KEY not in adata.obsp:
         check_key(adata, DEFAULT_KEY, slot="obsp")
     training = read_training(adata, matrix, layer, design.rows, recipes, design).checked(matrix)
@@ -215,12 +213,7 @@ def _outcome(adata: AnnData, design: ObsDesign, ranks: bool | None) -> dict[str,
             "ranks": ranks,
         }
     negative = level_name(adata.obs[name].iloc[design.rows[~design.is_positive][0]])
-    outcome = TwoClasses(
-        name=f"{positive} vs {negative}",
-        column=users_column(adata, name),
-        positive=positive,
-        negative=negative,
-    )
+    outcome = TwoClasses.of(users_column(adata, name), positive, negative)
     classes = {"positive": positive, "negative": negative, "is_positive": design.is_positive}
     return {"outcome": outcome.as_record()} | classes
 

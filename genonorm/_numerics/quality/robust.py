@@ -28,12 +28,6 @@ def column_medians(values: np.ndarray) -> np.ndarray:
     return row_quantiles(values.T, [0.5])[:, 0].astype(values.dtype)
 
 
-def usual_values(values: np.ndarray) -> np.ndarray:
-    """The genes' medians over a few samples, less the missing: a sample to judge the scale by, that none can spoil."""
-    medians = column_medians(np.asarray(values[:: max(1, len(values) // 9)]))
-    return medians[~np.isnan(medians)].astype(float)
-
-
 def typical(values: np.ndarray) -> float:
     """The median of those that are known, or NaN."""
     known = values[~np.isnan(values)]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..._store.results.gene_tables import BEYOND_FACTORS
 from ..._support.messages import examples
+from ..pathways import sets_as_text
 from ..text import aligned, wrapped
 from ..words import counted, in_a_row
 from .findings import REPLICATES, CombinedFindings
@@ -199,16 +200,7 @@ def leading_sets(found: CombinedFindings, most: int) -> pd.DataFrame:
 
 
 def sets_in_words(found: CombinedFindings, sets: pd.DataFrame) -> pd.DataFrame:
-    table = pd.DataFrame(
-        {
-            "pathway": sets["name"],
-            "change": [found.direction(score > 0) for score in sets["score"]],
-            "q-value": [f"{value:.2g}" for value in sets["qvalue"]],
-            "evidence": sets["evidence"],
-            "led by": [", ".join(genes.split(", ")[:3]) for genes in sets["leading"]],
-        }
-    )
-    return table.loc[:, (table != "").any()]
+    return sets_as_text(sets, found.direction)
 
 
 def as_text(said: Answer) -> str:

@@ -56,7 +56,7 @@ class RankNormalizer(OneToOneFeatureMixin, TransformerMixin, Model):
 
         A DataFrame's genes are matched by name. The result has the fitted genes, in the fitted order.
         """
-        return normalized(self._new_matrix(X), self.target_)
+        return normalized(self.matched(X), self.target_)
 
     def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> np.ndarray:
         """Fit and transform, ranking the samples only once."""

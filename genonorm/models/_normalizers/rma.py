@@ -89,7 +89,7 @@ class RMA(TransformerMixin, Model):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Arrays x probe sets, in log2. Each array is normalised on its own."""
-        return self._transform(_complete(self._new_matrix(X)))
+        return self._transform(_complete(self.matched(X)))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """The probe sets' names, or rma0, rma1 and so on if none were given."""

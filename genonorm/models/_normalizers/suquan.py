@@ -140,7 +140,7 @@ class Suquan(BinaryClassifier, RankNormalizer):
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The classifier's margin for samples that are not yet normalised; positive for ``classes_[1]``."""
-        matrix = self._new_matrix(X)
+        matrix = self.matched(X)
         values = np.asarray(normalized(matrix, self.target_))
         return linear_margins(values, self.coef_, self._means) + self.intercept_
 

@@ -54,8 +54,8 @@ class Selector(BinaryClassifier, TransformerMixin, Model):
     def _settings(self) -> Settings:
         return Settings(**self.get_params(deep=False))
 
-    def _state(self) -> State:
-        state = super()._state()
+    def to_state(self) -> State:
+        state = super().to_state()
         if np.ndim(weights := self._settings().lambda1):
             state["params"]["lambda1"] = np.array(weights, dtype=float)  # None becomes NaN
         return state
@@ -136,7 +136,7 @@ class Selector(BinaryClassifier, TransformerMixin, Model):
 
     def transform(self, X: ArrayLike) -> np.ndarray:
         """The values of the genes in `get_support`, as they came. A DataFrame's genes are matched by name."""
-        values, support = self._new_matrix(X).values, self.get_support(indices=True)
+        values, support = self.matched(X).values, self.get_support(indices=True)
         if not support.size:
             warn("No gene has a weight, so none is kept. Fit with a smaller alpha, or with n_genes.")
         return np.asarray(values[:, support])
@@ -156,7 +156,7 @@ class Selector(BinaryClassifier, TransformerMixin, Model):
         self, X: ArrayLike, *, kernels: Sequence[Any] = (), covariates: ArrayLike | None = None
     ) -> np.ndarray:
         """The z for which the probability of ``classes_[1]`` is Phi(z). Takes what `predict_proba` takes."""
-        matrix, predictor, sources = self._new_matrix(X), predictor_of(self), sources_of(self)
+        matrix, predictor, sources = self.matched(X), predictor_of(self), sources_of(self)
         n = matrix.shape[0]
         design = predictor.encoding.design(as_table(covariates, n))
         given = checked_crosses(kernels, sum(not source.from_x for source in sources), n, len(predictor.dual))

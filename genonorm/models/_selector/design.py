@@ -103,13 +103,15 @@ class Design:
 
 
 def as_codes(name: str, values: Any, n_samples: int) -> np.ndarray | None:
-    if values is None:
-        return None
+    return None if values is None else group_codes(as_levels(name, values, n_samples))
+
+
+def as_levels(name: str, values: Any, n_samples: int) -> np.ndarray:
     if np.shape(values) != (n_samples,):
         raise DesignError(
             f"{name} has shape {np.shape(values)}, but it needs one value for each of {n_samples:,} samples."
         )
-    return group_codes(level_names(pd.Series(unmasked(values))))
+    return level_names(pd.Series(unmasked(values)))
 
 
 def holds_both(codes: np.ndarray, outcome: np.ndarray) -> np.ndarray:

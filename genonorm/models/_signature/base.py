@@ -18,7 +18,6 @@ from ..._numerics.signature.labels import Classes, Events
 from ..._numerics.signature.ridge import FEWEST_TO_HOLD_OUT
 from ..._numerics.signature.scoring import Rule
 from ..._support.errors import DataWarning, DesignError
-from ..._support.levels import group_codes, level_names
 from ..._support.matrix import Matrix
 from ..._support.messages import note, progress, require_choice, warn
 from ..._support.parallel import serial_blas, thread_map
@@ -26,6 +25,7 @@ from ..._support.parameters import Seed, as_seed, require_number
 from ..._support.symbols import symbol_texts
 from .._base import Model
 from .._normalizers.ranking import rank_samples
+from .._selector.design import as_codes, as_levels
 from .sample_fitness import Scores
 from .transfer import describe_training, matched_values, score_samples
 
@@ -71,8 +71,8 @@ class BaseSignature(Model):
         """Return each sample's held-out margin, each fold's concordance, and their mean."""
         (n, p), seed = matrix.shape, as_seed(self.rng)
         texts = symbol_texts(symbols, p)
-        if batch is not None:
-            labels = _within_batches(labels, codes("batch", batch, n))
+        if (batches := as_codes("batch", batch, n)) is not None:
+            labels = _within_batches(labels, batches)
         even = matrix if depths is None else _equally_deep(matrix, np.asarray(depths, float), labels, seed)
         ranks = None if self.normalization == "none" else rank_samples(even)[0]
         folds, margins = _folds(labels, seed) if self.cv else [], np.full(n, np.nan)
@@ -160,20 +160,8 @@ class BaseSignature(Model):
         )
 
 
-def sample_texts(option: str, values: ArrayLike, n: int) -> np.ndarray:
-    if np.shape(values) != (n,):
-        raise ValueError(
-            f"{option} has shape {np.shape(values)}, but needs one value for each of {n:,} samples."
-        )
-    return level_names(pd.Series(np.asarray(values, object)))
-
-
-def codes(option: str, values: ArrayLike, n: int) -> np.ndarray:
-    return group_codes(sample_texts(option, values, n))
-
-
 def study_names(study: ArrayLike | None, n: int) -> np.ndarray:
-    names = np.full(n, "all", object) if study is None else sample_texts("study", study, n)
+    names = np.full(n, "all", object) if study is None else as_levels("study", study, n)
     if absent := np.count_nonzero(names == ""):
         raise DesignError(f"{absent:,} of the samples have no study.", "Give each one, or drop them.")
     return names

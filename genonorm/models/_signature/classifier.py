@@ -16,7 +16,8 @@ from ..._support.levels import group_codes, level_name
 from ..._support.messages import examples
 from ..._support.parameters import Seed
 from .._base import BinaryClassifier, two_classes
-from .base import NORMALIZATIONS, BaseSignature, codes, study_names
+from .._selector.design import as_codes
+from .base import NORMALIZATIONS, BaseSignature, study_names
 
 
 class Signature(BinaryClassifier, BaseSignature):
@@ -143,9 +144,7 @@ class Signature(BinaryClassifier, BaseSignature):
                 f"The studies {examples(alike)} hold only one class, which cannot be told from the study itself.",
                 "Leave them out.",
             )
-        labels = Classes(
-            y=signs, studies=group_codes(names), groups=None if groups is None else codes("groups", groups, n)
-        )
+        labels = Classes(y=signs, studies=group_codes(names), groups=as_codes("groups", groups, n))
         margins, self.cv_aucs_, self.cv_auc_ = self._fit(matrix, labels, batch, depths, symbols)
         self.classes_ = classes
         return expit(margins)

@@ -14,7 +14,8 @@ from ..._support.errors import DesignError, InputError
 from ..._support.levels import group_codes
 from ..._support.messages import examples
 from ..._support.parameters import Seed
-from .base import NORMALIZATIONS, BaseSignature, codes, study_names
+from .._selector.design import as_codes
+from .base import NORMALIZATIONS, BaseSignature, study_names
 
 _FEWEST_EVENTS = 2
 
@@ -107,7 +108,7 @@ class PrognosticSignature(BaseSignature):
             y=np.where(events, 1.0, -1.0),
             times=times,
             studies=group_codes(names),
-            groups=None if groups is None else codes("groups", groups, n),
+            groups=as_codes("groups", groups, n),
         )
         margins, self.cv_concordances_, self.cv_concordance_ = self._fit(
             matrix, labels, batch, depths, symbols
