@@ -11,7 +11,6 @@ from .._numerics.linear.model import split_design
 from .._numerics.quality.ties import rank
 from .._numerics.replicates import joined
 from .._support.columns import column, is_none
-from .._support.errors import DataWarning, Explained
 from .._support.levels import group_codes, level_names
 from .._support.messages import examples, note, warn
 from .._support.parameters import as_names
@@ -41,7 +40,7 @@ def batches_of(obs: pd.DataFrame, batch: Any, outcome: Sequence[str], others: Se
         obs, obs[list(outcome)], known.assign(**{each.column: each.levels for each in named})
     )
     for each in found:
-        note(Explained(each.sentence, "To fit no batch, pass {batch:none}."))
+        note(each.sentence, "To fit no batch, pass {batch:none}.")
     return named + found
 
 
@@ -91,5 +90,5 @@ def _as_groups(batch: Batch, groups: np.ndarray | None, design: np.ndarray) -> n
         note(f"{batch.name} cannot be fitted beside what is compared, so its samples count as repeats.")
         return wider
     cause = f"The test leaves out the batch {batch.name!r}, which cannot be told from what is compared."
-    warn(DataWarning(cause, "Confirm the genes in samples that were processed together."))
+    warn(cause, "Confirm the genes in samples that were processed together.")
     return None

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.linalg import null_space
 
 from .._support.columns import column
-from .._support.errors import DesignError, Explained, LabelError
+from .._support.errors import DesignError, LabelError
 from .._support.levels import level_names, matching
 from .._support.messages import examples, note
 from .._support.parameters import as_names
@@ -127,18 +127,16 @@ def as_number(values: pd.Series, is_named: bool, has_sides: bool) -> np.ndarray 
         return None
     if not is_named and are_few_whole_numbers(pd.Series(numbers)):
         cause = f"{name!r} holds {count} whole numbers, which are compared as classes."
-        note(Explained(cause, "For a slope, pass {numeric:{column}}.", column=name))
+        note(cause, "For a slope, pass {numeric:{column}}.", column=name)
         return None
     if not is_named and count <= min(len(names) / 2, _MOST_DRAWN):
         if isinstance(values.dtype, pd.CategoricalDtype):
             return None
         note(
-            Explained(
-                f"{name!r} holds {count} different numbers, and is fitted as a straight line.",
-                'To compare them as classes, convert it: adata.obs[{column!r}].astype("category").',
-                run_remedy="To compare them as classes, pass {categorical:{column}}.",
-                column=name,
-            )
+            f"{name!r} holds {count} different numbers, and is fitted as a straight line.",
+            'To compare them as classes, convert it: adata.obs[{column!r}].astype("category").',
+            run_remedy="To compare them as classes, pass {categorical:{column}}.",
+            column=name,
         )
     return numbers
 

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from .._support.columns import find_column
-from .._support.errors import DesignError, Explained
+from .._support.errors import DesignError
 from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, note
 from .formulas import Formula, Variable, crossed, longest_name, quoted, skip_spaces
@@ -79,9 +79,7 @@ def read_contrast(formula: Formula, contrast: Any) -> Contrast:
     if contrast is None:
         contrast = ":".join(quoted(formula.variables[n].name) for n in formula.terms[-1]) or "Intercept"
         if sum(map(bool, formula.terms)) > 1:
-            note(
-                Explained(f"The design's last term, {contrast}, is tested.", "For another, pass {contrast}.")
-            )
+            note(f"The design's last term, {contrast}, is tested.", "For another, pass {contrast}.")
     if not isinstance(contrast, str):
         return _of_coefficients(formula, contrast)
     if ("[T." in contrast or contrast == "Intercept") and contrast in formula.coefficients().columns:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .._support.columns import column
-from .._support.errors import DesignError, Explained
+from .._support.errors import DesignError
 from .._support.levels import level_names
 from .._support.messages import examples, note
 from ..models._selector.covariates import as_table
@@ -33,7 +33,7 @@ def with_batch_codes(table: pd.DataFrame, numeric: Collection[str] = ()) -> pd.D
     coded = [name for name, values in table.items() if name not in numeric and holds_batch_codes(values)]
     for name in coded:
         cause = f"{name!r} is named like a batch, so its numbers are fitted as categories."
-        note(Explained(cause, "If they are a quantity, pass {numeric:{column}}.", column=name))
+        note(cause, "If they are a quantity, pass {numeric:{column}}.", column=name)
     return table.astype(dict.fromkeys(coded, "category"))
 
 
@@ -66,12 +66,10 @@ def read_covariates(
     for name, values in table.items():
         if name not in numeric and are_few_whole_numbers(values):
             note(
-                Explained(
-                    f"The covariate {name!r} holds {values.nunique()} whole numbers, and is fitted as a straight line.",
-                    'If they are codes, convert it: adata.obs[{column!r}].astype("category").',
-                    run_remedy="If they are codes, pass {categorical:{column}}.",
-                    column=name,
-                )
+                f"The covariate {name!r} holds {values.nunique()} whole numbers, and is fitted as a straight line.",
+                'If they are codes, convert it: adata.obs[{column!r}].astype("category").',
+                run_remedy="If they are codes, pass {categorical:{column}}.",
+                column=name,
             )
     categories = {name: level_names(values) for name, values in table.items() if not holds_numbers(values)}
     for name, coarse in categories.items():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._support.errors import Explained, InputError
+from .._support.errors import InputError
 from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, note
 from .outcomes import Survival
@@ -121,7 +121,7 @@ def _event_levels(column: str, levels: list[str], event_value: Any) -> list[str]
 def _say_what_is_the_event(column: str, happened: list[str], others: list[str]) -> None:
     rest = f", and {examples(others)} that follow-up ended without it" if others else ""
     cause = f"In {column!r}, {examples(happened)} is taken to mean that the event happened{rest}."
-    note(Explained(cause, "To change that, pass {event_value}."))
+    note(cause, "To change that, pass {event_value}.")
 
 
 def _named_levels(column: str, levels: list[str], event_value: Any) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._support.columns import column, find_column
-from .._support.errors import DesignError, Explained
+from .._support.errors import DesignError
 from .._support.levels import level_names
 from .._support.messages import examples, note
 from ..models._selector.covariates import Encoding, as_table
@@ -188,7 +188,7 @@ def _variable(values: pd.Series, function: str) -> Variable:
     if (count := len(set(names))) > 2:
         remedy = "To compare its values as classes, write C({name}) in {design}." * (2 * count <= len(names))
         cause = f"{shown} has {count:,} different values, and is fitted as a straight line."
-        note(Explained(cause, remedy, name=quoted(name)))
+        note(cause, remedy, name=quoted(name))
     return Variable(shown, name, (), numbers)
 
 

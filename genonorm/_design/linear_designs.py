@@ -11,7 +11,7 @@ from .._numerics.linear.estimability import require_estimable
 from .._numerics.linear.model import Clusters, Model, split_design
 from .._numerics.replicates import merge_rows
 from .._support.columns import column
-from .._support.errors import DesignError, Explained
+from .._support.errors import DesignError
 from .._support.levels import level_names
 from .._support.messages import examples, note
 from ..models._selector.covariates import Encoding
@@ -59,11 +59,9 @@ def linear_design(
         model = Model(merge_rows(model.nuisance, units), merge_rows(model.tested, units))
         pairs, groups = (None if codes is None else codes[first] for codes in (pairs, groups))
         note(
-            Explained(
-                f"Repeats of one individual and condition count once: {len(units):,} samples are averaged to "
-                f"{len(first):,}.",
-                "To count each sample, pass {groups:none}.",
-            )
+            f"Repeats of one individual and condition count once: {len(units):,} samples are averaged to "
+            f"{len(first):,}.",
+            "To count each sample, pass {groups:none}.",
         )
     model, groups = _with_clusters(model, pairs, groups)
     read = [str(column(obs, name).name) for name in covariates]

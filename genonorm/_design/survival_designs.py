@@ -11,7 +11,7 @@ from .._numerics.linear.model import Model
 from .._numerics.replicates import merge_rows
 from .._numerics.survival.cox import Cox
 from .._support.columns import column, is_none
-from .._support.errors import DataWarning, DesignError, Explained
+from .._support.errors import DesignError
 from .._support.levels import level_names
 from .._support.messages import examples, note, warn
 from .._support.parameters import as_names
@@ -88,11 +88,9 @@ def tied_batches(obs: pd.DataFrame, residuals: np.ndarray, known: pd.DataFrame) 
     for batch in found:
         cause = f"The batch {batch.name!r} goes with survival, so patients are compared only within it."
         note(
-            Explained(
-                cause,
-                "To prevent that, pass {strata:none}.",
-                run_remedy="To fit no batch, pass {batch:none}.",
-            )
+            cause,
+            "To prevent that, pass {strata:none}.",
+            run_remedy="To fit no batch, pass {batch:none}.",
         )
     return found
 
@@ -114,11 +112,11 @@ def _patients(follow_up: FollowUp, groups: np.ndarray | None, samples: pd.Index)
             "{groups}; a hospital belongs in {batch}.",
         )
     if unlike.any():
-        warn(DataWarning(f"{cause} Such samples count as separate patients.", "Check the sample sheet."))
+        warn(f"{cause} Such samples count as separate patients.", "Check the sample sheet.")
         units = pd.MultiIndex.from_arrays([units, follow_up.times, follow_up.events]).factorize()[0]
     if (count := units.max() + 1) < len(units):
         cause = f"Repeats of one patient count once: {len(units):,} samples are averaged to {count:,}."
-        note(Explained(cause, "To count each sample, pass {groups:none}."))
+        note(cause, "To count each sample, pass {groups:none}.")
     return units
 
 
@@ -130,9 +128,7 @@ def _check_events(n_events: int, n_terms: int) -> None:
         )
     if n_events < _EVENTS_PER_TERM * n_terms:
         warn(
-            DataWarning(
-                f"There are only {n_events} events for {n_terms} term(s) of the Cox model, so its p-values run small "
-                "and its hazard ratios large.",
-                "Use fewer {covariates}." if n_terms > 1 else "",
-            )
+            f"There are only {n_events} events for {n_terms} term(s) of the Cox model, so its p-values run small "
+            "and its hazard ratios large.",
+            "Use fewer {covariates}." if n_terms > 1 else "",
         )

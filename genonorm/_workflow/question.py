@@ -18,7 +18,7 @@ from .._store.samples.follow_up import read_follow_up
 from .._store.samples.labels import Label, find_column, label_column, read_label
 from .._store.samples.phenotypes import users_column
 from .._support.columns import is_none
-from .._support.errors import DesignError, Explained, InputError, LabelError, NotFoundError
+from .._support.errors import DesignError, InputError, LabelError, NotFoundError
 from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, journal, note
 
@@ -204,11 +204,9 @@ def _pairs_column(adata: AnnData, name: str, label: Label) -> str:
     added = storable_name(f"{name}_pair", adata.obs.columns)
     adata.obs[added] = pd.Categorical([patient or None for patient in patients])
     note(
-        Explained(
-            f"No value of {name!r} is in both classes, so {len(both):,} pairs are made without what each class's "
-            f"values share, as of {examples(names[patients == both[0]], 2)}. They are in the column {added!r}.",
-            "If these are not pairs, give {paired} another column.",
-        )
+        f"No value of {name!r} is in both classes, so {len(both):,} pairs are made without what each class's "
+        f"values share, as of {examples(names[patients == both[0]], 2)}. They are in the column {added!r}.",
+        "If these are not pairs, give {paired} another column.",
     )
     return added
 

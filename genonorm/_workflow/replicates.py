@@ -12,7 +12,7 @@ from .._design.linear_designs import is_a_condition
 from .._store.runs import add_sample_choice, read_run, store_run
 from .._store.samples.repeats import MERGED, holds_pairs
 from .._store.values.layers import read_layer
-from .._support.errors import DataWarning, InputError
+from .._support.errors import InputError
 from .._support.levels import level_names
 from .._support.messages import examples, warn
 from .question import Question
@@ -74,5 +74,5 @@ def _can_fit_condition(adata: AnnData, question: Question, name: str) -> bool:
         "was fitted as a covariate." if is_fitted else "could not be fitted beside what is compared."
     )
     add_sample_choice(adata, "condition", sentence, column=name)
-    warn(DataWarning(sentence, "To compare by it too, add it to {label}."))
+    warn(sentence, "To compare by it too, add it to {label}.")
     return is_fitted

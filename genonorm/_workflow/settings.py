@@ -8,7 +8,7 @@ from .._annotation.collections import DEFAULT, Sets, collections_of
 from .._annotation.species import species_named
 from .._design.outcomes import Survival
 from .._store.values.alleles import is_genotypes
-from .._support.errors import DataWarning, InputError
+from .._support.errors import InputError
 from .._support.messages import require_choice, warn
 from .question import Question
 
@@ -54,11 +54,9 @@ def checked(settings: Settings, adata: AnnData, question: Question) -> Settings:
         )
     if settings.known_confounders_only and not (question.batch or question.covariates or question.paired):
         warn(
-            DataWarning(
-                "No confounder is named, and the kinship from the genes is left out, so the strict test corrects "
-                "for nothing at all.",
-                "Name those that you know with {batch} or {covariates}.",
-            )
+            "No confounder is named, and the kinship from the genes is left out, so the strict test corrects "
+            "for nothing at all.",
+            "Name those that you know with {batch} or {covariates}.",
         )
     if settings.min_log2fc and is_genotypes(adata):
         raise InputError("Genotypes have no fold change.", "Leave out {min_log2fc}.")

@@ -20,7 +20,7 @@ from .._store.values.lineage import made_by
 from .._store.values.rows import row_noun
 from .._store.values.scale import forget_scale
 from .._support.data_sets import DATA_SETS
-from .._support.errors import DataWarning, InputError, NotFoundError
+from .._support.errors import InputError, NotFoundError
 from .._support.messages import note, warn
 from ..io._assemble import existing_file, unique_genes
 from ..io._cel_files import is_cel_input
@@ -154,7 +154,7 @@ def load_like(study: AnnData, source: Source, **options: Any) -> AnnData:
             raise
         new = load(source, **given)
         cause = f"The new samples cannot be read with the run's {', '.join(remembered)}. {error.cause}"
-        warn(DataWarning(f"{cause} They are read without, so check that their values are of the same kind."))
+        warn(f"{cause} They are read without, so check that their values are of the same kind.")
     else:
         if remembered:
             note(f"The new samples are read as the run's were, with its {', '.join(remembered)}.")

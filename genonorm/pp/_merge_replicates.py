@@ -33,7 +33,6 @@ from .._store.values.layers import check_samples, stored_values
 from .._store.values.probes import has_probes
 from .._store.values.scale import SCALE, read_scale, settle_scale, settled_scale
 from .._support.columns import column, find_column, is_none
-from .._support.errors import Explained
 from .._support.levels import level_names
 from .._support.matrix import as_floats
 from .._support.messages import examples, note, warn
@@ -133,7 +132,7 @@ def merge_replicates(
         if kind in ("copies", "normals"):  # these point to a mistake in the input
             warn(choice["sentence"])
         else:
-            note(Explained(choice["sentence"], "" if declared else _OVERRIDE))
+            note(choice["sentence"], "" if declared else _OVERRIDE)
     if condition:
         note(f"Samples that differ in {condition!r} are kept apart, since their values differ with it.")
     return _recorded(out, choices=choices, person=person, condition=condition)

@@ -26,7 +26,7 @@ from .._store.samples.phenotypes import users_column
 from .._store.samples.repeats import groups_to_use, holds_pairs
 from .._store.values.layers import check_key, store
 from .._store.values.lineage import read_prepared
-from .._support.errors import Explained, InputError
+from .._support.errors import InputError
 from .._support.levels import level_name
 from .._support.messages import examples, note
 from .._support.parameters import Seed, as_names, as_seed
@@ -199,7 +199,7 @@ def correlated_probit(
 def _by_ranks(design: ObsDesign, ranks: bool | None) -> bool:
     if ranks is None and has_long_tail(design):
         cause = f"{design.label.column!r} is skewed or has outliers, so the mixed model tests its ranks."
-        note(Explained(cause, "To test its values, pass {ranks:False}.", run_remedy=""))
+        note(cause, "To test its values, pass {ranks:False}.", run_remedy="")
         return True
     return bool(ranks)
 

@@ -14,7 +14,7 @@ from .._store.results.linear_fits import observations
 from .._store.values.expressed_genes import EXPRESSED
 from .._store.values.lineage import read_prepared, testable_genes
 from .._store.values.log_layers import library_sizes, require_logged, require_untouched
-from .._support.errors import DataWarning, Explained, InputError
+from .._support.errors import InputError
 from .._support.messages import examples, note, warn
 from .._support.parallel import serial_blas
 
@@ -64,7 +64,7 @@ def linear_tests(
         if count := len(analysis.factors.shares):
             share = analysis.factors.label_share
             found = f"{count} hidden factor(s) were found, and explain {share:.0%} of what is tested."
-        note(Explained(found, "To set their number, pass {n_factors}."))
+        note(found, "To set their number, pass {n_factors}.")
     return analysis, genes
 
 
@@ -73,11 +73,9 @@ def _explain_weights(analysis: Analysis, libraries: np.ndarray, *, is_filtered: 
     scarce = np.mean(analysis.fit.mean + np.log2(libraries / 1e6).mean() < 1)
     if not is_filtered and scarce > 0.1:
         warn(
-            DataWarning(
-                f"{scarce:.0%} of the genes have under two reads in a typical sample, which distorts the "
-                "weights and the shrinking of variances.",
-                "Run pp.filter_counts before pp.log_cpm.",
-            )
+            f"{scarce:.0%} of the genes have under two reads in a typical sample, which distorts the "
+            "weights and the shrinking of variances.",
+            "Run pp.filter_counts before pp.log_cpm.",
         )
 
 
@@ -116,11 +114,9 @@ def _explain_variances(design: LinearDesign, analysis: Analysis) -> None:
         return
     if correlation < _NEGATIVE:
         warn(
-            DataWarning(
-                f"Repeated samples have a correlation of {correlation:.2f}. That is unlikely to be real, "
-                "and allowing for it makes a comparison between their groups less strict.",
-                "Check that the groups are patients or batches. If they are few, compare with a run without them.",
-            )
+            f"Repeated samples have a correlation of {correlation:.2f}. That is unlikely to be real, "
+            "and allowing for it makes a comparison between their groups less strict.",
+            "Check that the groups are patients or batches. If they are few, compare with a run without them.",
         )
     else:
         note(f"Repeated samples have a correlation of {correlation:.2f}, which the tests allow for.")

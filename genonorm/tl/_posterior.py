@@ -9,7 +9,6 @@ from .._store.results.gene_tables import read_gene_table
 from .._store.results.selectors import fitted_genes, stored_training, tested_problem
 from .._store.results.signals import POSTERIOR, signal_entries
 from .._store.values.layers import store
-from .._support.errors import DataWarning
 from .._support.messages import warn
 from .._support.parallel import serial_blas
 from .._support.parameters import require_count
@@ -63,15 +62,13 @@ def posterior(
     with serial_blas():
         found = own_effects(*tested_problem(fitted, key), table["z"].to_numpy()[positions], max_signals)
     if not found.converged:
-        warn(DataWarning("The posterior has not converged, so its probabilities may be off."))
+        warn("The posterior has not converged, so its probabilities may be off.")
     if found.cut_at:
         warn(
-            DataWarning(
-                f"The data support more than {found.cut_at} signal(s), so those beyond are not grouped, and the "
-                "probabilities may be too high.",
-                "Raise {max_signals}.",
-                run_remedy="Read the earlier steps of the ladder instead.",
-            )
+            f"The data support more than {found.cut_at} signal(s), so those beyond are not grouped, and the "
+            "probabilities may be too high.",
+            "Raise {max_signals}.",
+            run_remedy="Read the earlier steps of the ladder instead.",
         )
 
     pip, numbers = np.full(adata.n_vars, np.nan), np.zeros(adata.n_vars, np.int64)

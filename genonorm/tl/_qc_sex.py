@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._store.samples.labels import column
 from .._support.columns import words
-from .._support.errors import DataWarning, Explained, InputError
+from .._support.errors import DataWarning, InputError
 from .._support.levels import level_names
 from .._support.messages import examples, note, warn
 
@@ -80,7 +80,7 @@ def say_what_was_checked(name: str, genes: pd.Series, inferred: np.ndarray, *, a
     if not np.isnan(inferred).all():
         cause = f"The sex in {name!r} is checked against {', '.join(sorted(set(genes)))}."
         remedy = "To check another column pass {sex}, and to check none, {sex:False}."
-        note(Explained(cause, remedy, run_remedy="To check another column, or none, pass {sex}."))
+        note(cause, remedy, run_remedy="To check another column, or none, pass {sex}.")
         return
     why = (
         "XIST and the Y genes do not divide the samples in two, as when all are of one sex"

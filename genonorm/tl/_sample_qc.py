@@ -11,7 +11,6 @@ from .._store.records import new_record
 from .._store.results.quality import flagged, store_quality
 from .._store.values.layers import read_layer
 from .._support.columns import column, find_column
-from .._support.errors import DataWarning
 from .._support.levels import level_names
 from .._support.messages import note, warn
 from .._support.parameters import as_names
@@ -138,11 +137,9 @@ def _warn_of(reasons: pd.Series, samples: int) -> None:
         len(reasons) > _MOST_NAMED
     )
     warn(
-        DataWarning(
-            f"{len(reasons):,} of the {samples:,} samples {'is' if len(reasons) == 1 else 'are'} flagged, and "
-            f"none was dropped. {named}{rest}",
-            "Look at each. To leave them all out, use adata[~adata.obs['qc_flag']].copy().",
-            run_remedy="Look at each. To leave one out, pass {exclude:{first}}.",
-            first=reasons.index[0],
-        )
+        f"{len(reasons):,} of the {samples:,} samples {'is' if len(reasons) == 1 else 'are'} flagged, and "
+        f"none was dropped. {named}{rest}",
+        "Look at each. To leave them all out, use adata[~adata.obs['qc_flag']].copy().",
+        run_remedy="Look at each. To leave one out, pass {exclude:{first}}.",
+        first=reasons.index[0],
     )

@@ -11,7 +11,7 @@ from .._store.results.kinships import Recipe
 from .._store.samples.design import ObsDesign
 from .._store.values.layers import check_key
 from .._store.values.leakage import supervision
-from .._support.errors import DataWarning, Explained
+from .._support.errors import DataWarning
 from .._support.levels import group_codes, level_names
 from .._support.messages import note, warn
 from ..models._selector.confounding import KNOWN_ONLY, Counts
@@ -28,12 +28,10 @@ def warn_if_labels_reused(adata: AnnData, layer: str | None, design: ObsDesign) 
     seen = supervision(adata, layer)
     if seen and seen["method"] == "svd" and adata.obs_names[design.rows].isin(seen["samples"]).any():
         warn(
-            DataWarning(
-                f"{describe(layer)} comes from SUQUAN's 'svd' method, fitted on these samples' labels. With "
-                "permuted labels, p-values from such a layer are not calibrated, so do not trust this list.",
-                "Use method='anchored' with one pass, or pp.quantile_normalize.",
-                run_remedy="Choose another {normalization}.",
-            )
+            f"{describe(layer)} comes from SUQUAN's 'svd' method, fitted on these samples' labels. With "
+            "permuted labels, p-values from such a layer are not calibrated, so do not trust this list.",
+            "Use method='anchored' with one pass, or pp.quantile_normalize.",
+            run_remedy="Choose another {normalization}.",
         )
 
 
@@ -51,17 +49,15 @@ def point_to_pairs(design: ObsDesign, sources: Sequence[KinshipSource]) -> None:
             "within groups, so differences between the groups stay in its genes as noise and can hide true ones."
         )
         if size <= _LARGEST_PAIR and holds_both(codes, design.is_positive).sum() >= _FEWEST_PAIRS:
-            warn(DataWarning(cause, "Pass {paired:{column}}.", column=name))
+            warn(cause, "Pass {paired:{column}}.", column=name)
         else:
-            note(Explained(cause, "To compare within them, pass {paired:{column}}.", column=name))
+            note(cause, "To compare within them, pass {paired:{column}}.", column=name)
     for name in dict.fromkeys(design.encoding.names[design.encoding.levels != ""]):
         if 0 < _matched_size(group_codes(level_names(design.covariates[name])), design) <= _LARGEST_PAIR:
             note(
-                Explained(
-                    f"The covariate {name!r} marks matched samples, so the model cannot predict for a new one.",
-                    "Pass {paired:{column}} instead.",
-                    column=name,
-                )
+                f"The covariate {name!r} marks matched samples, so the model cannot predict for a new one.",
+                "Pass {paired:{column}} instead.",
+                column=name,
             )
 
 
@@ -115,10 +111,8 @@ def warn_if_too_few_samples(test: GeneTest, design: ObsDesign) -> None:
     if not can_list_genes(n, len(test.null.cohort.genes.varying), q, number=design.is_number):
         least = least_pvalue(n, q, design.is_number)
         warn(
-            DataWarning(
-                f"With {n} samples in this design the score test can hardly give a p-value below {least:.2g}, "
-                "however large a gene's difference, so an empty list beyond the kinship says nothing.",
-                "Use tl.differential, which is made for small studies.",
-                run_remedy="Read the genes that differ, whose test is made for small studies.",
-            )
+            f"With {n} samples in this design the score test can hardly give a p-value below {least:.2g}, "
+            "however large a gene's difference, so an empty list beyond the kinship says nothing.",
+            "Use tl.differential, which is made for small studies.",
+            run_remedy="Read the genes that differ, whose test is made for small studies.",
         )

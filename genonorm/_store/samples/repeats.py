@@ -12,7 +12,6 @@ from ..._design.repeats import Link, Repeats, Search, are_held_by_pairs, are_pai
 from ..._numerics.quality.likeness import well_counted
 from ..._numerics.scales import ABOVE_ANY_LOG, Scale
 from ..._support.columns import column, find_column, is_none
-from ..._support.errors import Explained
 from ..._support.levels import group_codes, level_names
 from ..._support.matrix import as_floats
 from ..._support.messages import examples, note
@@ -73,11 +72,9 @@ def groups_to_use(
     reasons = [link.reason for link in found.links] or ["they are copies"]
     largest = adata.obs_names[found.people == np.bincount(people).argmax()]
     note(
-        Explained(
-            f"Samples such as {examples(largest, 4)} count as repeats, since {reasons[0]}. The {len(people):,} "
-            f"samples make {len(set(people)):,} groups.",
-            "To take every sample as independent, pass {groups:none}.",
-        )
+        f"Samples such as {examples(largest, 4)} count as repeats, since {reasons[0]}. The {len(people):,} "
+        f"samples make {len(set(people)):,} groups.",
+        "To take every sample as independent, pass {groups:none}.",
     )
     named = next((link for link in found.links if link.column), None)
     return named.column if named and named.codes.max() == found.people.max() else found.people

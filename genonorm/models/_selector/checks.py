@@ -4,7 +4,7 @@ import numpy as np
 
 from ..._numerics.genes import Genes
 from ..._numerics.scales import looks_linear
-from ..._support.errors import DataWarning, InputError
+from ..._support.errors import InputError
 from ..._support.matrix import Matrix
 from ..._support.messages import examples, warn
 
@@ -24,11 +24,9 @@ def require_values(matrix: Matrix, rows: np.ndarray) -> None:
 def warn_if_linear(genes: Genes) -> None:
     if looks_linear(genes.means[genes.varying]):
         warn(
-            DataWarning(
-                "These values look linear, not logged, so a few extreme samples would decide each gene's score.",
-                "Run pp.log2 first and pass layer='log2'.",
-                run_remedy="If they are, run again with {scale:linear}.",
-            )
+            "These values look linear, not logged, so a few extreme samples would decide each gene's score.",
+            "Run pp.log2 first and pass layer='log2'.",
+            run_remedy="If they are, run again with {scale:linear}.",
         )
 
 
@@ -37,10 +35,8 @@ def warn_if_off_scale(new: Genes) -> None:
     some = new.varying[:: max(1, len(new.varying) // 500)]
     if len(some) >= 20 and (distance := np.median(np.abs(new.columns(some)))) > 3:
         warn(
-            DataWarning(
-                f"These samples typically lie {distance:.3g} standard deviations from the training samples' gene "
-                "means.",
-                "Normalise them as those were, with pp.apply, and name that layer.",
-                run_remedy="Check that they were measured as those were.",
-            )
+            f"These samples typically lie {distance:.3g} standard deviations from the training samples' gene "
+            "means.",
+            "Normalise them as those were, with pp.apply, and name that layer.",
+            run_remedy="Check that they were measured as those were.",
         )

@@ -14,7 +14,7 @@ from ..._numerics.mixed.kinship.weights import Term
 from ..._numerics.mixed.lasso import penalty as selection
 from ..._numerics.mixed.lasso.cohort import noise_cross, predicted_noise
 from ..._numerics.mixed.lasso.path import PenaltyPath
-from ..._support.errors import DataWarning, InputError
+from ..._support.errors import InputError
 from ..._support.messages import warn
 from ..._support.parallel import serial_blas
 from ..._support.parameters import as_seed
@@ -108,11 +108,9 @@ def fit_sparse(null: NullModel, design: Design, settings: Settings) -> SparseFit
         choice = _choose_penalty(path, null, design, settings)
     if not choice.converged:
         warn(
-            DataWarning(
-                "The sparse fit has not converged, so its weights and predictions may be off.",
-                "Try a larger alpha.",
-                run_remedy="",
-            )
+            "The sparse fit has not converged, so its weights and predictions may be off.",
+            "Try a larger alpha.",
+            run_remedy="",
         )
     coef, fit = np.zeros(len(genes.means)), choice.posterior
     coef[choice.solution.genes] = scale * choice.solution.weights

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..._support.errors import DataWarning, DesignError
+from ..._support.errors import DesignError
 from ..._support.messages import examples, note, warn
 from .design import Design
 
@@ -38,12 +38,10 @@ def probit_can_fit(design: Design) -> bool:
             run_remedy=f"Drop {_RUN_REMEDY}",
         )
     warn(
-        DataWarning(
-            f"The covariate {examples(culprits)} separates the classes in part: it alone decides the class of "
-            f"{decided.sum():,} samples, so they add nothing to the gene tests.",
-            f"To use them: drop {_REMEDY}",
-            run_remedy=f"To use them: drop {_RUN_REMEDY}",
-        )
+        f"The covariate {examples(culprits)} separates the classes in part: it alone decides the class of "
+        f"{decided.sum():,} samples, so they add nothing to the gene tests.",
+        f"To use them: drop {_REMEDY}",
+        run_remedy=f"To use them: drop {_RUN_REMEDY}",
     )
     return True
 

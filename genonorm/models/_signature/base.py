@@ -17,7 +17,7 @@ from ..._numerics.signature.fitting import Fit, Training
 from ..._numerics.signature.labels import Classes, Events
 from ..._numerics.signature.ridge import FEWEST_TO_HOLD_OUT
 from ..._numerics.signature.scoring import Rule
-from ..._support.errors import DataWarning, DesignError
+from ..._support.errors import DesignError
 from ..._support.matrix import Matrix
 from ..._support.messages import note, progress, require_choice, warn
 from ..._support.parallel import serial_blas, thread_map
@@ -169,11 +169,9 @@ def study_names(study: ArrayLike | None, n: int) -> np.ndarray:
 
 def _warn_of_linear_values() -> None:
     warn(
-        DataWarning(
-            "These values look linear, not logged, so a few of the highest genes would decide the signature.",
-            "Run pp.log2 first and pass {layer:log2}; for counts, pp.log_cpm.",
-            run_remedy="Pass {scale:linear}.",
-        )
+        "These values look linear, not logged, so a few of the highest genes would decide the signature.",
+        "Run pp.log2 first and pass {layer:log2}; for counts, pp.log_cpm.",
+        run_remedy="Pass {scale:linear}.",
     )
 
 

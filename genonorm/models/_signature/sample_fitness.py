@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._support.errors import DataWarning, InputError
+from ..._support.errors import InputError
 from ..._support.messages import examples, note, warn
 
 REASONS = ("mostly missing", "failed", "off scale", "scrambled", "key genes missing", "zero-filled")
@@ -109,7 +109,7 @@ def warn_of_unfit(samples: Collection[str], reasons: np.ndarray, consequence: st
     for reason, (finding, remedy) in _FINDINGS.items():
         if named := [name for name, own in zip(samples, reasons, strict=True) if own == reason]:
             cause = f"The samples {examples(named, 10)} {finding} ({reason}). {consequence}"
-            warn(DataWarning(cause, remedy, run_remedy=_OFF_SCALE_IN_A_RUN if reason == OFF_SCALE else None))
+            warn(cause, remedy, run_remedy=_OFF_SCALE_IN_A_RUN if reason == OFF_SCALE else None)
 
 
 def cohort_shift(z: np.ndarray, n_training: int) -> tuple[float, bool]:
@@ -131,13 +131,11 @@ def check_shift(z: np.ndarray, samples: Collection[str], n_training: int) -> tup
     roughness = 1 + _MEDIAN_ERROR / np.sqrt(max(1, z.shape[1]))
     if shifted:
         warn(
-            DataWarning(
-                f"These samples are shifted from the training cohort: the typical gene has moved by {shift:.1f} "
-                "standard deviations, as it does on another platform or in another laboratory. Only their ranking "
-                "holds. Do not trust the probabilities or the calls.",
-                "For a cohort with about the training cohort's share of cases, pass {align:cohort}.",
-                shift=shift,
-            )
+            f"These samples are shifted from the training cohort: the typical gene has moved by {shift:.1f} "
+            "standard deviations, as it does on another platform or in another laboratory. Only their ranking "
+            "holds. Do not trust the probabilities or the calls.",
+            "For a cohort with about the training cohort's share of cases, pass {align:cohort}.",
+            shift=shift,
         )
     elif far := [
         name
@@ -145,11 +143,9 @@ def check_shift(z: np.ndarray, samples: Collection[str], n_training: int) -> tup
         if cohort_shift(row[None] / roughness, n_training)[1]
     ]:
         warn(
-            DataWarning(
-                f"The samples {examples(far, 10)} are shifted from the training cohort, and the others are not. "
-                "Do not trust their probabilities.",
-                "Check that they were measured as the others were.",
-            )
+            f"The samples {examples(far, 10)} are shifted from the training cohort, and the others are not. "
+            "Do not trust their probabilities.",
+            "Check that they were measured as the others were.",
         )
     return shift, shifted
 
@@ -173,11 +169,9 @@ def announce_alignment(n_fit: int, n_samples: int, case_share: float | None) -> 
     )
     if n_fit < _FEWEST_TO_ALIGN_WELL:
         warn(
-            DataWarning(
-                f"Only {n_fit} samples are aligned, so their share of cases may be far from the training cohort's, "
-                "and the calls with it: even if all are controls, some will be called cases.",
-                f"Align {_FEWEST_TO_ALIGN_WELL} or more, or read only the ranking.",
-            )
+            f"Only {n_fit} samples are aligned, so their share of cases may be far from the training cohort's, "
+            "and the calls with it: even if all are controls, some will be called cases.",
+            f"Align {_FEWEST_TO_ALIGN_WELL} or more, or read only the ranking.",
         )
 
 

@@ -11,7 +11,7 @@ from ..._numerics.signature.fitting import Training
 from ..._numerics.signature.labels import Events
 from ..._numerics.signature.normalized import by_study
 from ..._numerics.signature.scoring import Rule
-from ..._support.errors import DataWarning, MissingGenesError
+from ..._support.errors import MissingGenesError
 from ..._support.matrix import Matrix
 from ..._support.messages import examples, note, warn
 from ..._support.parallel import serial_blas
@@ -74,7 +74,7 @@ def matched_values(
             f"hold {weight:.0%} of its weight."
         )
         if weight < _AMPLE_WEIGHT:
-            warn(DataWarning(f"{told} It may do worse than a signature fitted on the genes that both share."))
+            warn(f"{told} It may do worse than a signature fitted on the genes that both share.")
         else:
             note(told)
     return combined(new.values, columns), found, by_name
