@@ -199,10 +199,8 @@ def _of_crossed(table: pd.DataFrame, positives: list[str], negatives: list[str],
     titled = partial(_with_column, always=are_alike)
     joined = np.array([" & ".join(map(titled, labels, pair)) for pair in names], object)
     rows = np.flatnonzero(_has_replicates(pd.Series(joined, table.index, name=" by ".join(labels)), joined))
-    orders, present = (
-        [in_natural_order(table[name].iloc[rows]) for name in labels],
-        set(map(tuple, names[rows])),
-    )
+    orders = [in_natural_order(table[name].iloc[rows]) for name in labels]
+    present = set(map(tuple, names[rows]))
     named_classes(" or ".join(labels), Counter(names[rows].ravel()), "negative", negatives)
     cells = [(first, second) for first in orders[0] for second in orders[1] if (first, second) in present]
     parts: list[Comparison] = []

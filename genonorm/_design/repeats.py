@@ -236,10 +236,8 @@ class Search:
             codes = group_codes(level_names(self.obs[name]))
             is_new = joined([units, codes]).max() < units.max()
             if is_new and self._leaves_replication(codes) and self._are_alike(codes, units):
-                reason, cells = (
-                    f"they share their {name!r}, and their values bear that out",
-                    split(codes, self.classes),
-                )
+                reason = f"they share their {name!r}, and their values bear that out"
+                cells = split(codes, self.classes)
                 person = Link("person", reason, codes, str(name))
                 return (
                     [Link("replicates", reason, cells), person] if self._are_close(cells, units) else [person]

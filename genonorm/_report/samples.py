@@ -69,10 +69,8 @@ def left_out(findings: Findings) -> list[str]:
         return [f"{len(unused):,} with a missing value"] if unused.size else []
     names = level_names(obs[column])
     others = Counter(names[unused])
-    n_unlabelled, n_incomplete = (
-        others.pop("", 0),
-        sum(others.pop(name, 0) for name in set(names[findings.rows])),
-    )
+    n_unlabelled = others.pop("", 0)
+    n_incomplete = sum(others.pop(name, 0) for name in set(names[findings.rows]))
     causes = {
         f"of another class ({in_a_row(others, 5) if others else ''})": others.total(),
         "without a label": n_unlabelled,

@@ -249,15 +249,11 @@ def _record(
     lambda0: float,
     fitted: dict[str, Any],
 ) -> Record:
-    recipes, phenotype, weights = (
-        [source.recipe for source in training.sources],
-        design.label,
-        test.null.weights,
-    )
-    keys, (layers, columns, obsp) = (
-        np.array([recipe["key"] for recipe in recipes], str),
-        sources_read(recipes),
-    )
+    recipes = [source.recipe for source in training.sources]
+    phenotype = design.label
+    weights = test.null.weights
+    keys = np.array([recipe["key"] for recipe in recipes], str)
+    layers, columns, obsp = sources_read(recipes)
     return new_record(
         STEP,
         layer=layer,

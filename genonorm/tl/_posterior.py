@@ -54,11 +54,9 @@ def posterior(
     if max_signals is not None:
         require_count("max_signals", max_signals)
     fitted = stored_training(adata, key)
-    record, table, positions = (
-        fitted.record,
-        read_gene_table(adata, key, checked=True).frame,
-        fitted.positions,
-    )
+    record = fitted.record
+    table = read_gene_table(adata, key, checked=True).frame
+    positions = fitted.positions
     with serial_blas():
         found = own_effects(*tested_problem(fitted, key), table["z"].to_numpy()[positions], max_signals)
     if not found.converged:

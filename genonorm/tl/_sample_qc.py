@@ -87,10 +87,8 @@ def sample_qc(
     'failed: all its values are the same'
     >>> good = adata[~adata.obs["qc_flag"]].copy()
     """
-    matrix, batches = (
-        read_layer(adata, layer),
-        [str(column(adata.obs, name).name) for name in as_names(batch)],
-    )
+    matrix = read_layer(adata, layer)
+    batches = [str(column(adata.obs, name).name) for name in as_names(batch)]
     label = (
         find_column(adata.obs, adata.uns.get("label"))
         if label is None

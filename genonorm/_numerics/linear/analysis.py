@@ -135,10 +135,8 @@ def _tests(
     *,
     inflate: bool,
 ) -> list[Test]:
-    guarded, strata = (
-        guards(blocks, model, contrasts, weights),
-        stratum_variances(blocks, model, contrasts, weights),
-    )
+    guarded = guards(blocks, model, contrasts, weights)
+    strata = stratum_variances(blocks, model, contrasts, weights)
     sd = np.sqrt(np.where(moderated.variance > 0, moderated.variance, np.nan))
 
     def test_of(number: int) -> Test:

@@ -17,10 +17,8 @@ def _read(findings: Findings) -> Fields | None:
     if (found := findings.gene_sets) is None or (table := findings.pathways) is None:
         return {"headline": headline, "rows": None} if headline else None
     shown, outcome = leading_sets(findings, _MOST, _NEAREST), findings.outcome
-    scores, folded = (
-        found.sample_scores(list(shown.index), plotted_rows(findings)),
-        table[table["listed"]].groupby("folded_under")["name"].agg(list),
-    )
+    scores = found.sample_scores(list(shown.index), plotted_rows(findings))
+    folded = table[table["listed"]].groupby("folded_under")["name"].agg(list)
     sets = []
     for name, row, own in zip(shown.index, shown.to_dict("records"), scores, strict=True):
         ranks, leading = rankdata(-found.ranking(name), "ordinal"), found.named(row["leading"])

@@ -116,12 +116,10 @@ def _of_plan(design: LinearDesign, number: int) -> Record:
 
 
 def _of_fit(design: LinearDesign, analysis: Analysis, number: int) -> Record:
-    whole, contrast, units, tests = (
-        analysis.model,
-        design.contrasts[number],
-        design.units,
-        analysis.tests[number],
-    )
+    whole = analysis.model
+    contrast = design.contrasts[number]
+    units = design.units
+    tests = analysis.tests[number]
     model, directions = whole.testing(contrast), whole.directions(contrast)[0]
     entries = {
         "test": "t" if model.n_tested == 1 else "F",

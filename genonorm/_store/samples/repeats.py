@@ -61,10 +61,8 @@ def groups_to_use(
     if (merged := find_record(adata, MERGED)) is not None:
         return name if (name := merged.get("person")) in adata.obs and name != paired else None
     table = adata.obs[list(outcome)]
-    found, rows = (
-        find_repeats(adata, table, layer, paired=find_column(adata.obs, paired)),
-        combined_levels(table) != "",
-    )
+    found = find_repeats(adata, table, layer, paired=find_column(adata.obs, paired))
+    rows = combined_levels(table) != ""
     if not has_repeats(people := found.people[rows]):
         return None
     if paired is not None and are_held_by_pairs(found.people, column(adata.obs, paired)):

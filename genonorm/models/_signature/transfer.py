@@ -85,10 +85,8 @@ def score_samples(
 ) -> fitness.Scores:
     fitness.check_align(align)
     samples = np.array(new.sample_names(range(new.shape[0])), object)
-    normalized, some = (
-        rule.normalized(new.values),
-        np.flatnonzero(found)[fitness.judged_genes(int(found.sum()))],
-    )
+    normalized = rule.normalized(new.values)
+    some = np.flatnonzero(found)[fitness.judged_genes(int(found.sum()))]
     reasons = _judged(rule, training, new.values, normalized, some, scaled=align is not None)
     drop = drops(new.values, normalized, rule.means, rule.scales)
     lacking = lacks_key_genes(

@@ -48,10 +48,8 @@ class PointSolver:
 
     def _forget(self) -> None:
         tolerance = self.tolerance / 10 if self._precise else self.tolerance
-        self._anchored, self._step = (
-            AnchoredSolver(self.problem, tolerance, self._cross),
-            KeptLassoStep(tolerance),
-        )
+        self._anchored = AnchoredSolver(self.problem, tolerance, self._cross)
+        self._step = KeptLassoStep(tolerance)
 
     @property
     def working_set(self) -> np.ndarray:

@@ -82,10 +82,8 @@ class Search:
     def hold(self, wanted: np.ndarray) -> None:
         if (new := np.setdiff1d(wanted, self.pool)).size:
             order = np.argsort(both := np.concatenate([self.pool, new]))
-            self.pool, self.columns = (
-                both[order],
-                np.hstack([self.columns, self.genes.columns(new)])[:, order],
-            )
+            self.pool = both[order]
+            self.columns = np.hstack([self.columns, self.genes.columns(new)])[:, order]
             # Genes are alike if they correlate once the covariates, or the pairs, are taken out.
             left = self.columns - self.covariates @ (self.covariates.T @ self.columns)
             self.directions = left / np.maximum(np.linalg.norm(left, axis=0), 1e-300)
