@@ -115,12 +115,8 @@ def correlated_probit(
         and ``"none"`` does not.
     train
         A boolean obs column or a mask: fit on these samples only.
-    layer
-        The layer to read; `None` is X.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    layer, key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------

@@ -102,10 +102,8 @@ def differential(
     layer
         The layer to read; `None` is X. One from :func:`genonorm.pp.log_cpm` gets precision weights. One that
         has seen the labels, has been corrected, or is not logged is refused.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------

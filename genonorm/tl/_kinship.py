@@ -56,10 +56,8 @@ def kinship(
         A boolean obs column or a mask: standardise on these samples.
     layer
         The layer that a linear kinship reads; `None` is X.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------

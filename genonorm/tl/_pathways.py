@@ -66,10 +66,8 @@ def pathways(
     species
         ``"human"``, ``"mouse"``, ``"rat"`` or ``"fly"``; `None` recognises it. The shipped sets are human, and
         are reached through orthologs. Any other species needs `sets` in its own ids.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------

@@ -42,10 +42,8 @@ def predict(
     align
         `None` gives a sample the same value alone or in any batch. ``"cohort"`` corrects a shift by giving each
         gene the training mean and spread over these samples, which assumes a similar share of cases.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------

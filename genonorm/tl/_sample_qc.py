@@ -47,10 +47,8 @@ def sample_qc(
         Obs columns to compare with the label. Dates, and columns named like a batch, are compared anyway.
     sex
         The obs column with the recorded sex. `True` looks for one, and `False` checks none.
-    layer
-        The layer to read; `None` is X.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    layer, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------

@@ -84,10 +84,8 @@ def signature(
         A boolean obs column or a mask: fit on these samples only.
     layer
         The layer to read, on a log scale and from before SUQUAN; `None` is X.
-    key_added
-        Where the result goes.
-    copy
-        Return a changed copy, and leave `adata` as it is.
+    key_added, copy
+        As in :func:`genonorm.pp.log2`.
 
     Returns
     -------
