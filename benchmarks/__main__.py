@@ -22,7 +22,7 @@ GROUPS = {
     "resources": (*_in("resources", "start_up", "growth"), "linear.growth"),
     "whole_run": _in("whole_run", "large", "memory", "beside_r"),
     "hand_written": _in("hand_written", "routines", "side_by_side"),
-    "dask": _in("out_of_core", "normalization", "genotypes"),
+    "dask": _in("out_of_core", "normalization", "gene_tests", "genotypes"),
     "calibration": (
         *_in("calibration", "simulation", "real_cohorts", "real_matrices", "permutation"),
         *_in("calibration", "designs", "designs_on_real_matrices", "paired_power", "false_warnings"),

@@ -68,6 +68,27 @@ def normalization() -> Iterator[dict]:
             yield size | seconds | {"worker_peak_gb": max(client.run(_peak_gb).values())}
 
 
+def gene_tests(n: int = 1000, p: int = 300_000) -> Iterator[dict]:
+    """The first two steps and the pathways, on a matrix larger than the workers' total limit."""
+    names, is_case = [f"g{j}" for j in range(p)], np.arange(n) % 2 == 0
+    sets = {f"set{k}": names[50 * k : 50 * (k + 1)] for k in range(2000)}
+    with _cluster(WORKER_BYTES) as (client, folder):
+        noise = da.random.default_rng(0).normal(size=(n, p), chunks=(n, 4000))
+        levels = da.random.default_rng(1).normal(8, 1.5, p, chunks=4000)
+        changed = da.arange(p, chunks=4000) < 50
+        (levels + noise + 0.5 * changed * is_case[:, None]).to_zarr(folder / "in.zarr")
+        obs = pd.DataFrame({"case": is_case}, [f"s{i}" for i in range(n)])
+        adata = AnnData(da.from_zarr(folder / "in.zarr"), obs=obs, var=pd.DataFrame(index=names))
+        start = time.perf_counter()
+        gn.tl.differential(adata, "case")
+        tested = time.perf_counter()
+        gn.tl.pathways(adata, sets=sets)
+        seconds = {"differential_s": tested - start, "pathways_s": time.perf_counter() - tested}
+        require(gn.get.pathways(adata).index[0] == "set0", "the planted set")
+        peaks = {"worker_peak_gb": max(client.run(_peak_gb).values()), "own_peak_gb": _peak_gb()}
+        yield {"job": f"{n:,} x {p:,}", "matrix_gb": adata.X.nbytes / 1e9} | seconds | peaks
+
+
 def genotypes(n: int = 2000, p: int = 200_000) -> Iterator[dict]:
     """The default selector on a PLINK file of four populations, with ten causal variants."""
     rng, population = np.random.default_rng(0), np.arange(n) % 4

@@ -62,6 +62,8 @@ def checked(settings: Settings, adata: AnnData, question: Question) -> Settings:
         raise InputError("Genotypes have no fold change.", "Leave out {min_log2fc}.")
     if settings.min_log2fc and isinstance(question.outcome, Survival):
         raise InputError("Survival has hazard ratios, not fold changes.", "Leave out {min_log2fc}.")
+    if settings.trend and isinstance(question.outcome, Survival):
+        raise InputError("A Cox model has no variances to give a trend.", "Leave out {trend}.")
     species = None if settings.species is None else species_named(settings.species).name
     sets = None if is_genotypes(adata) or settings.pathways in _NO_SETS else settings.pathways
     pathways = collections_of(sets) if sets else None
