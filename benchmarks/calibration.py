@@ -146,7 +146,8 @@ def real_cohorts() -> Iterator[dict]:
     cases = {"leukemia, BCR/ABL": (lineage, {})}
     lineage = gn.datasets.leukemia()
     cases["leukemia, T against B"] = (lineage, {"label": "lineage", "positive": "T"})
-    cases["berry_array_119, paper143"] = (paper[paper.obs["paper143"]], {})
+    # The paper takes each of these samples as independent.
+    cases["berry_array_119, paper143"] = (paper[paper.obs["paper143"]], {"groups": "none"})
     cases["berry_rnaseq_101"] = (cohorts.load("berry_rnaseq_101"), {})
     cases["berry_wholeblood_159"] = (blood, {})
     cases["GSE20437, cancer against mammoplasty"] = (_breast_epithelium(), {"layer": "suquan"})

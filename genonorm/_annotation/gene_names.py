@@ -103,7 +103,7 @@ def look_up(species: Species, kind: str, cells: Sequence[str]) -> tuple[np.ndarr
     for cell in np.flatnonzero(sizes > 1):
         part = slice(starts[cell], starts[cell] + sizes[cell])
         rows[cell] = found[part][merit[part].argmax()]
-        symbol[cell] = " /// ".join(dict.fromkeys(current[part]))
+        symbol[cell] = " /// ".join(dict.fromkeys(current[part])) if merit[part].any() else cells[cell]
     return rows, symbol
 
 
