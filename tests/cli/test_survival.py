@@ -18,7 +18,7 @@ def test_run_predict_and_validate_from_the_shell_equal_the_single_calls(tmp_path
     command = ["run", "old.h5ad", "--time", "years", "--event", "censored", "--batch", "site", "--out", "run"]
     assert main(command) != 0 and "--event-value" in capsys.readouterr().err
     assert main([*command, "--event-value", "0"]) == 0
-    assert f"{old.obs['died'].sum()} events" in " ".join(capsys.readouterr().out.split())
+    assert f"of which {old.obs['died'].sum()} had the event" in " ".join(capsys.readouterr().out.split())
 
     result = gn.load_result("run")
     gn.tl.survival(old, "years", "died", strata="site", layer=None)
