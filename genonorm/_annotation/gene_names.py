@@ -100,7 +100,7 @@ def look_up(species: Species, kind: str, cells: Sequence[str]) -> tuple[np.ndarr
     starts = np.cumsum(sizes) - sizes
     rows, symbol = found[starts], current[starts]
     merit = 1 * (found != ABSENT) + (species.column("biotype", found) == "protein_coding")
-    for cell in np.flatnonzero(sizes > 1):
+    for cell in np.flatnonzero(sizes > 1).tolist():
         part = slice(starts[cell], starts[cell] + sizes[cell])
         rows[cell] = found[part][merit[part].argmax()]
         symbol[cell] = " /// ".join(dict.fromkeys(current[part])) if merit[part].any() else cells[cell]
