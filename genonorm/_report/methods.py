@@ -88,6 +88,8 @@ def _study(findings: Findings) -> Iterator[str]:
         yield f"Quality checks flagged {len(flags):,} of these samples ({named}), which {was(flags)} kept."
     elif has_flags(adata):
         yield "Quality checks flagged none of these samples."
+    if unused := [name for name in flagged_samples(findings, every=True) if name not in flags]:
+        yield f"Of the samples left out, {in_a_row(unused, _MOST_NAMED)} {was(unused)} flagged."
 
 
 def _columns(names: list[str]) -> str:
@@ -245,8 +247,8 @@ def _list(findings: Findings) -> Iterator[str]:
         f"{list_reason(findings)}."
     )
     if len(findings.listed) and chosen.later_steps:
-        held = in_a_row(f"{counts[step].of_the_list:,} by {tests[step]}" for step in chosen.later_steps)
-        yield f"At the same rate, the number of them also passed was {held}."
+        held = in_a_row(f"{tests[step]} passed {counts[step].of_the_list:,}" for step in chosen.later_steps)
+        yield f"Of these, and at the same rate, {held}."
     if findings.is_control.any():
         yield "Control probes were not listed."
     if findings.comparisons:

@@ -79,6 +79,7 @@ def left_out(findings: Findings) -> list[str]:
     return [f"{count:,} {cause}" for cause, count in causes.items() if count]
 
 
-def flagged_samples(findings: Findings) -> dict[str, str]:
-    """Of those that were compared, each with its reason."""
-    return dict(flagged(findings.adata.obs.iloc[findings.rows])) if has_flags(findings.adata) else {}
+def flagged_samples(findings: Findings, *, every: bool = False) -> dict[str, str]:
+    """Each with its reason: of those that were compared, or of `every` sample."""
+    obs = findings.adata.obs
+    return dict(flagged(obs if every else obs.iloc[findings.rows])) if has_flags(findings.adata) else {}

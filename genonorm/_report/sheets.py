@@ -79,7 +79,7 @@ def _samples(findings: Findings) -> pd.DataFrame:
     table["used"] = np.where(
         np.isin(np.arange(len(obs)), findings.rows), "yes", "no: left out of this comparison"
     )
-    table["flag"] = table["sample"].map(flagged_samples(findings)).astype(object)
+    table["flag"] = table["sample"].map(flagged_samples(findings, every=True)).astype(object)
     gone = dict.fromkeys(run.excluded, "no: excluded by the user")
     for choice in run.sample_choices:
         gone |= {name: choice["sentence"] for name in choice.get("samples", ()) if name not in obs.index}

@@ -80,8 +80,7 @@ def forget_gene_names(adata: AnnData) -> None:
     """Before symbols from elsewhere take the place of ours: var is again as it was given."""
     if adata.uns.pop(KEY, None) is not None:
         for key in ("symbol", "name", "chromosome"):
-            adata.var.drop(columns=key, inplace=True, errors="ignore")
-            adata.var.rename(columns={f"{key}_given": key}, inplace=True)
+            adata.var = adata.var.drop(columns=key, errors="ignore").rename(columns={f"{key}_given": key})
 
 
 def _texts(column: pd.Series) -> list[str]:

@@ -7,6 +7,7 @@ import pytest
 
 import genonorm as gn
 from genonorm._report.findings import read_findings
+from genonorm._report.methods import methods
 from genonorm._report.readings import readings
 from genonorm.errors import StaleResultError, StaleResultWarning
 from tests.cli.studies import simulated_adata
@@ -184,3 +185,4 @@ def test_a_flagged_sample_that_was_left_out_is_not_one_to_check():
     adata.X[0] = np.random.default_rng(0).permutation(adata.X[0])
     result = gn.run(adata, tests_only=True)
     assert result.adata.obs["qc_reason"].iloc[0] and "Flagged" not in text(result)
+    assert "Of the samples left out, s0 was flagged." in methods(read_findings(result.adata))[0]

@@ -120,7 +120,7 @@ def test_the_workbook_has_every_sample_with_its_flag(tmp_path):
     adata = simulated_adata(genes=1000)
     adata.X[7] = np.random.default_rng(0).permutation(adata.X[7])
     gn.run(adata, exclude="s2", tests_only=True).save(tmp_path)
-    samples = pd.read_excel(tmp_path / "genes.xlsx", "Samples", index_col=0)
+    samples = pd.read_excel(tmp_path / "genes.xlsx", "Samples", index_col=0, engine="openpyxl")
     assert sorted(samples.index) == sorted(adata.obs_names)
     assert list(samples) == ["status", "used", "flag"]
     assert list(samples["flag"].dropna().index) == ["s7"] and "excluded" in samples.loc["s2", "used"]

@@ -23,7 +23,7 @@ def test_every_output_has_them(tmp_path):
     pd.testing.assert_frame_equal(gn.load_result(tmp_path).pathways, result.pathways)
     saved = pd.read_csv(tmp_path / "pathways.tsv", sep="\t", index_col="set")
     np.testing.assert_allclose(saved["qvalue"], result.pathways["qvalue"])
-    assert pd.read_excel(tmp_path / "genes.xlsx", "Pathways")["name"][0] == "Hypoxia"
+    assert pd.read_excel(tmp_path / "genes.xlsx", "Pathways", engine="openpyxl")["name"][0] == "Hypoxia"
     page = (tmp_path / "report.html").read_text("utf-8")
     assert page.index('id="genes"') < page.index('id="pathways"') < page.index('id="evidence"')
     assert "Hallmark (MSigDB 2026.1" in page

@@ -14,11 +14,7 @@ def _read(findings: Findings) -> Fields:
         rows["Study"] = ", ".join(str(geo[key]) for key in ("accession", "platform", "title") if geo.get(key))
     rows["Samples"] = f"{adata.n_obs:,}" + (f", without {', '.join(run.excluded)}" if run.excluded else "")
     untested = int(findings.genes["pvalue"].isna().sum())
-    rest = (
-        f", of which {untested:,} are unexpressed, constant or missing and were not tested"
-        if untested
-        else ""
-    )
+    rest = f"; not tested, being unexpressed, constant or missing: {untested:,}" if untested else ""
     rows[f"{findings.noun.capitalize()}s"] = f"{adata.n_vars:,}{rest}"
     return {"rows": rows | corrections(findings), "notes": [*run.notes, *run.remarks]}
 
