@@ -245,8 +245,10 @@ class Findings:
         for start in range(0, n_genes if self.classes else 0, width):
             block = np.asarray(as_floats(values[:, start : start + width]))
             known = np.isfinite(block)
-            counts = members.sum(axis=1, keepdims=True) if known.all() else members @ known
-            sums = members @ (block if known.all() else np.where(known, block, 0))
+            if known.all():
+                sums, counts = members @ block, members.sum(axis=1, keepdims=True)
+            else:
+                sums, counts = members @ np.where(known, block, 0), members @ known
             means[:, start : start + width] = sums / np.where(counts, counts, np.nan)
         return pd.DataFrame(means.T, self.described.index, list(self.classes))
 

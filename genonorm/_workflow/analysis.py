@@ -34,7 +34,7 @@ def _signature(study: Study) -> None:
             event_value=question.event_value,
             normalization=str(study.settings.normalization),
             batch=question.batch or "none",
-            groups=question.groups if question.finds_repeats else "none",
+            groups=question.groups_option,
             paired=question.paired,
             layer=study.logged,
         )

@@ -60,6 +60,11 @@ class Question:
     def is_number(self) -> bool:
         return isinstance(self.outcome, Number) and self.design is None and self.contrast is None
 
+    @property
+    def groups_option(self) -> str | None:
+        """What to give a step as its `groups`."""
+        return self.groups if self.finds_repeats else "none"
+
     def rows(self, adata: AnnData) -> np.ndarray:
         """The samples that have a label."""
         return np.flatnonzero(level_names(adata.obs[self.label]) != "")

@@ -41,7 +41,7 @@ def without_empty_samples(adata: AnnData) -> AnnData:
 
 def with_repeats_merged(adata: AnnData, question: Question) -> tuple[AnnData, Question]:
     """The question then names the column, if any, by which the remaining samples belong together."""
-    run, groups = read_run(adata), question.groups if question.finds_repeats else "none"
+    run, groups = read_run(adata), question.groups_option
     conditions = [name for name in (*question.terms, *question.covariates) if is_a_condition(adata.obs[name])]
     merged = pp.merge_replicates(
         adata, groups, label=question.compared, paired=question.paired, by=[*conditions, *question.batch]

@@ -28,7 +28,7 @@ def _differential(study: Study) -> None:
         covariates=question.covariates,
         batch=question.batch or "none",
         paired=question.paired,
-        groups=question.groups if question.finds_repeats else "none",
+        groups=question.groups_option,
         **question.comparing,
         numeric=question.numeric,
         min_log2fc=settings.min_log2fc,

@@ -18,7 +18,7 @@ def test(study: Study) -> str | None:
         covariates=question.covariates,
         numeric=question.numeric,
         strata=question.batch or (None if question.finds_batches else "none"),
-        groups=question.groups if question.finds_repeats else "none",
+        groups=question.groups_option,
         n_factors=study.settings.n_factors,
         layer=study.comparable,
     )
