@@ -7,6 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import genonorm as gn
+from genonorm._store import fingerprints
 from genonorm.errors import StaleResultError, StaleResultWarning
 from tests.cli.studies import simulated_adata
 
@@ -103,3 +104,22 @@ def test_a_layer_made_before_the_genes_were_filtered_again():
     adata.var["expressed"] = True
     with pytest.warns(StaleResultWarning, match="expressed genes"):
         gn.pp.quantile_normalize(adata, layer="qn_mean", key_added="again")
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_save_reads_each_layer_once_and_a_later_change_is_still_noticed(fitted, tmp_path, monkeypatch):
+    result, read, hashes = gn.Result(fitted.copy()), [], fingerprints.margin_hashes
+    monkeypatch.setattr(fingerprints, "margin_hashes", lambda *given: read.append(1) or hashes(*given))
+    result.save(tmp_path)
+    assert len(read) == len(["X", "log2", "suquan"])
+    swap_two_samples(result.adata)
+    with pytest.raises(StaleResultError):
+        result.to_string()
+
+
+@pytest.mark.parametrize("n_renamed", [1, None])
+def test_renamed_samples_give_the_same_answer(fitted, n_renamed):
+    adata = fitted.copy()
+    adata.obs = adata.obs.rename({name: f"new_{name}" for name in adata.obs_names[:n_renamed]})
+    assert gn.Result(adata).to_string() == gn.Result(fitted).to_string()
+    pd.testing.assert_frame_equal(gn.Result(adata).genes, gn.Result(fitted).genes)

@@ -2,6 +2,7 @@
 
 import re
 
+from .._support.errors import FlaggedSamplesWarning
 from .commands import command
 from .findings import Findings
 from .readings import Advice
@@ -29,8 +30,9 @@ def things_to_check(findings: Findings) -> list[str]:
     if flags := flagged_samples(findings):
         kinds = in_a_row(dict.fromkeys(reason.partition(":")[0] for reason in flags.values()), 3)
         checks.append(f"Flagged, and kept in the analysis: {in_a_row(flags, 5)} ({kinds}).")
-    for text in (warning["text"] for warning in findings.run.warnings):
-        if not re.match(r"[\d,]+ of the [\d,]+ samples (is|are) flagged", text):
+    for warning in findings.run.warnings:
+        if warning.get("kind") != FlaggedSamplesWarning.__name__:
+            text = warning["text"]
             checks.append(text if len(text) <= _LONGEST_CHECK else re.split(r"(?<=\.) (?=[A-Z])", text)[0])
     controls = findings.genes["qvalue"][findings.is_control[findings.list.order]] <= findings.run.fdr
     share_listed = len(findings.listed) / max(1, findings.genes["qvalue"].count())

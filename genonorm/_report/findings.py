@@ -11,6 +11,7 @@ from anndata import AnnData
 
 from .. import get
 from .._design.outcomes import Outcome, TwoClasses
+from .._store.fingerprints import hashing_once
 from .._store.records import STEP, Record, find_record
 from .._store.results.gene_tables import (
     BEYOND_KINSHIP,
@@ -18,6 +19,7 @@ from .._store.results.gene_tables import (
     comparison_keys,
     read_classes,
     read_gene_table,
+    tested_samples,
 )
 from .._store.results.pathways import Pathways, is_current, read_pathways
 from .._store.results.signals import POSTERIOR
@@ -194,7 +196,7 @@ class Findings:
     @cached_property
     def rows(self) -> np.ndarray:
         """The samples that were fitted."""
-        return np.flatnonzero(self.adata.obs_names.isin(self.record()["samples"]))
+        return tested_samples(self.adata, self.record(), self.key)[0]
 
     @cached_property
     def classes(self) -> dict[str, np.ndarray]:
@@ -258,9 +260,12 @@ def read_findings(adata: AnnData) -> Findings:
     linear = run.tests or [key for key in (DIFFERENTIAL, SURVIVAL) if find_record(adata, key, "varm")][:1]
     if not (keys := [key for key in dict.fromkeys([*linear, SELECTOR]) if find_record(adata, key, "varm")]):
         raise InputError("These data hold no gene test.", "Analyse them with genonorm.run.")
-    stored = {key: read_gene_table(adata, key, refuse_stale=True) for key in keys}
-    _require_one_question(adata, keys)
-    return Findings(adata, run, stored)
+    with hashing_once(adata):
+        stored = {key: read_gene_table(adata, key, refuse_stale=True) for key in keys}
+        _require_one_question(adata, keys)
+        findings = Findings(adata, run, stored)
+        findings.signals  # noqa: B018  every view needs them, and reading them checks their input again
+    return findings
 
 
 def _require_one_question(adata: AnnData, keys: list[str]) -> None:

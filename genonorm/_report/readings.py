@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, OWN_SIGNAL, qvalues
 from .._store.runs import SIGNATURE
 from .commands import command, validation_command
-from .confounders import kinship_weights, named_confounders
+from .confounders import kinship_weights
 from .findings import Findings
 from .pathways import pattern_likeness
 from .words import counted
@@ -73,7 +73,8 @@ def readings(findings: Findings) -> list[Advice]:
 
 
 def _is_unused(findings: Findings, field: str) -> bool:
-    return bool(field) and field not in named_confounders(findings).all and not field.startswith("qc_")
+    used = [column["name"] for column in findings.record()["read"]["columns"].values()]
+    return bool(field) and field not in used and not field.startswith("qc_")
 
 
 def _naming(findings: Findings, field: str) -> tuple[str, str]:

@@ -37,7 +37,7 @@ class Run:
     remarks: list[str] = field(default_factory=list)  # from fits that the user did not ask for
     excluded: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    warnings: list[dict[str, Any]] = field(default_factory=list)  # "text", and the "options" that it suggests
+    warnings: list[dict[str, Any]] = field(default_factory=list)  # "text", "kind" and suggested "options"
 
 
 def store_run(adata: AnnData, run: Run) -> None:

@@ -149,5 +149,9 @@ class StaleResultWarning(DataWarning):
     """A result is read beside input that has changed since it was made."""
 
 
+class FlaggedSamplesWarning(DataWarning):
+    """Some samples have failed the quality checks."""
+
+
 class ConfoundingWarning(DataWarning):
     """The phenotype cannot be told from a main axis of the kinship."""

@@ -205,7 +205,10 @@ def run(
         adata = study.adata
         analyze(study)
         find_pathways(study)
-    warnings = [{"text": str(warning), "options": warning.suggested_options()} for warning in said.warnings]
+    warnings = [
+        {"text": str(warning), "kind": type(warning).__name__, "options": warning.suggested_options()}
+        for warning in said.warnings
+    ]
     store_run(adata, replace(read_run(adata), notes=[*map(str, said.notes)], warnings=warnings))
     return Result(adata, inputs=input_files(source, given))
 

@@ -8,6 +8,7 @@ from anndata import AnnData
 
 from .. import evaluate, pp
 from .._predict.replay import NewCohort
+from .._store.fingerprints import present_names
 from .._store.overlap import refuse_training_samples, shared_samples
 from .._store.runs import read_run
 from .._store.samples.labels import find_column, label_column
@@ -33,7 +34,8 @@ def validate(
             _set_label(adata, label_column(adata, label), positive, negative, trained)
             label, positive = adata.uns["label"], adata.uns["positive"]
     used = adata[level_names(adata.obs[label]) != ""] if label in adata.obs and not has_times else adata
-    training = new.study[new.study.obs_names.isin(new.record["samples"])]
+    trained_on = present_names(new.study, new.record, "samples", new.record["samples"])
+    training = new.study[new.study.obs_names.isin(trained_on)]
     refuse_training_samples(shared_samples(training, used, new.record.get("layer"), new.layer), adata.n_obs)
     return evaluate.validate(new.model, adata, label, positive=positive, layer=new.layer or "X", **options)
 

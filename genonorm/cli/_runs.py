@@ -16,9 +16,7 @@ from ._arguments import keywords
 
 def run(options: Namespace) -> str:
     check_outputs(options.out, FILES, input_files(options.input, vars(options)))
-    result = workflow.run(options.input, **keywords(options))
-    result.save(options.out)
-    return result.to_string()
+    return workflow.run(options.input, **keywords(options))._saved(options.out).to_string()
 
 
 def predict(options: Namespace) -> str:

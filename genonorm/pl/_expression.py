@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .._numerics.quality.robust import row_quantiles
+from .._store.results.gene_tables import tested_samples
 from .._store.values.lineage import read_prepared
 from .._support.columns import column, find_column
 from .._support.errors import InputError, LabelError, NotFoundError
@@ -168,8 +169,7 @@ def heatmap(
         color = color or find_column(
             adata.obs, record.get("label") or record.get("outcome", {}).get("column")
         )
-        tested = adata.obs_names.isin(record.get("samples", ()))
-        shown = tested if tested.any() else shown
+        shown = np.isin(np.arange(adata.n_obs), tested_samples(adata, record, test.key)[0])
     else:
         positions = _positions(adata, as_names(genes))
     coloring = color_samples(adata, or_label(adata, color), shown)

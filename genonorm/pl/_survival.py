@@ -7,6 +7,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._store.records import read_record
+from .._store.results.gene_tables import tested_samples
 from .._store.samples.follow_up import read_follow_up, stored_follow_up
 from .._store.values.layers import check_samples
 from .._support.errors import InputError
@@ -83,7 +84,7 @@ def kaplan_meier(
     if time is None and event is None:
         record = read_record(adata, "survival", "tl.survival")
         follow_up, layer = stored_follow_up(adata, record["outcome"]), layer or record.get("layer")
-        follow_up = follow_up.take(adata.obs_names[follow_up.rows].isin(record["samples"]))
+        follow_up = follow_up.take(np.isin(follow_up.rows, tested_samples(adata, record, "survival")[0]))
     else:
         follow_up = read_follow_up(adata, time, event, event_value)
     values, title = gene_values(adata, gene, layer)

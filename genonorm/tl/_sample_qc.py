@@ -11,6 +11,7 @@ from .._store.records import new_record
 from .._store.results.quality import flagged, store_quality
 from .._store.values.layers import read_layer
 from .._support.columns import column, find_column
+from .._support.errors import FlaggedSamplesWarning
 from .._support.levels import level_names
 from .._support.messages import note, warn
 from .._support.parameters import as_names
@@ -132,10 +133,11 @@ def _warn_of(reasons: pd.Series, samples: int) -> None:
     rest = f" The column 'qc_reason' has the other {len(reasons) - _MOST_NAMED:,}." * (
         len(reasons) > _MOST_NAMED
     )
-    warn(
+    warning = FlaggedSamplesWarning(
         f"{len(reasons):,} of the {samples:,} samples {'is' if len(reasons) == 1 else 'are'} flagged, and "
         f"none was dropped. {named}{rest}",
         "Look at each. To leave them all out, use adata[~adata.obs['qc_flag']].copy().",
         run_remedy="Look at each. To leave one out, pass {exclude:{first}}.",
         first=reasons.index[0],
     )
+    warn(warning)

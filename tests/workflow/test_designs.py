@@ -8,7 +8,7 @@ import pytest
 import genonorm as gn
 from genonorm._report.findings import read_findings
 from genonorm._report.methods import methods
-from genonorm._report.readings import readings
+from genonorm._report.readings import readings, why_empty
 from genonorm.errors import StaleResultError, StaleResultWarning
 from tests.cli.studies import simulated_adata
 
@@ -97,6 +97,17 @@ def test_a_list_that_the_inflation_empties_is_not_blamed_on_the_factors():
     values += np.outer(case, rng.normal(0, 0.5, 1500))
     result = gn.run(study(values, case=case), "case", tests_only=True, normalization="none")
     assert "as wide as chance gives" in readings(read_findings(result.adata))[0].text
+
+
+def test_an_empty_list_is_not_told_to_add_a_column_that_the_formula_holds():
+    rng = np.random.default_rng(1)
+    age = rng.uniform(-1, 1, 40)
+    values = rng.normal(8, 0.3, (40, 600)) + np.outer(age**3, rng.normal(0, 3, 600))
+    adata = study(values, case=np.arange(40) % 2 == 0, age=age + 2)
+    result = gn.run(adata, design="~ age + case", normalization="none", fdr=0.25)
+    findings = read_findings(result.adata)
+    vars(findings)["factors"] = pd.DataFrame({"follows": ["age"]})
+    assert "covariates" not in why_empty(findings).command
 
 
 @pytest.fixture

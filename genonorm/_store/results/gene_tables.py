@@ -15,7 +15,7 @@ from ..._design.outcomes import Outcome, outcome_from
 from ..._support.errors import NotFoundError, StaleResultError
 from ..._support.messages import examples, require_choice
 from ...models._state import plain
-from ..fingerprints import require_current, warn_if_stale
+from ..fingerprints import present_names, require_current, warn_if_stale
 from ..records import Record, find_record, is_record
 from ..upgrade import upgraded_table
 from ..values.layers import store
@@ -130,9 +130,7 @@ def comparison_keys(adata: AnnData, key: str) -> dict[str, str]:
 
 def tested_samples(adata: AnnData, record: Record, key: str) -> tuple[np.ndarray, np.ndarray]:
     """Their rows in obs, and the place of each in the record."""
-    places = pd.Index(record["samples"]).get_indexer(adata.obs_names)
-    if (places < 0).all() and adata.n_obs == len(record["read"]["samples"]):  # they were renamed
-        places[record["read"]["rows"]] = np.arange(len(record["samples"]))
+    places = pd.Index(present_names(adata, record, "samples", record["samples"])).get_indexer(adata.obs_names)
     if not (rows := np.flatnonzero(places >= 0)).size:
         raise StaleResultError(
             f"None of these samples is one that {key!r} tested.", "Run tl.differential again."
