@@ -7,7 +7,6 @@ import pytest
 from matplotlib.figure import Figure
 
 import genonorm as gn
-from genonorm._store import fingerprints
 from genonorm.errors import StaleResultError, StaleResultWarning
 from tests.cli.studies import simulated_adata
 
@@ -107,11 +106,9 @@ def test_a_layer_made_before_the_genes_were_filtered_again():
 
 
 @pytest.mark.usefixtures("no_figures")
-def test_a_save_reads_each_layer_once_and_a_later_change_is_still_noticed(fitted, tmp_path, monkeypatch):
-    result, read, hashes = gn.Result(fitted.copy()), [], fingerprints.margin_hashes
-    monkeypatch.setattr(fingerprints, "margin_hashes", lambda *given: read.append(1) or hashes(*given))
+def test_a_change_after_a_save_is_noticed(fitted, tmp_path):
+    result = gn.Result(fitted.copy())
     result.save(tmp_path)
-    assert len(read) == len(["X", "log2", "suquan"])
     swap_two_samples(result.adata)
     with pytest.raises(StaleResultError):
         result.to_string()

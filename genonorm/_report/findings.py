@@ -11,7 +11,6 @@ from anndata import AnnData
 
 from .. import get
 from .._design.outcomes import Outcome, TwoClasses
-from .._store.fingerprints import hashing_once
 from .._store.records import STEP, Record, find_record
 from .._store.results.gene_tables import (
     BEYOND_KINSHIP,
@@ -260,12 +259,9 @@ def read_findings(adata: AnnData) -> Findings:
     linear = run.tests or [key for key in (DIFFERENTIAL, SURVIVAL) if find_record(adata, key, "varm")][:1]
     if not (keys := [key for key in dict.fromkeys([*linear, SELECTOR]) if find_record(adata, key, "varm")]):
         raise InputError("These data hold no gene test.", "Analyse them with genonorm.run.")
-    with hashing_once(adata):
-        stored = {key: read_gene_table(adata, key, refuse_stale=True) for key in keys}
-        _require_one_question(adata, keys)
-        findings = Findings(adata, run, stored)
-        findings.signals  # noqa: B018  every view needs them, and reading them checks their input again
-    return findings
+    stored = {key: read_gene_table(adata, key, refuse_stale=True) for key in keys}
+    _require_one_question(adata, keys)
+    return Findings(adata, run, stored)
 
 
 def _require_one_question(adata: AnnData, keys: list[str]) -> None:

@@ -8,7 +8,6 @@ A selector can leave its AnnData or read a Dask array, so it also keeps checksum
 import hashlib
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,6 @@ Fingerprint = dict[str, Any]
 
 _REMEDY = "Run {step} again, and then the steps that followed it."
 _OFFSETS = np.array([0, 1, 2, 3, 4, 5, 7, 11, 17, 29, 47, 79, 131, 223, 379, 641])
-_kept_hashes: dict[int, dict[tuple[str | None, bytes], tuple[np.ndarray, np.ndarray]]] = {}  # by id(adata)
 
 
 def fingerprint(
@@ -85,18 +83,6 @@ def require_current(adata: AnnData, key: str | None, *, values_only: bool = Fals
     """A model needs `values_only`: it stays whole when labels are edited or samples dropped after its fit."""
     if found := _first_change(adata, key, values_only):
         raise StaleResultError(found[0], _REMEDY, **found[1])
-
-
-@contextmanager
-def hashing_once(adata: AnnData) -> Iterator[None]:
-    """For a block that leaves `adata` as it is: however many readers check a layer, it is read once."""
-    is_outermost = id(adata) not in _kept_hashes
-    _kept_hashes.setdefault(id(adata), {})
-    try:
-        yield
-    finally:
-        if is_outermost:
-            _kept_hashes.pop(id(adata), None)
 
 
 def present_names(adata: AnnData, record: Mapping[str, Any], axis: str, names: np.ndarray) -> np.ndarray:
@@ -201,10 +187,7 @@ def _layer_differs(adata: AnnData, entry: Mapping[str, Any], rows: np.ndarray, g
     if "by_gene" not in entry or is_lazy(values) or not (all_rows or all_genes) or (rows < 0).all():
         now = _stamp_of(adata, name)
         return now is not None and entry.get("stamp", now) != now
-    kept, part = _kept_hashes.get(id(adata), {}), (name, rows.tobytes())
-    if part not in kept:
-        kept[part] = _hashes(values, rows[rows >= 0])
-    by_sample, by_gene = kept[part]
+    by_sample, by_gene = _hashes(values, rows[rows >= 0])
     return bool(
         (all_genes and not np.array_equal(by_sample, entry["by_sample"][rows >= 0]))
         or (all_rows and not np.array_equal(by_gene[genes[genes >= 0]], entry["by_gene"][genes >= 0]))

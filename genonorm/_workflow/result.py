@@ -17,7 +17,6 @@ from .._report.pathways import pathway_table
 from .._report.sheets import write_gene_workbook
 from .._report.steps import summary
 from .._report.text import as_text
-from .._store.fingerprints import hashing_once
 from .._store.records import find_record
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, SURVIVAL, read_run
 from .._support.errors import InputError
@@ -139,23 +138,21 @@ class Result(Comparison):
 
     def _saved(self, folder: File) -> Comparison:
         """The answer that was saved, which the command then prints without working it out again."""
-        with hashing_once(self.adata):
-            findings = self._findings()
-            writers: dict[str, Writer] = {
-                WORKBOOK: partial(write_gene_workbook, findings),
-                GENES: partial(write_table, findings.genes),
-                PATHWAYS: partial(write_table, pathway_table(findings).reset_index()),
-                RESULT: partial(write_h5ad, self.adata),
-                REPORT: text_writer(partial(report_page, findings)),
-            }
-            self._write(Path(folder).expanduser(), writers)
+        findings = self._findings()
+        writers: dict[str, Writer] = {
+            WORKBOOK: partial(write_gene_workbook, findings),
+            GENES: partial(write_table, findings.genes),
+            PATHWAYS: partial(write_table, pathway_table(findings).reset_index()),
+            RESULT: partial(write_h5ad, self.adata),
+            REPORT: text_writer(partial(report_page, findings)),
+        }
+        self._write(Path(folder).expanduser(), writers)
         return Comparison(findings)
 
     def report(self, path: File) -> None:
         """Write the report alone, to a name that ends in .html."""
         require_ending(file := Path(path).expanduser(), (".html", ".htm"))
-        with hashing_once(self.adata):
-            self._write(file.parent, {file.name: text_writer(partial(report_page, self._findings()))})
+        self._write(file.parent, {file.name: text_writer(partial(report_page, self._findings()))})
 
     def predict(
         self,
