@@ -15,7 +15,7 @@ from .._support.levels import group_codes, level_names
 from .._support.messages import examples, note, warn
 from .._support.parameters import as_names
 from .batches import Batch, as_matrix, can_fit, default_batches, indicators
-from .comparisons import Plan
+from .plans import Plan
 from .repeats import representatives
 
 

@@ -1,4 +1,4 @@
-"""The classes of a label: their order, and which of them the user names as cases and controls."""
+"""What a label holds: a number, or classes, with their order and those that are the cases and the controls."""
 
 import re
 from collections import Counter
@@ -10,13 +10,16 @@ from natsort import natsorted, ns
 
 from .._support.errors import LabelError
 from .._support.levels import fold_case, level_name, level_names, matching
-from .._support.messages import examples
+from .._support.messages import examples, note
+from .batches import MOST_CLASSES
+from .covariates import are_few_whole_numbers
 
 _CONTROL = re.compile(
     r"(healthy.)?(controls?|ctr?l|ctr)|healthy|normal|wt|wild.?type|un(treated|stimulated|infected)|vehicle|dmso|mock|"
     r"sham|placebo|baseline",
     re.IGNORECASE,
 )
+_TRUTHS = {"false": 0, "0": 0, "0.0": 0, "true": 1, "1": 1, "1.0": 1}
 
 
 def in_natural_order(values: pd.Series) -> list[str]:
@@ -31,9 +34,24 @@ def in_natural_order(values: pd.Series) -> list[str]:
     return sorted(ordered, key=lambda name: not _CONTROL.fullmatch(name))
 
 
+def class_sizes(values: pd.Series) -> Counter[str]:
+    return Counter(filter(None, level_names(values)))
+
+
 def with_sizes(counts: Counter[str]) -> str:
     found = ", ".join(f"{level!r} ({count})" for level, count in counts.most_common(12))
-    return found + (" ..." if len(counts) > 12 else "") or "none"
+    return found + (" ..." if len(counts) > 12 else "") or "all missing"
+
+
+def named_classes(name: str, counts: Counter[str], option: str, given: Any) -> list[str]:
+    """No class, one or several, as the column spells them. In a coded column, True and 1 stand for each other."""
+    typed = as_classes(given)
+    if codes := _codes(counts):
+        typed = [codes[_TRUTHS[value.lower()]] if value.lower() in _TRUTHS else value for value in typed]
+    if unknown := [value for value in typed if matching(value, counts) is None]:
+        cause = f"{unknown[0]!r} is not a class of {name!r}, which has {with_sizes(counts)}."
+        raise LabelError(cause, about=option, column=name, classes=list(counts))
+    return list(dict.fromkeys(str(matching(value, counts)) for value in typed))
 
 
 def as_classes(given: Any) -> list[str]:
@@ -41,71 +59,96 @@ def as_classes(given: Any) -> list[str]:
     return [level_name(value) for value in (given if several else [given]) if value is not None]
 
 
-def named_classes(name: str, counts: Counter[str], option: str, typed: list[str]) -> list[str]:
-    """As the column spells them."""
-    if unknown := [value for value in typed if matching(value, counts) is None]:
-        raise LabelError(
-            f"{unknown[0]!r} is not a class of {name!r}, which has {with_sizes(counts)}.",
-            about=option,
-            column=name,
-            classes=list(counts),
+def _codes(counts: Counter[str]) -> list[str]:
+    """The controls and the cases, of a column that needs no one to name them."""
+    levels = sorted(counts, key=fold_case)
+    return levels if [*map(fold_case, levels)] in (["false", "true"], ["0", "1"], ["-1", "1"]) else []
+
+
+def two_classes(values: pd.Series, positive: Any, negative: Any = None, among: str = "") -> pd.Categorical:
+    """The controls and then the cases, each of which may pool several classes. Other samples have no class."""
+    name, counts = str(values.name), class_sizes(values)
+    facts: dict[str, Any] = {"column": name, "classes": sorted(counts)}
+    if len(counts) < 2:
+        cause = (
+            f"The label {name!r} must have two classes or more, but has {len(counts)}: {with_sizes(counts)}."
         )
-    return list(dict.fromkeys(str(matching(value, counts)) for value in typed))
-
-
-def two_sides(
-    name: str, counts: Counter[str], positives: list[str], negatives: list[str]
-) -> tuple[list[str], list[str]]:
-    cases = named_classes(name, counts, "positive", positives)
-    controls = named_classes(name, counts, "negative", negatives)
+        raise LabelError(cause, "Choose another {label}.", **facts)
+    controls = named_classes(name, counts, "negative", negative)
+    cases = named_classes(name, counts, "positive", positive) or ([] if controls else _codes(counts)[1:])
     if both := [level for level in cases if level in controls]:
-        raise LabelError(
-            f"{examples(both)} cannot be both cases and controls.", "Check {positive} and {negative}."
-        )
+        cause = f"{examples(both)} cannot be both cases and controls."
+        raise LabelError(cause, "Check {positive} and {negative}.")
     # Only a single class is implied: pooling the rest would count "unknown" and typing slips as controls.
     if len(rest := [level for level in counts if level not in cases + controls]) == 1:
         cases, controls = cases or rest, controls or rest
-    if not cases or not controls:
-        raise LabelError(
-            f"The label {name!r} has {len(counts)} classes: {with_sizes(counts)}.",
-            "Name the cases with {positive} and the controls with {negative}. Each takes one class or several, "
-            "and samples of any other class are left out. To test all the classes, leave out {positive}.",
-            column=name,
-            classes=list(counts),
-        )
-    return cases, controls
+    if cases and controls:
+        return pooled(values, [controls, cases], among)
+    if len(counts) == 2:
+        cause = f"The label {name!r} has the classes {examples(sorted(counts))}."
+        raise LabelError(cause, "Name the cases with {positive}.", **facts)
+    raise LabelError(
+        f"The label {name!r} has {len(counts)} classes: {with_sizes(counts)}.",
+        "Name the cases with {positive} and the controls with {negative}. Each takes one class or several, "
+        "and samples of any other class are left out. To test all the classes, leave out {positive}.",
+        **facts,
+    )
 
 
-def require_spelled_alike(name: str, classes: list[str]) -> None:
-    spellings = Counter(map(fold_case, classes))
-    if alike := [level for level in classes if spellings[fold_case(level)] > 1]:
+def pooled(values: pd.Series, pools: list[list[str]], among: str = "") -> pd.Categorical:
+    """A class for each pool of the column's own. `among` says in a message which samples these are."""
+    name, titles = str(values.name), [" or ".join(pool) for pool in pools]
+    require_told_apart([name], titles)
+    spellings = Counter(map(fold_case, titles))
+    if alike := [title for title in titles if spellings[fold_case(title)] > 1]:
         raise LabelError(
             f"The classes of {name!r}, {examples(alike)}, differ only in case. Spell them alike."
         )
-
-
-def positive_class(name: str, classes: list[str], positive: Any) -> str:
-    folded = [fold_case(level) for level in classes]
-    require_spelled_alike(name, classes)
-    coded = folded in (["false", "true"], ["0", "1"], ["-1", "1"])
-    if positive is None:
-        if coded:
-            return classes[1]
+    title_of = {level: title for title, pool in zip(titles, pools, strict=True) for level in pool}
+    classes = pd.Categorical([title_of.get(level) for level in level_names(values)], titles)
+    if (sizes := classes.value_counts()).min() < 2:
         raise LabelError(
-            f"The label {name!r} has the classes {examples(classes)}.",
-            "Name the cases with {positive}.",
-            column=name,
-            classes=classes,
+            f"The class {sizes.idxmin()!r} of {name!r} has only one sample{among}, "
+            f"{examples(values.index[classes == sizes.idxmin()])}. Each class needs at least two."
         )
-    wanted = fold_case(level_name(positive))
-    if wanted in folded:
-        return classes[folded.index(wanted)]
-    if coded and wanted in ("true", "1", "1.0", "false", "0", "0.0"):
-        return classes[wanted in ("true", "1", "1.0")]
-    raise LabelError(
-        f"{positive!r} is not a class of {name!r}.",
-        "Use one of {choices}.",
-        about="positive",
-        choices=examples(classes),
-        column=name,
-    )
+    return classes
+
+
+def require_told_apart(labels: list[str], names: list[str]) -> None:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise LabelError(
+            f"With the classes of {examples(labels)}, the name {twice[0]!r} would stand for two things.",
+            "Rename the class that has 'or', '&' or 'vs' in it.",
+        )
+
+
+def as_number(values: pd.Series, is_named: bool, has_sides: bool) -> np.ndarray | None:
+    """`None` if the label holds classes."""
+    names, name = level_names(values), values.name
+    numbers = np.asarray(pd.to_numeric(names, errors="coerce"), float)
+    words, count = set(names[~np.isfinite(numbers)]), len(set(names))
+    if is_named and has_sides:
+        raise LabelError(
+            f"{name!r} is a number, which has no classes.", "Leave out {positive} and {negative}."
+        )
+    if words and (is_named or (count - len(words) > max(MOST_CLASSES, 2 * len(words)) and not has_sides)):
+        raise LabelError(
+            f"The label {name!r} holds {examples(sorted(words))} among numbers.",
+            "Correct those cells, or leave them empty.",
+        )
+    if words or has_sides or count < (2 if is_named else 3):
+        return None
+    if not is_named and are_few_whole_numbers(pd.Series(numbers)):
+        cause = f"{name!r} holds {count} whole numbers, which are compared as classes."
+        note(cause, "For a slope, pass {numeric:{column}}.", column=name)
+        return None
+    if not is_named and count <= min(len(names) / 2, MOST_CLASSES):
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            return None
+        note(
+            f"{name!r} holds {count} different numbers, and is fitted as a straight line.",
+            'To compare them as classes, convert it: adata.obs[{column!r}].astype("category").',
+            run_remedy="To compare them as classes, pass {categorical:{column}}.",
+            column=name,
+        )
+    return numbers

@@ -4,10 +4,11 @@
 numbers. So a contrast means the same with or without an intercept, and whichever level is the baseline.
 """
 
+import ast
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import reduce
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -18,8 +19,9 @@ from .._support.columns import find_column
 from .._support.errors import DesignError
 from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, note
-from .formulas import Formula, Variable, crossed, longest_name, quoted, skip_spaces
+from .formulas import Formula, Variable, longest_name, quoted, with_stand_ins
 from .outcomes import AnyDifference, Number, Outcome, TwoClasses
+from .plans import Comparison
 
 # A product fixes some variables, each at a level's number or, as None, to its slope. A row is a weighted sum of
 # products, in which a plain number is the product that fixes nothing.
@@ -27,17 +29,25 @@ Product = dict[int, int | None]
 Row = list[tuple[float, Product]]
 
 _SYMBOL = re.compile(r"[-+*/(),:]|(?:\d+\.?\d*|\.\d+)(?![\w.])")
-_QUOTED_COLUMN = re.compile(r"`([^`]*)`(\[[^`]*?\](?=\s*(?:[-+*/:,)]|$))|\[`[^`]*`\])")
-_PRODUCT, _BRACKET = re.compile(r"(m\d+) [:*] (m\d+)"), re.compile(r"\(([^()]*m[^()]*)\)")
 
 
-@dataclass(frozen=True)
-class Contrast:
-    design: np.ndarray
-    rows: np.ndarray  # each a combination of the design's coefficients that is 0 under the null
-    description: str
+@dataclass(frozen=True, kw_only=True)
+class Contrast(Comparison):
+    design: np.ndarray  # whose columns the weights are for
     columns: list[str]  # of obs, that it compares
-    outcome: Outcome
+
+    def over(self, design: np.ndarray) -> Comparison:
+        """The same comparison, over other columns that give the same fit."""
+        if np.array_equal(design, self.design):
+            return self
+        weights = self.weights @ np.linalg.pinv(self.design, rcond=1e-8) @ design
+        if not np.allclose(weights @ np.linalg.pinv(design, rcond=1e-8) @ self.design, self.weights):
+            raise DesignError(
+                f"The contrast ({self.description}) cannot be estimated: a class that it needs has no sample, or is "
+                "pooled with another.",
+                "Compare within one level, as in 'a[x]:b[y] - a[w]:b[y]'.",
+            )
+        return replace(self, weights=weights, design=design)
 
 
 def entries_of(obs: pd.DataFrame, contrast: Any) -> list[Any]:
@@ -47,7 +57,9 @@ def entries_of(obs: pd.DataFrame, contrast: Any) -> list[Any]:
     if len(contrast) == 3 and (name := find_column(obs, contrast[0])):
         levels = [level_name(item) for item in contrast[1:]]
         are_levels = all(matching(level, set(level_names(obs[name]))) for level in levels)
-        if are_levels or not any(_names_a_column(obs, level) for level in levels):
+        if are_levels or not any(
+            longest_name(level.lstrip("( "), partial(find_column, obs))[0] for level in levels
+        ):
             return [" - ".join(f"{quoted(name)}[{level}]" for level in levels)]
     if isinstance(contrast[0], str | Mapping) or any(isinstance(item, str) for item in np.ravel(contrast[0])):
         return [entry for item in contrast for entry in entries_of(obs, item)]
@@ -59,8 +71,9 @@ def implied_design(obs: pd.DataFrame, contrasts: list[Any]) -> str:
     typed = ", ".join(map(str, contrasts))
     text, names, end = re.sub(r"\[[^\]]*\]", "[]", typed), [], 0
     for word in re.finditer(r"`|[^\W\d]\w*", text):
-        if word.start() >= end and (found := longest_name(text, word.start(), lambda n: find_column(obs, n))):
-            name, end = found
+        name, length = longest_name(text[word.start() :], partial(find_column, obs))
+        if name and word.start() >= end:
+            end = word.start() + length
             names.append(f"C({quoted(name)})" if text[end : end + 1] == "[" else quoted(name))
     if not names:
         raise DesignError(
@@ -69,10 +82,6 @@ def implied_design(obs: pd.DataFrame, contrasts: list[Any]) -> str:
             columns=examples(obs.columns, 30) or "none",
         )
     return "~ " + " * ".join(name for name in dict.fromkeys(names) if f"C({name})" not in names)
-
-
-def _names_a_column(obs: pd.DataFrame, text: str) -> bool:
-    return longest_name(text.lstrip("( "), 0, lambda name: find_column(obs, name)) is not None
 
 
 def read_contrast(formula: Formula, contrast: Any) -> Contrast:
@@ -84,7 +93,7 @@ def read_contrast(formula: Formula, contrast: Any) -> Contrast:
         return _of_coefficients(formula, contrast)
     if ("[T." in contrast or contrast == "Intercept") and contrast in formula.coefficients().columns:
         return _of_coefficients(formula, {contrast: 1})
-    rows = _Reader(formula, contrast).rows()
+    rows = _read_rows(formula, contrast)
     vectors = np.array([sum(weight * _vector(formula, fixed) for weight, fixed in row) for row in rows])
     if not np.abs(vectors).max(axis=1).all():
         raise DesignError(
@@ -93,7 +102,8 @@ def read_contrast(formula: Formula, contrast: Any) -> Contrast:
         )
     columns = [formula.variables[number].column for row in rows for _, fixed in row for number in fixed]
     description, outcome = _described(formula, contrast, rows)
-    return Contrast(formula.matrix(), vectors, description + _averaging(formula, rows), columns, outcome)
+    description += _averaging(formula, rows)
+    return Contrast(outcome, vectors, description, design=formula.matrix(), columns=columns)
 
 
 def _of_coefficients(formula: Formula, contrast: Any) -> Contrast:
@@ -117,27 +127,21 @@ def _of_coefficients(formula: Formula, contrast: Any) -> Contrast:
     description, numbers = ", ".join(sums), {each.name for each in formula.variables if not each.levels}
     kind = AnyDifference if len(rows) > 1 else Number if numbers.intersection(parts) else Outcome
     outcome = kind(name=description.removeprefix("+1 "))
-    return Contrast(design.to_numpy(), rows, description, columns, outcome)
+    return Contrast(outcome, rows, description, design=design.to_numpy(), columns=columns)
 
 
 def _vector(formula: Formula, fixed: Product) -> np.ndarray:
     """The design's row for a product. A slope leaves out the terms that its variable is not in."""
-
-    def part(number: int) -> np.ndarray:
-        variable = formula.variables[number]
+    values = []
+    for number, variable in enumerate(formula.variables):
         count = len(variable.levels)
-        if number not in fixed:
-            return np.full(count, 1 / count) if count else variable.values.mean(axis=0)
-        return 1.0 * (np.arange(count) == fixed[number]) if count else np.ones(1)
-
-    one: np.ndarray = np.ones((1, 1))
+        if number in fixed:
+            values.append(np.eye(count or 1)[[fixed[number] or 0]])
+        else:
+            values.append(np.full((1, count), 1 / count) if count else variable.values.mean(0, keepdims=True))
     slopes = {number for number, level in fixed.items() if level is None}
-    return np.concatenate(
-        [
-            reduce(crossed, (part(n)[None] for n in term), one)[0] * (slopes <= set(term))
-            for term in formula.terms
-        ]
-    )
+    parts = zip(formula.terms, formula.crossed(values, 1), strict=True)
+    return np.concatenate([columns[0] * (slopes <= set(term)) for term, columns in parts])
 
 
 def _described(formula: Formula, text: str, rows: list[Row]) -> tuple[str, Outcome]:
@@ -183,114 +187,93 @@ def _spelled(variable: Variable, level: int | None) -> str:
     return variable.name if level is None else f"{variable.column}[{variable.levels[level]}]"
 
 
-def _quoted_whole(found: re.Match[str]) -> str:
-    return f"`{found[1]}{found[2].replace('`', '')}`"
-
-
-class _Reader:
-    """Names become numbered stand-ins, such as "m0". formulaic reads the arithmetic between them, and runs nothing."""
-
-    def __init__(self, formula: Formula, text: str) -> None:
-        self.formula, self.text = formula, text
-        self.meanings: list[list[Row]] = []
-        self.columns: set[str] = set()  # the stand-ins for a whole column of classes
-        self.known = self._spellings()
-
-    def rows(self) -> list[Row]:
-        text = self._with_stand_ins()
-        while found := _PRODUCT.search(text) or _BRACKET.search(text):
-            factors = map(self._sum, found.groups())
-            text = text[: found.start()] + self._stand_in(reduce(self._times, factors)) + text[found.end() :]
-        rows = [row for part in text.removesuffix(",").split(",") for row in self._sum(part)]
-        if any(abs(sum(w for w, fixed in row if None not in fixed.values())) > 1e-9 for row in rows):
-            raise DesignError(
-                f"The contrast {self.text!r} is not a difference: the weights of its means do not add up to 0.",
-                "Subtract what to compare with, as in 'group[B] - group[A]' or "
-                "'(group[B] + group[C]) / 2 - group[A]'.",
-            )
-        return rows
-
-    def _spellings(self) -> dict[str, list[Row]]:
-        """Columns and their levels; and levels as in R, 'groupB' or 'B', where that can mean only one."""
-        exact: dict[str, list[Row]] = {}
-        short: dict[str, list[list[Row]]] = {}
-        for number, variable in enumerate(self.formula.variables):
-            later = range(1, len(variable.levels))
-            whole: list[Row] = [[(1.0, {number: level}), (-1.0, {number: 0})] for level in later]
-            exact[variable.name] = whole or [[(1.0, {number: None})]]
-            if variable.levels:
-                exact.setdefault(variable.column, whole)
-            for level, name in enumerate(variable.levels):
-                mean: list[Row] = [[(1.0, {number: level})]]
-                for owner, mark in product({variable.name, variable.column}, ("", "`", "'", '"')):
-                    exact[f"{owner}[{mark}{name}{mark}]"] = mean
-                for spelling in (variable.column + name, name):
-                    short.setdefault(spelling, []).append(mean)
-        return {k: v[0] for k, v in short.items() if len(v) == 1 and not _SYMBOL.fullmatch(k)} | exact
-
-    def _stand_in(self, meaning: list[Row]) -> str:
-        self.meanings.append(meaning)
-        return f"m{len(self.meanings) - 1}"
-
-    def _with_stand_ins(self) -> str:
-        text, place, tokens = _QUOTED_COLUMN.sub(_quoted_whole, self.text), 0, []
-        while (place := skip_spaces(text, place)) < len(text):
-            if (found := longest_name(text, place, self._find)) and not text.startswith("[", found[1]):
-                token, place = self._stand_in(self.known[found[0]]), found[1]
-                if len(self.known[found[0]][0]) > 1:
-                    self.columns.add(token)
-            elif symbol := _SYMBOL.match(text, place):
-                token, place = symbol[0], symbol.end()
-            else:
-                raise self._unknown(text[place:])
-            tokens.append(token)
-        return " ".join(tokens)
-
-    def _find(self, name: str) -> str | None:
-        owner, bracket, level = name.partition("[")
-        return matching(name, self.known) or matching(owner.replace("/", "_") + bracket + level, self.known)
-
-    def _sum(self, text: str) -> list[Row]:
-        from formulaic.errors import FormulaicError
-        from formulaic.utils.constraints import LinearConstraints
-
-        names = list(dict.fromkeys(re.findall(r"m\d+", text)))
-        try:
-            read = LinearConstraints.from_spec(text, names)
-            (weights,), (constant,) = read.constraint_matrix.tolist(), read.constraint_values
-        except (FormulaicError, RuntimeError, ValueError, SyntaxError, ZeroDivisionError):
-            raise self._unreadable() from None
-        parts = [
-            self._times([[(w, {})]], self.meanings[int(m[1:])]) for w, m in zip(weights, names, strict=True)
-        ]
-        # 'a + b' might mean both columns, and must not pass for the sum of their effects.
-        has_column = any(len(part) > 1 for part in parts) or not self.columns.isdisjoint(names)
-        if constant or not parts or (len(parts) > 1 and has_column):
-            raise self._unreadable()
-        return parts[0] if len(parts) == 1 else [[term for (row,) in parts for term in row]]
-
-    def _times(self, first: list[Row], second: list[Row]) -> list[Row]:
-        pairs = [list(product(one, other)) for one, other in product(first, second)]
-        if any(a.keys() & b.keys() for row in pairs for (_, a), (_, b) in row):
-            raise self._unreadable()
-        return [[(v * w, a | b) for (v, a), (w, b) in row] for row in pairs]
-
-    def _unreadable(self) -> DesignError:
-        return DesignError(
-            f"The contrast {self.text!r} cannot be read.",
+def _read_rows(formula: Formula, text: str) -> list[Row]:
+    """Python's parser reads the arithmetic between stand-ins for the names. Nothing is run."""
+    safe, meanings = with_stand_ins(text, _finder(formula), _SYMBOL, partial(_unknown, formula))
+    try:
+        rows = _evaluate(ast.parse(safe.replace(":", "*"), mode="eval").body, meanings)
+    except (ValueError, SyntaxError, RecursionError, MemoryError):
+        rows = []
+    if not rows or not all(fixed for row in rows for _, fixed in row):
+        raise DesignError(
+            f"The contrast {text!r} cannot be read.",
             "Write a column, an interaction such as 'a:b', or a difference such as 'group[B] - group[A]'. "
             "Commas join several into one F test.",
         )
-
-    def _unknown(self, rest: str) -> DesignError:
-        word = re.match(r"(?:`[^`]*`|[\w.]+)(?:\[[^\]]*\])?|\S", rest)
-        choices = [
-            _spelled(variable, level)
-            for variable in self.formula.variables
-            for level in (None, *range(len(variable.levels)))
-        ]
-        return DesignError(
-            f"The contrast names {word[0] if word else ''!r}, which is not in the design {self.formula.text!r}.",
-            "It can name: {choices}. A column of numbers has levels only inside C().",
-            choices=examples(choices, 30) or "'Intercept'",
+    if any(abs(sum(w for w, fixed in row if None not in fixed.values())) > 1e-9 for row in rows):
+        raise DesignError(
+            f"The contrast {text!r} is not a difference: the weights of its means do not add up to 0.",
+            "Subtract what to compare with, as in 'group[B] - group[A]' or '(group[B] + group[C]) / 2 - group[A]'.",
         )
+    return rows
+
+
+def _finder(formula: Formula) -> Callable[[str], list[Row] | None]:
+    """It knows columns and their levels; and levels as in R, 'groupB' or 'B', where that can mean only one."""
+    exact: dict[str, list[Row]] = {}
+    short: dict[str, list[list[Row]]] = {}
+    for number, variable in enumerate(formula.variables):
+        later = range(1, len(variable.levels))
+        whole: list[Row] = [[(1.0, {number: level}), (-1.0, {number: 0})] for level in later]
+        exact[variable.name] = whole or [[(1.0, {number: None})]]
+        if variable.levels:
+            exact.setdefault(variable.column, whole)
+        for level, name in enumerate(variable.levels):
+            mean: list[Row] = [[(1.0, {number: level})]]
+            for owner, mark in product({variable.name, variable.column}, ("", "'", '"')):
+                exact[f"{owner}[{mark}{name}{mark}]"] = mean
+            for spelling in (variable.column + name, name):
+                short.setdefault(spelling, []).append(mean)
+    known = {name: means[0] for name, means in short.items() if len(means) == 1} | exact
+
+    def find(name: str) -> list[Row] | None:
+        owner, bracket, level = name.partition("[")
+        return known.get(
+            matching(name, known) or matching(owner.replace("/", "_") + bracket + level, known) or ""
+        )
+
+    return find
+
+
+def _evaluate(node: ast.expr, meanings: list[list[Row]]) -> list[Row]:
+    rows = partial(_evaluate, meanings=meanings)
+    match node:
+        case ast.Name(name):
+            return meanings[int(name[1:])]
+        case ast.Constant(int(number) | float(number)):
+            return [[(number, {})]]
+        case ast.Tuple(parts):
+            return [row for part in parts for row in rows(part)]
+        case ast.UnaryOp(sign, operand):
+            return _times([[(-1 if isinstance(sign, ast.USub) else 1, {})]], rows(operand))
+        case ast.BinOp(left, ast.Mult(), right):
+            return _times(rows(left), rows(right))
+        case ast.BinOp(left, ast.Div(), ast.Constant(int(number) | float(number))) if number:
+            return _times(rows(left), [[(1 / number, {})]])
+        case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
+            (first,), (second,) = rows(left), rows(right)
+            # 'a + b' might mean both columns, and must not pass for the sum of their effects.
+            if not any(
+                isinstance(side, ast.Name) and row[1:] for side, row in ((left, first), (right, second))
+            ):
+                return [first + [(-w if isinstance(sign, ast.Sub) else w, fixed) for w, fixed in second]]
+    raise ValueError
+
+
+def _times(first: list[Row], second: list[Row]) -> list[Row]:
+    pairs = [list(product(one, other)) for one, other in product(first, second)]
+    if any(a.keys() & b.keys() for row in pairs for (_, a), (_, b) in row):
+        raise ValueError
+    return [[(v * w, a | b) for (v, a), (w, b) in row] for row in pairs]
+
+
+def _unknown(formula: Formula, rest: str) -> DesignError:
+    word = re.findall(r"(?:`[^`]*`|[\w.]+)(?:\[[^\]]*\])?|\S", rest)[0]
+    choices = [
+        _spelled(each, level) for each in formula.variables for level in (None, *range(len(each.levels)))
+    ]
+    return DesignError(
+        f"The contrast names {word!r}, which is not in the design {formula.text!r}.",
+        "It can name: {choices}. A column of numbers has levels only inside C().",
+        choices=examples(choices, 30) or "'Intercept'",
+    )

@@ -1,12 +1,15 @@
 """A design formula over obs. No text of the user's is evaluated: formulaic sees made-up names and operators."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import khatri_rao
 
 from .._support.columns import column, find_column
 from .._support.errors import DesignError
@@ -14,11 +17,13 @@ from .._support.levels import level_names
 from .._support.messages import examples, note
 from ..models._selector.covariates import Encoding, as_table
 
-_AS_CATEGORIES = ("C", "factor")
 _FUNCTIONS = {"log": np.log, "log2": np.log2, "log10": np.log10, "sqrt": np.sqrt}
-_CALL = re.compile(rf"({'|'.join([*_AS_CATEGORIES, *_FUNCTIONS])})\(\s*")
+_CALL = re.compile(rf"(C|factor|{'|'.join(_FUNCTIONS)})\(\s*(.*?)\s*\)")
 _OPERATOR = re.compile(r"(?:\*\*|\^)\s*[2-4](?![\w.])|[-+*:/()]|[01](?![\w.])")
+_BACKTICKS = re.compile(r"(^|[(\[])`([^`]*)`(?=$|[)\[\]])")  # around a whole name
 _MOST_TERMS = 200
+
+Meaning = TypeVar("Meaning")
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,12 @@ class Formula:
 
     def matrix(self) -> np.ndarray:
         """A column for every level and every combination of levels, so that no baseline is special."""
-        ones = np.ones((len(self.rows), 1))
-        parts = [[self.variables[number].values for number in term] for term in self.terms]
-        return np.hstack([reduce(crossed, part, ones) for part in parts])
+        return np.hstack(self.crossed([variable.values for variable in self.variables], len(self.rows)))
+
+    def crossed(self, values: list[np.ndarray], n_rows: int) -> list[np.ndarray]:
+        """Each term's columns, for these values of the variables."""
+        ones = np.ones((1, n_rows))
+        return [reduce(khatri_rao, (values[number].T for number in term), ones).T for term in self.terms]
 
     def coefficients(self) -> pd.DataFrame:
         """The usual design matrix, in which each first level is a baseline, named as formulaic names it."""
@@ -67,22 +75,33 @@ class Formula:
         return pd.DataFrame(np.asarray(matrix, float), columns=names)
 
 
-def crossed(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
+def longest_name(text: str, find: Callable[[str], Meaning | None]) -> tuple[Meaning | None, int]:
+    """What `find` makes of the longest run of whole words that it knows at the start, and that run's length."""
+    for word in reversed(list(re.finditer(r"[\w.]+|\S", text[:300]))):
+        if meaning := find(_BACKTICKS.sub(r"\1\2", text[: word.end()])):
+            return meaning, word.end()
+    return None, 0
 
 
-def longest_name(text: str, start: int, find: Callable[[str], str | None]) -> tuple[str, int] | None:
-    """What `find` makes of the longest run of whole words at `start` that it knows, and where that run ends."""
-    if text[start : start + 1] == "`" and (end := text.find("`", start + 1)) > 0:
-        return (name, end + 1) if (name := find(text[start + 1 : end])) else None
-    for word in reversed(list(re.finditer(r"[\w.]+|\S", text[start : start + 300]))):
-        if name := find(text[start : start + word.end()]):
-            return name, start + word.end()
-    return None
-
-
-def skip_spaces(text: str, place: int) -> int:
-    return len(text) - len(text[place:].lstrip())
+def with_stand_ins(
+    text: str,
+    find: Callable[[str], Meaning | None],
+    operators: re.Pattern[str],
+    unknown: Callable[[str], Exception],
+) -> tuple[str, list[Meaning]]:
+    """The text with "v0", "v1" and so on for the names that `find` knows, and what each stands for."""
+    tokens, meanings = [], list[Meaning]()
+    while text := text.lstrip():
+        operator, (meaning, length) = operators.match(text), longest_name(text, find)
+        if operator and operator.end() >= length:
+            tokens.append(operator[0])
+        elif meaning and not text.startswith("[", length):
+            meanings += [] if meaning in meanings else [meaning]
+            tokens.append(f"v{meanings.index(meaning)}")
+        else:
+            raise unknown(text)
+        text = text[max(length, operator.end() if operator else 0) :]
+    return " ".join(tokens), meanings
 
 
 def quoted(name: str) -> str:
@@ -94,9 +113,9 @@ def read_formula(obs: pd.DataFrame, text: str) -> Formula:
         raise DesignError(
             f"The design must be a formula, such as '~ group + age', not {type(text).__name__}."
         )
-    tokens = list(_tokens(obs, text))
-    used = list(dict.fromkeys(token for token in tokens if isinstance(token, tuple)))
-    terms = _terms(text, [token if isinstance(token, str) else f"v{used.index(token)}" for token in tokens])
+    find, unknown = partial(_find_variable, obs), partial(_unknown, obs, text)
+    safe, used = with_stand_ins(text.lstrip().removeprefix("~"), find, _OPERATOR, unknown)
+    terms = _terms(text, safe)
     kept = sorted({number for term in terms for number in term})
     used, terms = [used[number] for number in kept], [tuple(map(kept.index, term)) for term in terms]
     complete = np.ones(len(obs), bool)
@@ -112,36 +131,22 @@ def read_formula(obs: pd.DataFrame, text: str) -> Formula:
     return Formula(text, rows, [_variable(obs[name].iloc[rows], function) for function, name in used], terms)
 
 
-def _tokens(obs: pd.DataFrame, text: str) -> Iterator[str | tuple[str, str]]:
-    """Operators as text, and each variable as its function and its column."""
-
-    def find(name: str) -> str | None:
-        return find_column(obs, name)
-
-    place = text.index("~") + 1 if text.lstrip().startswith("~") else 0
-    while (place := skip_spaces(text, place)) < len(text):
-        operator, call = _OPERATOR.match(text, place), _CALL.match(text, place)
-        named = longest_name(text, place, find)
-        inner = longest_name(text, call.end(), find) if call else None
-        if call and inner and text[inner[1] :].lstrip().startswith(")"):
-            yield "C" if call[1] in _AS_CATEGORIES else call[1], inner[0]
-            place = text.index(")", inner[1]) + 1
-        elif named and not call and not (operator and operator.end() >= named[1]):
-            yield "", named[0]
-            place = named[1]
-        elif operator:
-            yield operator[0]
-            place = operator.end()
-        else:
-            raise _unknown(obs, text, call.end() if call and not inner else place)
+def _find_variable(obs: pd.DataFrame, text: str) -> tuple[str, str] | None:
+    """Its function, if any, and its column."""
+    if name := find_column(obs, text):
+        return "", name
+    if (call := _CALL.fullmatch(text)) and (name := find_column(obs, call[2])):
+        return call[1].replace("factor", "C"), name
+    return None
 
 
-def _unknown(obs: pd.DataFrame, text: str, place: int) -> DesignError:
-    word = re.match(r"`[^`]*`|[\w.]+\(?|\S|", text[place:])
-    name = word[0].strip("`") if word else ""
-    if "~" in text[place:] and not text.lstrip().startswith("~"):
+def _unknown(obs: pd.DataFrame, text: str, rest: str) -> DesignError:
+    name = re.findall(r"`[^`]*`|[\w.]+[(\[]?|\S", rest)[0].strip("`")
+    if (call := _CALL.match(rest)) and not re.search(r"[+*,(]", call[2]):
+        name = call[2].strip("`")
+    if "~" in rest and not text.lstrip().startswith("~"):
         return DesignError(f"The design {text!r} has something before its '~'.", "Start it with '~'.")
-    if name.endswith("(") or not re.search(r"\w", name):
+    if name.endswith(("(", "[")) or not re.search(r"\w", name):
         return DesignError(
             f"The design {text!r} holds {name!r}, which a formula cannot use: it is never run as code.",
             "Use column names, + - * : / and brackets, and C(), log(), log2(), log10() or sqrt() of one column.",
@@ -153,16 +158,14 @@ def _unknown(obs: pd.DataFrame, text: str, place: int) -> DesignError:
     )
 
 
-def _terms(text: str, tokens: list[str]) -> list[tuple[int, ...]]:
+def _terms(text: str, safe: str) -> list[tuple[int, ...]]:
     import formulaic
 
-    safe, terms = " ".join(tokens), None
-    if 2 ** tokens.count("*") <= _MOST_TERMS and not re.search(r"[\d)] [\dv(]", safe):
-        try:
+    terms = []
+    if safe and 2 ** safe.split().count("*") <= _MOST_TERMS and not re.search(r"[\d)] [\dv(]", safe):
+        with suppress(formulaic.errors.FormulaicError, RecursionError, TypeError):
             terms = [[str(factor) for factor in term.factors] for term in formulaic.Formula(safe)]
-        except (formulaic.errors.FormulaicError, RecursionError, TypeError):
-            terms = None
-    if not tokens or not terms or any("0" in term for term in terms):
+    if not terms or any("0" in term for term in terms):
         raise DesignError(
             f"The design {text!r} is not a formula that can be read.",
             "Join column names with +, and with * for an interaction, as in '~ group * time + age'.",
@@ -178,7 +181,8 @@ def _variable(values: pd.Series, function: str) -> Variable:
     if function == "C" or pd.api.types.infer_dtype(values) == "boolean" or Encoding.learn(table).levels[0]:
         if function in _FUNCTIONS:
             raise DesignError(f"The design takes {shown}, but {name!r} does not hold numbers.")
-        levels = tuple(dict.fromkeys(level_names(_in_order(values))))
+        in_order = (values.astype(str) if values.dtype == object else values).argsort(kind="stable")
+        levels = tuple(dict.fromkeys(names[in_order]))
         return Variable(shown, name, levels, 1.0 * (names[:, None] == np.array(levels, object)))
     numbers = table.to_numpy(float)
     with np.errstate(all="ignore"):
@@ -190,7 +194,3 @@ def _variable(values: pd.Series, function: str) -> Variable:
         cause = f"{shown} has {count:,} different values, and is fitted as a straight line."
         note(cause, remedy, name=quoted(name))
     return Variable(shown, name, (), numbers)
-
-
-def _in_order(values: pd.Series) -> pd.Series:
-    return values.sort_values(key=(lambda texts: texts.astype(str)) if values.dtype == object else None)

@@ -16,9 +16,9 @@ from .._support.levels import level_names
 from .._support.messages import examples, note
 from ..models._selector.covariates import Encoding
 from .batches import Batch, indicators, is_named_like_a_batch
-from .comparisons import Plan
 from .covariates import holds_numbers, read_covariates
 from .outcomes import Number
+from .plans import Plan
 
 _MOST_UNPAIRED = 0.2  # with more samples alone in their group, a pairing would waste them
 

@@ -17,10 +17,10 @@ from .._support.messages import examples, note, warn
 from .._support.parameters import as_names
 from ..models._selector.covariates import Encoding
 from .batches import Batch, default_batches, indicators
-from .comparisons import plan_number
 from .covariates import read_covariates
 from .follow_up import FollowUp
 from .linear_designs import LinearDesign
+from .plans import plan_number
 
 _FEWEST_EVENTS, _EVENTS_PER_TERM = 2, 5
 _MOST_UNLIKE = 0.02  # of the samples: so few repeats cannot change a test, even if they count apart

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from .. import tl
-from .._store.samples.phenotypes import read_phenotype
+from .._store.samples.labels import read_label
 from .._support.messages import examples, note, warn
 from ..models import PrognosticSignature
 from ..models._signature.base import BaseSignature
@@ -32,8 +32,8 @@ def predictions(new: NewCohort, align: str | None) -> pd.DataFrame:
         )
         name, called = "risk", np.where(values > 0, "high risk", "low risk")
     else:
-        phenotype = read_phenotype(new.study, record["label"], record["positive"])
-        note(f"The probability that {phenotype.column} is {phenotype.positive}:")
+        phenotype = read_label(new.study, record["label"], record["positive"])
+        note(f"The probability that {phenotype.source} is {phenotype.positive}:")
         name, called = "probability", np.where(values > 0.5, phenotype.positive, phenotype.negative)
     table = pd.DataFrame({"sample": values.index, name: values})
     table["predicted"] = pd.Series(called, values.index).where(values.notna())

@@ -11,11 +11,11 @@ from .. import get, pp
 from .._store.fingerprints import require_current
 from .._store.records import Record, find_record
 from .._store.runs import RUN, SELECTOR, SIGNATURE, drop_results, read_run
-from .._store.samples.labels import find_column
-from .._store.values.alleles import is_genotypes
+from .._store.values.genes import is_genotypes
 from .._store.values.lineage import TAKE_LOGS, ancestry, made_by
 from .._store.values.probes import has_probes
 from .._store.values.scale import has_own_scale
+from .._support.columns import find_column
 from .._support.errors import InputError
 from .._support.levels import level_names, matching
 from .._support.messages import examples, note, require_choice

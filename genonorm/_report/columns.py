@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, LADDER
-from .._store.values.expressed_genes import EXPRESSED
+from .._store.values.genes import EXPRESSED
 from .gene_list import tested_at
 
 if TYPE_CHECKING:

@@ -23,12 +23,11 @@ from .._store.results.gene_tables import (
 from .._store.results.pathways import Pathways, is_current, read_pathways
 from .._store.results.signals import POSTERIOR
 from .._store.runs import DIFFERENTIAL, PATHWAYS, SELECTOR, SIGNATURE, SURVIVAL, Run, read_run
-from .._store.samples.phenotypes import users_column
-from .._store.values.alleles import is_genotypes
+from .._store.samples.labels import users_column
+from .._store.values.genes import is_control, is_genotypes, row_noun
 from .._store.values.layers import stored_values
 from .._store.values.lineage import ancestry, made_by
 from .._store.values.log_layers import has_fold_changes
-from .._store.values.rows import is_control, row_noun
 from .._support.errors import InputError, StaleResultError
 from .._support.levels import level_names
 from .._support.matrix import as_floats
@@ -218,20 +217,10 @@ class Findings:
         """Of two, the controls are first."""
         if not isinstance(outcome := self.outcome, TwoClasses):
             return self.classes
-        if self.record().get("design") and outcome.column in self.adata.obs:
-            names = level_names(self.adata.obs[outcome.column])
-            if any(len(set(names[rows])) > 1 for rows in self.classes.values()):
-                return {}  # the classes are those of another contrast's column
-        # Of crossed labels, the comparison "B vs A in X" is that of the classes "B & X" and "A & X".
-        within = outcome.name.partition(f"{outcome.positive} vs {outcome.negative} in ")[2]
-        sides = [
-            name
-            for side in (outcome.negative, outcome.positive)
-            for own in (side, f"{outcome.column} {side}")
-            for name in ([f"{own} & {within}", f"{within} & {own}"] if within else [own])
-            if name in self.classes
-        ]
-        return {name: self.classes[name] for name in sides} if len(sides) == 2 else self.classes
+        if "design" in (record := self.record()) and record.get("classes") != outcome.column:
+            return {}  # the classes are those of another contrast's column
+        sides = record.get("cells", (outcome.negative, outcome.positive))
+        return {name: self.classes[name] for name in sides} if {*sides} <= {*self.classes} else self.classes
 
     @cached_property
     def class_means(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from .._store.results.gene_tables import LADDER, OWN_SIGNAL
 from .._store.results.quality import has_flags
 from .._store.results.signals import POSTERIOR
 from .._store.runs import RUN, SELECTOR, SIGNATURE
-from .._store.values.expressed_genes import expressed_genes
+from .._store.values.genes import expressed_genes
 from .._store.values.log_layers import origin_scale
 from .._store.values.scale import settled_scale
 from .answer import list_reason

@@ -1,6 +1,6 @@
 """report.html, one file that needs no network, and the shorter view of a result in a notebook."""
 
-from .._store.samples.phenotypes import users_column
+from .._store.samples.labels import users_column
 from .answer import answer
 from .findings import Findings
 from .page_data import page_data

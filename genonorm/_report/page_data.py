@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._design.outcomes import Number, Survival, TwoClasses
-from .._store.samples.follow_up import stored_follow_up
+from .._store.samples.labels import stored_follow_up
 from .._store.values.layers import stored_values
 from .._support.matrix import as_floats
 from .columns import STATUSES, status_codes

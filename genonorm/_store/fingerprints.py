@@ -24,7 +24,7 @@ from .._support.levels import level_names
 from .._support.matrix import is_lazy
 from .._support.messages import examples, warn
 from .records import STEP, find_record
-from .values.expressed_genes import EXPRESSED, expressed_genes
+from .values.genes import EXPRESSED, expressed_genes
 
 Fingerprint = dict[str, Any]
 

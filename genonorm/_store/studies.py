@@ -8,15 +8,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._support.columns import column, find_column
 from .._support.errors import InputError, MissingGenesError
 from .._support.messages import examples, note, warn
 from .._support.symbols import columns_by_symbol, combined, match_names, match_symbols, symbol_texts
 from .records import describe
-from .samples.labels import column, find_column
-from .values.expressed_genes import expressed_genes
+from .values.genes import expressed_genes
 from .values.layers import check_samples
-from .values.leakage import supervision
-from .values.lineage import read_prepared, testable_genes
+from .values.lineage import read_prepared, supervision, testable_genes
 
 SYMBOL = "symbol"
 

@@ -7,6 +7,7 @@ import pandas as pd
 from .errors import NotFoundError
 from .levels import matching
 from .messages import examples
+from .parameters import as_names
 
 _OF_IDENTIFIERS = {"id", "no", "nr", "num", "number", "code", "barcode", "name", "identifier", "ch"}
 
@@ -46,3 +47,8 @@ def is_none(table: pd.DataFrame, option: object) -> bool:
     names = list(option) if isinstance(option, list | tuple) else [option]
     is_word = len(names) == 1 and isinstance(names[0], str) and names[0].casefold() == "none"
     return is_word and find_column(table, names[0]) is None
+
+
+def column_names(table: pd.DataFrame, names: object) -> list[str]:
+    """No name, one or several, as the table spells them."""
+    return [str(column(table, name).name) for name in as_names(names)]

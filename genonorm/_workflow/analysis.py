@@ -7,7 +7,7 @@ from .. import tl
 from .._design.outcomes import Survival
 from .._report.findings import read_findings
 from .._store.runs import read_run, store_run
-from .._store.values.alleles import is_genotypes
+from .._store.values.genes import is_genotypes
 from .gene_tests import GENE_TESTS
 from .later_fits import unasked
 from .study import Study

@@ -9,7 +9,7 @@ from .. import io, tl
 from .._annotation.gene_names import UnknownGenesError
 from .._annotation.matching import NoPathwaysError
 from .._store.runs import DIFFERENTIAL, SURVIVAL, read_run, store_run
-from .._store.values.alleles import is_genotypes
+from .._store.values.genes import is_genotypes
 from .._support.errors import Explained
 from .._support.messages import spelled
 from .study import Study

@@ -9,15 +9,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .. import pp
 from .._design.batches import holds_batch_codes
-from .._design.comparisons import Plan, plan_comparisons
 from .._design.outcomes import Number, Outcome, TwoClasses
+from .._design.plans import Plan
 from .._formats.tables.columns import storable_name
-from .._store.samples.follow_up import read_follow_up
-from .._store.samples.labels import Label, find_column, label_column, read_label
-from .._store.samples.phenotypes import users_column
-from .._support.columns import is_none
+from .._store.samples.labels import Label, read_follow_up, read_plan, store_label, users_column
+from .._support.columns import find_column, is_none
 from .._support.errors import DesignError, InputError, LabelError, NotFoundError
 from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, journal, note
@@ -137,45 +134,32 @@ def _of_a_plan(adata: AnnData, question: Question) -> Question:
     asked = {
         name: getattr(question, name) for name in ("label", "positive", "negative", "design", "contrast")
     }
-    if question.label is not None or (question.design is None and question.contrast is None):
-        names = question.label if isinstance(question.label, list | tuple) else [question.label]
-        asked["label"] = [label_column(adata, name) for name in names]
-    if asked["label"] == [adata.uns.get("label")] and question.positive is question.negative is None:
-        asked["positive"] = adata.uns.get("positive")
     with journal(silent=True) as guessed:  # the test says it again, unless it is given the pooled label
-        plan = plan_comparisons(adata.obs, **asked, numeric=question.numeric)
-    for option in ("batch", "covariates") if asked["label"] is not None else ():
+        plan = read_plan(adata, **asked, numeric=question.numeric)
+    for option in ("batch", "covariates") if plan.formula is None else ():
         own = {name for label in plan.columns for name in (label, users_column(adata, label))}
         for name in own.intersection(getattr(question, option)):
             raise DesignError(f"{name!r} is the label itself.", "Name a confounder instead.", about=option)
-    question = replace(
+    question = replace(question, outcome=plan.outcome, design=plan.formula)
+    if question.is_two_classes and len(plan.columns) == 1:
+        for message in guessed.notes:
+            note(message)
+        label = store_label(adata, plan.columns[0], _classes(adata, plan))
+        paired, own = question.paired and _pairs_column(adata, question.paired, label), (label.column,)
+        return replace(question, label=label.column, paired=paired, compared=own, terms=own)
+    _forget_label(adata)
+    return replace(
         question,
-        outcome=plan.outcome,
-        design=plan.formula,
+        label=_main_column(adata, plan),
         compared=tuple(plan.compared),
         terms=tuple(plan.columns),
+        comparing=asked | {"label": None if plan.formula else plan.columns},
     )
-    if not question.is_two_classes or len(plan.columns) > 1:
-        _forget_label(adata)
-        return replace(question, label=_main_column(adata, plan), comparing=asked)
-    for message in guessed.notes:
-        note(message)
-    sides = _sides(adata, plan)
-    pp.set_label(adata, plan.columns[0], positive=sides[1], negative=sides[0])
-    label = read_label(adata, None, None)
-    paired = question.paired and _pairs_column(adata, question.paired, label)
-    question = replace(question, compared=(label.column,), terms=(label.column,))
-    return replace(question, label=label.column, positive=label.positive, negative=None, paired=paired)
 
 
-def _sides(adata: AnnData, plan: Plan) -> list[list[str]]:
-    """The values that count as controls, and those that count as cases."""
-    names = level_names(adata.obs[plan.columns[0]])[plan.rows]
-    pools = np.asarray(plan.classes)
-    return [
-        [*dict.fromkeys(names[pools == pool])] if pool not in names else [pool]
-        for pool in getattr(plan.classes, "categories", ())
-    ]
+def _classes(adata: AnnData, plan: Plan) -> pd.Categorical:
+    """Of every sample."""
+    return pd.Series(plan.classes, plan.rows).reindex(range(adata.n_obs)).values
 
 
 def _forget_label(adata: AnnData) -> None:
@@ -188,9 +172,7 @@ def _main_column(adata: AnnData, plan: Plan) -> str | None:
     """Crossed labels get a column of their own, for the checks of the samples and for the figures."""
     if plan.class_column or plan.classes is None:
         return plan.class_column or plan.outcome.column or None
-    added, codes = storable_name("_by_".join(plan.compared), adata.obs.columns), np.full(adata.n_obs, -1)
-    codes[plan.rows] = plan.classes.codes
-    adata.obs[added] = pd.Categorical.from_codes(codes, plan.classes.categories)
+    adata.obs[added := storable_name("_by_".join(plan.compared), adata.obs.columns)] = _classes(adata, plan)
     return added
 
 

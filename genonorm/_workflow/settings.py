@@ -7,7 +7,7 @@ from anndata import AnnData
 from .._annotation.collections import DEFAULT, Sets, collections_of
 from .._annotation.species import species_named
 from .._design.outcomes import Survival
-from .._store.values.alleles import is_genotypes
+from .._store.values.genes import is_genotypes
 from .._support.errors import InputError
 from .._support.messages import require_choice, warn
 from .question import Question

@@ -14,10 +14,9 @@ from .. import datasets, io
 from .._formats.tables.columns import storable_frame
 from .._formats.tables.quantifiers import length_scaled
 from .._store.records import describe, find_record
+from .._store.values.genes import row_noun
 from .._store.values.layers import check_samples, stored_values, writable
-from .._store.values.leakage import supervision
-from .._store.values.lineage import made_by
-from .._store.values.rows import row_noun
+from .._store.values.lineage import made_by, supervision
 from .._store.values.scale import forget_scale
 from .._support.data_sets import DATA_SETS
 from .._support.errors import InputError, NotFoundError

@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from .. import pp, tl
 from .._store.results.quality import COLUMNS, has_flags
-from .._store.values.alleles import is_genotypes
+from .._store.values.genes import is_genotypes
 from .._store.values.probes import has_probes
 from .._support.errors import InputError
 from .._support.messages import note

@@ -11,8 +11,8 @@ from .._predict.replay import NewCohort
 from .._store.fingerprints import present_names
 from .._store.overlap import refuse_training_samples, shared_samples
 from .._store.runs import read_run
-from .._store.samples.labels import find_column, label_column
-from .._store.samples.phenotypes import Phenotype, read_phenotype
+from .._store.samples.labels import Label, label_column, read_label
+from .._support.columns import find_column
 from .._support.levels import level_names, matching
 from .._support.messages import Journal, note
 from .._version import __version__
@@ -28,8 +28,8 @@ def validate(
 ) -> evaluate.Validation:
     adata, has_times = new.adata, options.get("time") is not None
     if "label" in new.record:
-        trained = read_phenotype(new.study, new.record["label"], new.record["positive"])
-        label = label or find_column(adata.obs, trained.column)
+        trained = read_label(new.study, new.record["label"], new.record["positive"])
+        label = label or find_column(adata.obs, trained.source)
         if label is not None or "label" in adata.uns or not has_times:
             _set_label(adata, label_column(adata, label), positive, negative, trained)
             label, positive = adata.uns["label"], adata.uns["positive"]
@@ -40,7 +40,7 @@ def validate(
     return evaluate.validate(new.model, adata, label, positive=positive, layer=new.layer or "X", **options)
 
 
-def _set_label(adata: AnnData, label: str, positive: Any, negative: Any, trained: Phenotype) -> None:
+def _set_label(adata: AnnData, label: str, positive: Any, negative: Any, trained: Label) -> None:
     if positive is None and negative is None:
         levels = set(level_names(adata.obs[label]))
         positive, negative = (
@@ -57,7 +57,7 @@ def save(validation: evaluate.Validation, new: NewCohort, said: Journal, folder:
 
     record = new.record
     trained = (
-        read_phenotype(new.study, record["label"], record["positive"])
+        read_label(new.study, record["label"], record["positive"])
         if "label" in record
         else f"{record['outcome']['time']} to {record['outcome']['event']} in {len(record['samples']):,} samples"
     )

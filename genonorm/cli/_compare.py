@@ -5,7 +5,7 @@ from functools import partial
 
 from .. import evaluate, pl, pp
 from .._report.drawing import png
-from .._store.values.alleles import is_genotypes
+from .._store.values.genes import is_genotypes
 from .._support.messages import note
 from .._workflow.outputs import check_outputs, write_outputs
 from .._workflow.question import Question, settle

@@ -16,7 +16,7 @@ from .._numerics.signature.scoring import centre, floored_sd
 from .._store.overlap import refuse_shared_samples
 from .._store.samples.labels import Label, read_groups, read_label
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes
-from .._store.values.expressed_genes import EXPRESSED
+from .._store.values.genes import EXPRESSED
 from .._support.errors import ConfoundingWarning, LabelError
 from .._support.matrix import Matrix
 from .._support.messages import held_warnings, progress, warn

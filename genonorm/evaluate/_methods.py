@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from .._store.records import describe
 from .._store.samples.labels import Label
-from .._store.values.leakage import note_if_untraced, supervision
+from .._store.values.lineage import note_if_untraced, supervision
 from .._support.errors import InputError
 from .._support.messages import examples, require_choice
 from .._support.parallel import run_jobs

@@ -17,7 +17,7 @@ from .._numerics.ranks.targets import TARGETS
 from .._numerics.suquan.losses import LOSSES
 from .._numerics.suquan.ridge import fit_ridge
 from .._store.samples.labels import read_groups, read_label
-from .._store.values.expressed_genes import only_expressed
+from .._store.values.genes import only_expressed
 from .._store.values.layers import read_layer
 from .._store.values.probes import probe_set_positions, unfitted_rma
 from .._support.matrix import Matrix, as_floats

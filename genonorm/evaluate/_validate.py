@@ -12,11 +12,9 @@ from .._numerics.auc import auc, auc_interval
 from .._store.overlap import refuse_training_samples
 from .._store.records import describe
 from .._store.results.scoring import score
-from .._store.samples.follow_up import read_follow_up
-from .._store.samples.labels import label_column, read_label
-from .._store.samples.phenotypes import Phenotype, read_phenotype
+from .._store.samples.labels import Label, label_column, read_follow_up, read_label
 from .._store.values.layers import check_samples
-from .._store.values.leakage import supervision
+from .._store.values.lineage import supervision
 from .._support.columns import find_column
 from .._support.errors import InputError, LabelError
 from .._support.levels import level_names, matching
@@ -97,7 +95,7 @@ def validate(
     with held_warnings() as held:  # a refusal makes them beside the point
         scores, layer = score(adata, model, layer, align, "evaluate.validate")
     observed = (
-        np.full(adata.n_obs, "", object) if phenotype is None else level_names(adata.obs[phenotype.label])
+        np.full(adata.n_obs, "", object) if phenotype is None else level_names(adata.obs[phenotype.column])
     )
     _refuse_leaks(adata, layer, scores, (observed != "") | (follow_up is not None))
     for warning in held:
@@ -154,7 +152,7 @@ def _survival(follow_up: FollowUp, scores: Scores, classes: tuple[str, str]) -> 
     return result
 
 
-def _accuracy(phenotype: Phenotype, observed: np.ndarray, scores: Scores) -> dict[str, Any]:
+def _accuracy(phenotype: Label, observed: np.ndarray, scores: Scores) -> dict[str, Any]:
     rows = (observed != "") & (scores.reasons == "")
     is_case, margins = observed[rows] == phenotype.positive, scores.margins[rows]
     if is_case.all() or not is_case.any():
@@ -168,7 +166,7 @@ def _accuracy(phenotype: Phenotype, observed: np.ndarray, scores: Scores) -> dic
         cause = f"The controls score higher than the cases, {phenotype.positive!r}: the AUC is {area:.2f}."
         warn(cause, "Check that {positive} names the class that the model was fitted to find.")
     return {
-        "label": phenotype.column,
+        "label": phenotype.source,
         "positive": phenotype.positive,
         "negative": phenotype.negative,
         "n_cases": int(is_case.sum()),
@@ -181,14 +179,14 @@ def _accuracy(phenotype: Phenotype, observed: np.ndarray, scores: Scores) -> dic
     }
 
 
-def _phenotype(adata: AnnData, provenance: dict[str, Any], label: str | None, positive: Any) -> Phenotype:
+def _phenotype(adata: AnnData, provenance: dict[str, Any], label: str | None, positive: Any) -> Label:
     label = label_column(adata, label)
     if positive is None and "positive" in provenance:
         positive = matching(provenance["positive"], set(level_names(adata.obs[label])))
         stated = adata.uns.get("positive") if label == adata.uns.get("label") else None
         if positive and stated is not None and read_label(adata, label, stated).positive != positive:
             note(f"The cases are {positive!r}, as they were for the model, and not {stated!r}.")
-    return read_phenotype(adata, label, positive)
+    return read_label(adata, label, positive)
 
 
 def _refuse_leaks(adata: AnnData, layer: str | None, scores: Scores, used: np.ndarray) -> None:

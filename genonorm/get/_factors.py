@@ -9,7 +9,7 @@ from scipy import special
 
 from .._numerics.linear.model import Clusters, Model, orthonormal
 from .._store.fingerprints import warn_if_stale
-from .._store.results.factors import read_factors
+from .._store.results.linear_fits import read_factors
 from .._support.levels import group_codes, level_names
 
 _LEVEL = 0.05

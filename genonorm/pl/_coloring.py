@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from .._design.classes import in_natural_order
 from .._store.records import find_record
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE
-from .._store.samples.phenotypes import users_column
+from .._store.samples.labels import users_column
 from .._support.columns import column
 from .._support.levels import level_name, level_names
 from ._style import BLUE, GREY, LITERAL, PALETTE, VERMILION, legend, name_ticks, short

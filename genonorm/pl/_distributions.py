@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection, PolyCollection
 
 from .._numerics.quality.robust import column_medians, row_quantiles
 from .._store.records import describe
-from .._store.values.expressed_genes import only_expressed
+from .._store.values.genes import only_expressed
 from .._store.values.layers import read_layer
 from .._support.errors import InputError
 from .._support.parallel import thread_map

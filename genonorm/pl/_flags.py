@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from .._store.results.quality import FLAG, REASON, has_flags
-from .._store.values.alleles import is_genotypes
+from .._store.values.genes import is_genotypes
 from .._store.values.layers import has_values, read_layer, stored_values
 from .._support.matrix import is_lazy
 from .._support.messages import held_warnings

@@ -6,7 +6,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 
 from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP
-from .._store.values.rows import is_control
+from .._store.values.genes import is_control
 from .._support.parameters import require_number
 from ._gene_tests import LOG_P, dots, name_best
 from ._style import BLUE, GREY, GUIDE, VERMILION, figure, labelled_axes, legend_above

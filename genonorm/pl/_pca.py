@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from sklearn.decomposition import PCA
 
 from .._numerics.genes import Genes
-from .._store.values.expressed_genes import expressed_genes
+from .._store.values.genes import expressed_genes
 from .._store.values.lineage import read_prepared
 from .._support.errors import InputError
 from .._support.matrix import Matrix

@@ -7,10 +7,9 @@ from anndata import AnnData
 from .._numerics.ranks.targets import DATA_TARGETS
 from .._numerics.scales import Scale
 from .._store.records import Record, describe
-from .._store.values.alleles import is_genotypes
+from .._store.values.genes import is_genotypes
 from .._store.values.layers import has_values
-from .._store.values.leakage import supervision
-from .._store.values.lineage import TAKE_LOGS, ancestry, made_by, named_target
+from .._store.values.lineage import TAKE_LOGS, ancestry, made_by, named_target, supervision
 from .._store.values.log_layers import has_fold_changes, origin_scale
 from .._support.messages import note
 

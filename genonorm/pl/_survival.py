@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from .._store.records import read_record
 from .._store.results.gene_tables import tested_samples
-from .._store.samples.follow_up import read_follow_up, stored_follow_up
+from .._store.samples.labels import read_follow_up, stored_follow_up
 from .._store.values.layers import check_samples
 from .._support.errors import InputError
 from ..evaluate import Validation

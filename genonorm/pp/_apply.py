@@ -7,7 +7,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.values.layers import check_key, check_samples, read_layer, store, take_genes
-from .._store.values.leakage import merged, seen_by, supervision
+from .._store.values.lineage import merged, seen_by, supervision
 from .._store.values.probes import unfitted_rma
 from .._support.errors import InputError
 from .._support.matrix import Matrix

@@ -6,9 +6,9 @@ import pandas as pd
 from anndata import AnnData
 
 from .._store.records import is_record
-from .._store.samples.labels import column, find_column
 from .._store.studies import SYMBOL, any_expressed, carried_values, gene_symbols
-from .._store.values.expressed_genes import EXPRESSED
+from .._store.values.genes import EXPRESSED
+from .._support.columns import column, find_column
 from .._support.errors import InputError, NotFoundError
 from .._support.messages import examples, note, require_choice
 from .._support.symbols import columns_by_symbol, combined

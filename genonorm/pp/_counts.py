@@ -13,11 +13,11 @@ from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.model import orthonormal
 from .._store.fingerprints import fingerprint, warn_if_stale
 from .._store.records import describe, find_record, new_record
-from .._store.samples.labels import column
-from .._store.values.expressed_genes import EXPRESSED, expressed_genes
+from .._store.values.genes import EXPRESSED, expressed_genes
 from .._store.values.layers import check_key, read_layer, store
 from .._store.values.log_layers import library_column
 from .._store.values.scale import read_scale
+from .._support.columns import column
 from .._support.errors import DesignError, InputError, LabelError
 from .._support.levels import level_names
 from .._support.matrix import Matrix

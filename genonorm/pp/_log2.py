@@ -7,7 +7,7 @@ from anndata import AnnData
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.values.layers import check_key, read_layer, store
-from .._store.values.leakage import supervision
+from .._store.values.lineage import supervision
 from .._store.values.scale import read_scale, settled_scale
 from .._support.messages import note, warn
 from .._support.parameters import require_number

@@ -16,19 +16,18 @@ from .._design.repeats import (
     are_pairs,
     condition_within,
     has_repeats,
-    joined,
     representatives,
     split,
 )
 from .._design.sample_names import libraries_of, read_barcodes
 from .._formats.tables.columns import storable_name
-from .._numerics.replicates import first_rows, merge_rows
+from .._numerics.replicates import first_rows, joined, merge_rows
 from .._numerics.scales import Scale
 from .._store.records import new_record
 from .._store.runs import drop_results
 from .._store.samples.labels import read_groups
 from .._store.samples.repeats import MERGED, find_repeats
-from .._store.values.alleles import is_genotypes
+from .._store.values.genes import is_genotypes
 from .._store.values.layers import check_samples, stored_values
 from .._store.values.probes import has_probes
 from .._store.values.scale import SCALE, read_scale, settle_scale, settled_scale

@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from .._numerics.scale_decision import decide
 from .._store.overlap import refuse_shared_samples
-from .._store.samples.phenotypes import read_phenotype
+from .._store.samples.labels import read_label
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes
 from .._support.errors import LabelError, NotFoundError
 from .._support.levels import level_names
@@ -91,15 +91,15 @@ def _storable(values: pd.Series) -> pd.Series:
 
 def _with_label(obs: pd.DataFrame, studies: Mapping[str, AnnData]) -> tuple[pd.DataFrame, dict[str, str]]:
     try:
-        phenotypes = [read_phenotype(adata) for adata in studies.values()]
+        phenotypes = [read_label(adata) for adata in studies.values()]
     except (LabelError, NotFoundError):
         named = {str(adata.uns.get("label", "")) for adata in studies.values()}
         return obs, {"label": named.pop()} if len(named) == 1 and named <= set(obs) - {STUDY} else {}
     first = phenotypes[0]
-    if len({(one.label, one.positive, one.negative) for one in phenotypes}) == 1 and first.label != STUDY:
-        return obs, {"label": first.label, "positive": first.positive}
+    if len({(one.column, one.positive, one.negative) for one in phenotypes}) == 1 and first.column != STUDY:
+        return obs, {"label": first.column, "positive": first.positive}
     pairs = list(zip(studies.values(), phenotypes, strict=True))
-    levels = np.concatenate([level_names(adata.obs[one.label]) for adata, one in pairs])
+    levels = np.concatenate([level_names(adata.obs[one.column]) for adata, one in pairs])
     cases = np.concatenate([np.full(adata.n_obs, one.positive, object) for adata, one in pairs])
     told = "; ".join(f"{one.positive!r} in {name!r}" for name, one in zip(studies, phenotypes, strict=True))
     note(f"The studies' labels differ, so obs[{_COMMON_LABEL!r}] marks the cases: {told}.")

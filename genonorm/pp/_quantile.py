@@ -8,10 +8,9 @@ from numpy.typing import ArrayLike
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.samples.labels import training_rows
-from .._store.values.expressed_genes import only_expressed
+from .._store.values.genes import only_expressed
 from .._store.values.layers import check_key, store, take_genes
-from .._store.values.leakage import supervision
-from .._store.values.lineage import read_prepared
+from .._store.values.lineage import read_prepared, supervision
 from ..models import QuantileNormalizer
 
 

@@ -16,12 +16,11 @@ from .._numerics.linear.model import Model
 from .._numerics.quality.ties import tie
 from .._store.fingerprints import fingerprint, require_current
 from .._store.records import new_record
-from .._store.results.factors import read_factors
-from .._store.samples.labels import column, find_column
+from .._store.results.linear_fits import read_factors
 from .._store.values.layers import check_key, store
-from .._store.values.leakage import merged, supervision
-from .._store.values.lineage import read_prepared
+from .._store.values.lineage import merged, read_prepared, supervision
 from .._store.values.log_layers import origin_scale, require_logged
+from .._support.columns import column, find_column
 from .._support.errors import DesignError
 from .._support.levels import level_names
 from .._support.matrix import is_lazy

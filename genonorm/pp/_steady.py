@@ -5,10 +5,9 @@ from anndata import AnnData
 from .._numerics.steady import fit_correction
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
-from .._store.values.expressed_genes import expressed_genes
+from .._store.values.genes import expressed_genes
 from .._store.values.layers import check_key, store
-from .._store.values.leakage import supervision
-from .._store.values.lineage import read_prepared
+from .._store.values.lineage import read_prepared, supervision
 from .._store.values.log_layers import library_sizes, origin_scale, require_logged
 from .._support.messages import note
 

@@ -12,10 +12,9 @@ from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.samples.labels import read_groups, read_label
 from .._store.samples.repeats import groups_to_use
-from .._store.values.expressed_genes import only_expressed
+from .._store.values.genes import only_expressed
 from .._store.values.layers import check_key, store, take_genes
-from .._store.values.leakage import merged, seen_by, supervision
-from .._store.values.lineage import read_prepared
+from .._store.values.lineage import merged, read_prepared, seen_by, supervision
 from .._support.parameters import Seed, as_seed
 from ..models import Suquan
 

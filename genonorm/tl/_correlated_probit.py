@@ -21,8 +21,7 @@ from .._store.results.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store
 from .._store.results.kinships import DEFAULT_KEY, selector_recipes, sources_read
 from .._store.results.selectors import STEP, read_training
 from .._store.samples.design import ObsDesign, read_design
-from .._store.samples.labels import label_column, training_rows
-from .._store.samples.phenotypes import users_column
+from .._store.samples.labels import label_column, training_rows, users_column
 from .._store.samples.repeats import groups_to_use, holds_pairs
 from .._store.values.layers import check_key, store
 from .._store.values.lineage import read_prepared

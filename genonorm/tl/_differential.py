@@ -10,13 +10,13 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._design.batch_terms import batch_terms
-from .._design.comparisons import Plan, plan_comparisons
 from .._design.linear_designs import linear_design
+from .._design.plans import Plan
 from .._design.repeats import are_blocks
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.results.linear_fits import check_fit_keys, findings_of, store_findings
-from .._store.samples.labels import label_column, read_groups, require_one_column
+from .._store.samples.labels import read_groups, read_plan, require_one_column
 from .._store.samples.repeats import groups_to_use
 from .._store.values.layers import check_samples
 from .._store.values.log_layers import has_fold_changes, origin_scale, wants_trend
@@ -128,12 +128,8 @@ def differential(
     """
     check_samples(adata)
     _check_options(paired, min_log2fc, n_factors, trend)
-    if design is None and (label is not None or contrast is None):
-        label = [label_column(adata, name) for name in _as_labels(label)]
-        if positive is None and negative is None and label == [adata.uns.get("label")]:
-            positive = adata.uns.get("positive")
-    plan = plan_comparisons(
-        adata.obs,
+    plan = read_plan(
+        adata,
         label,
         positive=positive,
         negative=negative,
@@ -176,11 +172,6 @@ def differential(
     record |= {entry: np.array(each, str) for entry, each in batches.unfitted.items()}
     findings = findings_of(linear, analysis, genes, record, min_log2fc)
     return store_findings(adata, key_added, findings, plan.rows, copy=copy)
-
-
-def _as_labels(label: Any) -> list[Any]:
-    are_names = isinstance(label, list | tuple) and 0 < len(label) <= 3
-    return list(label) if are_names else [label]
 
 
 def _check_options(paired: Any, min_log2fc: float | None, n_factors: int | None, trend: Any) -> None:

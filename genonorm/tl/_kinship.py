@@ -13,9 +13,10 @@ from .._numerics.mixed.kinship.kinds import Kinship
 from .._store.fingerprints import fingerprint, signature
 from .._store.records import Record, new_record
 from .._store.results.kinships import Recipe, full_matrix, sources_read
-from .._store.samples.labels import column, mask, training_rows
+from .._store.samples.labels import mask, training_rows
 from .._store.values.layers import check_key, check_samples, store
 from .._store.values.lineage import read_prepared
+from .._support.columns import column
 from .._support.errors import InputError
 from .._support.messages import require_choice
 from .._support.parallel import serial_blas

@@ -11,7 +11,7 @@ from .._numerics.linear.analysis import Analysis, analyze
 from .._numerics.linear.blocks import Blocks
 from .._numerics.scales import Scale
 from .._store.results.linear_fits import observations
-from .._store.values.expressed_genes import EXPRESSED
+from .._store.values.genes import EXPRESSED
 from .._store.values.lineage import read_prepared, testable_genes
 from .._store.values.log_layers import library_sizes, require_logged, require_untouched
 from .._support.errors import InputError

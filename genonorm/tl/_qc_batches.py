@@ -8,7 +8,7 @@ from anndata import AnnData
 
 from .._design.batches import MOST_CLASSES, Batch, as_matrix, indicators, recorded_batches, share_compared
 from .._numerics.quality.ties import tie
-from .._store.samples.phenotypes import users_column
+from .._store.samples.labels import users_column
 from .._support.errors import DataWarning
 from .._support.levels import level_names
 from .._support.messages import warn

@@ -11,7 +11,7 @@ from .._numerics.quality.robust import row_quantiles, stands_out, typical
 from .._numerics.quality.sex import infer_sex
 from .._store.records import describe
 from .._store.results.quality import FLAG, REASON
-from .._store.values.expressed_genes import expressed_genes
+from .._store.values.genes import expressed_genes
 from .._store.values.layers import stored_values
 from .._store.values.lineage import ancestry, first_source, made_by
 from .._store.values.probes import has_probes, unfitted_rma

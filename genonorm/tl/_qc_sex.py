@@ -5,8 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from .._store.samples.labels import column
-from .._support.columns import words
+from .._support.columns import column, words
 from .._support.errors import DataWarning, InputError
 from .._support.levels import level_names
 from .._support.messages import examples, note, warn

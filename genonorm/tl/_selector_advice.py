@@ -10,7 +10,7 @@ from .._store.records import describe
 from .._store.results.kinships import Recipe
 from .._store.samples.design import ObsDesign
 from .._store.values.layers import check_key
-from .._store.values.leakage import supervision
+from .._store.values.lineage import supervision
 from .._support.errors import DataWarning
 from .._support.levels import group_codes, level_names
 from .._support.messages import note, warn

@@ -16,15 +16,20 @@ from .._design.follow_up import FollowUp
 from .._numerics.replicates import joined
 from .._store.fingerprints import fingerprint
 from .._store.records import describe, new_record
-from .._store.samples.follow_up import read_follow_up
-from .._store.samples.labels import Label, column, find_column, read_groups, read_label, training_rows
-from .._store.samples.phenotypes import users_column
+from .._store.samples.labels import (
+    Label,
+    read_follow_up,
+    read_groups,
+    read_label,
+    training_rows,
+    users_column,
+)
 from .._store.samples.repeats import groups_to_use
 from .._store.studies import gene_symbols, informative_genes
 from .._store.values.layers import check_key, store
-from .._store.values.leakage import supervision
-from .._store.values.lineage import made_by, read_prepared
+from .._store.values.lineage import made_by, read_prepared, supervision
 from .._store.values.log_layers import history, library_sizes
+from .._support.columns import column, find_column
 from .._support.errors import InputError
 from .._support.levels import level_names
 from .._support.matrix import Matrix

@@ -24,8 +24,7 @@ from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, Columns, qvalues
 from .._store.results.linear_fits import check_fit_keys, findings_of, observations, store_findings
-from .._store.samples.follow_up import read_follow_up
-from .._store.samples.labels import read_groups
+from .._store.samples.labels import read_follow_up, read_groups
 from .._store.samples.repeats import groups_to_use
 from .._store.values.layers import check_samples, stored_values
 from .._store.values.log_layers import origin_scale

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import genonorm as gn
-from genonorm._store.values.leakage import supervision
+from genonorm._store.values.lineage import supervision
 from genonorm.errors import DataWarning, DesignError
 from tests.cohorts import refused, through_h5ad
 from tests.tl.test_differential import hidden_batch

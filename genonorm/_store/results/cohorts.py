@@ -18,7 +18,7 @@ from ..._support.errors import InputError
 from ..._support.symbols import symbol_texts
 from ..gene_names import gene_names, given_symbols, stored_symbols
 from ..records import Record
-from ..values.rows import is_control
+from ..values.genes import is_control
 from .gene_tables import BEYOND_FACTORS, DIFFERS, GeneTable
 from .pathways import set_members
 

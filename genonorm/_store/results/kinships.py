@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from ..._numerics.genes import Genes
 from ..._numerics.mixed.kinship.kinds import GivenKinship, GroupKinship, Kinship, LinearKinship, RbfKinship
+from ..._support.columns import column
 from ..._support.errors import InputError, NotFoundError
 from ..._support.levels import level_names
 from ..._support.matrix import Matrix, gene_positions
@@ -17,7 +18,6 @@ from ...models._selector.kernels import given_kinship
 from ...models._selector.training import without
 from ..fingerprints import has_signature
 from ..records import describe, find_record
-from ..samples.labels import column
 from ..values.layers import read_layer
 from ..values.lineage import testable_genes
 

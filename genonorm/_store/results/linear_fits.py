@@ -20,7 +20,7 @@ from ..._support.errors import NotFoundError
 from ..._support.matrix import as_floats
 from ..._support.parallel import thread_map
 from ...models._state import plain
-from ..records import Record, find_record
+from ..records import Record, find_record, read_record
 from ..values.layers import check_key, stored_values, writable
 from ..values.log_layers import library_sizes
 from .gene_tables import (
@@ -101,6 +101,7 @@ def _of_plan(design: LinearDesign, number: int) -> Record:
         "outcome": outcome.as_record(),
         "contrast": comparison.description,
         "design": plan.formula,
+        "cells": comparison.cells,
     }
     if classes is None:
         return entries
@@ -237,3 +238,24 @@ def reopen_fit(adata: AnnData, key: str) -> LinearFit:
             clusters = Clusters(clusters.codes, record.get("correlation_factors", 0.0))
         adjusted = replace(model.given(factors), clusters=clusters)
     return LinearFit(rows, units, blocks, model, weights, factors, adjusted, table.outcome, record)
+
+
+@dataclass(frozen=True)
+class StoredFactors:
+    rows: np.ndarray  # the samples that they were found on
+    values: np.ndarray
+    tested: np.ndarray  # the label, or the columns of the contrast, for those samples
+    directions: np.ndarray  # the part of that which the covariates and pairs leave
+    record: Record
+
+
+def read_factors(adata: AnnData, key: str) -> StoredFactors:
+    record = read_record(adata, key, "tl.differential", "tl.survival")
+    if "factors" not in record or f"{key}_factors" not in adata.obsm:
+        raise NotFoundError(
+            f"The result {key!r} has no hidden factors: they were left out, or have been removed.",
+            "Run tl.differential again, without {n_factors:0}.",
+        )
+    values = np.asarray(adata.obsm[f"{key}_factors"], float)
+    rows, places = tested_samples(adata, record, key)
+    return StoredFactors(rows, values[rows], record["tested"][places], record["directions"][places], record)

@@ -23,7 +23,8 @@ from ...models._signature.lost_genes import drops, lacks_key_genes
 from ..gene_names import gene_names
 from ..records import Record
 from ..studies import gene_symbols
-from ..values.alleles import ALLELES, is_genotypes, with_the_same_alleles
+from ..values.alleles import with_the_same_alleles
+from ..values.genes import ALLELES, is_genotypes
 from ..values.layers import check_samples, has_values, layer_names, read_layer
 from ..values.lineage import read_prepared
 from .selectors import kernel_pairs

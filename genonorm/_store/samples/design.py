@@ -1,19 +1,21 @@
 """Reading a study's design from obs, once, for whichever gene test follows."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from anndata import AnnData
 
-from ..._design.comparisons import as_number
+from ..._design.classes import as_number
 from ..._design.covariates import read_covariates, rows_with_covariates
+from ..._support.columns import column
 from ..._support.errors import DesignError, LabelError
 from ..._support.levels import level_names
 from ..._support.messages import examples, note
 from ..._support.parameters import as_names
 from ...models._selector.design import Design, holds_both
-from .labels import Label, column, label_column, read_groups, read_label, require_one_column, training_rows
+from .labels import Label, label_column, read_groups, read_label, require_one_column, training_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +89,7 @@ def _read(
         else as_number(adata.obs[name].iloc[rows], bool(numeric), positive is not None)
     )
     if values is not None:
-        return Label(name, "", rows, np.empty(0, bool)), values
+        return Label(name, name, "", "", rows, np.empty(0, bool), Counter()), values
     if numeric:
         raise LabelError(f"The label {name!r} needs samples with a number, not all the same.")
     phenotype = read_label(adata, label, positive, train)

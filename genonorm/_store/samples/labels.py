@@ -1,6 +1,7 @@
-"""Reading the phenotype, the training samples and the groups from obs."""
+"""Reading the outcome, the training samples and the groups from obs."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,19 +9,39 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from ..._design.classes import positive_class
+from ..._design.classes import class_sizes, two_classes, with_sizes
+from ..._design.comparisons import plan_comparisons
+from ..._design.follow_up import FollowUp, follow_up_from
+from ..._design.plans import Plan
+from ..._formats.tables.columns import storable_name
 from ..._support.columns import column, find_column
-from ..._support.errors import DesignError, LabelError, NotFoundError
+from ..._support.errors import DesignError, InputError, LabelError, NotFoundError
 from ..._support.levels import group_codes, level_names
-from ..._support.messages import examples
+from ..._support.messages import examples, note
+
+POOLED = "label_source"  # uns entry: the two-class "label" that pp.set_label made, and its source "column"
 
 
 @dataclass(frozen=True)
 class Label:
-    column: str
+    column: str  # with two classes
+    source: str  # the column that the user named, whose classes that one may pool
     positive: str
+    negative: str
     rows: np.ndarray  # the labelled training samples
     is_positive: np.ndarray  # for each of those
+    left_out: Counter[str]  # the source's other classes, and as "" the samples that have none
+
+    def __str__(self) -> str:
+        others, parts = {name: size for name, size in self.left_out.items() if name}, []
+        if others:
+            parts.append(f"{sum(others.values()):,} of another class ({examples(others)})")
+        if self.left_out[""]:
+            parts.append(f"{self.left_out['']:,} without a label")
+        return (
+            f"{self.source}: {self.is_positive.sum():,} cases ({self.positive}) against {np.sum(~self.is_positive):,} "
+            f"controls ({self.negative})" + (f"; left out, {' and '.join(parts)}" if parts else "")
+        )
 
 
 def mask(table: pd.DataFrame, chosen: Any, option: str, where: str) -> np.ndarray:
@@ -89,46 +110,80 @@ def label_column(adata: AnnData, label: str | None) -> str:
 
 def _candidates(obs: pd.DataFrame) -> str:
     """The columns that could be a phenotype, with their classes: at a shell, nothing else shows them."""
-    counts = {name: Counter(filter(None, level_names(values))) for name, values in obs.items()}
+    counts = {name: class_sizes(values) for name, values in obs.items()}
     two_level = [name for name, classes in counts.items() if len(classes) == 2]
     choices = (
         f"The two-level columns are {examples(two_level, 30)}" if two_level else "No column has two levels"
     )
     described = [
-        f"{name!r} has " + ", ".join(f"{level!r} ({size})" for level, size in classes.most_common())
+        f"{name!r} has {with_sizes(classes)}"
         for name, classes in counts.items()
         if 2 <= len(classes) <= 6 and classes.most_common(2)[1][1] > 1 and max(map(len, classes)) <= 200
     ]
     return ". ".join([choices, *described[:8]])
 
 
-def read_label(adata: AnnData, label: str | None, positive: Any, train: Any = None) -> Label:
-    name = label_column(adata, label)
+def users_column(adata: AnnData, label: str) -> str:
+    pooled = adata.uns.get(POOLED, {})
+    return pooled["column"] if pooled.get("label") == label and pooled["column"] in adata.obs else label
+
+
+def stated_positive(adata: AnnData, name: str, positive: Any, negative: Any = None) -> Any:
+    """Where neither side is named, the data's own label has its cases in uns."""
+    is_own = positive is None and negative is None and name == adata.uns.get("label")
+    return adata.uns.get("positive") if is_own else positive
+
+
+def read_label(adata: AnnData, label: str | None = None, positive: Any = None, train: Any = None) -> Label:
+    name, rows = label_column(adata, label), training_rows(adata, train)
     if np.ndim(positive):
         raise LabelError("positive must be one class.", "To pool classes, use pp.set_label.")
-    if positive is None and name == adata.uns.get("label"):
-        positive = adata.uns.get("positive")
-
-    rows = training_rows(adata, train)
-    levels = level_names(column(adata.obs, name))[rows]
-    rows, levels = rows[levels != ""], levels[levels != ""]
-    classes, sizes = np.unique(levels, return_counts=True)
+    values, source = column(adata.obs, name), users_column(adata, name)
     among = "" if train is None else " among the training samples"
-    if len(classes) != 2:
-        found = ", ".join(f"{level!r} ({size})" for level, size in zip(classes[:10], sizes, strict=False))
+    if len(counts := class_sizes(values.iloc[rows])) != 2:
         raise LabelError(
-            f"The label {name!r} must have two classes, but has {len(classes)}{among}: {found or 'all missing'}"
-            f"{' ...' if len(classes) > 10 else ''}.",
+            f"The label {name!r} must have two classes, but has {len(counts)}{among}: {with_sizes(counts)}.",
             "Choose another column, or pick two sides of this one with pp.set_label.",
             run_remedy="Choose another {label}.",
             column=name,
-            classes=list(classes),
+            classes=sorted(counts),
         )
-    if sizes.min() < 2:
-        lone = classes[sizes.argmin()]
-        raise LabelError(
-            f"The class {lone!r} of {name!r} has only one sample{among}, "
-            f"{examples(adata.obs_names[rows[levels == lone]])}. Each class needs at least two."
+    classes = two_classes(values.iloc[rows], stated_positive(adata, name, positive), among=among)
+    (negative, positive), known = classes.categories, classes.notna()
+    left_out = Counter(level_names(adata.obs[source])[level_names(values) == ""])
+    return Label(name, source, positive, negative, rows[known], classes.codes[known] == 1, left_out)
+
+
+def store_label(adata: AnnData, name: str, classes: pd.Categorical) -> Label:
+    """Make these two classes of a column the data's label. A column that has more stays as it is."""
+    label = name
+    if len(class_sizes(adata.obs[name])) > 2:
+        replaceable = adata.uns.get(POOLED, {}).get("label")
+        label = storable_name(f"{name}_compared", set(adata.obs.columns) - {replaceable})
+        adata.obs[label], adata.uns[POOLED] = classes, {"label": label, "column": name}
+    adata.uns["label"], adata.uns["positive"] = label, classes.categories[1]
+    note(f"Label {(stored := read_label(adata))}.")
+    return stored
+
+
+def read_plan(adata: AnnData, label: Any, *, positive: Any, **options: Any) -> Plan:
+    """`plan_comparisons`, with the data's own label where nothing else is asked."""
+    if options["design"] is None and (label is not None or options["contrast"] is None):
+        are_names = isinstance(label, list | tuple) and 0 < len(label) <= 3
+        label = [label_column(adata, name) for name in (label if are_names else [label])]
+        positive = positive if label[1:] else stated_positive(adata, label[0], positive, options["negative"])
+    return plan_comparisons(adata.obs, label, positive=positive, **options)
+
+
+def read_follow_up(adata: AnnData, time: str | None, event: str | None, event_value: Any = None) -> FollowUp:
+    if not isinstance(time, str) or not isinstance(event, str):
+        raise InputError(
+            "Survival needs both a time and an event.", "Name their columns with {time} and {event}."
         )
-    chosen = positive_class(name, list(classes), positive)
-    return Label(name, chosen, rows, levels == chosen)
+    return follow_up_from(column(adata.obs, time), column(adata.obs, event), event_value)
+
+
+def stored_follow_up(adata: AnnData, outcome: Mapping[str, Any]) -> FollowUp:
+    """As a step read it, whose record has this outcome. What that step said of it is not said again."""
+    time, event = (column(adata.obs, outcome[name]) for name in ("time", "event"))
+    return follow_up_from(time, event, outcome["event_value"], quiet=True)

@@ -16,7 +16,7 @@ from ..._support.levels import group_codes, level_names
 from ..._support.matrix import as_floats
 from ..._support.messages import examples, note
 from ..records import find_record
-from ..values.alleles import is_genotypes
+from ..values.genes import is_genotypes
 from ..values.layers import stored_values
 from ..values.lineage import first_source
 from ..values.scale import SCALE, read_scale

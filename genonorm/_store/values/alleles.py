@@ -7,13 +7,9 @@ from ..._support.errors import InputError
 from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples, note, warn
 from ...models._selector.base import Selector
+from .genes import ALLELES, is_genotypes
 
-ALLELES = ["allele_1", "allele_2"]  # the columns of var by which genotypes are known
 _UNSEEN_ALLELE = "0"  # PLINK's mark for an allele that no sample in the file carries
-
-
-def is_genotypes(adata: AnnData) -> bool:
-    return all(name in adata.var for name in ALLELES)
 
 
 def with_the_same_alleles(adata: AnnData, model: Selector, matrix: Matrix) -> tuple[Matrix, int]:

@@ -9,8 +9,7 @@ from ..._support.errors import InputError
 from ..._support.messages import note, warn
 from ..records import Record, describe, find_record
 from .layers import has_values, is_copy, layer_names, stored_values
-from .leakage import supervision
-from .lineage import TAKE_LOGS, ancestry, made_by, named_target
+from .lineage import TAKE_LOGS, ancestry, made_by, named_target, supervision
 from .scale import read_scale, settled_scale
 
 

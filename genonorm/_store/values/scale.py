@@ -12,8 +12,8 @@ from ..._support.errors import InputError
 from ..._support.matrix import Matrix, as_floats
 from ..._support.messages import require_choice
 from ...models._state import plain
-from .alleles import is_genotypes
 from .estimated_counts import ESTIMATED, holds_estimated_counts
+from .genes import is_genotypes
 from .layers import stored_values
 from .probes import has_probes
 

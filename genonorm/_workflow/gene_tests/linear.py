@@ -6,7 +6,7 @@ from ... import tl
 from ..._design.outcomes import Survival
 from ..._store.records import find_record
 from ..._store.runs import DIFFERENTIAL
-from ..._store.values.alleles import is_genotypes
+from ..._store.values.genes import is_genotypes
 from ..later_fits import optional
 from ..study import Study
 

@@ -12,7 +12,7 @@ from ..._store.records import find_record
 from ..._store.results.gene_tables import BEYOND_KINSHIP, OWN_SIGNAL
 from ..._store.results.kinships import DEFAULT_KEY
 from ..._store.runs import DIFFERENTIAL, SELECTOR, read_run, store_run
-from ..._store.values.expressed_genes import expressed_genes
+from ..._store.values.genes import expressed_genes
 from ..._support.levels import group_codes, level_names
 from ..._support.messages import warn
 from ...models._selector.gene_test import can_list_genes
