@@ -22,15 +22,7 @@ from .pathways import find_pathways, name_genes
 from .question import Question, settle, without
 from .result import Result
 from .settings import Settings, checked
-from .sources import (
-    READING_OPTIONS,
-    File,
-    Source,
-    input_files,
-    load,
-    refuse_supervised_values,
-    source_name,
-)
+from .sources import READING_OPTIONS, File, Source, input_files, load, refuse_supervised_values, source_name
 from .study import prepare
 
 Names = str | Sequence[str]

@@ -8,15 +8,7 @@ import pytest
 
 import genonorm as gn
 from tests import geo_site
-from tests.cli.studies import (
-    CAUSAL,
-    LABEL,
-    RUN_FILES,
-    read_tsv,
-    simulate_study,
-    write_cel_study,
-    write_study,
-)
+from tests.cli.studies import CAUSAL, LABEL, RUN_FILES, read_tsv, simulate_study, write_cel_study, write_study
 
 pytestmark = pytest.mark.usefixtures("no_figures")
 

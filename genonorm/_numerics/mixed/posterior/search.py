@@ -13,16 +13,7 @@ from ...genes import Genes
 from ...gram import gram_type
 from ..ep.covariance import Dense, Factorization, Updated
 from ..ep.propagation import Problem
-from .evidence import (
-    VARIANCES,
-    Fit,
-    Scan,
-    fit_at,
-    gaussian_log_factors,
-    mixed,
-    own_cavity,
-    scan,
-)
+from .evidence import VARIANCES, Fit, Scan, fit_at, gaussian_log_factors, mixed, own_cavity, scan
 from .signals import LEAST_CORRELATION
 
 Leads = tuple[tuple[int, int], ...]  # each effect's gene, and the number of its variance
