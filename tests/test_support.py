@@ -41,6 +41,7 @@ def test_work_goes_on_when_a_thread_cannot_start(monkeypatch, allowed):
         original(thread)
 
     monkeypatch.setenv("OMP_NUM_THREADS", "4")
+    monkeypatch.setattr("genonorm._support.parallel._pools", {})
     monkeypatch.setattr(threading.Thread, "start", start)
     assert list(thread_map(abs, range(-9, 0))) == list(range(9, 0, -1))
     np.testing.assert_array_equal(gn.models.QuantileNormalizer().fit_transform(values), expected)

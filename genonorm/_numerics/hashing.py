@@ -10,10 +10,12 @@ import numpy as np
 from .._support.compilation import compiled
 from .._support.matrix import as_floats
 from .._support.parallel import spans, thread_map
+from .._support.remembered import remembered
 
 _VALUES_PER_BLOCK = 500_000
 
 
+@remembered
 def margin_hashes(values: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One number for each of these rows, and one for each column over them. float32 and float64 agree."""
     whole = np.array_equal(rows, np.arange(values.shape[0]))

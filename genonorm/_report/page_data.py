@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._design.outcomes import Number, Survival, TwoClasses
+from .._numerics.gram import column_blocks
 from .._store.samples.labels import stored_follow_up
 from .._store.values.layers import stored_values
 from .._support.matrix import as_floats
@@ -17,7 +18,6 @@ from .steps import steps
 
 MOST_ROWS = 100_000  # every array and transcriptome fits; millions of variants would stall a browser
 _MOST_POINTS = 3_000_000  # the later genes are drawn as boxes alone
-_BLOCK = 4_000
 _LEVELS, _MISSING = 254, 255  # a value is stored as one byte, between its gene's least and greatest
 _TEXTS = ("gene", "symbol", "name")
 _OF_A_COMPARISON = ("ci_low", "ci_high", "pvalue", "qvalue", "qvalue_differs", "qvalue_factors")
@@ -97,19 +97,9 @@ def _values(findings: Findings, places: np.ndarray) -> dict[str, Any]:
     adata, classes = findings.adata, findings.classes or {"All samples": findings.rows}
     rows = plotted_rows(findings)
     ends = np.cumsum([len(members) for members in classes.values()])
-    matrix, n_with_points = stored_values(adata, findings.value_layer), _MOST_POINTS // len(rows)
-    ranges, points, boxes = [], [], []
-    for start in range(0, len(places), _BLOCK):
-        block = np.asarray(as_floats(matrix[:, places[start : start + _BLOCK]])).T[:, rows].astype(np.float32)
-        low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
-        block -= low[:, None]
-        block *= (_LEVELS / np.where(high > low, high - low, 1))[:, None]
-        codes = np.fmin(block.round(out=block), _MISSING).astype(np.uint8)  # fmin turns NaN into _MISSING
-        ranges.append(np.column_stack([low, high]))
-        points.append(codes[: max(0, n_with_points - start)])
-        boxes.append(
-            np.hstack([_five_numbers(part) for part in np.split(codes[len(points[-1]) :], ends[:-1], 1)])
-        )
+    ranges, codes = _as_bytes(stored_values(adata, findings.value_layer), rows, places)
+    points, later = np.split(codes, [_MOST_POINTS // len(rows)])
+    boxes = np.hstack([_five_numbers(part) for part in np.split(later, ends[:-1], axis=1)])
     colors = class_colors(adata, findings.coloring) if findings.classes and findings.coloring else {}
     outcome = findings.outcome
     titles = (
@@ -124,10 +114,27 @@ def _values(findings: Findings, places: np.ndarray) -> dict[str, Any]:
             for name, members in classes.items()
         ],
         "samples": adata.obs_names[rows].tolist(),
-        "ranges": packed(np.vstack(ranges), "<f4"),
-        "points": packed(np.vstack(points), np.uint8),
-        "boxes": packed(np.vstack(boxes), np.uint8),
+        "ranges": packed(ranges, "<f4"),
+        "points": packed(points, np.uint8),
+        "boxes": packed(boxes, np.uint8),
     }
+
+
+def _as_bytes(matrix: Any, rows: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each of these genes, its least and greatest value, and where each sample lies between them."""
+    ranges, codes = np.empty((len(places), 2), np.float32), np.empty((len(places), len(rows)), np.uint8)
+    order = np.argsort(places)  # neighbours in the matrix are the quickest to read
+    for part in column_blocks(len(rows), len(places)):
+        genes = places[order[part]]
+        columns = slice(genes[0], genes[-1] + 1) if np.ptp(genes) < len(genes) else genes
+        block = np.asarray(as_floats(matrix[:, columns]), np.float32)[rows]
+        low, high = np.fmin.reduce(block), np.fmax.reduce(block)
+        block -= low
+        block *= _LEVELS / np.where(high > low, high - low, 1)
+        # fmin turns NaN into _MISSING.
+        codes[order[part]] = np.fmin(block.round(out=block), _MISSING, out=block).astype(np.uint8).T
+        ranges[order[part]] = np.column_stack([low, high])
+    return ranges, codes
 
 
 def _against(findings: Findings, rows: np.ndarray) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Tables as an Excel workbook, in which text stays text and numbers stay numbers."""
 
+import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -7,27 +8,29 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xlsxturbo
+
+Sheet = tuple[pd.DataFrame, str, Any]  # with its name and layout
 
 _LONGEST_NAME, _LONGEST_CELL = 31, 32_767  # Excel's limits, in characters
-_WIDEST, _PARAGRAPH_WIDTH, _LINE_POINTS = 45, 120, 15
+_WIDEST, _PARAGRAPH_WIDTH, _LINE_POINTS, _HIGHEST_POINTS = 45, 120, 15, 409
 _P_OR_Q = re.compile(r"[pq]-?value")
 _PROBABILITY, _MEASURE = "[<0.001]0.0E+00;0.000", "0.00"
+_HEADING = {"bold": True, "border_bottom": True, "bg_color": "#E9F3FA", "num_format": "@"}
 
 
 def write_workbook(
     path: Path, tables: Iterable[tuple[str, pd.DataFrame]], methods: Sequence[tuple[str, Sequence[str]]]
 ) -> None:
     """A sheet for each table, without its index, and last a sheet of paragraphs under their headings."""
-    import xlsxwriter  # slow to load
-
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"in_memory": True}) as book:
-        taken, renamed = {"methods", "history"}, []
-        for name, table in tables:
-            _write_table(book, book.add_worksheet(short := _sheet_name(name, taken)), table)
-            if short != name:
-                renamed.append(f"{short}: {name}")
-        in_full = [("Sheets whose names Excel cannot hold", renamed)] if renamed else []
-        _write_paragraphs(book, book.add_worksheet("Methods"), [*methods, *in_full])
+    sheets, taken, renamed = [], {"methods", "history"}, []
+    for name, table in tables:
+        sheets.append(_table_sheet(short := _sheet_name(name, taken), table))
+        if short != name:
+            renamed.append(f"{short}: {name}")
+    in_full = [("Sheets whose names Excel cannot hold", renamed)] if renamed else []
+    xlsxturbo.dfs_to_xlsx([*sheets, _methods_sheet([*methods, *in_full])], book := io.BytesIO())
+    path.write_bytes(book.getvalue())
 
 
 def _sheet_name(name: str, taken: set[str]) -> str:
@@ -40,47 +43,45 @@ def _sheet_name(name: str, taken: set[str]) -> str:
     return free
 
 
-def _write_table(book: Any, sheet: Any, table: pd.DataFrame) -> None:
-    heading = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E9F3FA", "num_format": "@"})
-    for column, (name, values) in enumerate(table.items()):
-        sheet.write_string(0, column, str(name), heading)
-        write, cells, style, width = _cells(sheet, str(name), values)
-        shown = book.add_format({"num_format": style})
-        sheet.set_column(column, column, min(_WIDEST, max(width, len(str(name)) + 4)), shown)
-        for row, cell in cells:
-            write(row + 1, column, cell, shown)
-    sheet.freeze_panes(1, 1)
-    sheet.autofilter(0, 0, len(table), table.shape[1] - 1)
+def _table_sheet(name: str, table: pd.DataFrame) -> Sheet:
+    """Columns go by their letters, since a format would take a heading with a star in it for a pattern."""
+    cells, headings, styles, widths = {}, {}, {}, {}
+    for place, (heading, values) in enumerate(table.items()):
+        letters = _letters(place)
+        cells[letters], style, width = _cells(str(heading), values)
+        headings[f"{letters}1"] = {"value": str(heading), "format": _HEADING}
+        styles[letters] = {"num_format": style}
+        widths[place] = min(_WIDEST, max(width, len(str(heading)) + 4))
+    layout = {"cells": headings, "column_formats": styles, "column_widths": widths}
+    return pd.DataFrame(cells), name, layout | {"freeze_panes": (1, 1), "autofilter": True}
 
 
-def _cells(sheet: Any, name: str, values: pd.Series) -> tuple[Any, Iterable[tuple[int, Any]], str, int]:
-    """How to write a column, its cells that are not empty, their format and the width that they need."""
+def _letters(place: int) -> str:
+    return "" if place < 0 else _letters(place // 26 - 1) + chr(ord("A") + place % 26)
+
+
+def _cells(name: str, values: pd.Series) -> tuple[np.ndarray, str, int]:
+    """A column's cells, their format and the width that they need."""
     if pd.api.types.is_bool_dtype(values):
-        return sheet.write_boolean, enumerate(values.fillna(False).tolist()), "General", 8
+        return values.to_numpy(bool, na_value=False), "General", 8
     if pd.api.types.is_numeric_dtype(values):
         numbers = values.to_numpy(float, na_value=np.nan)
-        rows = np.flatnonzero(np.isfinite(numbers))
-        known = numbers[rows]
+        known = numbers[np.isfinite(numbers)]
         style = _MEASURE if np.abs(known).max(initial=0) > 0.5 else "0.0000"  # a slope per day is small
         style = _PROBABILITY if _P_OR_Q.match(name) else "0" if (known == known.round()).all() else style
-        return sheet.write_number, zip(rows.tolist(), known.tolist(), strict=True), style, 10
-    rows = np.flatnonzero(values.notna())
-    texts = [str(text)[:_LONGEST_CELL] for text in values.iloc[rows].tolist()]
-    return (
-        sheet.write_string,
-        zip(rows.tolist(), texts, strict=True),
-        "@",
-        2 + max(map(len, texts[:200]), default=0),
-    )
+        return numbers, style, 10
+    texts = [str(text)[:_LONGEST_CELL] for text in values.astype(object).where(values.notna(), "")]
+    return np.array(texts, object), "@", 2 + max(map(len, texts[:200]), default=0)
 
 
-def _write_paragraphs(book: Any, sheet: Any, parts: Sequence[tuple[str, Sequence[str]]]) -> None:
-    bold, wrapped = book.add_format({"bold": True}), book.add_format({"text_wrap": True, "valign": "top"})
-    sheet.set_column(0, 0, _PARAGRAPH_WIDTH)
-    row = 0
+def _methods_sheet(parts: Sequence[tuple[str, Sequence[str]]]) -> Sheet:
+    cells: dict[str, Any] = {}
+    heights, row = {}, 0
     for title, paragraphs in parts:
-        sheet.write_string(row, 0, title, bold)
+        cells[f"A{row + 1}"] = {"value": title, "format": {"bold": True}}
         for row, text in enumerate(paragraphs, row + 1):  # noqa: B020
-            sheet.write_string(row, 0, text[:_LONGEST_CELL], wrapped)
-            sheet.set_row(row, min(409, _LINE_POINTS * (1 + len(text) // _PARAGRAPH_WIDTH)))
+            cells[f"A{row + 1}"] = {"value": text[:_LONGEST_CELL], "wrap_text": True, "align_vertical": "top"}
+            heights[row] = min(_HIGHEST_POINTS, _LINE_POINTS * (1 + len(text) // _PARAGRAPH_WIDTH))
         row += 2
+    layout = {"cells": cells, "row_heights": heights, "column_widths": {0: _PARAGRAPH_WIDTH}}
+    return pd.DataFrame(), "Methods", layout

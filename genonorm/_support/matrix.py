@@ -12,6 +12,7 @@ from .errors import InputError, MissingGenesError
 from .limits import MATRIX_VALUES
 from .messages import examples
 from .parallel import spans, thread_map
+from .remembered import remembered
 
 
 def is_lazy(values: object) -> bool:
@@ -72,10 +73,7 @@ class Matrix:
 
     def finite(self) -> "Matrix":
         """This matrix, once it is known to hold no infinite value. A lazy one is checked as it is read."""
-        if self.lazy:
-            return self
-        blocks = spans(self.shape[0], max(1, 1_000_000 // max(1, self.shape[1])))
-        if not any(thread_map(lambda rows: np.isinf(self.values[rows]).any(), blocks)):
+        if self.lazy or not _has_infinities(self.values):
             return self
         infinite = np.isinf(self.values)
         rows, columns = np.flatnonzero(infinite.any(axis=1)), np.flatnonzero(infinite.any(axis=0))
@@ -93,6 +91,12 @@ class Matrix:
         if self.genes is None or self.genes.equals(wanted):
             return self
         return replace(self, values=self.values[:, gene_positions(self.genes, wanted)], genes=wanted)
+
+
+@remembered
+def _has_infinities(values: np.ndarray) -> bool:
+    blocks = spans(len(values), max(1, 1_000_000 // max(1, values.shape[1])))
+    return any(thread_map(lambda rows: np.isinf(values[rows]).any(), blocks))
 
 
 def gene_positions(present: pd.Index, wanted: pd.Index) -> np.ndarray:

@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache, partial
@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _worker = threading.local()
+_pools: dict[tuple[int, int], ThreadPoolExecutor] = {}
 _blas_lock = threading.Lock()
 _blas_users: list[Any] = []
 
@@ -52,9 +53,9 @@ def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """`map` on threads: in order, and only a little ahead of the reader so that memory stays bounded."""
-    threads = threads or thread_count()
+    threads = 1 if getattr(_worker, "busy", False) else threads or thread_count()
     alone = threads == 1 or (isinstance(items, Sized) and len(items) < 2)
-    if alone or (pool := _started_pool(threads)) is None:
+    if alone or (pool := _pool(threads)) is None:
         yield from map(function, items)
         return
     pending: deque[Future[Result]] = deque()
@@ -66,22 +67,42 @@ def thread_map(
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        wait([future for future in pending if not future.cancel()])
 
 
-def _started_pool(threads: int) -> ThreadPoolExecutor | None:
-    """A pool whose threads all run already, or None where the system allows no more, as on a busy login node."""
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
-    started = threading.Event()
+@contextmanager
+def meanwhile(job: Callable[[], object]) -> Iterator[None]:
+    """Do a job on a thread of its own during the block, or else after it."""
+    if thread_count() == 1 or (pool := _pool(1)) is None:
+        yield
+        job()
+        return
+    done = pool.submit(copy_context().run, job)
     try:
-        for _ in range(threads):
-            pool.submit(started.wait)
-    except RuntimeError:
-        pool.shutdown(wait=False)
-        return None
+        yield
     finally:
-        started.set()
-    return pool
+        wait([done])
+    done.result()
+
+
+def _pool(threads: int) -> ThreadPoolExecutor | None:
+    """None where the system allows no more threads, as on a busy login node.
+
+    A pool is kept, since new threads take longer to reach a core of their own than most tasks take.
+    """
+    if (key := (os.getpid(), threads)) not in _pools:  # a forked process has none of its parent's threads
+        pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
+        started = threading.Event()
+        try:
+            for _ in range(threads):
+                pool.submit(started.wait)
+        except RuntimeError:
+            pool.shutdown(wait=False)
+            return None
+        finally:
+            started.set()
+        _pools[key] = pool
+    return _pools[key]
 
 
 def run_jobs(

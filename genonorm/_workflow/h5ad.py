@@ -1,5 +1,6 @@
 """Reading and writing h5ad, with a plain error for a damaged file or a full disk."""
 
+import copy
 import errno
 import math
 import os
@@ -25,9 +26,9 @@ _ENTRY_BYTES = 16_384  # HDF5's own records for an array or a group
 
 
 def write_h5ad(adata: anndata.AnnData, path: Path) -> None:
-    obs, var = adata.obs, adata.var
+    adata = copy.copy(adata)  # it shares the matrices
+    adata.obs, adata.var = storable_frame(adata.obs), storable_frame(adata.var)
     try:
-        adata.obs, adata.var = storable_frame(obs), storable_frame(var)
         _require_room(path, _size_on_disk(adata))
         # Without the setting, anndata 0.12 cannot write back the text that a later version wrote.
         with anndata.settings.override(allow_write_nullable_strings=True):
@@ -36,8 +37,6 @@ def write_h5ad(adata: anndata.AnnData, path: Path) -> None:
         if found := re.search(r"errno = (\d+)", str(error)):
             raise OSError(int(found[1]), str(error)) from error
         raise
-    finally:
-        adata.obs, adata.var = obs, var
 
 
 def _require_room(path: Path, size: int) -> None:

@@ -7,12 +7,15 @@ import socket
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
 from filelock import SoftFileLock
 
 from .._support.messages import note, progress
+from .._support.parallel import meanwhile
+from .._support.remembered import unchanging
 
 Writer = Callable[[Path], object]
 
@@ -55,15 +58,27 @@ def write_outputs(folder: Path, writers: Mapping[str, Writer]) -> None:
         hidden = folder / f"{prefix}{os.getpid()}-{uuid.uuid4().hex[:8]}"
         try:
             hidden.mkdir()  # on Windows, files from a temporary folder would keep its private permissions
-            for name, write in progress(writers.items(), "Saving", unit="file"):
-                write(hidden / name)
-                with (hidden / name).open("rb+") as file:  # a network disk may only now say that it is full
-                    os.fsync(file.fileno())
+            _write_drafts(hidden, writers)
             with SoftFileLock(folder / _LOCK, timeout=_LONGEST_MOVE_S):
                 _move_in(writers, hidden, folder)
         finally:
             shutil.rmtree(hidden, ignore_errors=True)
     note(f"Wrote {', '.join(str(folder / name) for name in writers)}.")
+
+
+def _write_drafts(hidden: Path, writers: Mapping[str, Writer]) -> None:
+    def write(names: Iterable[str]) -> None:
+        for name in names:
+            writers[name](hidden / name)
+            with (hidden / name).open("rb+") as file:  # a network disk may only now say that it is full
+                os.fsync(file.fileno())
+            bar.update()
+
+    # An h5ad file mostly waits for the disk, while the others keep Python busy.
+    large = [name for name in writers if name.endswith(".h5ad") and len(writers) > 1]
+    bar = progress(None, "Saving", total=len(writers), unit="file")
+    with bar, unchanging(), meanwhile(partial(write, large)):
+        write(name for name in writers if name not in large)
 
 
 def _move_in(names: Iterable[str], hidden: Path, folder: Path) -> None:

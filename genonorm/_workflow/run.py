@@ -17,6 +17,7 @@ from .._store.runs import Options, Run, drop_results, read_run, store_run
 from .._support.errors import as_flag
 from .._support.messages import examples, journal, note
 from .._support.parameters import as_names, require_number
+from .._support.remembered import unchanging
 from .analysis import analyze
 from .pathways import find_pathways, name_genes
 from .question import Question, settle, without
@@ -157,7 +158,7 @@ def run(
     """
     given = dict(locals())
     source = "leukemia" if source is None else source
-    with journal() as said:
+    with journal() as said, unchanging():
         require_number("fdr", fdr, most=1)
         require_number("min_log2fc", min_log2fc or 0, zero=True)
         columns = {

@@ -10,7 +10,6 @@ from .._store.records import describe
 from .._store.values.genes import only_expressed
 from .._store.values.layers import read_layer
 from .._support.errors import InputError
-from .._support.parallel import thread_map
 from ._coloring import color_samples
 from ._flags import flag_labels, name_samples
 from ._gene_names import name_points
@@ -85,10 +84,10 @@ def _density_curves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     edges, step = np.linspace(first - 3 * bandwidth, last + 3 * bandwidth, _BINS + 1, retstep=True)
 
     def shares(row: np.ndarray) -> np.ndarray:
-        below = np.searchsorted(np.sort(row), np.append(edges, np.inf).astype(row.dtype))
-        return np.asarray(np.diff(below[:-1]) / (below[-1] or np.nan))
+        bins = np.clip((row[~np.isnan(row)] - edges[0]) * (1 / step) + 1, 0, _BINS + 1).astype(int)
+        return np.bincount(bins, minlength=_BINS + 2)[1:-1] / (len(bins) or np.nan)
 
-    counted = np.array(list(thread_map(shares, values)))
+    counted = np.array([shares(row) for row in values])
     return edges[:-1] + step / 2, gaussian_filter1d(counted / step, bandwidth / step, mode="constant")
 
 
