@@ -6,8 +6,7 @@ import re
 from pathlib import Path
 
 from .._support.errors import InputError
-from .lines import read_lines
-from .streams import open_bytes
+from .streams import open_bytes, read_lines
 
 _WEIGHT = re.compile(r",[0-9.]+(?=\s|$)")  # Enrichr writes "TP53,1.0"
 _LAYOUT = "Each line of a GMT file has a name, a description and then genes, with tabs between them."

@@ -1,4 +1,4 @@
-"""Downloads and their cache. Only a file that has passed its check is ever stored."""
+"""Downloads and their cache. Only a file that could be read is ever stored."""
 
 import glob
 import os
@@ -6,10 +6,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from time import sleep
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 from urllib.parse import quote, unquote
 
 from filelock import FileLock
+from platformdirs import user_cache_path
 
 from .errors import DownloadError, InputError, NotOnServerError, TooLargeError
 from .limits import FILE_BYTES, Limit
@@ -22,17 +23,11 @@ _TIMEOUT = (5.0, 60.0)  # seconds to connect, and of silence once connected
 _ABSENT = {404, 410}
 _PASSING = {403, 408, 416, 429, 500, 502, 503, 504}  # GEO answers 403 for public files at times
 
-Check = Callable[[Path], object]
-Excerpt = Callable[[IO[bytes]], bytes]
+_Content = TypeVar("_Content")
 
 
 def cache_dir() -> Path:
-    """GENONORM_CACHE_DIR, or else genonorm's folder in the user's cache."""
-    if setting := os.environ.get("GENONORM_CACHE_DIR"):
-        return Path(setting).expanduser()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("genonorm")
+    return Path(os.environ.get("GENONORM_CACHE_DIR") or user_cache_path("genonorm")).expanduser()
 
 
 def mirror(variable: str, default: str, *, folder: bool = True) -> str:
@@ -45,26 +40,24 @@ def mirror(variable: str, default: str, *, folder: bool = True) -> str:
 
 def fetch(
     url: str,
-    relative_path: str,
-    *,
+    location: str,
     what: str,
-    check: Check,
-    excerpt: Excerpt | None = None,
+    read: Callable[[Path], _Content],
+    *,
+    excerpt: Callable[[IO[bytes]], bytes] | None = None,
     remedy: str = "To use a local copy, save it as {target}.",
     patient: bool = True,
-) -> Path:
-    """The cached copy of `url`, downloaded first if it is absent or fails `check`.
+) -> _Content:
+    """What `read` makes of the copy of `url` at `location` in the cache, which is downloaded if need be.
 
-    `check` raises ValueError for a file that is not whole or not right. `excerpt` reads as much of the
+    `read` raises ValueError for a file that is not whole or not right. `excerpt` reads as much of the
     response as it needs and returns the bytes to store. A file that the server lacks raises NotOnServerError,
     and any other failure DownloadError, with the `remedy`. Unless `patient`, there is one attempt.
     """
-    target = cache_dir() / relative_path
-    was_there = target.is_file()
-    if was_there:
+    target = cache_dir() / location
+    if was_there := target.is_file():
         try:
-            check(target)
-            return target
+            return read(target)
         except TooLargeError:  # it is not damaged, and another download would be just as large
             raise
         except ValueError as error:
@@ -74,79 +67,72 @@ def fetch(
         target.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_name(f".{target.name}.lock")):
             if target.is_file() and not was_there:  # another process held the lock, and fetched it
-                return target
-            download = _Download(url, target, what, check, excerpt)
-            failure = download.persevere(max(_RETRIES.value, 0) if patient else 0)
+                return read(target)
+            return _Download(url, target, what, excerpt).persevere(read, patient, remedy)
+    except DownloadError:
+        raise
     except OSError as error:
         raise DownloadError(
             f"Cannot write {what} to the cache: {error}.",
             "Set GENONORM_CACHE_DIR to a folder that has room and that you can write to.",
         ) from error
-    if failure is None:
-        return target
-    status = getattr(getattr(failure, "response", None), "status_code", None)
-    cause = f"Cannot download {what} from {url}: {download.reason(failure)}."
-    kind = NotOnServerError if status in _ABSENT else DownloadError
-    raise kind(cause, remedy, url=url, status=status, target=target)
 
 
-def fetch_if_there(url: str, relative_path: str, **options: Any) -> Path | None:
+def fetch_if_there(
+    url: str, location: str, what: str, read: Callable[[Path], _Content], **options: Any
+) -> _Content | None:
     """`fetch`, or None where the server has no such file.
 
     That answer can be a passing fault, so every later call asks again. It asks only once, so that work
     without a network does not wait for a file that was never there.
     """
-    mark = cache_dir() / f"{relative_path}.not-found"
-    was_absent = mark.exists()
+    mark = cache_dir() / f"{location}.not-found"
     try:
-        path = fetch(url, relative_path, patient=not was_absent, **options)
-    except NotOnServerError:
+        content = fetch(url, location, what, read, patient=not mark.exists(), **options)
+    except DownloadError as error:
+        if not isinstance(error, NotOnServerError) and (error.facts.get("status") or not mark.exists()):
+            raise
         with suppress(OSError):  # a shared cache may be read-only
             mark.touch()
         return None
-    except DownloadError as error:
-        if was_absent and error.facts.get("status") is None:
-            return None
-        raise
     with suppress(OSError):
         mark.unlink()
-    return path
+    return content
 
 
 class _Download:
     """The draft's name holds the server's version of the file, so that only the same file is resumed."""
 
-    def __init__(self, url: str, target: Path, what: str, check: Check, excerpt: Excerpt | None) -> None:
-        self.url, self.target, self.what, self.check, self.excerpt = url, target, what, check, excerpt
+    def __init__(self, url: str, target: Path, what: str, excerpt: Callable[[Any], bytes] | None) -> None:
+        self.url, self.target, self.what, self.excerpt = url, target, what, excerpt
         self.prefix = f".partial-{target.name}@"
         self.draft = next(target.parent.glob(f"{glob.escape(self.prefix)}*"), target.with_name(self.prefix))
 
-    def persevere(self, retries: int) -> Exception | None:
-        """Try until the file is in the cache, or return the last failure.
-
-        Retry is not mounted on a session, where it would miss a body that breaks off or is not the file.
-        """
+    def persevere(self, read: Callable[[Path], _Content], patient: bool, remedy: str) -> _Content:
+        """Retry is not mounted on a session, where it would miss a body that breaks off or is not the file."""
         from requests import HTTPError, RequestException
         from urllib3 import Retry, exceptions
 
         pauses: dict[str, Any] = {"backoff_factor": _FIRST_PAUSE, "backoff_max": _LONGEST_PAUSE}
+        retries = max(_RETRIES.value, 0) if patient else 0
         retry = fresh = Retry(retries, connect=1, other=_RETRIES_OF_BAD_CONTENT, **pauses)
         most_held = self._held()
         while True:
-            failure: Exception
-            asked, counted_as = 0.0, None
+            asked, status, counted_as = 0.0, None, None
             try:
                 self._attempt()
-                return None
+                content = read(self.draft)
+                self.draft.replace(self.target)
+                return content
             except HTTPError as error:
-                failure = error
                 response: Any = error.response
-                if response.status_code not in _PASSING:
-                    return failure
+                status = response.status_code
+                reason = f"the server answered {status} {response.reason}"
+                retry = retry if status in _PASSING else Retry(0)
                 with suppress(exceptions.InvalidHeader):
                     asked = min(retry.get_retry_after(response.raw) or 0, _LONGEST_PAUSE)
             except (RequestException, exceptions.HTTPError) as error:
-                failure = error
+                reason = f"the connection failed ({_root_cause(error)})"
                 if self._held() > most_held:
                     retry, most_held = fresh if most_held else retry, self._held()
                 elif not most_held and error.args:  # a host that was never reached is not waited for
@@ -155,22 +141,15 @@ class _Download:
                 self.draft.unlink(missing_ok=True)
                 if isinstance(error, TooLargeError):
                     raise
-                failure = counted_as = error
+                cause, counted_as = getattr(error, "cause", str(error)), error
+                reason = cause.replace(str(self.draft), self.target.name).rstrip(".")
             try:
                 retry = retry.increment("GET", self.url, error=counted_as)
             except exceptions.MaxRetryError:
-                return failure
-            _wait(max(asked, retry.get_backoff_time()), self.what, self.reason(failure))
-
-    def reason(self, failure: BaseException) -> str:
-        if (response := getattr(failure, "response", None)) is not None:
-            return f"the server answered {response.status_code} {response.reason}"
-        if isinstance(failure, ValueError):
-            cause = failure.cause if isinstance(failure, InputError) else str(failure)
-            return cause.replace(str(self.draft), self.target.name).rstrip(".")
-        while (inner := failure.__cause__ or failure.__context__) is not None:
-            failure = inner
-        return f"the connection failed ({str(failure) or type(failure).__name__})"
+                kind = NotOnServerError if status in _ABSENT else DownloadError
+                cause = f"Cannot download {self.what} from {self.url}: {reason}."
+                raise kind(cause, remedy, url=self.url, status=status, target=self.target) from None
+            _wait(max(asked, retry.get_backoff_time()), self.what, reason)
 
     def _held(self) -> int:
         """The bytes that need not be fetched again."""
@@ -190,10 +169,8 @@ class _Download:
             if self.excerpt is None:
                 self._receive(response)
             else:
-                response.raw.decode_content = True
+                response.raw.decode_content, response.raw.auto_close = True, False
                 self.draft.write_bytes(self.excerpt(response.raw))
-        self.check(self.draft)
-        self.draft.replace(self.target)
 
     def _receive(self, response: Any) -> None:
         headers = response.headers
@@ -215,6 +192,12 @@ class _Download:
                 FILE_BYTES.check(file.tell() + len(chunk), self.url)
                 file.write(chunk)
                 bar.update(len(chunk))
+
+
+def _root_cause(error: BaseException) -> str:
+    while (inner := error.__cause__ or error.__context__) is not None:
+        error = inner
+    return str(error) or type(error).__name__
 
 
 def _wait(seconds: float, what: str, reason: str) -> None:

@@ -22,7 +22,7 @@ from .._support.data_sets import DATA_SETS
 from .._support.errors import InputError, NotFoundError
 from .._support.messages import note, warn
 from ..io._assemble import existing_file, unique_genes
-from ..io._cel_files import is_cel_input
+from ..io._cel import is_cel_input
 from ..io._geo import is_accession, is_geo_file
 from ..io._quantified import MEAN_LENGTH, TranscriptMap
 from ..io._sample_sheet import check_sheet

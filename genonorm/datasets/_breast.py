@@ -1,7 +1,6 @@
 """Four breast cancer cohorts on the HG-U133A array, labelled by relapse within six years."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from inspect import cleandoc
 from typing import TypeVar
 
@@ -10,8 +9,8 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import NDArray
 
-from .._formats.geo.probe_table import split_cells
-from .._formats.geo.soft import Record, table_columns
+from .._formats.geo.probe_table import split_cells, table_column
+from .._formats.geo.soft import Record
 from .._formats.tables.columns import storable_name, typed_column
 from .._support.errors import InputError
 from .._support.messages import examples
@@ -52,54 +51,6 @@ _SHARED_DOC = """
     """
 
 
-@dataclass(frozen=True)
-class _Cohort:
-    series: str
-    time: str
-    units_per_year: float
-    event: str
-    published: tuple[int, int]  # labelled, positive
-    citation: str
-
-
-_GSE1456 = _Cohort(
-    "GSE1456",
-    "SURV_RELAPSE",
-    1,
-    "RELAPSE",
-    (141, 37),
-    "Pawitan Y et al. (2005). Gene expression profiling spares early breast cancer patients from adjuvant "
-    "therapy: derived and validated in two population-based cohorts. Breast Cancer Research 7, R953-R964.",
-)
-_GSE2034 = _Cohort(
-    "GSE2034",
-    "time to relapse or last follow-up (months)",
-    12,
-    "relapse (1=True)",
-    (271, 104),
-    "Wang Y et al. (2005). Gene-expression profiles to predict distant metastasis of lymph-node-negative "
-    "primary breast cancer. Lancet 365, 671-679.",
-)
-_GSE2990 = _Cohort(
-    "GSE2990",
-    "time rfs",
-    365.25,
-    "distant rfs",
-    (106, 32),
-    "Sotiriou C et al. (2006). Gene expression profiling in breast cancer: understanding the molecular basis "
-    "of histologic grade to improve prognosis. Journal of the National Cancer Institute 98, 262-272.",
-)
-_GSE4922 = _Cohort(
-    "GSE4922",
-    "DFS TIME (yrs)",
-    1,
-    "DFS EVENT (0=censored; 1=event",
-    (225, 73),
-    "Ivshina AV et al. (2006). Genetic reclassification of histologic grade delineates new clinical subtypes "
-    "of breast cancer. Cancer Research 66, 10292-10301.",
-)
-
-
 def _documented(loader: _Loader) -> _Loader:
     loader.__doc__ = f"{loader.__doc__}\n\n{cleandoc(_SHARED_DOC).format(name=loader.__name__)}"
     return loader
@@ -108,41 +59,62 @@ def _documented(loader: _Loader) -> _Loader:
 @_documented
 def gse1456(*, raw: bool = False) -> AnnData:
     """The Stockholm cohort of Pawitan et al. (2005): 159 tumours, 141 labelled, 37 with relapse."""
-    return _load(_GSE1456, raw)
+    adata = read_geo("GSE1456", platform=_PLATFORM, annotate=not raw)
+    adata.uns["citation"] = (
+        "Pawitan Y et al. (2005). Gene expression profiling spares early breast cancer patients from adjuvant "
+        "therapy: derived and validated in two population-based cohorts. Breast Cancer Research 7, R953-R964."
+    )
+    _label(adata, "SURV_RELAPSE", "RELAPSE", published=(141, 37))
+    return _from_cel_files(adata, "GSE1456") if raw else put_log2_in_x(adata, may_be_natural=True)
 
 
 @_documented
 def gse2034(*, raw: bool = False) -> AnnData:
     """The Rotterdam cohort of Wang et al. (2005): 286 tumours, 271 labelled, 104 with relapse."""
-    return _load(_GSE2034, raw)
+    adata = read_geo("GSE2034", platform=_PLATFORM, annotate=not raw)
+    adata.uns["citation"] = (
+        "Wang Y et al. (2005). Gene-expression profiles to predict distant metastasis of lymph-node-negative "
+        "primary breast cancer. Lancet 365, 671-679."
+    )
+    outcome = "time to relapse or last follow-up (months)", "relapse (1=True)"
+    _add_patient_table(adata, outcome)  # its samples record only relapse to the bone
+    _label(adata, *outcome, published=(271, 104), units_per_year=12)
+    return _from_cel_files(adata, "GSE2034") if raw else put_log2_in_x(adata)
 
 
 @_documented
 def gse2990(*, raw: bool = False) -> AnnData:
     """The cohort of Sotiriou et al. (2006): 189 tumours, 106 labelled, 32 with distant relapse."""
-    return _load(_GSE2990, raw)
+    adata = read_geo("GSE2990", platform=_PLATFORM, annotate=not raw)
+    adata.uns["citation"] = (
+        "Sotiriou C et al. (2006). Gene expression profiling in breast cancer: understanding the molecular basis "
+        "of histologic grade to improve prognosis. Journal of the National Cancer Institute 98, 262-272."
+    )
+    _label(adata, "time rfs", "distant rfs", published=(106, 32), units_per_year=365.25)
+    return _from_cel_files(adata, "GSE2990") if raw else put_log2_in_x(adata)
 
 
 @_documented
 def gse4922(*, raw: bool = False) -> AnnData:
     """The Uppsala and Singapore cohorts of Ivshina et al. (2006): 225 labelled, 73 with an event."""
-    return _load(_GSE4922, raw)
+    adata = read_geo("GSE4922", platform=_PLATFORM, annotate=not raw)
+    adata.uns["citation"] = (
+        "Ivshina AV et al. (2006). Genetic reclassification of histologic grade delineates new clinical subtypes "
+        "of breast cancer. Cancer Research 66, 10292-10301."
+    )
+    _label(adata, "DFS TIME (yrs)", "DFS EVENT (0=censored; 1=event", published=(225, 73))
+    return _from_cel_files(adata, "GSE4922") if raw else put_log2_in_x(adata, may_be_natural=True)
 
 
-def _load(cohort: _Cohort, raw: bool) -> AnnData:
-    adata = read_geo(cohort.series, platform=_PLATFORM, annotate=not raw)
-    if cohort is _GSE2034:  # its samples record only relapse to the bone
-        _add_patient_table(adata)
-    years = _numbers(field(adata.obs, cohort.time, cohort.series)) / cohort.units_per_year
-    event = _numbers(field(adata.obs, cohort.event, cohort.series))
-    event[~np.isin(event, (0, 1))] = np.nan
-    adata.obs["time_years"], adata.obs["event"] = years, event
-    positive, negative = (event == 1) & (years <= _HORIZON_YEARS), years > _HORIZON_YEARS
-    set_label(adata, "relapse_6y", positive, negative, cohort.published, cohort.citation)
-    if raw:
-        return _from_cel_files(adata, cohort.series)
-    put_log2_in_x(adata, may_be_natural=cohort in (_GSE1456, _GSE4922))
-    return adata
+def _label(
+    adata: AnnData, time: str, event: str, published: tuple[int, int], units_per_year: float = 1
+) -> None:
+    years, events = _numbers(field(adata, time)) / units_per_year, _numbers(field(adata, event))
+    events[~np.isin(events, (0, 1))] = np.nan
+    adata.obs["time_years"], adata.obs["event"] = years, events
+    set_label(
+        adata, "relapse_6y", (events == 1) & (years <= _HORIZON_YEARS), years > _HORIZON_YEARS, published
+    )
 
 
 def _numbers(column: pd.Series) -> NDArray[np.float64]:
@@ -150,21 +122,13 @@ def _numbers(column: pd.Series) -> NDArray[np.float64]:
     return np.array(pd.to_numeric(column.astype(object), errors="coerce"), dtype=np.float64)
 
 
-def _patient_table(record: Record) -> list[bytes] | None:
-    wanted = {_SAMPLE_HEADING, _GSE2034.time, _GSE2034.event}
-    return next((table for table in record.tables if table and wanted <= set(split_cells(table[0]))), None)
+def _add_patient_table(adata: AnnData, outcome: tuple[str, str]) -> None:
+    def patients(record: Record) -> list[bytes]:
+        wanted = {_SAMPLE_HEADING, *outcome}
+        return next((table for table in record.tables if table and wanted <= set(split_cells(table[0]))), [])
 
-
-def _add_patient_table(adata: AnnData) -> None:
-    record = _geo_site.family_record(
-        _GSE2034.series,
-        "patients",
-        lambda record: _patient_table(record) is not None,
-        "GSE2034's patient table",
-    )
-    table = _patient_table(record) or []
-    headings = split_cells(table[0].rstrip())
-    columns = dict(zip(headings, table_columns(table, list(range(len(headings)))), strict=True))
+    table = patients(_geo_site.family_record("GSE2034", "patients", patients, "GSE2034's patient table"))
+    columns = {heading: table_column(table, at) for at, heading in enumerate(split_cells(table[0].rstrip()))}
     row_of = {sample: row for row, sample in enumerate(columns.pop(_SAMPLE_HEADING))}
     for heading, cells in columns.items():
         ordered = [cells[row_of[sample]] if sample in row_of else "" for sample in adata.obs_names]
@@ -172,7 +136,7 @@ def _add_patient_table(adata: AnnData) -> None:
 
 
 def _from_cel_files(deposited: AnnData, series: str) -> AnnData:
-    archive = _geo_site.raw_archive(series)
+    archive = _geo_site.supplementary_file(series, f"{series}_RAW.tar")
     adata = read_cel_archive(archive, keep=set(deposited.obs_names))
     if absent := [sample for sample in deposited.obs_names if sample not in adata.obs_names]:
         raise InputError(

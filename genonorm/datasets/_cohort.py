@@ -5,38 +5,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from numpy.typing import NDArray
 
+from .._numerics.scales import Scale
+from .._store.values.scale import read_scale
 from .._support.errors import NotFoundError
 from .._support.messages import examples, note, warn
 
-_LARGEST_LOGARITHM = 100.0  # no log intensity comes near, and every array's linear intensities pass it
 # MAS5 intensities have a median of 7.5 to 9 in log2, and so of 5.2 to 6.3 in natural logs. Those of RMA can
 # be as low in log2, but then their brightest thousandth passes 12.5, and no scanner reaches e^12.5.
 _NATURAL_MEDIAN, _NATURAL_TOP = 7.0, 12.5
 
 
-def put_log2_in_x(adata: AnnData, *, may_be_natural: bool = False) -> None:
+def put_log2_in_x(adata: AnnData, *, may_be_natural: bool = False) -> AnnData:
     """A deposit on another scale moves to layers["deposited"]."""
     deposited, geo = np.asarray(adata.X), adata.uns["geo"]
-    if np.nanmax(deposited) > _LARGEST_LOGARITHM:
+    if read_scale(adata).is_linear:
         geo["deposited_scale"], found = "linear", "is linear. X is its log2, floored at 1"
-        logs = np.maximum(deposited, 1.0)
-        np.log2(logs, out=logs)
     elif may_be_natural and (np.nanquantile(deposited, [0.5, 0.999]) < (_NATURAL_MEDIAN, _NATURAL_TOP)).all():
-        geo["deposited_scale"], logs = "ln", deposited / np.log(2)
-        found = "appears from its values to be in natural logs. X is converted to log2"
+        geo["deposited_scale"], found = "ln", "appears to be in natural logs. X is converted to log2"
     else:
         geo["deposited_scale"] = "log2"
-        return
+        return adata
     note(f"The deposit of {geo['accession']} {found}; the layer 'deposited' has it unchanged.")
     adata.layers["deposited"] = deposited
     adata.X = None  # or anndata would write the logarithms into the deposit
-    adata.X = logs
+    adata.X = Scale(geo["deposited_scale"]).to_log2(deposited)
+    return adata
 
 
-def field(fields: pd.DataFrame, key: str, series: str) -> pd.Series:
+def field(adata: AnnData, key: str) -> pd.Series:
     """The column that is named `key`, or else the one whose name starts with it."""
+    fields, series = adata.obs, adata.uns["geo"]["accession"]
     names = [key] if key in fields else [name for name in fields if name.startswith(key)]
     if not names:
         raise NotFoundError(
@@ -49,17 +48,11 @@ def field(fields: pd.DataFrame, key: str, series: str) -> pd.Series:
 
 
 def set_label(
-    adata: AnnData,
-    name: str,
-    positive: NDArray[np.bool_],
-    negative: NDArray[np.bool_],
-    published: tuple[int, int],
-    citation: str,
+    adata: AnnData, name: str, positive: np.ndarray, negative: np.ndarray, published: tuple[int, int]
 ) -> None:
     """Samples that are neither get a missing label. `published` counts the labelled and the positive."""
     label: Any = pd.arrays.BooleanArray(positive, mask=~(positive | negative))
-    adata.obs[name] = label
-    adata.uns["label"], adata.uns["citation"] = name, citation
+    adata.obs[name], adata.uns["label"] = label, name
     counts = int((positive | negative).sum()), int(positive.sum())
     if counts != published:
         warn(

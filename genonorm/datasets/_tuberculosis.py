@@ -9,7 +9,6 @@ from ..io import read_geo
 from ._cohort import field, put_log2_in_x, set_label
 
 _SERIES = "GSE19491"
-_PUBLISHED = (143, 103)
 _CITATION = (
     "Berry MPR et al. (2010). An interferon-inducible neutrophil-driven blood transcriptional signature "
     "in human tuberculosis. Nature 466, 973-977."
@@ -49,10 +48,10 @@ def tuberculosis() -> AnnData:
     """
     adata = read_geo(_SERIES, platform="GPL6947")
     obs = adata.obs
-    illness = field(obs, "illness", _SERIES)
+    illness = field(adata, "illness")
     cases, controls = illness.isin(["PTB"]), illness.isin(["Control (BCG+)", "Control (BCG-)"])
 
-    titles = field(obs, "title", _SERIES).astype(str)
+    titles = field(adata, "title").astype(str)
     patients = titles.str.extract(_PATIENT, expand=False)
     obs["patient"] = pd.Categorical(np.where(patients.isna(), obs.index, patients))
     cells = titles.str.extract(f"_({'|'.join(_SORTED_CELLS)})", expand=False)
@@ -63,9 +62,9 @@ def tuberculosis() -> AnnData:
         obs["age"] = years.astype(np.float64)
     _add_treatment(obs, cases)
 
-    set_label(adata, "tb", cases.to_numpy(copy=True), controls.to_numpy(), _PUBLISHED, _CITATION)
-    put_log2_in_x(adata)
-    return adata
+    set_label(adata, "tb", cases.to_numpy(copy=True), controls.to_numpy(), published=(143, 103))
+    adata.uns["citation"] = _CITATION
+    return put_log2_in_x(adata)
 
 
 def _add_treatment(obs: pd.DataFrame, cases: pd.Series) -> None:

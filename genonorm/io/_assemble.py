@@ -14,6 +14,8 @@ from .._formats.tables.columns import storable_name
 from .._support.errors import DataWarning, Explained, InputError
 from .._support.messages import examples, note, warn
 
+PathLike = str | os.PathLike[str]
+
 
 def remark(message: Explained) -> None:
     if isinstance(message, DataWarning):
@@ -22,7 +24,7 @@ def remark(message: Explained) -> None:
         note(message)
 
 
-def existing_file(path: str | os.PathLike[str]) -> Path:
+def existing_file(path: PathLike) -> Path:
     file = Path(path).expanduser()
     if file.is_dir():
         raise IsADirectoryError(f"{file} is a folder. Give the path of a file.")

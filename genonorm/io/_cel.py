@@ -1,23 +1,26 @@
 """Affymetrix scans as an AnnData of raw probes."""
 
 import os
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._formats.affymetrix.cel import Scan
+from .._formats.affymetrix.cel import CEL_NAME, Scan, read_scan, starts_like_cel
+from .._formats.archive import is_tar, open_collection
+from .._formats.streams import Source, first_bytes
 from .._support.errors import InputError
 from .._support.limits import MATRIX_VALUES
 from .._support.messages import examples, note, progress
 from .._support.parallel import thread_map
-from ._cel_files import CelFile, cel_files, sample_names
-from ._layout import describe_chip, layout_for, plain_name
+from ._assemble import PathLike
+from ._layout import layout_for, plain_name
 from ._sample_sheet import SheetLike, check_sheet, with_sheet
-
-PathLike = str | os.PathLike[str]
 
 
 def read_cel(
@@ -86,37 +89,93 @@ def read_cel(
     if not sources:
         raise InputError("The list of CEL files is empty. Check the folder or pattern that it came from.")
     check_sheet(samples, on)
-    with cel_files([Path(path).expanduser() for path in sources]) as files:
+    with ExitStack() as stack:
+        files = [file for path in sources for file in _cel_files(Path(path).expanduser(), stack)]
         return with_sheet(_read(files, layout), samples, on)
 
 
-def read_cel_archive(path: PathLike, *, keep: Collection[str], layout: PathLike | None = None) -> AnnData:
+def read_cel_archive(path: Path, *, keep: Collection[str], layout: PathLike | None = None) -> AnnData:
     """`read_cel` for the members with a GSM accession in `keep`, since a RAW.tar can hold several chips."""
-    with cel_files([Path(path)]) as files:
-        kept = [file for file in files if file.accession in keep]
-        if not kept:
-            raise InputError(
-                f"{path} holds no CEL file for {examples(keep)}. "
-                f"It holds {examples([file.name for file in files])}."
-            )
+    with ExitStack() as stack:
+        files = _cel_files(path, stack)
+        if not (kept := [file for file in files if _accession(file) in keep]):
+            held = examples([file.name for file in files])
+            raise InputError(f"{path} holds no CEL file for {examples(keep)}. It holds {held}.")
         return _read(kept, layout)
 
 
-def _read(files: Sequence[CelFile], layout_path: PathLike | None) -> AnnData:
+def is_cel_input(path: PathLike) -> bool:
+    """Whether `read_cel` is the reader for a path: a CEL file, a folder with some, or a tar file."""
+    path = Path(path).expanduser()
+    if path.is_dir():
+        return bool(_in_folder(path))
+    return path.is_file() and bool(
+        CEL_NAME.fullmatch(path.name) or is_tar(path) or starts_like_cel(first_bytes(path))
+    )
+
+
+def _in_folder(folder: Path) -> list[Source]:
+    return [path for path in folder.iterdir() if CEL_NAME.fullmatch(path.name) and not path.is_dir()]
+
+
+def _cel_files(path: Path, stack: ExitStack) -> list[Source]:
+    if path.is_dir():
+        found = _in_folder(path)
+    elif not path.is_file():
+        raise FileNotFoundError(f"{path} does not exist. Give CEL files, their folder or a RAW.tar.")
+    elif CEL_NAME.fullmatch(path.name) or not is_tar(path):
+        return [path]
+    else:
+        members = stack.enter_context(open_collection(path))
+        found = [file for file in members.values() if CEL_NAME.fullmatch(file.name)]
+    if not found:
+        raise InputError(f"{path} holds no CEL files. Their names must end in .CEL or .CEL.gz.")
+    return sorted(found, key=lambda file: file.name)
+
+
+def _accession(file: Source) -> str | None:
+    return found[0].upper() if (found := re.match(r"GSM[0-9]+", file.name, re.IGNORECASE)) else None
+
+
+def _sample_names(files: Sequence[Source]) -> list[str]:
+    accessions = Counter(map(_accession, files))
+    names = [
+        accession
+        if (accession := _accession(file)) and accessions[accession] == 1
+        else re.sub(r"(?<=.)(\.cel)?(\.gz)?$", "", file.name, count=1, flags=re.IGNORECASE)
+        for file in files
+    ]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        twins = [file for file, name in zip(files, names, strict=True) if name == repeated[0]]
+        raise InputError(
+            f"Duplicate sample names: {examples(repeated)}. The first comes from {examples(twins)}. "
+            "Rename the files, or leave out the copies."
+        )
+    return names
+
+
+def _read(files: Sequence[Source], layout_path: PathLike | None) -> AnnData:
     from .._numerics.rma.median_polish import probe_set_medians
 
-    names = sample_names(files)
-    first = files[0].read()
-    if len(files) > 1:  # with mixed chips, say so rather than blame the layout
-        _check_same_chip(files[-1].read(), files[-1], first, files[0])
-    layout = layout_for(first, files[0].location, layout_path)
+    names, first = _sample_names(files), read_scan(files[0])
+
+    def scan_of(file: Source) -> Scan:
+        scan = first if file is files[0] else read_scan(file)
+        if len({(plain_name(each.chip), each.columns, each.rows) for each in (first, scan)}) > 1:
+            raise InputError(
+                f"The CEL files are of different chips: {files[0]} is {first}, and {file} is {scan}. "
+                "Read each chip's files separately."
+            )
+        return scan
+
+    scan_of(files[-1])  # with mixed chips, say so rather than blame the layout
+    layout = layout_for(first, files[0], layout_path)
     MATRIX_VALUES.check(len(files) * len(layout.cells), f"The probe matrix of {len(files):,} CEL files")
     cells = layout.cells.astype(np.intp)
     probes = np.empty((len(files), len(cells)), np.float32)
 
     def read_row(row: int) -> str | None:
-        scan = files[row].read() if row else first
-        _check_same_chip(scan, files[row], first, files[0])
+        scan = scan_of(files[row])
         probes[row] = scan.intensities[cells]
         return scan.date
 
@@ -142,15 +201,3 @@ def _read(files: Sequence[CelFile], layout_path: PathLike | None) -> AnnData:
         obsm={"probes": probes},
         uns={"probes": described},
     )
-
-
-def _check_same_chip(scan: Scan, file: CelFile, first: Scan, first_file: CelFile) -> None:
-    if (plain_name(scan.chip), scan.columns, scan.rows) != (
-        plain_name(first.chip),
-        first.columns,
-        first.rows,
-    ):
-        raise InputError(
-            f"The CEL files are of different chips: {first_file.location} is {describe_chip(first)}, "
-            f"and {file.location} is {describe_chip(scan)}. Read each chip's files separately."
-        )

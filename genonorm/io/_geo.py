@@ -10,24 +10,21 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._formats.geo.deposit import Deposit, first
+from .._formats.geo.deposit import Block, Deposit, first, is_on, join_blocks
 from .._formats.geo.detection import geo_format, read_deposit
-from .._formats.geo.soft_deposit import Measured, join_measured
-from .._formats.geo.symbols import best_symbols, by_probe
+from .._formats.symbols import best_symbols, by_probe
 from .._formats.tables.columns import texts
 from .._support.errors import DownloadError, InputError
 from .._support.messages import examples, note, warn
 from . import _geo_site
-from ._assemble import assemble, existing_file
-from ._geo_values import is_array, no_values, values_from_elsewhere
+from ._assemble import PathLike, assemble, existing_file
+from ._geo_values import Supplements
 from ._quantified import TranscriptMap
 from ._symbols import Symbols, gene_ids, looked_up, read_symbols, set_symbols, symbol_source
 from ._table import TABLE_OPTIONS
 
 _ACCESSION = re.compile(r"(GSE|GDS|GSM|GPL)[0-9]+", re.IGNORECASE)
 _PART = re.compile(r"_series_matrix-\d+\.")
-
-PathLike = str | os.PathLike[str]
 
 
 def is_accession(source: object) -> bool:
@@ -126,24 +123,17 @@ def read_geo(
     deposit = read_deposit(files, platform)
     if not accession and len(files) == 1 and _PART.search(files[0].name):
         warn(
-            f"{name} is one part of a split series matrix. For all samples, give the accession or every part."
+            f"{name} is one part of a split series matrix.",
+            "For all samples, give the accession or every part.",
         )
-    if (
-        platform
-        and not deposit.probes
-        and (others := set(deposit.series.get("platform_id", ())) - {platform})
-    ):
-        cause = (
-            f"Only the samples on {platform} are read. {name} also has samples on {examples(sorted(others))}."
-        )
+    others = sorted(set(deposit.series.get("platform_id", ())) - {platform})
+    if platform and others and not deposit.probes:
+        cause = f"Only the samples on {platform} are read. {name} also has samples on {examples(others)}."
         note(cause, "To read the samples of every sequencer as one study, leave out {platform}.")
-    # What comes from the file goes into URLs and cache paths, so it must be an accession and nothing more.
-    series = accession or first(deposit.series, "geo_accession")
-    series = series if _geo_site.SERIES.fullmatch(series) else ""
-    origin: dict[str, str] = {}
+    series = _series(deposit, accession)
+    supplements = Supplements(deposit, series)
     if supplementary is not None or (accession and series and not deposit.probes):
-        beside = None if accession else files[0].parent
-        adata, origin = values_from_elsewhere(deposit, series, supplementary, beside, options)
+        adata = supplements.read(supplementary, None if accession else files[0].parent, options)
     elif options and deposit.probes:
         raise InputError(
             f"The values of {name} are in its own table, and {examples(options)} can only apply to a "
@@ -152,12 +142,12 @@ def read_geo(
         )
     else:
         adata = _to_anndata(deposit, name)
-    _describe(adata, deposit, origin)
+    _describe(adata, deposit)
 
     if annotation is not None:
         set_symbols(adata, read_symbols(annotation, gene_ids(adata), deposit.platform, series))
     elif accession if annotate is None else annotate:
-        _download_symbols(adata, deposit, series, name)
+        _download_symbols(adata, supplements, name)
     return adata
 
 
@@ -194,26 +184,25 @@ def from_geoparse(gse: Any, *, platform: str | None = None) -> AnnData:
         )
     platform = _platform_name(platform)
     samples = {str(name): gsm.metadata for name, gsm in gse.gsms.items()}
-    measured = {
-        str(name): _measured(gsm.table, name)
+    blocks = [
+        _block(gsm.table, str(name))
         for name, gsm in gse.gsms.items()
-        if len(gsm.table) and (platform is None or first(gsm.metadata, "platform_id") in (platform, ""))
-    }
-    series = {"geo_accession": [gse.name], **gse.metadata}
-    deposit = join_measured(series, samples, measured, platform, gse.name)
+        if len(gsm.table) and is_on(platform, gsm.metadata)
+    ]
+    deposit = join_blocks({"geo_accession": [gse.name], **gse.metadata}, samples, blocks, platform, gse.name)
     if deposit.platform in gse.gpls and (table := gse.gpls[deposit.platform].table).size:
         symbols = best_symbols(list(map(str, table.columns)), lambda position: texts(table.iloc[:, position]))
         deposit.symbols = by_probe(texts(table.iloc[:, 0]), symbols)
     adata = _to_anndata(deposit, gse.name)
-    _describe(adata, deposit, {})
+    _describe(adata, deposit)
     return adata
 
 
-def _measured(table: pd.DataFrame, sample: str) -> Measured:
+def _block(table: pd.DataFrame, sample: str) -> Block:
     if "ID_REF" not in table or "VALUE" not in table:
         raise InputError(f"The table of {sample} lacks the column ID_REF or VALUE.")
     try:
-        return texts(table["ID_REF"]), table["VALUE"].to_numpy(dtype=np.float64, na_value=np.nan)
+        return Block([sample], texts(table["ID_REF"]), table["VALUE"].to_numpy(float, na_value=np.nan)[None])
     except ValueError as error:
         raise InputError(f"The VALUE column of {sample} is not all numbers ({error}).") from None
 
@@ -221,9 +210,7 @@ def _measured(table: pd.DataFrame, sample: str) -> Measured:
 def _platform_name(platform: str | None) -> str | None:
     name = None if platform is None else str(platform).strip().upper()
     if name is not None and not _geo_site.PLATFORM.fullmatch(name):
-        raise InputError(
-            f"{platform!r} is not a GEO platform.", "Give its accession, as in {platform:GPL96}."
-        )
+        raise InputError(f"{platform!r} is not a GEO platform.", "Give one such as {platform:GPL96}.")
     return name
 
 
@@ -236,45 +223,50 @@ def _locate(source: PathLike | Sequence[PathLike], platform: str | None) -> tupl
     if not is_accession(source) or Path(source).is_file():
         return str(source), [existing_file(source)], ""
     accession = str(source).strip().upper()
-    if accession.startswith("GSE"):
-        return accession, _geo_site.series_matrix_files(accession, platform), accession
-    if accession.startswith("GDS"):
-        return accession, [_geo_site.dataset_file(accession)], accession
+    if accession.startswith(("GSE", "GDS")):
+        return accession, _geo_site.study_files(accession, platform), accession
     kind = "one sample" if accession.startswith("GSM") else "a platform"
     raise InputError(f"{accession} is {kind}.", "Give the accession of a series (GSE) or a data set (GDS).")
 
 
+def _series(deposit: Deposit, accession: str = "") -> str:
+    """What comes from the file goes into URLs and cache paths, so it must be an accession and nothing more."""
+    series = accession or first(deposit.series, "geo_accession")
+    return series if _geo_site.SERIES.fullmatch(series) else ""
+
+
 def _to_anndata(deposit: Deposit, name: str) -> AnnData:
     if not deposit.probes:
-        raise no_values(deposit, name)
-    adata = assemble(deposit.values, deposit.samples, pd.DataFrame(index=pd.Index(deposit.probes)), name)
+        raise Supplements(deposit, _series(deposit)).no_values(name)
+    adata = assemble(deposit.values, deposit.samples, pd.DataFrame(index=deposit.probes), name)
     if deposit.symbols:
         set_symbols(adata, deposit.symbols)
     return adata
 
 
-def _describe(adata: AnnData, deposit: Deposit, origin: dict[str, str]) -> None:
+def _describe(adata: AnnData, deposit: Deposit) -> None:
     described = {
         "accession": first(deposit.series, "geo_accession"),
         "platform": deposit.platform or "",
         "title": first(deposit.series, "title"),
         "summary": "\n".join(deposit.series.get("summary", ())),
         "pubmed_id": ", ".join(deposit.series.get("pubmed_id", ())),
-    }
-    adata.uns["geo"] = {key: text.replace("\0", "\ufffd") for key, text in (described | origin).items()}
+    } | adata.uns.get("geo", {})
+    adata.uns["geo"] = {key: text.replace("\0", "\ufffd") for key, text in described.items()}
 
 
-def _download_symbols(adata: AnnData, deposit: Deposit, series: str, name: str) -> None:
+def _download_symbols(adata: AnnData, supplements: Supplements, name: str) -> None:
     """The values are worth having without symbols, so a failure is a warning."""
     is_table = "values" in adata.uns["geo"] and "table_column" in adata.obs
     if is_table and "symbol" in adata.var:
         return
-    cause, advice = f"No gene symbols for {deposit.platform or name} could be had from GEO.", "Give"
+    platform = supplements.deposit.platform or ""
+    cause, advice = f"No gene symbols for {platform or name} could be had from GEO.", "Give"
     symbols: Symbols = {}
     try:
-        if "values" not in adata.uns["geo"] or is_array(deposit):
-            if _geo_site.PLATFORM.fullmatch(platform := deposit.platform or ""):
-                symbols = _geo_site.platform_symbols(platform, series or None)
+        if "values" not in adata.uns["geo"] or supplements.is_array:
+            if _geo_site.PLATFORM.fullmatch(platform):
+                symbols = _geo_site.platform_symbols(platform, supplements.series)
         elif not is_table or adata.var_names.str.match(r"ENSG\d").any():
             symbols = _geo_site.human_symbols()
         elif not adata.var_names.str.match(r"ENS[A-Z]+\d|\d+$").all():

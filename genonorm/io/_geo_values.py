@@ -1,182 +1,193 @@
 """The values of a series whose matrix has none: NCBI's counts, or a supplementary file."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._formats.geo.deposit import Deposit, first
-from .._formats.geo.ncbi_counts import read_counts
-from .._support.errors import DownloadError, InputError
+from .._formats.affymetrix.cel import CEL_NAME
+from .._formats.geo.deposit import Deposit
+from .._formats.tables.columns import texts
+from .._support.columns import column
+from .._support.errors import DownloadError, InputError, SheetError
 from .._support.messages import examples, note, warn
 from . import _geo_site
-from ._assemble import assemble
-from ._geo_table import read_supplementary
+from ._assemble import PathLike, assemble
+from ._table import read_table
 
-_CEL_NAME = re.compile(r".*\.cel(\.gz)?", re.IGNORECASE)
 _TABLE_NAME = re.compile(r".*\.((txt|tsv|csv|tab|gct|xlsx?|counts?|results|sf)(\.gz)?|zip)", re.IGNORECASE)
 _NOT_VALUES = re.compile(r"filelist|readme", re.IGNORECASE)
+# Only these name a sample. A characteristic such as "replicate: 1" would match numbered columns by chance.
+_NAMING_FIELDS = r"(?i)^(?:title|description|supplementary_file|(?:sample|library)[ _]?(?:id|name)$)"
+_SAMPLE = "sample of the series"
 
 
-def values_from_elsewhere(
-    deposit: Deposit,
-    series: str,
-    supplementary: str | os.PathLike[str] | None,
-    beside: Path | None,
-    options: dict[str, Any],
-) -> tuple[AnnData, dict[str, str]]:
-    """The data, and what uns["geo"] says of their origin. `beside` is the folder of a local series matrix."""
-    if supplementary is not None:
-        path = _named_file(deposit, series, supplementary, beside)
-        note(f"The values are those of the supplementary file {path.name}.")
-    elif not is_array(deposit) and not options and (counts := _counts_file(deposit, series)):
-        return _with_origin(_from_counts(counts, deposit, series), deposit, counts)
-    elif (name := _only_table(deposit)) is not None:
-        path = _geo_site.supplementary_file(_holder(deposit, name) or series, name)
-        note(f"{series} has no table of values, so they are taken from its only supplementary table, {name}.")
-    else:
-        asked = not is_array(deposit) and not options
-        raise no_values(deposit, series, " NCBI has no counts for it." if asked else "")
-    return _with_origin(read_supplementary(path, deposit.samples, options), deposit, path)
+class Supplements:
+    """The other files of a series. Their URLs are never followed: downloads go to the site that the user set."""
 
+    def __init__(self, deposit: Deposit, series: str) -> None:
+        self.deposit, self.series = deposit, series
+        fields = (urls for key, urls in deposit.series.items() if key.startswith("supplementary_file"))
+        self.urls = {_file_name(url): url for urls in fields for url in urls if url and url.upper() != "NONE"}
+        cells = deposit.samples.filter(regex="^supplementary_file").to_numpy().ravel()
+        of_samples = [_file_name(cell) for cell in cells if isinstance(cell, str)]
+        self.cels = list(filter(CEL_NAME.fullmatch, of_samples))
+        # A series can have both kinds, on a platform each.
+        kinds = " ".join(deposit.series.get("type", ()))
+        has_arrays = bool(self.cels) or ("array" in kinds and "sequencing" not in kinds)
+        self.is_array = has_arrays and "library_strategy" not in deposit.samples
+        # The archive of the samples' own files may hold the values, if they are tables.
+        has_sample_tables = not self.is_array and any(map(_TABLE_NAME.fullmatch, of_samples))
+        self.tables = [
+            name
+            for name in self.urls
+            if (_TABLE_NAME.fullmatch(name) and not _NOT_VALUES.search(name))
+            or (has_sample_tables and name.endswith("_RAW.tar"))
+        ]
+        self.only_table = self.tables[0] if len(self.tables) == 1 and not self.cels else None
 
-def is_array(deposit: Deposit) -> bool:
-    kinds = " ".join(deposit.series.get("type", ()))
-    if "library_strategy" in deposit.samples:  # a series can have both kinds, on a platform each
-        return False
-    return bool(_cel_files(deposit)) or ("array" in kinds and "sequencing" not in kinds)
+    def read(self, wanted: PathLike | None, beside: Path | None, options: dict[str, Any]) -> AnnData:
+        """The values, with their origin in uns["geo"]. `beside` is the folder of a local series matrix."""
+        series, samples = self.series, self.deposit.samples
+        may_have_counts = wanted is None and not self.is_array and not options
+        if may_have_counts and (adata := self._ncbi_counts()) is not None:
+            name = _geo_site.COUNTS_NAME.format(series)
+        else:
+            if wanted is not None:
+                path = self._file(wanted, beside)
+                note(f"The values are those of the supplementary file {path.name}.")
+            elif only := self.only_table:
+                path = _geo_site.supplementary_file(self._holder(only), only)
+                note(
+                    f"{series} has no table of values, so they are taken from its only supplementary table, {only}."
+                )
+            else:
+                raise self.no_values(series, " NCBI has no counts for it." if may_have_counts else "")
+            adata, name = _from_table(path, samples, options), path.name
+        if left_out := [sample for sample in samples.index if sample not in adata.obs_names]:
+            warn(
+                f"{name} has no values for {len(left_out):,} of the {len(samples):,} samples, which are "
+                f"left out: {examples(left_out, 20)}."
+            )
+            for heading, cells in adata.obs.select_dtypes("category").items():
+                adata.obs[heading] = cells.cat.remove_unused_categories()
+        adata.uns["geo"] = {"values": name, "left_out": ", ".join(left_out)}
+        return adata
 
+    def no_values(self, name: str, about_counts: str = "") -> InputError:
+        cause, series = f"{name} has no expression values: its table is empty", self.series
+        listed = f"Its supplementary files are {examples(self.urls, 12) or 'none'}."
+        if self.cels:
+            sheet = " and {samples:{matrix}}" if self.deposit.matrix else ""
+            return InputError(
+                f"{cause}, but it has {len(self.cels):,} CEL files. {listed}",
+                f"Download {{archive}}, and use genonorm.io.read_cel with that path{sheet}.",
+                run_remedy=f"Download {{archive}}, and run with that as the input{sheet}.",
+                matrix=str(self.deposit.matrix),
+                archive=_geo_site.supplementary_url(series, f"{series}_RAW.tar") if series else "them",
+            )
+        remedy = "Name the one with the values, as in {supplementary:{example}}." if self.tables else ""
+        if not self.is_array:
+            cause += ", as is usual for RNA-seq"
+            if name != series:
+                remedy += " Given the accession in place of this file, genonorm looks for NCBI's counts."
+        likely = max(self.tables, key=lambda table: "count" in table.lower(), default="")
+        return InputError(f"{cause}.{about_counts} {listed}", remedy.strip(), example=likely)
 
-def no_values(deposit: Deposit, name: str, about_counts: str = "") -> InputError:
-    cause = f"{name} has no expression values: its table is empty"
-    files, series = list(_series_files(deposit)), first(deposit.series, "geo_accession")
-    listed = (
-        f"Its supplementary files are {examples(files, 12)}." if files else "It lists no supplementary files."
-    )
-    if cels := _cel_files(deposit):
-        is_public = _geo_site.SERIES.fullmatch(series)
-        sheet = " and {samples:{matrix}}" if deposit.matrix else ""
-        return InputError(
-            f"{cause}, but it has {len(cels):,} CEL files. {listed}",
-            f"Download {{archive}}, and use genonorm.io.read_cel with that path{sheet}.",
-            run_remedy=f"Download {{archive}}, and run with that as the input{sheet}.",
-            matrix=str(deposit.matrix),
-            archive=_geo_site.supplementary_url(series, f"{series}_RAW.tar") if is_public else "them",
-        )
-    tables = _tables(deposit)
-    remedy = "Name the one with the values, as in {supplementary:{example}}." if tables else ""
-    if not is_array(deposit):
-        cause += ", as is usual for RNA-seq"
-        if name != series and not about_counts:
-            remedy += " Given the accession in place of this file, genonorm looks for NCBI's counts."
-    likely = next((table for table in tables if "count" in table.lower()), tables[0] if tables else "")
-    return InputError(f"{cause}.{about_counts} {listed}", remedy.strip(), example=likely)
-
-
-def _counts_file(deposit: Deposit, series: str) -> Path | None:
-    try:
-        return _geo_site.counts_file(series)
-    except DownloadError as error:
-        if _only_table(deposit) is None:
-            if not (tables := _tables(deposit)):
+    def _ncbi_counts(self) -> AnnData | None:
+        try:
+            counts = _geo_site.ncbi_counts_of(self.series)
+        except DownloadError as error:
+            if not self.tables:
                 raise
-            remedy = "Try again later, or name one of the series' own tables with {supplementary}: {tables}."
-            raise DownloadError(error.cause, remedy, tables=examples(tables, 12), **error.facts) from None
-        warn(
-            f"{error.cause} The depositor's table is read in their place, so a later run may differ.",
-            "To keep to that table, pass {supplementary:{name}}.",
-            name=_only_table(deposit),
+            if self.only_table is None:
+                remedy = (
+                    "Try again later, or name one of the series' own tables with {supplementary}: {tables}."
+                )
+                raise DownloadError(
+                    error.cause, remedy, tables=examples(self.tables, 12), **error.facts
+                ) from None
+            cause = f"{error.cause} The depositor's table is read in their place, so a later run may differ."
+            warn(cause, "To keep to that table, pass {supplementary:{name}}.", name=self.only_table)
+            return None
+        if counts is None:
+            return None
+        samples, source = self.deposit.samples, f"NCBI's counts for {self.series}"
+        rows = pd.Index(counts.samples).get_indexer(samples.index)
+        if (rows < 0).all():
+            raise InputError(
+                f"{source} are of {examples(counts.samples, 3)}, and none is of its samples on "
+                f"{self.deposit.platform}, such as {examples(samples.index, 3)}.",
+                "Choose another {platform}, or name one of the series' own tables with {supplementary}.",
+            )
+        note(
+            f"{self.series} has no table of values, so they are the raw counts that NCBI computed from its reads.",
+            "For the depositor's own table, name it with {supplementary}.",
         )
-        return None
-
-
-def _from_counts(path: Path, deposit: Deposit, series: str) -> AnnData:
-    samples, genes, counts = read_counts(path)
-    rows = pd.Index(samples).get_indexer(deposit.samples.index)
-    if (rows < 0).all():
-        raise InputError(
-            f"NCBI's counts for {series} are of {examples(samples, 3)}, and none is of its samples on "
-            f"{deposit.platform}, such as {examples(deposit.samples.index, 3)}.",
-            "Choose another {platform}, or name one of the series' own tables with {supplementary}.",
+        genes = pd.DataFrame(index=counts.probes)
+        return assemble(
+            counts.values[rows[rows >= 0]], samples[rows >= 0].copy(), genes, f"The table of {source}"
         )
-    note(
-        f"{series} has no table of values, so they are the raw counts that NCBI computed from its reads.",
-        "For the depositor's own table, name it with {supplementary}.",
-    )
-    obs = deposit.samples[rows >= 0].copy()
-    return assemble(counts[rows[rows >= 0]], obs, pd.DataFrame(index=pd.Index(genes)), path)
 
+    def _holder(self, name: str) -> str:
+        """The series in whose folder a file lies, which for a SuperSeries may be one of its parts."""
+        return found[1] if (found := re.search(r"/(GSE[0-9]+)/suppl/", self.urls[name])) else self.series
 
-def _with_origin(adata: AnnData, deposit: Deposit, path: Path) -> tuple[AnnData, dict[str, str]]:
-    if left_out := [sample for sample in deposit.samples.index if sample not in adata.obs_names]:
-        warn(
-            f"{path.name} has no values for {len(left_out):,} of the {len(deposit.samples):,} samples, which are "
-            f"left out: {examples(left_out, 20)}."
-        )
-        for name, column in adata.obs.select_dtypes("category").items():
-            adata.obs[name] = column.cat.remove_unused_categories()
-    return adata, {"values": path.name, "left_out": ", ".join(left_out)}
+    def _file(self, wanted: PathLike, beside: Path | None) -> Path:
+        def plain(name: str) -> str:
+            return name.casefold().removesuffix(".gz").removeprefix(f"{self.series.casefold()}_")
+
+        for path in (Path(wanted).expanduser(), *([beside / wanted] if beside else ())):
+            if path.is_file():
+                return path
+        name, is_path = _file_name(str(wanted)), "/" in str(wanted) and "://" not in str(wanted)
+        found = [name] if name in self.urls else [file for file in self.urls if plain(file) == plain(name)]
+        if is_path or len(found) != 1 or not self._holder(found[0]):
+            raise InputError(
+                f"{wanted} is not a file here, nor a supplementary file that can be downloaded for "
+                f"{self.series or 'this series'}, which lists {examples(self.urls, 12) or 'none'}.",
+                "Give {supplementary} one of those names, or the path of a copy.",
+            )
+        return _geo_site.supplementary_file(self._holder(found[0]), found[0])
 
 
 def _file_name(url: str) -> str:
     return unquote(url.strip()).rpartition("/")[2]
 
 
-def _series_files(deposit: Deposit) -> dict[str, str]:
-    """Each file's URL by its name. The URL is never followed: downloads go to the site that the user set."""
-    fields = (urls for key, urls in deposit.series.items() if key.startswith("supplementary_file"))
-    return {_file_name(url): url for urls in fields for url in urls if url and url.upper() != "NONE"}
-
-
-def _holder(deposit: Deposit, name: str) -> str | None:
-    """The series in whose folder a file lies, which for a SuperSeries may be one of its parts."""
-    found = re.search(r"/(GSE[0-9]+)/suppl/", _series_files(deposit)[name])
-    return found[1] if found else None
-
-
-def _sample_files(deposit: Deposit) -> list[str]:
-    cells = deposit.samples.filter(regex="^supplementary_file").to_numpy().ravel()
-    return [_file_name(cell) for cell in cells if isinstance(cell, str)]
-
-
-def _cel_files(deposit: Deposit) -> list[str]:
-    return list(filter(_CEL_NAME.fullmatch, _sample_files(deposit)))
-
-
-def _tables(deposit: Deposit) -> list[str]:
-    """The files that may hold the values. The archive of the samples' own files counts if they are tables."""
-    has_sample_tables = not is_array(deposit) and any(map(_TABLE_NAME.fullmatch, _sample_files(deposit)))
-    return [
-        name
-        for name in _series_files(deposit)
-        if (_TABLE_NAME.fullmatch(name) and not _NOT_VALUES.search(name))
-        or (has_sample_tables and name.endswith("_RAW.tar"))
-    ]
-
-
-def _only_table(deposit: Deposit) -> str | None:
-    tables = _tables(deposit)
-    return tables[0] if len(tables) == 1 and not _cel_files(deposit) else None
-
-
-def _named_file(deposit: Deposit, series: str, wanted: str | os.PathLike[str], beside: Path | None) -> Path:
-    def plain(name: str) -> str:
-        return name.casefold().removesuffix(".gz").removeprefix(f"{series.casefold()}_")
-
-    for path in (Path(wanted).expanduser(), *([beside / wanted] if beside else ())):
-        if path.is_file():
-            return path
-    files, name = _series_files(deposit), _file_name(str(wanted))
-    is_path = name != str(wanted).strip() and "/" in str(wanted) and "://" not in str(wanted)
-    found = [name] if name in files else [file for file in files if plain(file) == plain(name)]
-    if is_path or len(found) != 1 or not (holder := _holder(deposit, found[0]) or series):
-        raise InputError(
-            f"{wanted} is not a file here, nor a supplementary file that can be downloaded for "
-            f"{series or 'this series'}, which lists {examples(files, 12) or 'none'}.",
-            "Give {supplementary} one of those names, or the path of a copy.",
+def _from_table(path: Path, samples: pd.DataFrame, options: dict[str, Any]) -> AnnData:
+    """The samples that the table has, under their accessions and in the order of the series."""
+    on = column(samples, options["on"]).name if "on" in options else None
+    fields = samples.filter(regex=_NAMING_FIELDS) if on is None else samples[[on]]
+    names = pd.DataFrame({name: texts(cells) for name, cells in fields.items()})
+    names = names.replace(r"(?i)^library name:\s*", "", regex=True)  # as GEO's form for RNA-seq writes it
+    if on is None and "title" in names:  # as in "Tumour, replicate 1 [T1]"
+        names["end of title"] = names["title"].str.extract(r"[\[(]([^\[(]+)[\])]$", expand=False).fillna("")
+    names["geo_accession"] = names[_SAMPLE] = list(samples.index)  # the column that joins is not copied
+    try:
+        adata = read_table(path, samples=names, **options | {"on": on})
+    except SheetError as error:
+        raise SheetError(
+            f"The columns of {path.name} cannot be joined to the samples of the series. {error.cause}",
+            "If a sample field holds the column names, name it with {on}. Otherwise read {path} as a table, "
+            "with a sample sheet of your own.",
+            path=path,
+        ) from None
+    found = samples.index.get_indexer(adata.obs[_SAMPLE].astype(object))
+    if others := list(adata.obs_names[found < 0]):
+        note(
+            f"In {path.name}, the columns {examples(others)} match no sample of the series and are left out."
         )
-    return _geo_site.supplementary_file(holder, found[0])
+    order = np.argsort(found, kind="stable")[len(others) :]
+    if not np.array_equal(order, np.arange(adata.n_obs)):
+        adata = adata[order].copy()
+    obs = samples.iloc[found[order]].copy()
+    obs["table_column"] = list(adata.obs_names)
+    for name, cells in adata.obs.drop(columns=[*names, *obs], errors="ignore").items():
+        obs[name] = cells.array  # what the table itself says of its samples
+    adata.obs = obs
+    return adata

@@ -1,8 +1,8 @@
 """Finding the layout of a chip, checking that it fits, and keeping it parsed in the cache."""
 
 import hashlib
-import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,14 @@ import numpy as np
 from .._formats.affymetrix import cdf, cdf_package
 from .._formats.affymetrix.cdf import Layout
 from .._formats.affymetrix.cel import Scan
-from .._formats.streams import first_bytes, open_bytes, starts_like_tar
+from .._formats.archive import starts_like_tar
+from .._formats.streams import first_bytes, open_bytes
 from .._support.atomic import replacing
 from .._support.downloads import cache_dir, fetch, mirror
 from .._support.errors import DownloadError, InputError, NotOnServerError, TooLargeError
 from .._support.limits import FILE_BYTES
 from .._support.messages import note, warn
+from ._assemble import PathLike
 
 _BIOCONDUCTOR = "https://bioconductor.org/packages/3.18/data/annotation/src/contrib/"
 _PACKAGE_VERSION = "2.18.0"
@@ -32,25 +34,18 @@ def plain_name(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower()).removesuffix("cdf")
 
 
-def describe_chip(scan: Scan) -> str:
-    return f"{scan.chip or 'an unnamed chip'} ({scan.columns} x {scan.rows} cells)"
-
-
-def layout_for(scan: Scan, scan_name: str, path: str | os.PathLike[str] | None) -> Layout:
+def layout_for(scan: Scan, source: object, path: PathLike | None) -> Layout:
     """The layout at `path`, or else Bioconductor's for the chip, once it is known to fit the scan."""
-    file = _download(scan.chip, scan_name) if path is None else Path(path).expanduser()
+    file = _download(scan.chip, source) if path is None else Path(path).expanduser()
     layout = load_layout(file)
     described = f"The layout {file}" + (f", for {layout.name}," if layout.name else "")
-    found = f"{scan_name} is a scan of {describe_chip(scan)}"
-    if layout.columns and (layout.columns, layout.rows) != (scan.columns, scan.rows):
-        raise InputError(
-            f"{described} has {layout.columns} x {layout.rows} cells, but {found}. Give that chip's layout."
-        )
-    if layout.cells.max() >= len(scan.intensities):
-        raise InputError(
-            f"{described} has at least {int(layout.cells.max()) + 1:,} cells, but {found}. "
-            "Give that chip's layout."
-        )
+    found = f"{source} is a scan of {scan}"
+    needed = int(layout.cells.max()) + 1
+    if (layout.columns, layout.rows) not in ((0, 0), (scan.columns, scan.rows)) or needed > len(
+        scan.intensities
+    ):
+        size = f"{layout.columns} x {layout.rows}" if layout.columns else f"at least {needed:,}"
+        raise InputError(f"{described} has {size} cells, but {found}. Give that chip's layout.")
     if not layout.name:
         if plain_name(scan.chip) not in plain_name(file.name):
             warn(f"{described} names no chip, so only its size was checked: {found}.")
@@ -62,26 +57,27 @@ def layout_for(scan: Scan, scan_name: str, path: str | os.PathLike[str] | None) 
     return layout
 
 
-def _download(chip: str, scan_name: str) -> Path:
+def _download(chip: str, source: object) -> Path:
     if not plain_name(chip):
-        raise InputError(f"{scan_name} does not name its chip, so no layout can be downloaded.", _GIVE_LAYOUT)
-    package = f"{plain_name(chip)}cdf"
-    has_none = _WITHOUT_PACKAGE.match(package) is not None
+        raise InputError(f"{source} does not name its chip, so no layout can be downloaded.", _GIVE_LAYOUT)
+    package, site = f"{plain_name(chip)}cdf", mirror("GENONORM_LAYOUT_URL", _BIOCONDUCTOR)
+    folder, may_exist = cache_dir() / "layouts", not _WITHOUT_PACKAGE.match(package)
 
-    def of_version(version: str) -> Path:
-        name = f"{package}_{version}.tar.gz"
-        options: dict[str, Any] = {"check": load_layout, "remedy": _GIVE_LAYOUT, "patient": not has_none}
-        return fetch(_url(name), f"layouts/{name}", what=f"the layout of {chip}", **options)
+    def download(name: str, read: Callable[[Path], Any], patient: bool = may_exist) -> Any:
+        what = f"the layout of {chip}"
+        return fetch(site + name, f"layouts/{name}", what, read, remedy=_GIVE_LAYOUT, patient=patient)
 
-    cached = next((cache_dir() / "layouts").glob(f"{package}_*.tar.gz"), None)
-    version = cached.name.removesuffix(".tar.gz").partition("_")[2] if cached else _PACKAGE_VERSION
+    file = next(folder.glob(f"{package}_*.tar.gz"), folder / f"{package}_{_PACKAGE_VERSION}.tar.gz")
     try:
-        return of_version(version)
+        download(file.name, load_layout)
+        return file
     except DownloadError as error:
-        if not has_none and not isinstance(error, NotOnServerError):
+        if may_exist and not isinstance(error, NotOnServerError):
             raise
-        if not has_none and (listed := _listed_version(package)):
-            return of_version(listed)
+        with suppress(DownloadError):
+            if may_exist and (version := download("PACKAGES", _versions, patient=False).get(package)):
+                download(name := f"{package}_{version}.tar.gz", load_layout)
+                return folder / name
         raise NotOnServerError(
             f"Bioconductor has no cdf package for the chip {chip}. It has none for Gene 2.x ST, Exon, HTA, MTA "
             f"or Clariom arrays. {error.cause}",
@@ -91,25 +87,12 @@ def _download(chip: str, scan_name: str) -> Path:
         ) from None
 
 
-def _url(name: str) -> str:
-    return mirror("GENONORM_LAYOUT_URL", _BIOCONDUCTOR) + name
-
-
-def _listed_version(package: str) -> str | None:
+def _versions(index: Path) -> dict[str, str]:
     """A few packages have a version of their own, which the repository's index gives."""
-
-    def versions(index: Path) -> dict[str, str]:
-        text = index.read_text("utf-8", errors="replace")
-        if not (found := re.findall(r"^Package: (\S+)\nVersion: ([\d.-]+)$", text, re.MULTILINE)):
-            raise InputError("the page lists no packages")
-        return dict(found)
-
-    with suppress(DownloadError):
-        index = fetch(
-            _url("PACKAGES"), "layouts/PACKAGES", what="the list of layouts", check=versions, patient=False
-        )
-        return versions(index).get(package)
-    return None
+    text = index.read_text("utf-8", errors="replace")
+    if not (found := re.findall(r"^Package: (\S+)\nVersion: ([\d.-]+)$", text, re.MULTILINE)):
+        raise InputError("the page lists no packages")
+    return dict(found)
 
 
 def load_layout(path: Path) -> Layout:

@@ -11,8 +11,8 @@ from anndata import AnnData
 
 from .._formats.geo import soft
 from .._formats.geo.detection import geo_format
-from .._formats.geo.symbols import best_symbols, by_probe, symbol_columns
 from .._formats.streams import open_bytes
+from .._formats.symbols import best_symbols, by_probe, symbol_columns
 from .._formats.tables.columns import text_column, texts
 from .._formats.tables.grid import Row, open_grid
 from .._formats.tables.row_names import are_row_numbers
@@ -131,7 +131,7 @@ def _from_file(path: Path, ids: Sequence[str], platform: str | None) -> Symbols:
     with open_bytes(path) as stream:
         records = [record for record in soft.read_records(stream, path) if record.platform is not None]
     record = next((r for r in records if r.platform == platform), records[0] if records else None)
-    symbols, described = (soft.platform_symbols(record), record.platform) if record else ({}, None)
+    symbols, described = (record.symbols(), record.platform) if record else ({}, None)
     return _checked(symbols, path, described, ids, platform)
 
 
@@ -193,7 +193,7 @@ def _from_frame(table: pd.DataFrame | pd.Series | Mapping[str, str], ids: Sequen
 def _from_table_file(path: Path, ids: Sequence[str]) -> Symbols:
     def header(head: list[Row]) -> Row | None:
         rows = (row for row in head if len(row.cells) > 1 and not row.cells[0].startswith(("#", "!")))
-        return next((row for row in rows if next(symbol_columns(row.cells), None) is not None), None)
+        return next((row for row in rows if symbol_columns(row.cells)), None)
 
     with open_grid(path, lambda head: header(head) is not None) as grid:
         if (top := header(grid.head)) is None:

@@ -13,13 +13,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._formats.archive import is_collection
 from .._formats.geo.detection import geo_format
-from .._formats.geo.symbols import best_symbols, symbol_columns
-from .._formats.tables.archive import is_collection
+from .._formats.symbols import best_symbols, symbol_columns, symbols_beside_ids
 from .._formats.tables.columns import (
     hand_typed_column,
     storable_name,
-    symbols_beside_ids,
     text_column,
     typed_column,
 )

@@ -1,4 +1,5 @@
 import gzip
+import io
 import re
 import struct
 import tracemalloc
@@ -7,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genonorm._formats.affymetrix.cel import parse_scan
+from genonorm._formats.affymetrix.cel import read_scan
+from genonorm._formats.streams import Member
 from tests import affymetrix_files as files
 
 CHIP = files.make_chip("Tiny_Chip-2", columns=10, rows=6, sizes=[3, 5])
@@ -15,6 +17,10 @@ CHIP = files.make_chip("Tiny_Chip-2", columns=10, rows=6, sizes=[3, 5])
 TEXT = files.text_cel(CHIP, SCAN)
 
 every_version = pytest.mark.parametrize("writer", files.CEL_WRITERS.values(), ids=files.CEL_WRITERS)
+
+
+def parse_scan(content, name):
+    return read_scan(Member(name, name, lambda: io.BytesIO(content)))
 
 
 def assert_is_the_scan(scan):

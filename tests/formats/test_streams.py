@@ -1,9 +1,9 @@
 import gzip
 import io
-import tarfile
 
 import pytest
 
+from genonorm._formats.archive import open_collection
 from genonorm._formats.streams import open_bytes, unpack_bytes
 from tests.affymetrix_files import raw_tar
 
@@ -34,15 +34,21 @@ def test_damaged_gzip_names_the_file(tmp_path, stored, cause):
         read(tmp_path / "study.gz", stored)
 
 
-@pytest.mark.parametrize("mode", ["r:", "r|"])
-def test_a_tar_member_that_compresses_very_well_is_read_whole(mode):
+def test_a_tar_member_that_compresses_very_well_is_read_whole(tmp_path):
     content = bytes(20_000_000) + CONTENT
-    stored = io.BytesIO(raw_tar({"member": gzip.compress(content, 1)}))
-    with tarfile.open(fileobj=stored, mode=mode) as archive:
-        member = archive.extractfile(archive.next())
-        with unpack_bytes(member, "member") as stream:
-            assert stream.read() == content
-        assert not member.closed
+    (tmp_path / "a.tar").write_bytes(raw_tar({"member": gzip.compress(content, 1)}))
+    with open_collection(tmp_path / "a.tar") as files, open_bytes(*files.values()) as stream:
+        assert stream.read() == content
+
+
+def test_a_stream_that_cannot_be_read_twice_is_read_whole():
+    class Download(io.BytesIO):
+        def seekable(self):
+            return False
+
+    content = bytes(20_000_000) + CONTENT
+    with unpack_bytes(Download(gzip.compress(content, 1)), "download") as stream:
+        assert stream.read() == content
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 
 import genonorm as gn
-from genonorm.io._cel import read_cel_archive
-from genonorm.io._cel_files import is_cel_input
+from genonorm.io._cel import is_cel_input, read_cel_archive
 from tests import affymetrix_files as files
 
 CHIP = files.make_chip()

@@ -25,7 +25,8 @@ def check(path):
 
 
 def fetch(url):
-    return downloads.fetch(url, "some/file", what="GSE1", check=check)
+    downloads.fetch(url, "some/file", "GSE1", check)
+    return downloads.cache_dir() / "some/file"
 
 
 def cached_files():

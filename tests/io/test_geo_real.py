@@ -10,8 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import genonorm as gn
-from genonorm._formats.geo.deposit import sample_table
-from genonorm._formats.geo.series_matrix import read_fields
+from genonorm._formats.geo.series_matrix import read_sample_fields
 from genonorm._formats.streams import open_bytes
 
 pytestmark = pytest.mark.slow
@@ -48,8 +47,7 @@ def test_values_equal_geoquery(shared_data, tmp_path, series):
 @pytest.mark.parametrize("series", [*WITH_VALUES, "GSE85426", "GSE99709"])
 def test_sample_fields_equal_geoquery(shared_data, series):
     path = shared_data / "geo" / f"{series}_series_matrix.txt.gz"
-    with open_bytes(path) as stream:
-        obs = sample_table(read_fields(stream, path)[1])
+    obs = read_sample_fields(path)
     expected = pd.read_csv(
         shared_data / f"geo/expected/{series}.GEOquery_pData.tsv.gz", sep="\t", quoting=3, dtype=str
     )

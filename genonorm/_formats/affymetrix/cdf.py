@@ -12,6 +12,7 @@ from typing import IO
 import numpy as np
 
 from ..._support.messages import examples
+from ..streams import read_lines
 from .binary_reader import Cursor
 
 BINARY_MAGIC = struct.pack("<i", 67)
@@ -22,7 +23,6 @@ _PERFECT_MATCHES = (b"AT", b"TA", b"CG", b"GC")
 _BINARY_CELL = np.dtype([("atom", "<i4"), ("x", "<u2"), ("y", "<u2"), ("position", "<i4"), ("bases", "S2")])
 _BINARY_NAME = np.dtype("S64")
 _TEXT_COLUMNS = ("X", "Y", "ATOM", "PBASE", "TBASE")
-_LONGEST_LINE = 2**20
 _MOST_CELLS = 2**31 - 1
 
 
@@ -116,9 +116,7 @@ def _sections(stream: IO[bytes]) -> Iterator[tuple[str, dict[str, str], list[str
     """Each [section]: its title and its keys in upper case, and its Cell lines apart."""
     title, fields, cells = "", dict[str, str](), list[str]()
     with io.TextIOWrapper(stream, "latin-1") as text:
-        while line := text.readline(_LONGEST_LINE):
-            if len(line) == _LONGEST_LINE:
-                raise ValueError("it is corrupt: it has a line that does not end")
+        for line in read_lines(text, "it"):
             key, _, value = line.partition("=")
             key = key.strip().upper()
             if key.startswith("CELL") and key[4:].isdecimal():

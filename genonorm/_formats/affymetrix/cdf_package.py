@@ -1,12 +1,10 @@
 """Affymetrix chip layouts from a Bioconductor or Brainarray cdf package, or the .rda file inside one."""
 
-import bz2
 import io
-import lzma
 import re
 import tarfile
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,17 +12,16 @@ from ..._support.limits import DECOMPRESSED_BYTES
 from ..streams import drain, unpack_bytes
 from .cdf import Layout, build_layout
 
-RDA_MAGIC = (b"RDX2\n", b"RDX3\n", b"BZh", b"\xfd7zXZ\0")
+RDA_MAGIC = (b"RDX2\n", b"RDX3\n")
+_RDA_NAME = re.compile(r"(^|/)data/[^./][^/]*cdf\.rda(ta)?$", re.IGNORECASE)
 
 
-def parse_cdf_package(stream: IO[bytes]) -> Layout:
+def parse_cdf_package(stream: io.BufferedReader) -> Layout:
     found = []
     try:
         with tarfile.open(fileobj=stream, mode="r|") as package:
             for member in package:
-                if member.isreg() and re.search(
-                    r"(^|/)data/[^./][^/]*cdf\.rda(ta)?$", member.name, re.IGNORECASE
-                ):
+                if member.isreg() and _RDA_NAME.search(member.name):
                     DECOMPRESSED_BYTES.check(member.size, member.name)
                     found.append(package.extractfile(member).read())  # type: ignore[union-attr]
     except tarfile.TarError as error:
@@ -40,8 +37,7 @@ def parse_cdf_rda(data: bytes) -> Layout:
     """The file saves two environments: <chip>cdf, of one matrix per probe set, and <chip>dim."""
     from rdata import parser
 
-    data = _decompressed(data)
-    if not data.startswith((b"RDX2\n", b"RDX3\n")):
+    if not data.startswith(RDA_MAGIC):
         raise ValueError("it holds no R data")
     # A compact sequence takes a few bytes to claim any length, and no layout has one.
     expanders = {key: value for key, value in parser.DEFAULT_ALTREP_MAP.items() if b"compact" not in key}
@@ -54,21 +50,6 @@ def parse_cdf_rda(data: bytes) -> Layout:
     except Exception as error:  # rdata does not validate, so damage can surface as any error
         raise ValueError("it is corrupt, or its R data are not those of a cdf package") from error
     return build_layout(name, sides.get("NCOL", 0), sides.get("NROW", 0), probe_sets)
-
-
-def _decompressed(data: bytes) -> bytes:
-    """R saves with bzip2 and xz too. rdata would undo them without any limit."""
-    if data.startswith(b"RDX"):
-        return data
-    opener: Any = bz2.open if data.startswith(b"BZh") else lzma.open
-    try:
-        with opener(io.BytesIO(data)) as stream:
-            while stream.read(2**20):
-                DECOMPRESSED_BYTES.check(stream.tell(), "its R data")
-            stream.seek(0)
-            return bytes(stream.read())
-    except (OSError, EOFError, lzma.LZMAError) as error:
-        raise ValueError(f"it is cut short or corrupt ({error})") from None
 
 
 def _pairs(pairlist: Any) -> Iterator[tuple[str, Any]]:

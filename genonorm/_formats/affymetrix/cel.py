@@ -1,17 +1,19 @@
 """Affymetrix CEL files: version 3 text, version 4 binary and Command Console."""
 
-import io
 import re
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 
 from ..._support.limits import CEL_BYTES
-from ..streams import GZIP_MAGIC, unpack_bytes
+from ..streams import Source, blocks, open_bytes
 from .binary_reader import Cursor
 
+# Names that start with a dot are left out: macOS puts a ._NAME beside each file that it copies.
+CEL_NAME = re.compile(r"[^.].*\.cel(\.gz)?", re.IGNORECASE)
 _BINARY_MAGIC = struct.pack("<ii", 64, 4)
 _CONSOLE_MAGIC = bytes([59, 1])
 _TEXT_MAGIC = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[CEL\]", re.IGNORECASE)
@@ -19,7 +21,6 @@ _BINARY_CELL = np.dtype([("mean", "<f4"), ("deviation", "<f4"), ("pixels", "<i2"
 _CONSOLE_FLOAT = 6
 _SHORTEST_TEXT_CELL = len("0 0 0 0 0")
 _LONGEST_TEXT_HEADER = 2**20
-_PIECE_BYTES = 2**18
 
 
 @dataclass(frozen=True)
@@ -30,18 +31,26 @@ class Scan:
     date: str | None  # YYYY-MM-DD
     intensities: np.ndarray  # float32; the cell at (x, y) is at x + columns * y
 
+    def __str__(self) -> str:
+        return f"{self.chip or 'an unnamed chip'} ({self.columns} x {self.rows} cells)"
+
 
 def starts_like_cel(head: bytes) -> bool:
     return head.startswith((_BINARY_MAGIC, _CONSOLE_MAGIC)) or _TEXT_MAGIC.match(head) is not None
 
 
-def parse_scan(data: bytes, name: str) -> Scan:
-    """Parse a CEL file, gzipped or not. Whatever is wrong with it raises a ValueError that gives `name`."""
-    if data.startswith(GZIP_MAGIC):
-        data = _gunzipped(data, name)
+def read_scan(source: Source) -> Scan:
+    """Whatever is wrong with the file raises a ValueError that names it."""
+    pieces, size = [], 0
+    with open_bytes(source) as stream:
+        for piece in blocks(stream):
+            CEL_BYTES.check(size := size + len(piece), source)
+            pieces.append(piece)
+    data = b"".join(pieces)
+    del pieces
     if not starts_like_cel(data[:512]):
         found = f"it starts with {data[:20]!r}" if data else "it is empty"
-        raise ValueError(f"{name} is not a CEL file: {found}. Replace it, or leave it out.")
+        raise ValueError(f"{source} is not a CEL file: {found}. Replace it, or leave it out.")
     try:
         if data.startswith(_BINARY_MAGIC):
             scan = _parse_binary(data)
@@ -52,18 +61,9 @@ def parse_scan(data: bytes, name: str) -> Scan:
         _check_intensities(scan)
     except ValueError as error:
         raise ValueError(
-            f"Cannot read the CEL file {name}: {error}. Download or copy it again, or leave it out."
+            f"Cannot read the CEL file {source}: {error}. Download or copy it again, or leave it out."
         ) from None
     return scan
-
-
-def _gunzipped(data: bytes, name: str) -> bytes:
-    pieces, size = [], 0
-    with unpack_bytes(io.BytesIO(data), name) as stream:
-        while piece := stream.read1(_PIECE_BYTES):
-            CEL_BYTES.check(size := size + len(piece), name)
-            pieces.append(piece)
-    return b"".join(pieces)
 
 
 def _check_intensities(scan: Scan) -> None:
@@ -236,8 +236,6 @@ def _date(header: str) -> str | None:
 
 def _day(text: str, *spellings: str) -> str | None:
     for spelling in spellings:
-        try:
+        with suppress(ValueError):
             return datetime.strptime(text, spelling).date().isoformat()
-        except ValueError:
-            continue
     return None

@@ -1,18 +1,21 @@
 """What every GEO format comes down to: values, sample fields and a description."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ..._support.errors import InputError
-from ..._support.messages import examples
-from ..tables.columns import storable_name, typed_column
+from ..._support.limits import MATRIX_VALUES
+from ..._support.messages import examples, warn
+from ..tables.columns import storable_name, text_column, typed_column
 
 # A record's fields as GEOparse holds them: each name, without its prefix, has a list of values.
 Fields = Mapping[str, Sequence[str]]
@@ -32,6 +35,14 @@ class Deposit:
     matrix: Path | None = None  # the series matrix, if that one file has all the samples
 
 
+class Block(NamedTuple):
+    """The values of samples that list the same probes."""
+
+    samples: list[str]
+    probes: list[str]
+    values: NDArray[np.float64]  # samples x probes
+
+
 def first(fields: Fields, name: str) -> str:
     return next(iter(fields.get(name, ())), "")
 
@@ -49,19 +60,65 @@ def choose_platform(offered: Collection[str], wanted: str | None, name: object) 
     return wanted or next(iter(known), None)
 
 
-def cut_short(name: object, lack: str) -> InputError:
-    return InputError(f"{name} is cut short: {lack}.", "Download or copy it again.")
-
-
 def require_distinct(samples: Iterable[str], name: object, remedy: str = "Download it again.") -> None:
     if repeated := [sample for sample, count in Counter(samples).items() if count > 1]:
         raise InputError(f"{name} has duplicate sample names: {examples(repeated)}.", remedy)
 
 
+def is_on(platform: str | None, sample: Fields) -> bool:
+    return platform is None or first(sample, "platform_id") in (platform, "")
+
+
+def join_blocks(
+    series: Fields, samples: Mapping[str, Fields], blocks: list[Block], platform: str | None, name: object
+) -> Deposit:
+    """One platform's samples, matched by probe id. A probe that a sample lacks is NaN."""
+    offered = [first(fields, "platform_id") for fields in samples.values()]
+    if platform is None and len(set(offered)) > 1 and not blocks and _are_one_study(samples):
+        table = sample_table(samples)
+        table[storable_name("sequencer", table)] = text_column(offered)
+        return Deposit(np.empty((len(samples), 0)), table, [], series, ", ".join(sorted(set(offered))))
+    platform = choose_platform(offered, platform, name)
+    chosen = {sample: fields for sample, fields in samples.items() if is_on(platform, fields)}
+    is_whole = len(blocks) == 1 and blocks[0].samples == list(chosen)
+    _, probes, values = blocks[0] if is_whole else _aligned(blocks, list(chosen), name)
+    return Deposit(values, sample_table(chosen), probes, series, platform)
+
+
+def _are_one_study(samples: Mapping[str, Fields]) -> bool:
+    """Reads from one organism are counted against the same genes, whichever sequencer made them."""
+    organisms = {first(fields, "organism_ch1") for fields in samples.values()}
+    return len(organisms) == 1 and all("library_strategy" in fields for fields in samples.values())
+
+
+def _aligned(blocks: list[Block], samples: list[str], name: object) -> Block:
+    columns: dict[tuple[str, int], int] = {}
+
+    @cache
+    def positions(probes: tuple[str, ...]) -> NDArray[np.intp]:
+        """A probe id that a table repeats gets a column for each time."""
+        keys = zip(probes, pd.Series(probes).groupby(list(probes)).cumcount(), strict=True)
+        return np.array([columns.setdefault(key, len(columns)) for key in keys])
+
+    measured = {
+        sample: (positions(tuple(block.probes)), values)
+        for block in blocks
+        for sample, values in zip(block.samples, block.values, strict=True)
+        if sample in samples
+    }
+    if measured and (unmeasured := [sample for sample in samples if sample not in measured]):
+        warn(f"In {name}, {examples(unmeasured)} have no table, so all their values are missing.")
+    MATRIX_VALUES.check(len(samples) * len(columns), f"The matrix in {name}")
+    matrix = np.full((len(samples), len(columns)), np.nan)
+    for sample, (places, values) in measured.items():
+        matrix[samples.index(sample), places] = values
+    return Block(samples, [probe for probe, _ in columns], matrix)
+
+
 def sample_table(samples: Mapping[str, Fields]) -> pd.DataFrame:
     """One column per characteristic key, then one per other field. Repeats get .1, .2 and so on."""
     standard = {name for fields in samples.values() for name in fields}
-    columns: dict[tuple[bool, str, int], list[str]] = {}
+    columns: dict[tuple[bool, str, int], list[str]] = defaultdict(lambda: [""] * len(samples))
     for row, fields in enumerate(samples.values()):
         seen: Counter[str] = Counter()
         for name, cells in fields.items():
@@ -72,15 +129,11 @@ def sample_table(samples: Mapping[str, Fields]) -> pd.DataFrame:
                     if not cell:  # padding, where another sample has more characteristics
                         continue
                     key, value = _split_characteristic(cell, name, characteristics[1] or "1", standard)
-                column = (not characteristics and name != "title", key, seen[key])
+                columns[not characteristics and name != "title", key, seen[key]][row] = value
                 seen[key] += 1
-                if column not in columns:
-                    columns[column] = [""] * len(samples)
-                columns[column][row] = value
     table: dict[str, object] = {}
-    for column in sorted(columns, key=lambda column: column[0]):
-        _, key, repeat = column
-        table[storable_name(f"{key}.{repeat}" if repeat else key, table)] = typed_column(columns[column], key)
+    for (_, key, repeat), cells in sorted(columns.items(), key=lambda item: item[0][0]):
+        table[storable_name(f"{key}.{repeat}" if repeat else key, table)] = typed_column(cells, key)
     return pd.DataFrame(table, index=pd.Index(list(samples)))
 
 

@@ -1,14 +1,14 @@
 """Telling GEO's formats apart by their content, and checking that a file is whole."""
 
 import re
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 from ..._support.errors import InputError
-from ..streams import first_bytes, open_bytes
-from .deposit import Deposit, cut_short
+from ..archive import open_collection
+from ..streams import blocks, cut_short, drain, first_bytes, open_bytes
+from .deposit import Deposit
 from .series_matrix import read_series_matrix
 from .soft import read_records
 from .soft_deposit import read_soft
@@ -29,7 +29,7 @@ def geo_format(path: Path) -> Literal["series matrix", "soft"] | None:
     return "soft" if _SOFT.match(head) else None
 
 
-def _refuse_page(path: Path) -> None:
+def refuse_page(path: Path) -> None:
     head = _head(path)
     if not head:
         raise InputError(f"{path} is empty.", "Download or copy it again.")
@@ -39,7 +39,7 @@ def _refuse_page(path: Path) -> None:
 
 def _known_format(path: Path) -> str:
     if (kind := geo_format(path)) is None:
-        _refuse_page(path)
+        refuse_page(path)
         raise InputError(
             f"{path} is not a GEO series matrix or SOFT file: it starts with {_head(path)[:40]!r}.",
             "For a plain table, use genonorm.io.read_table.",
@@ -56,22 +56,22 @@ def read_deposit(paths: Sequence[Path], platform: str | None) -> Deposit:
     return read_soft(paths[0], platform) if soft_files else read_series_matrix(paths, platform)
 
 
-def check_not_a_page(path: Path) -> bytes:
-    """Raise ValueError for a web page, an empty file, or a gzip or zip file that is cut. Return the last bytes."""
-    _refuse_page(path)
-    tail = b""
+def check_supplementary(path: Path, name: str) -> None:
+    """Raise ValueError for a web page, an empty file, or an archive or a gzip file that is cut."""
+    refuse_page(path)
+    if name.lower().endswith((".tar", ".zip", ".xlsx")):
+        with open_collection(path):
+            return
     with open_bytes(path) as stream:
-        while block := stream.read(2**20):
-            tail = tail[-_HEAD_BYTES:] + block[-_HEAD_BYTES:]
-    with path.open("rb") as file:
-        if file.read(4) == b"PK\x03\x04" and not zipfile.is_zipfile(file):
-            raise cut_short(path, "its list of contents is absent")
-    return tail
+        drain(stream)
 
 
 def check_whole(path: Path) -> None:
     """Raise ValueError unless this is a GEO file that ends by closing a table, or an old GDS file with a row."""
-    kind, tail = _known_format(path), check_not_a_page(path)
+    kind, tail = _known_format(path), b""
+    with open_bytes(path) as stream:
+        for block in blocks(stream):
+            tail = tail[-_HEAD_BYTES:] + block[-_HEAD_BYTES:]
     if tail.rstrip().endswith(b"_table_end"):
         return
     if kind == "soft" and tail.endswith(b"\n"):

@@ -4,123 +4,98 @@ import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import compress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 
 from ..._support.errors import InputError
 from ..._support.messages import examples
-from ..lines import read_lines
-from ..streams import open_bytes
-from .deposit import Deposit, Fields, choose_platform, cut_short, first, require_distinct, sample_table
+from ..streams import cut_short, open_bytes, read_lines
+from .deposit import Block, Deposit, Fields, first, join_blocks, require_distinct, sample_table
 from .probe_table import read_probe_table, split_cells
-from .soft_deposit import join_measured
 
 _BEGIN = "!series_matrix_table_begin"
 _END = b"!series_matrix_table_end"
-_FIELD = re.compile(r"!(Series|Sample)_([^\t]+)\t")
-
-
-class _Part(NamedTuple):
-    series: Fields
-    samples: dict[str, Fields]  # in the order of the values
-    probes: list[str]
-    values: np.ndarray
+_FIELD = re.compile(r"^!(Series|Sample)_([^\t\n]+)\t", re.MULTILINE)
 
 
 def read_sample_fields(path: Path) -> pd.DataFrame:
     """The samples' typed fields, indexed by accession. The table of values, if there is one, is not read."""
     with open_bytes(path) as stream:
-        return sample_table(read_fields(stream, path)[1])
+        return sample_table(_read_fields(stream, path)[1])
 
 
-def read_series_matrix(paths: Sequence[Path], platform: str | None = None) -> Deposit:
+def read_series_matrix(paths: Sequence[Path], platform: str | None) -> Deposit:
     """One matrix, or the parts that an old series is split into, each with some of the samples."""
-    parts = [_read_part(path) for path in paths]
-    if len(parts) > 1:
-        return _join_parts(parts, paths, platform)
-    series, samples, probes, values = parts[0]
-    offered = [first(fields, "platform_id") for fields in samples.values()]
-    platform = choose_platform(offered, platform, paths[0])
-    kept = np.isin(offered, [platform or "", ""])
-    chosen = dict(compress(samples.items(), kept))
-    values = values if kept.all() else values[kept]
-    return Deposit(values, sample_table(chosen), probes, series, platform, matrix=paths[0])
-
-
-def _join_parts(parts: Sequence[_Part], paths: Sequence[Path], platform: str | None) -> Deposit:
-    names = examples([path.name for path in paths])
-    if len(series := {first(part.series, "geo_accession") for part in parts}) > 1:
-        raise InputError(f"{names} are not parts of one series, but of {examples(sorted(series))}.")
+    series, parts, blocks = zip(*map(_read_part, paths), strict=True)
+    name = examples([path.name for path in paths]) if len(paths) > 1 else paths[0]
+    if len(accessions := {first(fields, "geo_accession") for fields in series}) > 1:
+        raise InputError(f"{name} are not parts of one series, but of {examples(sorted(accessions))}.")
     require_distinct(
-        (sample for part in parts for sample in part.samples), f"The list {names}", "Give each part once."
+        (sample for part in parts for sample in part), f"The list {name}", "Give each part once."
     )
-    samples = {sample: fields for part in parts for sample, fields in part.samples.items()}
-    measured = {
-        sample: (part.probes, row)
-        for part in parts
-        if part.probes
-        for sample, row in zip(part.samples, part.values, strict=True)
-    }
-    return join_measured(parts[0].series, samples, measured, platform, names)
+    samples = {sample: fields for part in parts for sample, fields in part.items()}
+    deposit = join_blocks(
+        series[0], samples, [each for each in blocks if each and each.probes], platform, name
+    )
+    deposit.matrix = paths[0] if len(paths) == 1 else None
+    return deposit
 
 
-def _read_part(path: Path) -> _Part:
+def _read_part(path: Path) -> tuple[Fields, dict[str, Fields], Block | None]:
     with open_bytes(path) as stream:
-        series, samples = read_fields(stream, path)
-        columns = _read_header(stream, path, samples)
-        probes: list[str] = []
-        values = np.empty((len(samples), 0))
-        if columns:
-            (probes,), values = read_probe_table(stream, path, columns, _END)
-    return _Part(series, {sample: samples[sample] for sample in columns or samples}, probes, values)
+        series, samples = _read_fields(stream, path)
+        line = next((line for line in read_lines(stream, path) if line.strip()), b"")
+        if line.startswith(_END):
+            return series, samples, None
+        if not line.endswith(b"\n"):
+            raise cut_short(path, f"its table has no {_END.decode()} line")
+        header = split_cells(line.rstrip())
+        found, listed = Counter(header[1:]), Counter(list(samples))
+        if odd := list((found - listed) + (listed - found)):
+            raise InputError(
+                f"In {path}, the table's header and !Sample_geo_accession disagree about {examples(odd)}. "
+                "The file is damaged: download it again."
+            )
+        names, values = read_probe_table(stream, path, header, range(1, len(header)), _END)
+    block = Block(header[1:], [probe for (probe,) in names], values)
+    return series, {sample: samples[sample] for sample in block.samples}, block
 
 
-def read_fields(stream: IO[bytes], path: Path) -> tuple[Fields, dict[str, Fields]]:
+def _read_fields(stream: IO[bytes], path: Path) -> tuple[Fields, dict[str, Fields]]:
     """The series' fields and each sample's, leaving the stream after the table's marker."""
-    entries: list[tuple[str, str, list[str]]] = []
+    lines = []
     for raw in read_lines(stream, path):
-        line = raw.decode("utf-8-sig", errors="replace").rstrip("\r\n")
-        if line.strip() == _BEGIN:
+        if (line := raw.decode("utf-8-sig", errors="replace").rstrip("\r\n")).strip() == _BEGIN:
             break
-        if match := _FIELD.match(line):
-            entries.append((match[1], match[2], [line[match.end() :]]))
-        elif entries:  # a line break inside a quoted value
-            entries[-1][2].append(line)
+        lines.append(line)
     else:
         raise cut_short(path, f"it has no {_BEGIN} line")
-
-    series: dict[str, list[str]] = defaultdict(list)
-    rows = []
-    for record, name, lines in entries:
-        text = "\n".join(lines).rstrip("\n")
+    parts = _FIELD.split("\n".join(lines))  # a quoted value may hold line breaks
+    series, rows = defaultdict(list), []
+    for record, name, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         if record == "Series":
             series[name].append(text.strip().removeprefix('"').removesuffix('"'))
         else:
-            rows.append((name, text))
+            rows.append((name, text.rstrip("\n")))
 
     listed = next((text for name, text in rows if name == "geo_accession"), "")
-    accessions = [cell for cell in split_cells(listed.encode()) if cell]
-    if not accessions:
+    if not (accessions := [cell for cell in split_cells(listed.encode()) if cell]):
         raise InputError(f"{path} has no !Sample_geo_accession line, so it is not a whole series matrix.")
     require_distinct(accessions, path)
-    samples: dict[str, dict[str, list[str]]] = {accession: defaultdict(list) for accession in accessions}
+    samples: dict[str, Any] = {accession: {} for accession in accessions}
     for name, text in rows:
         for fields, cell in zip(samples.values(), _split_field(text, len(samples), name, path), strict=True):
-            fields[name].append(cell)
-    return dict(series), {accession: dict(fields) for accession, fields in samples.items()}
+            fields.setdefault(name, []).append(cell)
+    return dict(series), samples
 
 
 def _split_field(text: str, count: int, name: str, path: Path) -> list[str]:
     # GEO quotes every cell and escapes nothing, so a CSV parser would trip on a quote inside one.
-    quoted = text.strip()
-    if len(quoted) > 1 and quoted[0] == quoted[-1] == '"':
-        cells = quoted[1:-1].split('"\t"')
-        if len(cells) == count:
-            return cells
+    quoted = re.fullmatch(r'"(.*)"', text.strip(), re.DOTALL)
+    if quoted and len(cells := quoted[1].split('"\t"')) == count:
+        return cells
     try:
         cells = next(csv.reader([text], delimiter="\t")) or [""]
     except csv.Error:
@@ -131,21 +106,3 @@ def _split_field(text: str, count: int, name: str, path: Path) -> list[str]:
             "The file is damaged: download it again."
         )
     return cells[:count]
-
-
-def _read_header(stream: IO[bytes], path: Path, samples: dict[str, Fields]) -> list[str]:
-    """The samples in the order of the table's columns, or none if it is empty."""
-    line = next((line for line in read_lines(stream, path) if line.strip()), b"")
-    if line.startswith(_END):
-        return []
-    if not line.endswith(b"\n"):
-        raise cut_short(path, f"its table has no {_END.decode()} line")
-    columns = split_cells(line.rstrip())[1:]
-    if sorted(columns) != sorted(samples):
-        found, listed = Counter(columns), Counter(list(samples))
-        odd = list((found - listed) + (listed - found))
-        raise InputError(
-            f"In {path}, the table's header and !Sample_geo_accession disagree about {examples(odd)}. "
-            "The file is damaged: download it again."
-        )
-    return columns

@@ -7,14 +7,14 @@ ids 007 and NA into 7 and NaN, and accepts a table that is cut short.
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import IO
 
 from ..._support.errors import InputError
-from ..lines import read_lines
-from .deposit import Fields, cut_short, first
-from .probe_table import split_cells
-from .symbols import best_symbols, by_probe
+from ..streams import cut_short, read_lines, unpack_bytes
+from ..symbols import best_symbols, by_probe
+from .deposit import Fields, first
+from .probe_table import split_cells, table_column
 
 _BEGIN = re.compile(rb"!(\w+)_table_begin", re.IGNORECASE)
 
@@ -39,6 +39,22 @@ class Record:
         if self.kind == "ANNOTATION":
             return first(self.fields, "platform")
         return self.name if self.kind == "PLATFORM" else None
+
+    def symbols(self) -> dict[str, str]:
+        """A platform's gene symbols by probe id; empty if its table has no such column."""
+        if not self.tables or not (table := self.tables[0]):
+            return {}
+        return by_probe(
+            table_column(table, 0), best_symbols(split_cells(table[0]), partial(table_column, table))
+        )
+
+    def __bytes__(self) -> bytes:
+        """The record as a SOFT file of its own."""
+        head, kind = "\n".join([f"^{self.kind} = {self.name}", *self.lines, ""]), self.kind.lower().encode()
+        tables = (
+            b"!%b_table_begin\n%b!%b_table_end\n" % (kind, b"".join(rows), kind) for rows in self.tables
+        )
+        return head.encode() + b"".join(tables)
 
 
 def read_records(stream: IO[bytes], name: object) -> Iterator[Record]:
@@ -85,39 +101,12 @@ def _read_table(lines: Iterator[bytes], kind: bytes, name: object) -> list[bytes
     raise cut_short(name, f"a table has no {end.decode()} line")
 
 
-def table_columns(table: list[bytes], positions: list[int]) -> list[list[str]]:
-    """Chosen columns, without the header. GEO may leave off a row's empty last cells."""
-    columns: list[list[str]] = [[] for _ in positions]
-    last = max(positions)
-    for line in table[1:]:
-        cells = line.split(b"\t", last + 1)
-        for column, position in zip(columns, positions, strict=True):
-            cell = cells[position] if position < len(cells) else b""
-            column.append(cell.decode(errors="replace").strip().strip('"'))
-    return columns
-
-
-def platform_symbols(record: Record) -> dict[str, str]:
-    """Gene symbols by probe id; empty if the platform's table has no such column."""
-    if not record.tables or not (table := record.tables[0]):
-        return {}
-    symbols = best_symbols(split_cells(table[0]), lambda position: table_columns(table, [position])[0])
-    return by_probe(table_columns(table, [0])[0], symbols)
-
-
-def excerpt(stream: IO[bytes], name: object, is_wanted: Callable[[Record], bool], what: str) -> bytes:
-    """The first wanted record as a SOFT file of its own. Nothing after it is read."""
-    record = find_record(stream, name, is_wanted, what)
-    kind = record.kind.lower().encode()
-    head = "\n".join([f"^{record.kind} = {record.name}", *record.lines, ""]).encode()
-    tables = (b"!%b_table_begin\n%b!%b_table_end\n" % (kind, b"".join(rows), kind) for rows in record.tables)
-    return head + b"".join(tables)
-
-
-def find_record(stream: IO[bytes], name: object, is_wanted: Callable[[Record], bool], what: str) -> Record:
-    for record in read_records(stream, name):
-        if is_wanted(record):
-            return record
-        if record.kind == "SAMPLE":  # the series and its platforms come before all samples
-            break
+def find_record(file: IO[bytes], name: object, is_wanted: Callable[[Record], object], what: str) -> Record:
+    """The first wanted record of a file as it is stored. Nothing after it is read."""
+    with unpack_bytes(file, name) as stream:
+        for record in read_records(stream, name):
+            if is_wanted(record):
+                return record
+            if record.kind == "SAMPLE":  # the series and its platforms come before all samples
+                break
     raise InputError(f"{name} does not hold {what}.")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import takewhile
@@ -38,22 +38,6 @@ _NOT_RECORDED = frozenset(
 _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")  # AA, Aa and aa differ only in case
 _BESIDE_NULL = re.compile(r"wt|wild.?type|het(ero(zygo\w+)?)?|non.?null|\+/[+-]", re.IGNORECASE)
-_ENSEMBL = re.compile(r"ENS[A-Z]*G\d{11}.*")
-_SYMBOL = re.compile(r"(?!ENS[A-Z]*[GTP]\d)[A-Za-z][\w.@-]{1,19}")
-_VAGUE_SYMBOLS = re.compile(r".*(symbol|name)s?|genes?|description|hgnc|externalgeneid")
-_SYMBOL_HEADINGS = (
-    "genesymbol",
-    "symbol",
-    "hgncsymbol",
-    "hugosymbol",
-    "mgisymbol",
-    "genesym",
-    "ilmngene",
-    "geneassignment",
-    "genename",
-    "externalgenename",
-    "geneshortname",
-)
 
 
 def plain_heading(heading: str) -> str:
@@ -67,28 +51,6 @@ def find_heading(name: str, headings: Sequence[str]) -> int | None:
             return headings.index(wanted)
     alike = [at for at, heading in enumerate(headings) if plain_heading(heading) == plain_heading(str(name))]
     return alike[0] if len(alike) == 1 else None
-
-
-def symbol_column(headings: Sequence[str]) -> int | None:
-    """The position of the column that best serves as gene symbols."""
-    plain = [plain_heading(heading) for heading in headings]
-    return next((plain.index(known) for known in _SYMBOL_HEADINGS if known in plain), None)
-
-
-def symbols_beside_ids(genes: Sequence[str], columns: Mapping[str, list[str]]) -> str | None:
-    """Beside Ensembl ids, a heading as vague as GTEx's "Description" will do, if the cells read as symbols."""
-
-    def mostly(pattern: re.Pattern[str], cells: Sequence[str]) -> bool:
-        return 2 * sum(pattern.fullmatch(cell) is not None for cell in cells) > len(cells)
-
-    fitting = (
-        heading
-        for heading, cells in columns.items()
-        if _VAGUE_SYMBOLS.fullmatch(plain_heading(heading))
-        and mostly(_SYMBOL, cells)
-        and 2 * len(set(cells)) > len(cells)
-    )
-    return next(fitting, None) if mostly(_ENSEMBL, genes) else None
 
 
 def storable_name(name: str, taken: Container[str]) -> str:

@@ -16,8 +16,7 @@ from typing import Any, NamedTuple
 from ..._support.errors import InputError, TableError
 from ..._support.limits import DECOMPRESSED_BYTES
 from ..._support.messages import examples, warn
-from ..lines import MatrixSize, read_lines
-from ..streams import Source, open_bytes, open_stored
+from ..streams import Source, open_bytes, open_stored, read_lines, within_limit
 
 _HEAD_ROWS = 200
 _HEAD_CHARACTERS = 2**22
@@ -77,8 +76,8 @@ class Grid:
     rest: Iterator[Row]
     separator: str | None  # None for a workbook
 
-    def size(self, path: Source, columns: int) -> MatrixSize:
-        return MatrixSize(path, columns, _COUNT_AHEAD_AFTER if self.separator else None)
+    def limited(self, rows: Iterable[Row], columns: int, path: Source) -> Iterator[Row]:
+        return within_limit(rows, columns, path, _COUNT_AHEAD_AFTER if self.separator else None)
 
 
 @contextmanager

@@ -166,14 +166,3 @@ def _parse_quickly(text: bytes) -> NDArray[np.float64]:
         low_memory=False,
     )
     return np.asarray(table[0], dtype=np.float64)[1:]
-
-
-def stack_transposed(blocks: list[NDArray[np.float64]]) -> NDArray[np.float64]:
-    """Blocks of genes x samples as one C-ordered samples x genes array. The list is emptied."""
-    stop = sum(len(block) for block in blocks)
-    values = np.empty((blocks[0].shape[1], stop))
-    while blocks:
-        block = blocks.pop()
-        values[:, stop - len(block) : stop] = block.T
-        stop -= len(block)
-    return values

@@ -11,8 +11,9 @@ import numpy as np
 from ..._support.errors import DataWarning, Explained, TableError
 from ..._support.limits import MATRIX_VALUES
 from ..._support.messages import examples, progress
+from ..affymetrix.cel import CEL_NAME
+from ..archive import Files, open_collection
 from ..streams import Member, Source
-from .archive import Files, open_collection
 from .file_names import accession_in, sample_in, without_ending
 from .grid import Dialect
 from .header import NoHeaderError
@@ -36,7 +37,6 @@ _OTHER_FILES = re.compile(
 )
 _STAR = re.compile(r".*ReadsPerGene\.out\.tab(\.gz)?", re.IGNORECASE)
 _HTSEQ = re.compile(r".*(\.counts?|htseq.*)(\.txt|\.tsv)?(\.gz)?", re.IGNORECASE)
-_SCAN = re.compile(r".*\.cel(\.gz)?", re.IGNORECASE)
 
 
 def files_of_values(files: Files) -> Files:
@@ -64,7 +64,7 @@ def _of_one_measure(files: Files) -> Files:
 
 def holds_values(path: Path) -> bool:
     with open_collection(path) as files:
-        return not any(_SCAN.fullmatch(name.name) for name in files) and bool(files_of_values(files))
+        return not any(CEL_NAME.fullmatch(name.name) for name in files) and bool(files_of_values(files))
 
 
 def read_file(path: Path, dialect: Dialect, choices: Choices) -> Table:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from .columns import symbol_column
+from ..symbols import symbol_columns
 from .numbers import NO_NUMBER, looks_numeric
 from .roles import Column
 from .shapes import Kind, names_rows, shape_of
@@ -44,9 +44,7 @@ def names_column(cells: Mapping[Column, list[str]], *, genes_in_rows: bool) -> C
     first, *others = cells
     is_index = genes_in_rows and shape_of(first.heading, Kind.ROW_NUMBER) is not None
     # A bare "id" from 1 may be real, and does no harm beside symbols.
-    is_bare = (
-        first.heading.casefold() == "id" and symbol_column([column.heading for column in others]) is None
-    )
+    is_bare = first.heading.casefold() == "id" and not symbol_columns([column.heading for column in others])
     may_number = not names_rows(first.heading) or (genes_in_rows and is_bare)
     numbers_rows = may_number and are_row_numbers(cells[first], in_order=not is_index)
     if not numbers_rows and _may_name(first, cells[first]):

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.errors import TableError
-from ..lines import MatrixSize
 from ..streams import Source
 from .grid import Grid, Row, is_note
 from .header import Header
@@ -48,15 +47,12 @@ class Text:
         self.cells = {column: list(compress(cells, kept)) for column, cells in self.cells.items()}
 
 
-def read_rows(grid: Grid, header: Header, columns: list[Column], source: Source, *, one_sample: bool) -> Text:
+def read_rows(grid: Grid, header: Header, columns: list[Column], source: Source) -> Text:
     numeric = [column.index for column in columns if column.is_parsed]
     unnamed = sorted(set(range(len(header.headings))) - {column.index for column in columns})
     text = Text([], [], {column: [] for column in columns if not column.is_parsed}, [])
     others = [(cells, column.index) for column, cells in text.cells.items()]
-    # Counting lines ahead would unpack a tar archive again for each of its files.
-    size = MatrixSize(source, len(numeric), None) if one_sample else grid.size(source, len(numeric))
-    for number, cells in _data_rows(grid, header, text.notes, source):
-        size.add_rows(1)
+    for number, cells in grid.limited(_data_rows(grid, header, text.notes, source), len(numeric), source):
         for index in unnamed:
             if cells[index]:
                 raise TableError(

@@ -64,11 +64,7 @@ def read_sheet(path: Path, names: Names, encoding: str | None) -> Sheet:
         return sum(map(names.are_in, head)) >= min(2, len(names.names))
 
     with open_grid(path, fits, Dialect(encoding=encoding)) as grid:
-        size = grid.size(path, max(map(extent, grid.head)))
-        rows = []
-        for row in chain(grid.head, grid.rest):
-            size.add_rows(1)
-            rows.append(row)
+        rows = list(grid.limited(chain(grid.head, grid.rest), max(map(extent, grid.head)), path))
     if classes := _from_cls([" ".join(row.cells).split() for row in rows], path):
         return classes
 

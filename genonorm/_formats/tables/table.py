@@ -11,7 +11,7 @@ from ..._support.errors import DataWarning, Explained, TableError
 from ..._support.messages import examples
 from ..._support.parallel import spans
 from ..streams import Source
-from .columns import symbol_column
+from ..symbols import symbol_columns
 from .grid import Dialect, Row, is_note, open_grid
 from .header import Header, find_header, first_data_row
 from .numbers import looks_numeric, parse_rows, use_decimal_points
@@ -64,7 +64,7 @@ def read_values(source: Source, dialect: Dialect, choices: Choices, *, one_sampl
         columns = _columns(header, choices)
         sort_columns(columns, choices, source)
         parsed = [column for column in columns if column.is_parsed]
-        text = read_rows(grid, header, columns, source, one_sample=one_sample)
+        text = read_rows(grid, header, columns, source)
 
     if choices.names_column is None:
         names = names_column(text.cells, genes_in_rows=choices.genes_in_rows)
@@ -149,7 +149,7 @@ def _name_rows(table: Table, text: Text, names: Column, choices: Choices, source
     if choices.genes_in_rows:
         table.remarks += date_warning(own, source)
         for column, cells in text.cells.items():
-            if column is not names and symbol_column([column.heading]) is not None:
+            if column is not names and symbol_columns([column.heading]):
                 table.remarks += date_warning(cells, source)
         for column, cells in text.cells.items():
             spare = [cell for name, cell in zip(own, cells, strict=True) if not name and filled_cells([cell])]

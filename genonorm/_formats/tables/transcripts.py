@@ -9,9 +9,9 @@ import pandas as pd
 
 from ..._support.errors import TableError
 from ..._support.messages import examples
-from ..lines import read_lines
-from ..streams import open_bytes
-from .columns import plain_heading, symbol_column
+from ..streams import open_bytes, read_lines
+from ..symbols import symbol_columns
+from .columns import plain_heading
 from .grid import open_grid
 from .shapes import names_rows
 from .table import Table
@@ -63,7 +63,7 @@ def read_map(source: Path | pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     has_header = any(map(names_rows, rows[0]))
     headings = [str(cells.iloc[0, at]) if has_header else "" for at in others]
     gene = min(zip(others, headings, strict=True), key=lambda pair: _rank_as_gene(pair[1]))[0]
-    named = symbol_column(headings) if has_header else 1 if len(others) == 2 else None
+    named = next(iter(symbol_columns(headings)), None) if has_header else 1 if len(others) == 2 else None
     # Versions are dropped only if need be: in plants, AT1G01010.1 and AT1G01010.2 are two transcripts.
     is_exact = ids.isin(cells[key]).sum() >= hits.max() or bare_ids.has_duplicates
     found = pd.DataFrame({"gene": cells[gene], "symbol": "" if named is None else cells[others[named]]})

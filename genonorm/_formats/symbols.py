@@ -1,9 +1,9 @@
 """Gene symbols out of an annotation table: never a description, and every gene of a probe that has several."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from ..tables.columns import plain_heading, symbol_column
+from .tables.columns import plain_heading
 
 _NO_SYMBOL = {"", "NA", "N/A", "n/a", "null", "NULL", "#N/A"}
 # In plants, PIP1;2 is one gene.
@@ -11,16 +11,36 @@ _LIST = re.compile(r"\s*///?\s*|\s*[,;|]\s*(?=[A-Za-z])")
 # RefSeq ends a title with the symbol: "... sub-family A (ABC1), member 1 (ABCA1), mRNA."
 _IN_REFSEQ_TITLE = re.compile(r".*\(([^\s()]+)\)(?:,|\.?$)")
 _LISTS_TRANSCRIPTS = re.compile(r"mrnaassignment|spotid\d*")  # Clariom's tables have only these
+_HEADINGS = (  # best first
+    *("genesymbol", "symbol", "hgncsymbol", "hugosymbol", "mgisymbol", "genesym", "ilmngene"),
+    *("geneassignment", "genename", "externalgenename", "geneshortname", _LISTS_TRANSCRIPTS.pattern),
+)
+_VAGUE_HEADING = re.compile(r".*(symbol|name)s?|genes?|description|hgnc|externalgeneid")
+_ENSEMBL = re.compile(r"ENS[A-Z]*G\d{11}.*")
+_SYMBOL = re.compile(r"(?!ENS[A-Z]*[GTP]\d)[A-Za-z][\w.@-]{1,19}")
 _MOST_PROSE = 0.2  # a column of descriptions has many of one word, such as "ESTs"
 
 
-def symbol_columns(headings: Sequence[str]) -> Iterator[int]:
+def symbol_columns(headings: Sequence[str]) -> list[int]:
     """The positions of the columns that may hold symbols, best first."""
-    left = list(headings)
-    while (position := symbol_column(left)) is not None:
-        yield position
-        left[position] = ""
-    yield from (at for at, heading in enumerate(left) if _LISTS_TRANSCRIPTS.fullmatch(plain_heading(heading)))
+    plain = list(map(plain_heading, headings))
+    return [at for known in _HEADINGS for at, heading in enumerate(plain) if re.fullmatch(known, heading)]
+
+
+def symbols_beside_ids(genes: Sequence[str], columns: Mapping[str, list[str]]) -> str | None:
+    """Beside Ensembl ids, a heading as vague as GTEx's "Description" will do, if the cells read as symbols."""
+
+    def mostly(pattern: re.Pattern[str], cells: Sequence[str]) -> bool:
+        return 2 * sum(pattern.fullmatch(cell) is not None for cell in cells) > len(cells)
+
+    fitting = (
+        heading
+        for heading, cells in columns.items()
+        if _VAGUE_HEADING.fullmatch(plain_heading(heading))
+        and mostly(_SYMBOL, cells)
+        and 2 * len(set(cells)) > len(cells)
+    )
+    return next(fitting, None) if mostly(_ENSEMBL, genes) else None
 
 
 def best_symbols(headings: Sequence[str], column: Callable[[int], list[str]]) -> list[str]:
