@@ -80,7 +80,7 @@ class Supplements:
 
     def no_values(self, name: str, about_counts: str = "") -> InputError:
         cause, series = f"{name} has no expression values: its table is empty", self.series
-        listed = f"Its supplementary files are {examples(self.urls, 12) or 'none'}."
+        listed = f"It lists {examples(self.urls, 12) or 'nothing'} as supplementary files."
         if self.cels:
             sheet = " and {samples:{matrix}}" if self.deposit.matrix else ""
             return InputError(
