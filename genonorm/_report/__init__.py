@@ -1,1 +1,1 @@
-"""How a result is told: its gene table, the ladder, the text for a terminal and the pages."""
+"""How a result is told: its gene table, its answer, the text for a terminal and the pages."""

@@ -38,7 +38,7 @@ _MEANINGS = {
     "pip": "The probability that the gene has an effect of its own.",
     "signal": "The number of the signal that the gene belongs to, or 0.",
 }
-STATUSES = LISTED, APART, CONTROL, NOT_SIGNIFICANT, UNEXPRESSED, UNTESTED = (
+STATUSES = (
     "listed",
     "not listed, but passes a later step",
     "not listed: a control probe, not a gene",
@@ -57,10 +57,8 @@ def joined(findings: Findings) -> pd.DataFrame:
     """In the order of var. The columns of a step that did not run are empty."""
     effect, chosen = findings.outcome.effect, findings.list
     columns: dict[str, Any] = dict(findings.described.items())
-    columns |= {
-        "listed": chosen.listed,
-        "evidence": pd.Series(chosen.evidence, findings.described.index, object),
-    }
+    columns["listed"] = chosen.listed
+    columns["evidence"] = pd.Series(chosen.evidence, findings.described.index, object)
     columns |= _effects(findings) | _significance(findings, tested_at(chosen.name))
     columns["mean"] = _taken(findings, DIFFERS, "mean")
     columns |= {f"mean_{name}": findings.class_means[name] for name in findings.compared_classes}
@@ -103,10 +101,10 @@ def status_codes(findings: Findings) -> np.ndarray:
     chosen, var = findings.list, findings.adata.var
     tested = findings.genes["pvalue"].notna().to_numpy()
     unexpressed = var[EXPRESSED].isin([False]).to_numpy() if EXPRESSED in var else np.zeros(len(var), bool)
-    listed, apart, control, unexpressed = (
-        mask[chosen.order] for mask in (chosen.listed, chosen.apart, findings.is_control, unexpressed)
-    )
-    return np.select([listed, apart, control, tested, unexpressed], range(5), 5)
+    listed, control, unexpressed = np.array([chosen.listed, findings.is_control, unexpressed])[
+        :, chosen.order
+    ]
+    return np.select([listed, np.isin(chosen.order, chosen.apart), control, tested, unexpressed], range(5), 5)
 
 
 def meanings(findings: Findings) -> dict[str, str]:

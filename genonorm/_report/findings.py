@@ -13,7 +13,10 @@ from .. import get
 from .._design.outcomes import Outcome, TwoClasses
 from .._store.records import STEP, Record, find_record
 from .._store.results.gene_tables import (
+    BEYOND_FACTORS,
     BEYOND_KINSHIP,
+    DIFFERS,
+    OWN_SIGNAL,
     GeneTable,
     comparison_keys,
     read_classes,
@@ -32,9 +35,15 @@ from .._support.errors import InputError, StaleResultError
 from .._support.levels import level_names
 from .._support.matrix import as_floats
 from .columns import joined
-from .gene_list import GeneList, gene_list
+from .gene_list import GeneList
 
 _BLOCK_VALUES = 2**22
+_QUESTIONS = {
+    DIFFERS: "Does it differ, given the design?",
+    BEYOND_FACTORS: "Does it, once unrecorded sources of variation are allowed for?",
+    BEYOND_KINSHIP: "Does it, given all the likeness between samples?",
+    OWN_SIGNAL: "Which of a correlated group carries the signal?",
+}
 
 
 @dataclass(frozen=True)
@@ -64,6 +73,9 @@ class Findings:
     def outcome(self) -> Outcome:
         return self.stored[self.key].outcome
 
+    def direction(self, up: bool) -> str:
+        return self.outcome.direction(up) if self.outcome.is_signed else ""
+
     @property
     def column(self) -> str:
         """The outcome's, as the user knows it: not the one into which a run has pooled its classes."""
@@ -86,7 +98,7 @@ class Findings:
 
     @cached_property
     def list(self) -> GeneList:
-        return gene_list(self.tables, self.signals, self.is_control, self.run)
+        return GeneList(self.tables, self.signals, self.is_control, self.run)
 
     @cached_property
     def genes(self) -> pd.DataFrame:
@@ -97,20 +109,28 @@ class Findings:
     def listed(self) -> pd.DataFrame:
         return self.genes.head(self.list.listed.sum())
 
-    @property
-    def apart(self) -> pd.DataFrame:
-        return self.genes[self.list.apart[self.list.order]]
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each step."""
+        passed, signs = self.list.passed, self.list.signs
+        symbols = self.described["symbol"] if self.are_parts_of_genes else pd.Series(range(len(passed)))
+        own = {step: table.record.get("question", "") for step, table in self.tables.items()}
+        columns = {
+            "listed": passed.sum(),
+            "genes": {step: symbols[passed[step].to_numpy()].nunique() for step in passed},
+            "higher": (passed & (signs > 0)).sum(),
+            "lower": (passed & (signs < 0)).sum(),
+            "of_the_list": passed[self.list.listed].sum(),
+            "question": own | _QUESTIONS,
+        }
+        return pd.DataFrame(columns, passed.columns.rename("step"))
 
     @cached_property
     def gene_sets(self) -> Pathways | None:
-        if (record := find_record(self.adata, PATHWAYS)) is None or self.key not in record["tables"]:
+        record = self.record(PATHWAYS)
+        if self.key not in record.get("tables", ()) or not is_current(self.adata, record):
             return None
-        name = self.outcome.name if self.whole else None
-        return (
-            read_pathways(self.adata, PATHWAYS, name, checked=True)
-            if is_current(self.adata, record)
-            else None
-        )
+        return read_pathways(self.adata, PATHWAYS, self.outcome.name if self.whole else None, checked=True)
 
     @cached_property
     def pathways(self) -> pd.DataFrame | None:
@@ -122,21 +142,21 @@ class Findings:
         if self.whole:
             return self.whole.described
         var, names = self.adata.var, self.adata.var_names.rename(None)
-        texts = {
+        given = {
             "gene": names,
             "symbol": var.get("symbol", names),
             "name": var.get("name", [None] * len(var)),
         }
-        return pd.DataFrame(
-            {
-                column: [
-                    np.nan if pd.isna(cell) or not str(cell).strip() else str(cell) for cell in list(cells)
-                ]
-                for column, cells in texts.items()
-            },
-            names,
-            dtype=object,
-        )
+        texts = {
+            column: [np.nan if pd.isna(cell) or not str(cell).strip() else str(cell) for cell in list(cells)]
+            for column, cells in given.items()
+        }
+        return pd.DataFrame(texts, names, dtype=object)
+
+    @cached_property
+    def labels(self) -> pd.Series:
+        """Each gene's symbol, or else its name in the input."""
+        return self.described["symbol"].where(self.described["symbol"].notna(), self.described["gene"])
 
     @cached_property
     def is_control(self) -> np.ndarray:
@@ -146,6 +166,10 @@ class Findings:
     def noun(self) -> str:
         """What a row of the table is."""
         return self.whole.noun if self.whole else row_noun(self.adata)
+
+    @property
+    def are_parts_of_genes(self) -> bool:
+        return self.noun in ("probe", "transcript")
 
     @property
     def is_genotypes(self) -> bool:

@@ -1,7 +1,6 @@
 """The one list of a comparison: which step gives it, and how the other steps grade its genes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -23,43 +22,29 @@ from .._support.messages import examples
 _LEAST_BEYOND_FACTORS, _LEAST_GAIN = 10, 1.5
 
 
-@dataclass(frozen=True)
 class GeneList:
-    """Every array has the order of var."""
+    """`passed` and `signs` have a column for each step that ran, the weakest evidence first.
 
-    name: str
-    passed: pd.DataFrame  # booleans, a column for each step that ran, the weakest evidence first
-    order: np.ndarray  # the list, then the genes apart, then the rest
+    They, `listed` and `evidence` have the order of var. `order` gives places in it: the list, then the genes `apart`,
+    which pass a later step and not the list's own, then the rest.
+    """
 
-    @property
-    def listed(self) -> np.ndarray:
-        return self.passed[self.name].to_numpy()
-
-    @property
-    def later_steps(self) -> list[str]:
-        steps = list(self.passed)
-        return steps[steps.index(self.name) + 1 :]
-
-    @property
-    def apart(self) -> np.ndarray:
-        """The genes that pass a later step, and not the list's own."""
-        return self.passed[self.later_steps].to_numpy(bool).any(axis=1) & ~self.listed
-
-    @property
-    def evidence(self) -> np.ndarray:
-        return np.array([np.nan, *self.passed], object)[_grades(self.passed)]
-
-
-def gene_list(
-    tables: Mapping[str, GeneTable], signals: pd.DataFrame | None, is_control: np.ndarray, run: Run
-) -> GeneList:
-    passed = _passed(tables, signals, run).mul(~is_control, axis=0).astype(bool)
-    name = _chosen(passed.sum(), run.list_step)
-    step = tested_at(name)
-    grades, rows = _grades(passed), tables[step].order(step)
-    listed = passed[name].to_numpy()
-    counts = listed | (grades > list(passed).index(name))
-    return GeneList(name, passed, rows[np.lexsort((-(grades * counts)[rows], ~listed[rows]))])
+    def __init__(
+        self, tables: Mapping[str, GeneTable], signals: pd.DataFrame | None, is_control: np.ndarray, run: Run
+    ) -> None:
+        self.passed = _passed(tables, signals, run).mul(~is_control, axis=0).astype(bool)
+        self.name, steps = _chosen(self.passed.sum(), run.list_step), list(self.passed)
+        self.signs = pd.DataFrame({step: _signs(tables, tested_at(step)) for step in steps})
+        self.later_steps = steps[steps.index(self.name) + 1 :]
+        self.listed = self.passed[self.name].to_numpy()
+        grades = (self.passed.to_numpy() * np.arange(1, len(steps) + 1)).max(axis=1)
+        self.evidence = np.array([np.nan, *steps], object)[grades]
+        leads, rows = (
+            grades > steps.index(self.name),
+            tables[tested_at(self.name)].order(tested_at(self.name)),
+        )
+        self.order = rows[np.lexsort((-(grades * leads)[rows], ~self.listed[rows]))]
+        self.apart = self.order[self.listed.sum() : leads.sum()]
 
 
 def tested_at(step: str) -> str:
@@ -67,8 +52,10 @@ def tested_at(step: str) -> str:
     return BEYOND_KINSHIP if step == OWN_SIGNAL else step
 
 
-def _grades(passed: pd.DataFrame) -> np.ndarray:
-    return (passed.to_numpy() * np.arange(1, passed.shape[1] + 1)).max(axis=1)
+def _signs(tables: Mapping[str, GeneTable], step: str) -> pd.Series:
+    """The direction that a step's own test found. 0 is none."""
+    table, columns = tables[step], tables[step].columns(step)
+    return np.sign(table.frame[columns.effect or columns.statistic].fillna(0)) * table.outcome.is_signed
 
 
 def _passed(tables: Mapping[str, GeneTable], signals: pd.DataFrame | None, run: Run) -> pd.DataFrame:

@@ -6,29 +6,27 @@ import numpy as np
 
 from .._design.outcomes import Number, Survival
 from .._numerics.scales import Scale
-from .._store.results.gene_tables import LADDER, OWN_SIGNAL
+from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, OWN_SIGNAL
 from .._store.results.quality import has_flags
 from .._store.results.signals import POSTERIOR
 from .._store.runs import RUN, SELECTOR, SIGNATURE
 from .._store.values.genes import expressed_genes
 from .._store.values.log_layers import origin_scale
 from .._store.values.scale import settled_scale
-from .answer import list_reason
+from .answer import list_reason, list_size
 from .confounders import kinship_weights, named_confounders
 from .findings import Findings
 from .pathways import pathway_methods
 from .references import cited_in
-from .samples import comparison_in_words, flagged_samples, left_out
-from .steps import steps
-from .words import counted, in_a_row, plain_name, was
+from .samples import comparison_in_words, flagged_by_kind, flagged_samples, left_out
+from .words import agreeing, counted, in_a_row, plain_name
 
-_TESTS = dict(
-    zip(
-        LADDER,
-        ("the first test", "the test given hidden factors", "the mixed model", "the posterior's signals"),
-        strict=True,
-    )
-)
+_TESTS = {
+    DIFFERS: "the first test",
+    BEYOND_FACTORS: "the test given hidden factors",
+    BEYOND_KINSHIP: "the mixed model",
+    OWN_SIGNAL: "the posterior's signals",
+}
 _SCALES = {
     "log": "taken to be on a log2 scale",
     "log10": "converted from log10 to log2",
@@ -41,17 +39,8 @@ _MOST_NAMED = 20
 
 def methods(findings: Findings) -> tuple[str, list[str]]:
     """The paragraph, and the references that it cites."""
-    parts = (
-        _study,
-        _scale,
-        _first_test,
-        _factors,
-        _normalization,
-        _strict_test,
-        _list,
-        pathway_methods,
-        _predictors,
-    )
+    tests = _first_test, _factors, _normalization, _strict_test
+    parts = _study, _scale, *tests, _list, pathway_methods, _predictors
     paragraph = " ".join(sentence for part in parts for sentence in part(findings))
     source = findings.adata.uns.get("citation")
     return paragraph, [*([source] if isinstance(source, str) else []), *cited_in(paragraph)]
@@ -65,35 +54,25 @@ def _study(findings: Findings) -> Iterator[str]:
         origin = f" from the Gene Expression Omnibus ({names}; Edgar et al., 2002)"
     elif isinstance(adata.uns.get("citation"), str):
         origin = " from the study in the first reference"
-    libraries = (
-        f" ({', '.join(f'{name} {number}' for name, number in run.versions.items())})" if run.versions else ""
-    )
+    libraries = ", ".join(map(" ".join, run.versions.items()))
     yield (
         f"Data on {counted(adata.n_vars, findings.noun)}{origin} were analysed with genonorm "
-        f"{adata.uns.get(RUN, findings.record())['version']}{libraries}."
+        f"{adata.uns.get(RUN, findings.record())['version']}{f' ({libraries})' if libraries else ''}."
     )
     if run.excluded:
-        yield (
-            f"Before the analysis, {counted(len(run.excluded), 'sample')} {was(run.excluded)} excluded "
-            f"({in_a_row(run.excluded, _MOST_NAMED)})."
-        )
+        samples = f"{counted(len(run.excluded), 'sample')} {agreeing(len(run.excluded), 'were')}"
+        yield f"Before the analysis, {samples} excluded ({in_a_row(run.excluded, _MOST_NAMED)})."
     yield from (choice["sentence"] for choice in run.sample_choices)
     gone = left_out(findings)
     yield f"We compared {comparison_in_words(findings)}{f', leaving out {in_a_row(gone)}' if gone else ''}."
     if flags := flagged_samples(findings):
-        by_kind: dict[str, list[str]] = {}
-        for name, reason in flags.items():
-            by_kind.setdefault(reason.partition(":")[0], []).append(name)
-        named = "; ".join(f"{kind}: {in_a_row(names, _MOST_NAMED)}" for kind, names in by_kind.items())
-        yield f"Quality checks flagged {len(flags):,} of these samples ({named}), which {was(flags)} kept."
+        kinds, kept = flagged_by_kind(flags), f"{agreeing(len(flags), 'were')} kept"
+        named = "; ".join(f"{kind}: {in_a_row(names, _MOST_NAMED)}" for kind, names in kinds.items())
+        yield f"Quality checks flagged {len(flags):,} of these samples ({named}), which {kept}."
     elif has_flags(adata):
         yield "Quality checks flagged none of these samples."
     if unused := [name for name in flagged_samples(findings, every=True) if name not in flags]:
-        yield f"Of the samples left out, {in_a_row(unused, _MOST_NAMED)} {was(unused)} flagged."
-
-
-def _columns(names: list[str]) -> str:
-    return in_a_row(map(plain_name, names))
+        yield f"Of the samples left out, {in_a_row(unused, _MOST_NAMED)} {agreeing(len(unused), 'were')} flagged."
 
 
 def _scale(findings: Findings) -> Iterator[str]:
@@ -132,17 +111,13 @@ def _first_test(findings: Findings) -> Iterator[str]:
     details += [f"a fixed effect for each {plain_name(named.paired)}"] if named.paired else []
     repeats = filter(None, [named.groups, *record.get("batches_as_repeats", ())])
     details += [f"the samples of each {plain_name(name)} taken as repeats" for name in repeats]
-    details += (
-        ["precision weights (Law et al., 2014)"]
-        if record.get("weighted") and "n_events" not in record
-        else []
-    )
-    details += ["a trend of variance on mean expression"] if record["params"].get("trend") else []
     if isinstance(findings.outcome, Survival):
         test = "the likelihood ratio of a proportional hazards model (Cox, 1972)"
         details += [f"strata by {plain_name(name)}" for name in strata]
         details += ["Efron's rule for ties"]
     else:
+        details += ["precision weights (Law et al., 2014)"] if record.get("weighted") else []
+        details += ["a trend of variance on mean expression"] if record["params"].get("trend") else []
         test = f"a moderated {record['test']} test (Smyth, 2004)"
     size = ""
     if findings.run.min_log2fc:
@@ -151,7 +126,7 @@ def _first_test(findings: Findings) -> Iterator[str]:
     test += size if findings.outcome.is_signed else ""
     yield f"Each {findings.noun} was tested by {test}{f', with {in_a_row(details)}' if details else ''}."
     if adjusted:
-        yield f"The test was adjusted for {_columns(adjusted)}."
+        yield f"The test was adjusted for {in_a_row(map(plain_name, adjusted))}."
     for name in record.get("batches_left_out", ()):
         yield f"The batch {plain_name(name)} could not be told from what was compared, and was not fitted."
     if isinstance(findings.outcome, Survival):
@@ -225,7 +200,7 @@ def _strict_test(findings: Findings) -> Iterator[str]:
         unused = " or ".join(name for name in kinships if name not in used)
         yield f"Kinship weights were chosen by marginal likelihood{f', which gave none to {unused}' if unused else ''}."
     if named.covariates:
-        yield f"The model was adjusted for {_columns(named.covariates)}."
+        yield f"The model was adjusted for {in_a_row(map(plain_name, named.covariates))}."
     if named.paired:
         compared = "classes" if findings.classes else "samples"
         yield f"The {compared} were compared within each {plain_name(named.paired)}."
@@ -237,25 +212,23 @@ def _strict_test(findings: Findings) -> Iterator[str]:
 
 
 def _list(findings: Findings) -> Iterator[str]:
-    counts, chosen = steps(findings), findings.list
-    tests = {step: _TESTS.get(step, f"the test '{step}'") for step in counts}
-    yield from (table.record["methods"] for step, table in findings.tables.items() if step not in LADDER)
+    counts, chosen = findings.summary["of_the_list"], findings.list
+    tests = {step: _TESTS.get(step, f"the test '{step}'") for step in counts.index}
+    yield from (table.record["methods"] for step, table in findings.tables.items() if step not in _TESTS)
     control = "by their probabilities" if chosen.name == OWN_SIGNAL else "Benjamini and Hochberg, 1995"
     yield (
-        f"The reported list, of {counts[chosen.name].count}, comes from {tests[chosen.name]} at a false discovery "
+        f"The reported list, of {list_size(findings)}, comes from {tests[chosen.name]} at a false discovery "
         f"rate of {findings.run.fdr:g} ({control}). That is the list '{chosen.name}': "
         f"{list_reason(findings)}."
     )
     if len(findings.listed) and chosen.later_steps:
-        held = in_a_row(f"{tests[step]} passed {counts[step].of_the_list:,}" for step in chosen.later_steps)
+        held = in_a_row(f"{tests[step]} passed {counts[step]:,}" for step in chosen.later_steps)
         yield f"Of these, and at the same rate, {held}."
     if findings.is_control.any():
         yield "Control probes were not listed."
     if findings.comparisons:
-        each = (
-            f"{len(one.listed):,} for {name} ('{one.list.name}')"
-            for name, one in findings.comparisons.items()
-        )
+        lists = {name: one.list for name, one in findings.comparisons.items()}
+        each = (f"{one.listed.sum():,} for {name} ('{one.name}')" for name, one in lists.items())
         yield f"The comparisons' own lists, chosen by the same rule, had {in_a_row(each)}."
 
 

@@ -1,23 +1,20 @@
-"""report.html, one file that needs no network, and the shorter view of a result in a notebook."""
+"""report.html, one file that needs no network."""
 
 from .._store.samples.labels import users_column
-from .answer import answer
 from .findings import Findings
 from .page_data import page_data
 from .rendering import render
-from .sections import SECTIONS
+from .sections import OF_EACH_COMPARISON, SECTIONS
 from .words import plain_name
 
 
 def report_page(findings: Findings) -> str:
     every, sections = [findings, *findings.comparisons.values()], []
     for section in SECTIONS:
-        read = map(section.read, every if section.of_each_comparison else [findings])
-        if parts := {number: fields for number, fields in enumerate(read) if fields is not None}:
-            template = f"sections/{section.id}.html"
-            sections.append(
-                (section, {n: render(template, number=n, **fields) for n, fields in parts.items()})
-            )
+        name, is_of_each = section.__name__.rpartition(".")[2], section in OF_EACH_COMPARISON
+        read = enumerate(map(section.read, every if is_of_each else [findings]))
+        if parts := {n: render(f"sections/{name}.html", number=n, **fields) for n, fields in read if fields}:
+            sections.append({"id": name, "of_each_comparison": is_of_each, "parts": parts})
     nouns = "Variants" if findings.is_genotypes else "Genes"
     return render(
         "report.html",
@@ -26,7 +23,3 @@ def report_page(findings: Findings) -> str:
         comparisons=list(findings.comparisons),
         data=page_data(findings),
     )
-
-
-def notebook_view(findings: Findings) -> str:
-    return render("notebook.html", said=answer(findings), notes=findings.run.notes)

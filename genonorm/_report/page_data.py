@@ -14,7 +14,6 @@ from .._store.values.layers import stored_values
 from .._support.matrix import as_floats
 from .columns import STATUSES, status_codes
 from .findings import Findings
-from .steps import steps
 
 MOST_ROWS = 100_000  # every array and transcriptome fits; millions of variants would stall a browser
 _MOST_POINTS = 3_000_000  # the later genes are drawn as boxes alone
@@ -60,7 +59,7 @@ def _repeats(genes: pd.DataFrame, name: str, other: str) -> bool:
 
 
 def _comparison(findings: Findings, places: np.ndarray) -> dict[str, Any]:
-    chosen, counts = findings.list, steps(findings)
+    chosen = findings.list
     rows = np.argsort(chosen.order)[places]
     numbers = [name for name in shown_columns(findings) if name not in (*_TEXTS, "status", "evidence")]
     return {
@@ -69,7 +68,7 @@ def _comparison(findings: Findings, places: np.ndarray) -> dict[str, Any]:
         "effect": findings.outcome.effect,
         "effectName": findings.effect_name,
         "order": packed(np.argsort(rows), "<u4"),
-        "steps": [{"name": step, "count": counts[step].listed} for step in counts],
+        "steps": [{"name": step, "count": count} for step, count in findings.summary["listed"].items()],
         "passed": packed(np.packbits(chosen.passed.to_numpy()[places], axis=1, bitorder="little"), np.uint8),
         "status": packed(status_codes(findings)[rows], np.uint8),
         "numbers": [_numbers(name, findings.genes[name].to_numpy(float)[rows]) for name in numbers],

@@ -11,7 +11,8 @@ from .._store.gene_names import KEY as GENE_NAMES
 from .._store.results.gene_tables import BEYOND_FACTORS
 from .._store.results.pathways import COLUMNS
 from .findings import Findings
-from .words import counted, in_a_row
+from .rendering import filled
+from .words import agreeing, counted, in_a_row
 
 _IN_A_SHEET = 50  # sets at the least
 _PATTERN_GENES, _PATTERN_SDS, _HALLMARK_SDS = 25, 1.0, 0.5
@@ -53,37 +54,30 @@ def pathway_headline(findings: Findings) -> str:
         return f"There are no pathways. {findings.run.no_pathways}" if findings.run.no_pathways else ""
     if (listed := table[table["listed"]]).empty:
         return f"None of {counted(len(table), 'pathway')} is listed. These come nearest, and are not significant."
-    text = f"{len(listed):,} of {counted(len(table), 'pathway')} {'is' if len(listed) == 1 else 'are'} listed"
+    text = f"{len(listed):,} of {counted(len(table), 'pathway')} {agreeing(len(listed), 'are')} listed"
     if (n_findings := (listed["folded_under"] == "").sum()) < len(listed):
         text += f", which overlap to make {counted(n_findings, 'finding')}"
     if BEYOND_FACTORS in findings.tables:
         beyond = (listed["evidence"] == BEYOND_FACTORS).sum()
-        text += f"; {beyond or 'none'} {'hold' if beyond > 1 else 'holds'} beyond hidden factors"
+        text += f"; {beyond or 'none'} {agreeing(beyond, 'hold')} beyond hidden factors"
     return f"{text}."
 
 
-def leading_sets(findings: Findings, most: int, nearest: int) -> pd.DataFrame:
+def leading_sets(table: pd.DataFrame, most: int, nearest: int = 3) -> pd.DataFrame:
     """The listed sets that are folded under no other, or else those that come nearest."""
-    table = pathway_table(findings).query("folded_under == ''")
+    table = table[table["folded_under"] == ""]
     return table[table["listed"]].head(most) if table["listed"].any() else table.head(nearest)
 
 
-def sets_in_words(findings: Findings, sets: pd.DataFrame) -> pd.DataFrame:
-    outcome = findings.outcome
-    return sets_as_text(sets, outcome.direction if outcome.is_signed else None)
-
-
-def sets_as_text(sets: pd.DataFrame, direction: Callable[[bool], str] | None) -> pd.DataFrame:
-    table = pd.DataFrame(
-        {
-            "pathway": sets["name"],
-            "change": [direction(score > 0) if direction else "" for score in sets["score"]],
-            "q-value": [f"{value:.2g}" for value in sets["qvalue"]],
-            "evidence": sets["evidence"],
-            "led by": [", ".join(genes.split(", ")[:3]) for genes in sets["leading"]],
-        }
-    )
-    return table.loc[:, (table != "").any()]
+def sets_in_words(sets: pd.DataFrame, direction: Callable[[bool], str]) -> pd.DataFrame:
+    columns = {
+        "pathway": sets["name"],
+        "change": [direction(score > 0) for score in sets["score"]],
+        "q-value": [f"{value:.2g}" for value in sets["qvalue"]],
+        "evidence": sets["evidence"],
+        "led by": [", ".join(genes.split(", ")[:3]) for genes in sets["leading"]],
+    }
+    return filled(pd.DataFrame(columns))
 
 
 def pattern_likeness(findings: Findings) -> str:
@@ -102,16 +96,16 @@ def pattern_likeness(findings: Findings) -> str:
     )
 
 
+def collection_titles(about: dict[str, Any]) -> list[str]:
+    return [
+        f"{title} ({version}; {citation})" if version else f"the user's collection '{title}'"
+        for title, version, citation in zip(about["title"], about["version"], about["citation"], strict=True)
+    ]
+
+
 def collections_in_words(record: dict[str, Any]) -> str:
-    about = record["collections"]
-    return in_a_row(
-        f"{count:,} of {title} ({version}; {citation})"
-        if version
-        else f"{count:,} of the user's collection '{title}'"
-        for count, title, version, citation in zip(
-            *(about[key] for key in ("sets", "title", "version", "citation")), strict=True
-        )
-    )
+    each = zip(record["collections"]["sets"], collection_titles(record["collections"]), strict=True)
+    return in_a_row(f"{count:,} of {title}" for count, title in each)
 
 
 def pathway_methods(findings: Findings) -> Iterator[str]:
@@ -122,14 +116,13 @@ def pathway_methods(findings: Findings) -> Iterator[str]:
         return
     record = sets.record
     is_other = record.get("species", "human") != "human" and any(record["collections"]["version"])
+    reached = ", reached through human orthologs (HCOP)," if is_other else ""
     yield (
-        f"Gene sets with {SMALLEST} to {LARGEST} of {len(record['genes']):,} distinct tested genes"
-        f"{', reached through human orthologs (HCOP),' * is_other} were compared with the other genes: "
-        f"{collections_in_words(record)}."
+        f"Gene sets with {SMALLEST} to {LARGEST} of {len(record['genes']):,} distinct tested genes{reached} were "
+        f"compared with the other genes: {collections_in_words(record)}."
     )
-    both = ", without and with the hidden factors, joined by a weighted Bonferroni rule" * bool(
-        findings.record().get("n_factors")
-    )
+    both = ", without and with the hidden factors, joined by a weighted Bonferroni rule"
+    both = both if findings.record().get("n_factors") else ""
     yield (
         "The test, genonorm's own, sets the mean z of a set's genes against the noise that they share in the "
         f"residuals{both}; at a false discovery rate of {findings.run.fdr:g} within each collection it listed "

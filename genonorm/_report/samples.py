@@ -14,16 +14,9 @@ from .words import counted, in_a_row, plain_name
 _MOST_NAMED_CLASSES = 12
 
 
-def compared(findings: Findings) -> str:
-    """The sentences with which every view of a result opens."""
-    text, gone = comparison_in_words(findings), [] if findings.whole else left_out(findings)
-    gone += [f"{len(findings.run.excluded):,} that you excluded"] if findings.run.excluded else []
-    return f"Compared: {text}." + (f" Left out: {in_a_row(gone)}." if gone else "")
-
-
 def comparison_in_words(findings: Findings) -> str:
     outcome, classes, n = findings.outcome, findings.compared_classes, len(findings.rows)
-    column = plain_name(findings.column or findings.run.label)
+    column, pairs = plain_name(findings.column or findings.run.label), _pairs(findings)
     if isinstance(outcome, Survival):
         events = findings.record()["n_events"]
         return (
@@ -35,20 +28,16 @@ def comparison_in_words(findings: Findings) -> str:
         return f"{what} with {plain_name(outcome.name)}, as a straight line, in {counted(n, 'sample')}"
     if isinstance(outcome, TwoClasses) and len(classes) == 2:
         (n_controls, n_cases), (controls, cases) = map(len, classes.values()), classes
-        if outcome.positive.casefold() in ("true", "yes") and cases == outcome.positive:
-            return (
-                f"{counted(n_cases, 'sample')} with {column} against {n_controls:,} without{_pairs(findings)}"
-            )
-        if (
-            cases == outcome.positive and cases != outcome.class_names[1]
-        ):  # codes, which say nothing by themselves
-            controls, cases, column = f"{column} {controls}", f"{column} {cases}", ""
         by = f" by {column}" if column and cases == outcome.positive else ""
-        return f"{cases} ({counted(n_cases, 'sample')}) against {controls} ({n_controls:,}){by}{_pairs(findings)}"
+        if by and cases.casefold() in ("true", "yes"):
+            return f"{counted(n_cases, 'sample')} with {column} against {n_controls:,} without{pairs}"
+        if by and cases != outcome.class_names[1]:  # codes, which say nothing by themselves
+            controls, cases, by = f"{column} {controls}", f"{column} {cases}", ""
+        return f"{cases} ({counted(n_cases, 'sample')}) against {controls} ({n_controls:,}){by}{pairs}"
     if classes and not outcome.is_signed and (outcome.column or not findings.record().get("design")):
         sizes = [f"{name} ({len(rows):,})" for name, rows in classes.items()]
         named = "; ".join(sizes[:_MOST_NAMED_CLASSES]) + "; and more" * (len(sizes) > _MOST_NAMED_CLASSES)
-        return f"{counted(n, 'sample')} in {len(classes)} classes of {column}{_pairs(findings)}: {named}"
+        return f"{counted(n, 'sample')} in {len(classes)} classes of {column}{pairs}: {named}"
     return f"{findings.record().get('contrast', outcome.name)}, in {counted(n, 'sample')}"
 
 
@@ -83,3 +72,10 @@ def flagged_samples(findings: Findings, *, every: bool = False) -> dict[str, str
     """Each with its reason: of those that were compared, or of `every` sample."""
     obs = findings.adata.obs
     return dict(flagged(obs if every else obs.iloc[findings.rows])) if has_flags(findings.adata) else {}
+
+
+def flagged_by_kind(reasons: dict[str, str]) -> dict[str, list[str]]:
+    kinds: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        kinds.setdefault(reason.partition(":")[0], []).append(name)
+    return kinds

@@ -7,19 +7,19 @@ import numpy as np
 import pandas as pd
 
 from .._support.levels import level_names
-from .answer import answer
+from .answer import Answer
 from .columns import STATUSES, meanings, status_codes, step_column
 from .confounders import named_confounders
 from .findings import Findings
 from .methods import methods
 from .page_data import MOST_ROWS
-from .pathways import MEANINGS, pathway_sheet
+from .pathways import MEANINGS, pathway_headline, pathway_sheet
 from .samples import flagged_samples
 from .workbook import write_workbook
 
 
 def write_gene_workbook(findings: Findings, path: Path) -> None:
-    said, (paragraph, references), known = answer(findings), methods(findings), meanings(findings) | MEANINGS
+    said, (paragraph, references), known = Answer(findings), methods(findings), meanings(findings) | MEANINGS
     tables = list(_tables(findings))
     columns = dict.fromkeys(str(name) for _, table in tables for name in table if name in known)
     summary = [
@@ -28,7 +28,7 @@ def write_gene_workbook(findings: Findings, path: Path) -> None:
         said.reason,
         said.holding,
         said.pattern,
-        said.pathways_title,
+        pathway_headline(findings),
         *said.checks,
     ]
     if findings.adata.n_vars > MOST_ROWS:

@@ -7,7 +7,7 @@ from .. import pl
 from ..evaluate import Validation
 from ..evaluate._survival import with_interval
 from .drawing import Plan, pictures
-from .rendering import render
+from .rendering import advice, render
 
 
 def validation_page(
@@ -23,7 +23,7 @@ def validation_page(
         about={**about, "Genes found": found},
         unscored=dict(predictions.loc[predictions["reason"] != "", "reason"]),
         figures=pictures(_figures(validation)),
-        warnings=[{"text": text, "command": ""} for text in warnings],
+        warnings=[advice(text) for text in warnings],
         notes=notes,
     )
 

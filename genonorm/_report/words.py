@@ -1,15 +1,18 @@
 """Small pieces of English."""
 
 import re
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable
+
+_SINGULAR = {"are": "is", "were": "was", "carry": "carries", "pass": "passes"}
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def was(items: Sized) -> str:
-    return "was" if len(items) == 1 else "were"
+def agreeing(number: int, verb: str) -> str:
+    """The verb of a count. One and "none" take its singular."""
+    return verb if number > 1 else _SINGULAR.get(verb, f"{verb}s")
 
 
 def in_a_row(names: Iterable[str], most: int = 1000) -> str:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from anndata import AnnData
 
+from .._report.answer import Answer
 from .._report.findings import Findings, read_findings
-from .._report.page import notebook_view, report_page
+from .._report.page import report_page
 from .._report.pathways import pathway_table
+from .._report.rendering import as_text, render
 from .._report.sheets import write_gene_workbook
-from .._report.steps import summary
-from .._report.text import as_text
 from .._store.records import find_record
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, SURVIVAL, read_run
 from .._support.errors import InputError
@@ -71,17 +71,18 @@ class Comparison:
         """A row for each step: the rows that pass it (``listed``), their distinct ``genes``, how many are
         ``higher`` and ``lower``, and how many are ``of_the_list``.
         """
-        return summary(self._findings())
+        return self._findings().summary.copy()
 
     def to_string(self) -> str:
         """What the command prints."""
-        return as_text(self._findings())
+        return as_text(Answer(self._findings()).paragraphs())
 
     def __repr__(self) -> str:
         return self.to_string()
 
     def _repr_html_(self) -> str:
-        return notebook_view(self._findings())
+        findings = self._findings()
+        return render("notebook.html", paragraphs=Answer(findings).paragraphs(), notes=findings.run.notes)
 
 
 class Result(Comparison):

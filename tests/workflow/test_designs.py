@@ -96,7 +96,7 @@ def test_a_list_that_the_inflation_empties_is_not_blamed_on_the_factors():
     values = rng.normal(8, 0.3, (16, 1500)) + np.outer(hidden, rng.normal(0, 0.3, 1500))
     values += np.outer(case, rng.normal(0, 0.5, 1500))
     result = gn.run(study(values, case=case), "case", tests_only=True, normalization="none")
-    assert "as wide as chance gives" in readings(read_findings(result.adata))[0].text
+    assert "as wide as chance gives" in readings(read_findings(result.adata))[0].lines[0]
 
 
 def test_an_empty_list_is_not_told_to_add_a_column_that_the_formula_holds():

@@ -16,21 +16,10 @@ from ..._numerics.meta.replication import beyond_factors, replicates, two_sided
 from ..._numerics.pathways.overlap import leaders, leading_genes
 from ..._store.results.cohorts import Cohort, CohortSets
 from ..._store.results.gene_tables import BEYOND_FACTORS, qvalues
+from ..._store.results.pathways import COLUMNS
 
 REPLICATES = "replicates"
-SET_COLUMNS = [
-    "name",
-    "collection",
-    "cohorts",
-    "score",
-    "pvalue",
-    "qvalue",
-    "qvalue_factors",
-    "listed",
-    "evidence",
-    "leading",
-    "folded_under",
-]
+SET_COLUMNS = ["cohorts" if name == "size" else name for name in COLUMNS]
 _LEADING, _FOLDED = 10, 50
 _EFFECT_NAMES = {Number.kind: "Fisher's z", Survival.kind: "log2 hazard ratio per sd"}
 
@@ -92,9 +81,7 @@ class CombinedFindings:
     cohorts: list[Cohort]
     aligned: Aligned  # their genes
     fdr: float
-    same_people: dict[
-        tuple[str, str], pd.Index
-    ]  # the second cohort's samples that seem to have a match in the first
+    same_people: dict[tuple[str, str], pd.Index]  # the second cohort's samples that match one of the first
 
     @property
     def names(self) -> list[str]:
@@ -128,14 +115,14 @@ class CombinedFindings:
     def agreement(self) -> Agreement:
         return agreement(self.aligned["z"], self.aligned["z_factors"])
 
+    @property
+    def correlations(self) -> pd.DataFrame:
+        return pd.DataFrame(self.agreement.correlations, self.names, self.names, copy=True)
+
     @cached_property
     def _graded(self) -> pd.DataFrame:
         """Indexed by place in `aligned`."""
         return graded(self.aligned["z"], self.aligned["z_factors"], self.sizes, self.fdr)
-
-    @property
-    def order(self) -> np.ndarray:
-        return self._graded.index.to_numpy()
 
     @cached_property
     def genes(self) -> pd.DataFrame:
@@ -148,7 +135,7 @@ class CombinedFindings:
             columns |= {f"{prefix}_{name}": own for name, own in zip(self.names, values, strict=True)}
         for cohort, rows in zip(self.cohorts, self.aligned.rows, strict=True):
             columns[f"id_{cohort.name}"] = np.append(cohort.genes["id"].to_numpy(), "")[rows]
-        return pd.DataFrame(columns).set_axis(symbols.rename("symbol")).iloc[self.order]
+        return pd.DataFrame(columns).set_axis(symbols.rename("symbol")).iloc[self._graded.index]
 
     def _full_names(self, symbols: pd.Index) -> np.ndarray:
         if not self.every_species:
@@ -156,7 +143,7 @@ class CombinedFindings:
         species = self.every_species[0] if len(self.every_species) == 1 else HUMAN
         return species.column("name", species.by_exact_symbol(symbols.tolist()))
 
-    @property
+    @cached_property
     def listed(self) -> pd.DataFrame:
         return self.genes[self.genes["listed"]]
 
@@ -185,7 +172,7 @@ class CombinedFindings:
         for at, name in enumerate(self.names if len(self.names) > 2 else ()):
             rest = np.arange(len(z)) != at
             table = graded(z[rest], z_factors[rest], self.sizes[rest], self.fdr)
-            tables[name] = table.loc[self.order, ["listed", "evidence"]]
+            tables[name] = table.loc[self._graded.index, ["listed", "evidence"]]
         return tables
 
     @cached_property

@@ -7,6 +7,7 @@ from ..._design.outcomes import Number, Survival
 from ..._numerics.meta.replication import TAIL_DF
 from ..._store.results.gene_tables import BEYOND_FACTORS
 from ..._version import __version__
+from ..pathways import collection_titles
 from ..references import cited_in
 from ..words import counted, in_a_row
 from .findings import CombinedFindings
@@ -64,14 +65,11 @@ def _genes(found: CombinedFindings) -> Iterator[str]:
 def _pathways(found: CombinedFindings) -> Iterator[str]:
     if (table := found.pathways).empty:
         return
-    tested = set(table["collection"])
     collections = dict.fromkeys(
-        f"{title} ({version}; {citation})" if version else f"the user's collection '{title}'"
+        title
         for sets in found.sets.values()
-        for name, title, version, citation in zip(
-            *(sets.collections[key] for key in ("name", "title", "version", "citation")), strict=True
-        )
-        if name in tested
+        for name, title in zip(sets.collections["name"], collection_titles(sets.collections), strict=True)
+        if (table["collection"] == name).any()
     )
     yield (
         f"The competitive tests of {counted(len(table), 'gene set')} from {in_a_row(collections)} in "

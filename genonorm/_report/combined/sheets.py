@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from ..pathways import MEANINGS
 from ..workbook import write_workbook
-from .answer import answer
+from .answer import Answer
 from .findings import SET_COLUMNS, CombinedFindings
 from .methods import meanings, methods
 
@@ -14,32 +12,23 @@ _COLUMNS = ["name", "listed", "evidence", "cohorts", "effect", "ci_low", "ci_hig
 
 
 def write_combined_workbook(found: CombinedFindings, path: Path) -> None:
-    said, (paragraph, references) = answer(found), methods(found)
+    said, (paragraph, references) = Answer(found), methods(found)
     columns = [*_COLUMNS, "qvalue_factors", *(f"effect_{name}" for name in found.names)]
-    agreement = pd.DataFrame(found.agreement.correlations, found.names, found.names)
     optional = {
         "Only beyond factors": found.apart[columns].drop(columns="listed").reset_index(),
         "Pathways": found.pathways.reset_index()[[*SET_COLUMNS, "set"]],
         "All genes": found.genes[columns].reset_index(),
         "Cohorts": found.cohort_table.reset_index(),
-        "Agreement": agreement.reset_index(names="correlation of z", allow_duplicates=True),
+        "Agreement": found.correlations.reset_index(names="correlation of z", allow_duplicates=True),
         "Each left out": found.left_out.reset_index(),
     }
     tables = {"Listed genes": found.listed[columns].drop(columns="listed").reset_index()}
     tables |= {name: table for name, table in optional.items() if len(table)}
-    summary = [
-        *said.checks,
-        said.compared,
-        said.headline,
-        said.holding,
-        said.apart,
-        said.pathways_title,
-        *said.gaps,
-    ]
+    summary = [said.compared, said.headline, said.holding, said.apart, said.pathways_title]
     known = meanings(found) | {name: text for name, text in MEANINGS.items() if name != "size"}
     parts = [
         ("Methods", [paragraph]),
-        ("Result", list(filter(None, summary))),
+        ("Result", [*said.checks, *filter(None, summary), *said.gaps]),
         ("Columns", [f"{name}: {text}" for name, text in known.items()]),
         ("References", references),
     ]

@@ -1,8 +1,6 @@
-"""The parts of the report, in the order of the page."""
+"""The parts of the report. A module's `read` gives the fields of the template of its name, or None to leave it out."""
 
 from . import answer, checks, comparisons, data, evidence, genes, methods, pathways, quality, structure
 
-SECTIONS = tuple(
-    module.SECTION
-    for module in (answer, comparisons, genes, pathways, evidence, checks, quality, structure, data, methods)
-)
+SECTIONS = (answer, comparisons, genes, pathways, evidence, checks, quality, structure, data, methods)
+OF_EACH_COMPARISON = (answer, pathways, evidence)  # the page shows the one that the reader has chosen

@@ -1,12 +1,9 @@
 """The first screen."""
 
-from ..answer import answer
+from ..answer import Answer
 from ..findings import Findings
-from .section import Fields, Section
+from ..rendering import Fields
 
 
-def _read(findings: Findings) -> Fields:
-    return {"said": answer(findings)}
-
-
-SECTION = Section("answer", "Answer", _read, of_each_comparison=True)
+def read(findings: Findings) -> Fields:
+    return {"said": Answer(findings)}

@@ -1,17 +1,19 @@
 """Every warning and flagged sample, with the command to run next."""
 
-from ..checks import exclusion, warnings
+from ..commands import command
 from ..findings import Findings
+from ..rendering import Fields, advice
 from ..samples import flagged_samples
-from .section import Fields, Section
 
 
-def _read(findings: Findings) -> Fields:
+def read(findings: Findings) -> Fields:
+    run, flagged = findings.run, flagged_samples(findings)
+    text = "They are all in the analysis. If your records bear out a fault, leave that sample out. Without them all:"
     return {
-        "warnings": warnings(findings),
-        "flagged": flagged_samples(findings),
-        "exclusion": exclusion(findings),
+        "warnings": [
+            advice(warning["text"], command(run, warning["options"]) if warning["options"] else "")
+            for warning in run.warnings
+        ],
+        "flagged": flagged,
+        "exclusion": advice(text, command(run, [("exclude", name) for name in flagged])),
     }
-
-
-SECTION = Section("checks", "Checks", _read)

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..findings import Findings
-from .section import Fields, Section
+from ..rendering import Fields
 
 _MOST_GENES = 30
 
 
-def _read(findings: Findings) -> Fields | None:
+def read(findings: Findings) -> Fields | None:
     if not findings.comparisons:
         return None
     lists = np.array([each.list.listed for each in findings.comparisons.values()], float)
@@ -19,15 +19,13 @@ def _read(findings: Findings) -> Fields | None:
     means = findings.class_means.iloc[places := _leading(findings)]
     centred = means.sub(means.mean(axis=1), axis=0)
     shades = centred.div(centred.abs().max(axis=1), axis=0).fillna(0).to_numpy()
-    names = findings.described.iloc[places]
-    genes = list(zip(places, names["symbol"].fillna(names["gene"]), centred.to_numpy(), shades, strict=True))
+    rows = zip(places, findings.labels.iloc[places], centred.to_numpy(), shades, strict=True)
+    genes = sorted(rows, key=lambda gene: (gene[3].argmax(), gene[3].argmin())) if findings.classes else []
     return {
         "names": list(findings.comparisons),
         "shared": shared.tolist(),
         "classes": list(findings.classes),
-        "genes": sorted(genes, key=lambda gene: (gene[3].argmax(), gene[3].argmin()))
-        if findings.classes
-        else [],
+        "genes": genes,
     }
 
 
@@ -36,6 +34,3 @@ def _leading(findings: Findings) -> np.ndarray:
     lists = [each.list for each in (findings, *findings.comparisons.values())]
     turns = ([one.order[rank] for one in lists if rank < one.listed.sum()] for rank in range(_MOST_GENES))
     return pd.unique(np.fromiter(chain.from_iterable(turns), int))[:_MOST_GENES]
-
-
-SECTION = Section("comparisons", "Comparisons", _read)

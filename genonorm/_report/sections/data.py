@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 from ..confounders import corrections
 from ..findings import Findings
-from .section import Fields, Section
+from ..rendering import Fields
 
 
-def _read(findings: Findings) -> Fields:
+def read(findings: Findings) -> Fields:
     adata, run = findings.adata, findings.run
     rows = {"Input": run.source or "An AnnData"}
     if isinstance(geo := adata.uns.get("geo"), Mapping):
@@ -17,6 +17,3 @@ def _read(findings: Findings) -> Fields:
     rest = f"; not tested, being unexpressed, constant or missing: {untested:,}" if untested else ""
     rows[f"{findings.noun.capitalize()}s"] = f"{adata.n_vars:,}{rest}"
     return {"rows": rows | corrections(findings), "notes": [*run.notes, *run.remarks]}
-
-
-SECTION = Section("data", "Data", _read)

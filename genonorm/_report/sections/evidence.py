@@ -3,8 +3,6 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from ... import pl
 from ..._store.results.gene_tables import BEYOND_KINSHIP
 from ..._store.runs import SELECTOR
@@ -13,49 +11,46 @@ from ..drawing import Plan, pictures
 from ..findings import Findings
 from ..gene_list import tested_at
 from ..readings import readings, signature
-from ..steps import steps
-from .section import Fields, Section
+from ..rendering import Fields
 
 _MOST_APART, _MOST_DRAWN = 10, 20
 
 
-def _read(findings: Findings) -> Fields:
-    chosen = findings.list
-    apart = chosen.order[chosen.apart[chosen.order]]
-    of_the_study = findings.whole is None
+def read(findings: Findings) -> Fields:
+    chosen, advised, figures = findings.list, readings(findings), pictures(_volcano(findings))
+    if not findings.whole:
+        advised += filter(None, [signature(findings)])
+        figures += pictures(_heatmap(findings), tall=True) + pictures(_tests(findings))
     return {
-        "steps": steps(findings).values(),
+        "steps": findings.summary.itertuples(),
         "list_name": chosen.name,
-        "apart": in_words(findings, apart[:_MOST_APART], by_evidence=True),
-        "n_apart": len(apart),
-        "readings": [*readings(findings), *filter(None, [of_the_study and signature(findings)])],
-        "figures": pictures(_volcano(findings))
-        + (pictures(_heatmap(findings), tall=True) + pictures(_tests(findings)) if of_the_study else []),
+        "apart": in_words(findings, chosen.apart[:_MOST_APART], by_evidence=True),
+        "n_apart": len(chosen.apart),
+        "readings": advised,
+        "figures": figures,
     }
 
 
 def _options(findings: Findings) -> dict[str, Any]:
     """Draw the list's own test, or the first where the list has no fold changes and another step does."""
-    step = tested_at(findings.list.name)
-    step = next(iter(findings.tables)) if step not in findings.tables or step == BEYOND_KINSHIP else step
-    return {"key": findings.keys[step], "step": step}
+    step, run = tested_at(findings.list.name), findings.run
+    step = next(iter(findings.tables)) if step == BEYOND_KINSHIP else step
+    return {"key": findings.keys[step], "step": step, "fdr": run.fdr, "min_log2fc": run.min_log2fc or None}
 
 
 def _volcano(findings: Findings) -> Plan:
     if findings.outcome.is_signed:
-        options, run = _options(findings), findings.run
+        options = _options(findings)
         yield (
             "Volcano plot",
             f"Each {findings.noun}'s evidence against its effect, at the step '{options['step']}'.",
-            partial(pl.volcano, findings.adata, **options, fdr=run.fdr, min_log2fc=run.min_log2fc or None),
+            partial(pl.volcano, findings.adata, **options),
         )
 
 
 def _heatmap(findings: Findings) -> Plan:
     if len(listed := findings.listed.head(_MOST_DRAWN)) and not findings.is_genotypes:
-        first = listed.index[
-            np.argsort(listed[findings.outcome.effect].to_numpy() < 0, kind="stable")
-        ].tolist()
+        first = (listed[findings.outcome.effect] < 0).sort_values(kind="stable").index.tolist()
         yield (
             "Leading genes",
             "The first of the list, in every sample. They were picked for differing, so this shows how evenly they "
@@ -65,12 +60,12 @@ def _heatmap(findings: Findings) -> Plan:
 
 
 def _tests(findings: Findings) -> Plan:
-    adata, run, step = findings.adata, findings.run, tested_at(findings.list.name)
+    adata, step = findings.adata, tested_at(findings.list.name)
     if findings.outcome.is_fold_change and findings.key != SELECTOR:
         yield (
             "MA plot",
             "Fold change against mean expression. A cloud that tilts or bends points to a poor normalisation.",
-            partial(pl.ma, adata, **_options(findings), fdr=run.fdr, min_log2fc=run.min_log2fc or None),
+            partial(pl.ma, adata, **_options(findings)),
         )
     yield (
         "Q-Q plot",
@@ -84,6 +79,3 @@ def _tests(findings: Findings) -> Plan:
     if "stability" in findings.record(SELECTOR):
         caption = "How often each gene is among the first chosen on half of the samples."
         yield "Stability", caption, partial(pl.stability, adata)
-
-
-SECTION = Section("evidence", "Evidence", _read, of_each_comparison=True)

@@ -3,10 +3,10 @@
 from ..columns import meanings
 from ..findings import Findings
 from ..page_data import MOST_ROWS, shown_columns
-from .section import Fields, Section
+from ..rendering import Fields
 
 
-def _read(findings: Findings) -> Fields:
+def read(findings: Findings) -> Fields:
     known = meanings(findings)
     names = (name for each in (findings, *findings.comparisons.values()) for name in shown_columns(each))
     return {
@@ -15,6 +15,3 @@ def _read(findings: Findings) -> Fields:
         "n_cut": MOST_ROWS if findings.adata.n_vars > MOST_ROWS else 0,
         "meanings": {name: known.get(name, "") for name in names},
     }
-
-
-SECTION = Section("genes", "Genes", _read, script="gene_table.js")

@@ -5,10 +5,10 @@ from functools import partial
 from ... import pl
 from ..drawing import Plan, pictures
 from ..findings import Findings
-from .section import Fields, Section
+from ..rendering import Fields
 
 
-def _read(findings: Findings) -> Fields | None:
+def read(findings: Findings) -> Fields | None:
     return None if findings.is_genotypes else {"figures": pictures(_figures(findings))}
 
 
@@ -26,6 +26,3 @@ def _figures(findings: Findings) -> Plan:
         "suspect.",
         partial(pl.rle, findings.adata, layer=findings.value_layer, color=findings.coloring),
     )
-
-
-SECTION = Section("quality", "Quality", _read)

@@ -7,12 +7,12 @@ from ..._store.runs import SELECTOR
 from ..confounders import kinship_source
 from ..drawing import Plan, pictures
 from ..findings import Findings
-from .section import Fields, Section
+from ..rendering import Fields
 
 _MOST_FACTORS = 20
 
 
-def _read(findings: Findings) -> Fields:
+def read(findings: Findings) -> Fields:
     factors = {
         f"Factor {number}": f"{factor.share:.1%} of the variation left by the design; correlation with the comparison "
         f"{factor.label_correlation:+.2f}" + (f"; follows {_field(factor.follows)}" if factor.follows else "")
@@ -37,6 +37,3 @@ def _figures(findings: Findings) -> Plan:
             "Likeness between samples that the last two steps do not count as evidence for a gene.",
             partial(pl.kinship, findings.adata, key, color=findings.coloring),
         )
-
-
-SECTION = Section("structure", "Structure", _read)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..._report.combined.answer import answer, as_text, checks
+from ..._report.combined.answer import Answer
 from ..._report.combined.findings import Aligned, CombinedFindings
-from ..._report.combined.page import notebook_view, report_page
+from ..._report.combined.page import report_page
 from ..._report.combined.sheets import write_combined_workbook
+from ..._report.rendering import as_text, render
 from ..._support.errors import InputError
 from ..._support.messages import journal, progress, warn
 from ..outputs import Writer, check_outputs, require_ending, text_writer, write_outputs
@@ -72,8 +73,7 @@ class Combined:
     @property
     def agreement(self) -> pd.DataFrame:
         """Cohort by cohort, the correlation of their genes' z."""
-        names = self._found.names
-        return pd.DataFrame(self._found.agreement.correlations, names, names, copy=True)
+        return self._found.correlations
 
     @property
     def cohorts(self) -> pd.DataFrame:
@@ -93,7 +93,7 @@ class Combined:
     @property
     def warnings(self) -> list[str]:
         """What to check, with the gravest first."""
-        return checks(self._found)
+        return Answer(self._found).checks
 
     def save(self, folder: File) -> None:
         """Write genes.xlsx, genes.tsv, pathways.tsv and report.html: all of them, or none."""
@@ -115,13 +115,13 @@ class Combined:
 
     def to_string(self) -> str:
         """What the command prints."""
-        return as_text(answer(self._found))
+        return as_text(Answer(self._found).paragraphs())
 
     def __repr__(self) -> str:
         return self.to_string()
 
     def _repr_html_(self) -> str:
-        return notebook_view(self._found)
+        return render("notebook.html", paragraphs=Answer(self._found).paragraphs(), notes=())
 
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
@@ -183,6 +183,6 @@ def combine(
         guards.require_shared_genes(cohorts, genes := Aligned.of([cohort.genes for cohort in cohorts]))
         same_people = guards.require_independent(cohorts, genes, [reading.values for reading in readings])
         found = CombinedFindings(cohorts, genes, fdr, same_people)
-        for text in checks(found):
+        for text in Answer(found).checks:
             warn(text)
     return Combined(found)
