@@ -1,58 +1,50 @@
 """validation.html: how a run's predictor did in another cohort."""
 
-from collections.abc import Mapping, Sequence
 from functools import partial
 
 from .. import pl
+from .._predict.replay import NewCohort
+from .._store.runs import read_run
+from .._store.samples.labels import read_label
+from .._support.messages import Journal
+from .._version import __version__
 from ..evaluate import Validation
-from ..evaluate._survival import with_interval
 from .drawing import Plan, pictures
 from .rendering import advice, render
 
+_MEANINGS = {
+    "AUC": "The chance that a case scores higher than a control. 0.5 is chance.",
+    "sensitivity": "The share of cases that are called cases.",
+    "specificity": "The share of controls that are called controls.",
+    "balanced accuracy": "The mean of those two.",
+    "calibration": "A slope under 1 means that the probabilities are too extreme.",
+    "concordance": "Harrell's C: the chance that, of two patients, the one who scores higher has the event first. "
+    "0.5 is chance.",
+    "hazard ratio": "The rate of events in the one group, over that in the other.",
+}
 
-def validation_page(
-    validation: Validation, about: Mapping[str, str], warnings: Sequence[str], notes: Sequence[str]
-) -> str:
-    predictions, facts = validation.predictions, validation.facts
-    found = f"{facts['genes_found']:,} of {facts['genes']:,}, with {facts['weight_found']:.0%} of the weight"
+
+def validation_page(validation: Validation, new: NewCohort, said: Journal) -> str:
+    record, reasons = new.record, validation.predictions["reason"]
+    trained = (
+        read_label(new.study, record["label"], record["positive"])
+        if "label" in record
+        else f"{record['outcome']['time']} to {record['outcome']['event']} in {len(record['samples']):,} samples"
+    )
     return render(
         "validation.html",
         validation=validation,
-        measures=_measures(validation) if validation.label else {},
-        survival=_survival(validation),
-        about={**about, "Genes found": found},
-        unscored=dict(predictions.loc[predictions["reason"] != "", "reason"]),
+        meanings=_MEANINGS,
+        about={
+            "Trained on": f"{read_run(new.study).source or 'An AnnData'}; {trained}",
+            "Model": f"{type(new.model).__name__}, with genonorm {__version__}",
+            "Genes found": validation._genes_found,
+        },
+        unscored=dict(reasons[reasons != ""]),
         figures=pictures(_figures(validation)),
-        warnings=[advice(text) for text in warnings],
-        notes=notes,
+        warnings=[advice(str(warning)) for warning in said.warnings],
+        notes=said.notes,
     )
-
-
-def _measures(validation: Validation) -> dict[str, str]:
-    calibration = validation.calibration
-    return {
-        "AUC": f"{with_interval(validation.auc, validation.auc_interval)}: the chance that a case scores higher "
-        "than a control. 0.5 is chance.",
-        "Sensitivity": f"{with_interval(validation.sensitivity, validation.sensitivity_interval)}: the share of "
-        "cases that are called cases.",
-        "Specificity": f"{with_interval(validation.specificity, validation.specificity_interval)}: the share of "
-        "controls that are called controls.",
-        "Balanced accuracy": f"{validation.balanced_accuracy:.2f}: the mean of those two.",
-        "Calibration": f"{calibration}. A slope under 1 means that the probabilities are too extreme.",
-    }
-
-
-def _survival(validation: Validation) -> dict[str, str]:
-    if (survival := validation.survival) is None:
-        return {}
-    return {
-        "Followed up": f"{survival.n_samples:,} patients, with {survival.n_events:,} events",
-        "Concordance": f"{with_interval(survival.concordance, survival.concordance_interval)}: Harrell's C, the "
-        "chance that, of two patients, the one who scores higher has the event first. 0.5 is chance.",
-        "Hazard ratio": f"{with_interval(survival.hazard_ratio, survival.hazard_ratio_interval)}: the rate of "
-        f"events in the group '{survival.groups[1]}', over that in '{survival.groups[0]}'.",
-        "Log-rank test": f"p = {survival.logrank_pvalue:.2g}",
-    }
 
 
 def _figures(validation: Validation) -> Plan:

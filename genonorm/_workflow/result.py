@@ -1,16 +1,15 @@
 """What a run gives back."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from anndata import AnnData
 
+from .._predict.prediction import predictions
 from .._report.answer import Answer
 from .._report.findings import Findings, read_findings
 from .._report.page import report_page
@@ -21,21 +20,16 @@ from .._store.records import find_record
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, SURVIVAL, read_run
 from .._support.errors import InputError
 from .._support.messages import journal
+from ..evaluate import Validation
 from .h5ad import read_h5ad, write_h5ad
+from .new_cohort import new_cohort, save_validation, validate
 from .outputs import Writer, check_outputs, require_ending, text_writer, write_outputs
 from .sources import File, Source
 from .tables import write_table
 
-if TYPE_CHECKING:
-    from ..evaluate import Validation
-
-FILES = WORKBOOK, GENES, PATHWAYS, RESULT, REPORT = (
-    "genes.xlsx",
-    "genes.tsv",
-    "pathways.tsv",
-    "result.h5ad",
-    "report.html",
-)
+WORKBOOK, GENES, PATHWAYS = "genes.xlsx", "genes.tsv", "pathways.tsv"
+RESULT, REPORT = "result.h5ad", "report.html"
+FILES = WORKBOOK, GENES, PATHWAYS, RESULT, REPORT
 
 
 class Comparison:
@@ -185,13 +179,9 @@ class Result(Comparison):
         A row for each ``sample``: its ``probability`` of being a case, the ``predicted`` class, and, if
         any is unfit to score, the ``reason``. A run on survival gives the ``risk`` score and its group.
         """
-        from .._predict.prediction import predictions
-        from .new_cohort import new_cohort
-
         with journal():
-            return predictions(
-                new_cohort(self.adata, source, model, scale, exclude, samples=samples, **reading), align
-            )
+            new = new_cohort(self.adata, source, model, scale, exclude, samples=samples, **reading)
+            return predictions(new, align)
 
     def validate(
         self,
@@ -225,15 +215,12 @@ class Result(Comparison):
         source, samples, align, model, scale, exclude, reading
             As in :meth:`predict`.
         """
-        from .new_cohort import new_cohort
-        from .validation import save, validate
-
         with journal() as said:
             new = new_cohort(self.adata, source, model, scale, exclude, samples=samples, **reading)
             follow_up = {"time": time, "event": event, "event_value": event_value}
             validation = validate(new, label, positive, negative, **follow_up, align=align)
             if out is not None:
-                save(validation, new, said, out)
+                save_validation(validation, new, said, Path(out).expanduser())
         return validation
 
     def _write(self, folder: Path, writers: dict[str, Writer]) -> None:

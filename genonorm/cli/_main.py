@@ -15,8 +15,6 @@ from .._support.messages import journal
 from ._arguments import parser
 from ._console import listening, say
 
-_MODULES = dict.fromkeys(("run", "predict", "validate"), "._runs") | dict.fromkeys(("fetch", "rma"), "._data")
-
 
 class _Terminated(KeyboardInterrupt):
     """SIGTERM, as a job scheduler sends it. It unwinds as Ctrl-C does, so that drafts are removed."""
@@ -47,7 +45,9 @@ def _command(name: str, own_process: bool) -> Callable[..., str]:
     """Imported only now, so that --help does not wait for the scientific libraries."""
     if own_process:  # they make a million objects that stay, which the collector would visit again and again
         gc.disable()
-    command = getattr(import_module(_MODULES.get(name, f"._{name}"), __package__), name)
+    command = getattr(
+        import_module("._data" if name in ("fetch", "rma") else "._analyses", __package__), name
+    )
     if own_process:
         gc.freeze()
         gc.enable()

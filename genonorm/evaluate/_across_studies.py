@@ -9,36 +9,36 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from sklearn.base import clone
+from sklearn.metrics import balanced_accuracy_score
 
 from .._numerics.auc import auc, auc_interval
 from .._numerics.signature.normalized import pool
 from .._numerics.signature.scoring import centre, floored_sd
 from .._store.overlap import refuse_shared_samples
 from .._store.samples.labels import Label, read_groups, read_label
-from .._store.studies import carried_values, check_studies, layer_of, shared_genes
+from .._store.studies import SharedGenes, carried_values, check_studies, layer_of, shared_genes
 from .._store.values.genes import EXPRESSED
 from .._support.errors import ConfoundingWarning, LabelError
 from .._support.matrix import Matrix
 from .._support.messages import held_warnings, progress, warn
 from ..models import CorrelatedProbit, QuantileNormalizer, Signature
 from ..models._signature.base import NORMALIZATIONS
-from ._methods import named_methods, refuse_leak
+from ._comparison import named_methods, refuse_leak
 
-_KNOWN = {"signature": Signature(), "selector": CorrelatedProbit()} | {
-    name: Signature(name) for name in NORMALIZATIONS
-}
+_KNOWN = {"signature": Signature(), "selector": CorrelatedProbit()}
+_KNOWN |= {name: Signature(name) for name in NORMALIZATIONS}
 
 
 @dataclass(frozen=True)
 class _Study:
     name: str
-    matrix: Matrix  # every sample
+    values: np.ndarray  # of every sample
     label: Label
+    samples: pd.Index  # those with a label
     groups: np.ndarray
 
-    @property
-    def labelled(self) -> np.ndarray:
-        return self.matrix.values[self.label.rows]
+    def labelled(self, genes: SharedGenes) -> np.ndarray:
+        return genes.values(self.name, self.values[self.label.rows])
 
 
 def across_studies(
@@ -89,8 +89,7 @@ def across_studies(
     1   odd  even     3000
     """
     check_studies(studies)
-    chosen = named_methods("signature" if methods is None else methods, _KNOWN, "predict_proba")
-    estimators = {name: _KNOWN[one] if isinstance(one, str) else one for name, one in chosen.items()}
+    estimators = named_methods("signature" if methods is None else methods, _KNOWN, "predict_proba")
     read = {
         name: _read(name, adata, label, positive, groups, layer_of(layer, name, studies))
         for name, adata in studies.items()
@@ -108,14 +107,12 @@ def across_studies(
                 shared[involved] = shared_genes({name: studies[name] for name in involved})
             genes = shared[involved]
             kept = genes.var[EXPRESSED].to_numpy() if EXPRESSED in genes.var else slice(None)
-            values = {name: genes.values(name, read[name].labelled)[:, kept] for name in involved}
+            values = {name: read[name].labelled(genes)[:, kept] for name in involved}
             rows += _one_design([read[name] for name in names], read[test], values, estimators)
     # Shifts between studies are the very thing measured here, and no genes are listed.
-    worth_saying = (
-        one for one in held if "shift" not in one.facts and not isinstance(one, ConfoundingWarning)
-    )
-    for warning in {str(one): one for one in worth_saying}.values():
-        warn(warning)
+    for warning in {str(one): one for one in held}.values():
+        if "shift" not in warning.facts and not isinstance(warning, ConfoundingWarning):
+            warn(warning)
     return pd.DataFrame(rows)
 
 
@@ -126,10 +123,10 @@ def _read(
         phenotype = read_label(adata, label, positive)
     except LabelError as error:
         raise LabelError(f"In the study {name!r}: {error}") from None
-    refuse_leak(adata, layer, phenotype)
-    codes = read_groups(adata, groups, phenotype.rows)
-    matrix = Matrix(carried_values(adata, layer), adata.obs_names)
-    return _Study(name, matrix, phenotype, np.arange(len(phenotype.rows)) if codes is None else codes)
+    refuse_leak(adata, layer, phenotype.rows)
+    samples, codes = adata.obs_names[phenotype.rows], read_groups(adata, groups, phenotype.rows)
+    codes = np.arange(len(samples)) if codes is None else codes
+    return _Study(name, carried_values(adata, layer), phenotype, samples, codes)
 
 
 def _one_design(
@@ -139,7 +136,7 @@ def _one_design(
     y = np.concatenate([one.label.is_positive for one in training])
     study = np.repeat(np.arange(len(training)), [len(one.groups) for one in training])
     groups = np.concatenate([one.groups for one in training]) * len(training) + study
-    new = Matrix(values[test.name], test.matrix.samples[test.label.rows])  # type: ignore[index]
+    new = Matrix(values[test.name], test.samples)
     for name, estimator in estimators.items():
         if isinstance(estimator, Signature):
             model = clone(estimator).set_params(cv=False)
@@ -162,14 +159,10 @@ def _one_design(
             "auc": auc(is_case, alone),
             "auc_low": low,
             "auc_high": high,
-            "balanced_accuracy": _balanced_accuracy(is_case, alone),
+            "balanced_accuracy": balanced_accuracy_score(is_case, alone > 0),
             "aligned_auc": auc(is_case, aligned),
-            "aligned_balanced_accuracy": _balanced_accuracy(is_case, aligned),
+            "aligned_balanced_accuracy": balanced_accuracy_score(is_case, aligned > 0),
         }
-
-
-def _balanced_accuracy(is_case: np.ndarray, margins: np.ndarray) -> float:
-    return float(np.mean(margins[is_case] > 0) + np.mean(margins[~is_case] <= 0)) / 2
 
 
 def _other_margins(

@@ -1,7 +1,5 @@
 """Which normalisation predicts the phenotype best?"""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,12 +22,12 @@ from .._support.matrix import Matrix, as_floats
 from .._support.messages import warn
 from .._support.parameters import Seed, as_seed
 from ..models import RMA, QuantileNormalizer, Suquan
-from ._comparison import Comparison
-from ._methods import named_methods, refuse_leak, run_comparison
+from ._comparison import Comparison, named_methods, refuse_leak, run_comparison
 from ._splits import Split, make_splits
 
 _SUQUAN = {"suquan": "anchored", "suquan-svd": "svd", "suquan-bnd": "bnd", "suquan-spav": "spav"}
-_KNOWN = ("raw", "rma", *TARGETS, *_SUQUAN)
+_KNOWN = {"raw": None, "rma": RMA()} | {name: QuantileNormalizer(name) for name in TARGETS}
+_KNOWN |= {name: Suquan(method) for name, method in _SUQUAN.items()}
 _DEFAULT = ("median", "raw", "rma", "gaussian", "uniform", "exponential", "cauchy", *_SUQUAN)
 
 
@@ -97,14 +95,13 @@ def compare(
     """
     matrix, _ = only_expressed(adata, read_layer(adata, layer))
     phenotype = read_label(adata, label, positive)
-    refuse_leak(adata, layer, phenotype)
+    refuse_leak(adata, layer, phenotype.rows)
     if methods is None:
         methods = [name for name in _DEFAULT if name != "rma" or "probes" in adata.obsm]
-    chosen = named_methods(methods, _KNOWN, "transform")
-    transformers = {name: _transformer(adata, method) for name, method in chosen.items()}
-    probes = probe_sets = None
+    transformers, probes, probe_sets = named_methods(methods, _KNOWN, "transform"), None, None
     if any(isinstance(transformer, RMA) for transformer in transformers.values()):
         chip, probes = unfitted_rma(adata)
+        transformers |= {name: chip for name, one in transformers.items() if one is _KNOWN["rma"]}
         positions = probe_set_positions(adata, chip)
         probe_sets = positions[positions >= 0]
 
@@ -112,16 +109,6 @@ def compare(
     splits = make_splits(y, codes, cv, n_repeats, as_seed(rng))
     cohort = _Cohort(matrix, phenotype.rows, y, codes, probes, probe_sets)
     return run_comparison(_margins, cohort, y, transformers, splits, n_jobs=n_jobs, lazy=matrix.lazy)
-
-
-def _transformer(adata: AnnData, method: Any) -> Any:
-    if not isinstance(method, str):
-        return method
-    if method == "rma":
-        return unfitted_rma(adata)[0]
-    if method in _SUQUAN:
-        return Suquan(_SUQUAN[method])
-    return None if method == "raw" else QuantileNormalizer(method)
 
 
 def _margins(cohort: _Cohort, task: tuple[Any, Split]) -> np.ndarray:
@@ -133,8 +120,7 @@ def _margins(cohort: _Cohort, task: tuple[Any, Split]) -> np.ndarray:
     y, groups = cohort.y[split.train], None if cohort.groups is None else cohort.groups[split.train]
 
     if isinstance(transformer, Suquan):  # its last step is the same ridge classifier
-        model = clone(transformer).set_params(rng=split.seed)
-        model.fit(train, y, groups=groups)
+        model = clone(transformer).set_params(rng=split.seed).fit(train, y, groups=groups)
         return model.decision_function(test)
     known, new = train.values, test.values
     if isinstance(transformer, RMA | QuantileNormalizer):
@@ -147,15 +133,10 @@ def _margins(cohort: _Cohort, task: tuple[Any, Split]) -> np.ndarray:
     if isinstance(transformer, RMA):
         known, new = known[:, cohort.probe_sets], new[:, cohort.probe_sets]
 
-    ridge = fit_ridge(
-        lambda genes: known[:, genes].astype(np.float64),
-        known.shape[1],
-        y,
-        LOSSES["logistic"],
-        None,
-        split.seed,
-        groups,
-    )
+    def columns(genes: Any) -> np.ndarray:
+        return known[:, genes].astype(np.float64)
+
+    ridge = fit_ridge(columns, known.shape[1], y, LOSSES["logistic"], None, split.seed, groups)
     if not ridge.converged:
         warn("A ridge classifier has not converged, so some scores may be off.")
     return ridge.margins(new)

@@ -1,7 +1,5 @@
 """Which model predicts the phenotype best?"""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,15 +23,14 @@ from ..models._selector.design import Design
 from ..models._selector.null_model import fit_null
 from ..models._selector.predictor import fit_sparse
 from ..models._selector.training import Training
-from ._comparison import Comparison
-from ._methods import named_methods, refuse_leak, run_comparison
+from ._comparison import Comparison, named_methods, refuse_leak, run_comparison
 from ._splits import Split, make_splits
 
 _KNOWN = {
-    "correlated-probit": CorrelatedProbit,
-    "sparse-probit": SparseProbit,
-    "gp": GPClassifier,
-    "lmm-lasso": LMMLasso,
+    "correlated-probit": CorrelatedProbit(),
+    "sparse-probit": SparseProbit(),
+    "gp": GPClassifier(),
+    "lmm-lasso": LMMLasso(),
 }
 
 
@@ -84,15 +81,12 @@ def compare_selectors(
     ['sparse-probit', 'gp']
     """
     matrix, design = read_prepared(adata, layer), read_design(adata, label, positive, groups=groups)
-    refuse_leak(adata, layer, design.label)
+    refuse_leak(adata, layer, design.label.rows)
     recipes = selector_recipes(adata, as_names(kinship), layer)
     for recipe in recipes:
         if recipe["kind"] == "linear":
-            refuse_leak(adata, recipe.get("layer"), design.label)
-    chosen = named_methods(list(_KNOWN) if methods is None else methods, _KNOWN, "fit")
-    models = {
-        name: _KNOWN[method]() if isinstance(method, str) else method for name, method in chosen.items()
-    }
+            refuse_leak(adata, recipe.get("layer"), design.label.rows)
+    models = named_methods(_KNOWN if methods is None else methods, _KNOWN, "fit")
     for name, model in models.items():
         if not isinstance(model, Selector):
             raise InputError(f"The method {name!r} is not one of the selectors in genonorm.models.")
@@ -111,9 +105,8 @@ def _margins(whole: Training, task: tuple[Selector, Split]) -> np.ndarray:
     if not settings.linear_kinship:
         used = [kinship for kinship in used if not is_built_from(kinship, whole.genes)]
     kinships, groups = rebuilt_on(used, split.train, whole.genes, genes), whole.design.groups
-    design = Design(
-        whole.design.is_positive[split.train], groups=None if groups is None else groups[split.train]
-    )
+    groups = None if groups is None else groups[split.train]
+    design = Design(whole.design.is_positive[split.train], groups=groups)
     cohort = Training(genes, design, kinships, (), settings.gaussian).for_prediction()
     fit = fit_sparse(fit_null(cohort, settings), design, settings)
     with serial_blas():

@@ -1,8 +1,7 @@
 """The splits that every method in a comparison shares."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -29,16 +28,25 @@ def make_splits(
     require_count("n_repeats", n_repeats)
     counted = "samples" if groups is None else "groups"
     if isinstance(cv, Real):
-        splits = _repeated(y, groups, cv, n_repeats, seed, train_size, counted)
+        require_count("cv", cv, least=2)
+        if (fewest := smallest_class(y, groups)) < cv:
+            raise InputError(
+                f"The smaller class has {fewest} {counted}, fewer than the {cv} folds.", "Lower {cv}."
+            )
+        deal = _folds if train_size is None else partial(_by_size, _sizes(train_size, len(y)))
+        seeds = np.random.default_rng(seed).integers(2**32, size=n_repeats).tolist()
+        splits = [
+            split for repeat, own in enumerate(seeds) for split in deal(y, groups, int(cv), repeat, own)
+        ]
     elif train_size is None:  # a splitter brings its own repeats
         splits = [Split(0, fold, *rows, seed) for fold, rows in enumerate(folds_for(cv, y, seed, groups))]
     else:
         raise InputError("train_size draws splits of its own.", "Give {cv} as a number.")
     for split in splits:
-        inner = None if groups is None else groups[split.train]
+        has_both = all(len(set(y[rows])) == 2 for rows in (split.train, split.test))
         if (
-            min(len(set(y[rows])) for rows in (split.train, split.test)) < 2
-            or smallest_class(y[split.train], inner) < 2
+            not has_both
+            or smallest_class(y[split.train], None if groups is None else groups[split.train]) < 2
         ):
             raise ValueError(
                 f"Training on {len(split.train)} of {len(y)} samples leaves too few of one class: each needs two "
@@ -47,31 +55,12 @@ def make_splits(
     return splits
 
 
-def _repeated(
-    y: np.ndarray,
-    groups: np.ndarray | None,
-    cv: Any,
-    n_repeats: int,
-    seed: int,
-    train_size: Any,
-    counted: str,
-) -> list[Split]:
-    require_count("cv", cv, least=2)
-    if (fewest := smallest_class(y, groups)) < cv:
+def _folds(y: np.ndarray, groups: np.ndarray | None, count: int, repeat: int, seed: int) -> list[Split]:
+    if len(folds := stratified_folds(y, count, seed, groups)) < count:
         raise InputError(
-            f"The smaller class has {fewest} {counted}, fewer than the {cv} folds.", "Lower {cv}."
+            f"These groups cannot be dealt into {count} folds that each hold both classes.", "Lower {cv}."
         )
-    splits, seeds = [], np.random.default_rng(seed).integers(2**32, size=n_repeats).tolist()
-    for repeat, repeat_seed in enumerate(seeds):
-        if train_size is not None:
-            splits += _by_size(y, groups, _sizes(train_size, len(y)), repeat, cv, repeat_seed)
-        elif len(folds := stratified_folds(y, cv, repeat_seed, groups)) == cv:
-            splits += [Split(repeat, fold, *rows, repeat_seed) for fold, rows in enumerate(folds)]
-        else:
-            raise InputError(
-                f"These groups cannot be dealt into {cv} folds that each hold both classes.", "Lower {cv}."
-            )
-    return splits
+    return [Split(repeat, fold, *rows, seed) for fold, rows in enumerate(folds)]
 
 
 def _sizes(train_size: Any, n: int) -> list[int]:
@@ -88,7 +77,7 @@ def _sizes(train_size: Any, n: int) -> list[int]:
 
 
 def _by_size(
-    y: np.ndarray, groups: np.ndarray | None, sizes: list[int], repeat: int, count: int, seed: int
+    sizes: list[int], y: np.ndarray, groups: np.ndarray | None, count: int, repeat: int, seed: int
 ) -> list[Split]:
     """Random stratified splits. Each training set holds the smaller ones, and the rest is tested on."""
     dealt = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]

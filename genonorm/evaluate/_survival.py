@@ -1,6 +1,7 @@
 """Whether a model's calls and scores go with the time to an event."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,23 +39,29 @@ class Survival:
     concordance_interval: tuple[float, float]
     curves: pd.DataFrame
 
+    @property
+    def _measures(self) -> dict[str, str]:
+        ratio = with_interval(self.hazard_ratio, self.hazard_ratio_interval, 2)
+        return {
+            "concordance": with_interval(self.concordance, self.concordance_interval),
+            "hazard ratio": f"{ratio}, {self.groups[1]} against {self.groups[0]}",
+            "log-rank p": f"{self.logrank_pvalue:.3g}",
+        }
+
     def __repr__(self) -> str:
-        return (
-            f"Survival ({self.time}): {self.n_events:,} events among {self.n_samples:,} samples\n"
-            f"  concordance   {with_interval(self.concordance, self.concordance_interval, 3)}\n"
-            f"  hazard ratio  {with_interval(self.hazard_ratio, self.hazard_ratio_interval)}, "
-            f"{self.groups[1]} against {self.groups[0]}\n"
-            f"  log-rank p    {self.logrank_pvalue:.3g}"
-        )
+        title = f"Survival ({self.time}): {self.n_events:,} events among {self.n_samples:,} samples"
+        return listing(title, self._measures)
 
 
-def with_interval(value: float, interval: tuple[float, float], digits: int = 2) -> str:
-    if np.isnan(value):
-        return "cannot be estimated"
+def listing(title: str, measures: dict[str, str]) -> str:
+    width = max(map(len, measures))
+    return "\n".join([title, *(f"  {name:{width}}  {text}" for name, text in measures.items())])
+
+
+def with_interval(value: float, interval: tuple[float, float], digits: int = 3) -> str:
     low, high = interval
-    return f"{value:.{digits}f}" + (
-        f" (95% interval {low:.{digits}f} to {high:.{digits}f})" if low < high else ""
-    )
+    span = f" (95% interval {low:.{digits}f} to {high:.{digits}f})" if low < high else ""
+    return "cannot be estimated" if np.isnan(value) else f"{value:.{digits}f}{span}"
 
 
 def survival(follow_up: FollowUp, scores: np.ndarray, groups: tuple[str, str] = HALVES) -> Survival:
@@ -69,15 +76,12 @@ def survival(follow_up: FollowUp, scores: np.ndarray, groups: tuple[str, str] = 
             "Check {time} and {event}.",
         )
     high = scores > (np.median(scores) if groups == HALVES else 0)
-    with np.errstate(all="ignore"):
-        try:
-            statistic, pvalue = survdiff(times, events, high) if np.ptp(1 * high) else (np.nan, np.nan)
-        except np.linalg.LinAlgError:  # at no event were both groups at risk
-            statistic, pvalue = np.nan, np.nan
+    statistic = pvalue = np.nan
+    if high.any() and not high.all():
+        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):  # at no event were both at risk
+            statistic, pvalue = survdiff(times, events, high)
     ratio, lowest, highest = _hazard_ratio(times, events, high)
-    curves = [
-        _curve(times[high == side], events[high == side], groups[side]) for side in np.unique(high).tolist()
-    ]
+    curves = [_curve(times[high == up], events[high == up], groups[up]) for up in np.unique(high).tolist()]
     agreement = concordance(times, events, scores)
     return Survival(
         time=outcome.time,
@@ -105,8 +109,7 @@ def _hazard_ratio(times: np.ndarray, events: np.ndarray, high: np.ndarray) -> li
                 "One group has no event while the other is followed, so the hazard ratio cannot be estimated."
             )
             return [np.nan] * 3
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         fit = PHReg(times, high[:, None].astype(float), status=events, ties="efron").fit()
     return np.exp(fit.params[0] + np.array([0, -Z95, Z95]) * fit.bse[0]).tolist()
 

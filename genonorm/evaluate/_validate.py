@@ -10,17 +10,16 @@ from anndata import AnnData
 from .._design.follow_up import FollowUp
 from .._numerics.auc import auc, auc_interval
 from .._store.overlap import refuse_training_samples
-from .._store.records import describe
 from .._store.results.scoring import score
 from .._store.samples.labels import Label, label_column, read_follow_up, read_label
 from .._store.values.layers import check_samples
-from .._store.values.lineage import supervision
 from .._support.columns import find_column
 from .._support.errors import InputError, LabelError
 from .._support.levels import level_names, matching
 from .._support.messages import examples, held_warnings, note, warn
 from ..models import PrognosticSignature
 from ..models._signature.sample_fitness import Scores
+from ._comparison import refuse_leak
 from ._survival import Survival, survival
 from ._validation import Validation, calibration
 
@@ -94,10 +93,10 @@ def validate(
         phenotype = _phenotype(adata, provenance, label, positive)
     with held_warnings() as held:  # a refusal makes them beside the point
         scores, layer = score(adata, model, layer, align, "evaluate.validate")
-    observed = (
-        np.full(adata.n_obs, "", object) if phenotype is None else level_names(adata.obs[phenotype.column])
-    )
-    _refuse_leaks(adata, layer, scores, (observed != "") | (follow_up is not None))
+    observed = np.full(adata.n_obs, "") if phenotype is None else level_names(adata.obs[phenotype.column])
+    used = (observed != "") | (follow_up is not None)
+    refuse_training_samples(adata.obs_names[scores.trained_on & used & (scores.reasons == "")], adata.n_obs)
+    refuse_leak(adata, layer, used)
     for warning in held:
         warn(warning)
 
@@ -120,10 +119,8 @@ def validate(
 def _follow_up(
     adata: AnnData, provenance: dict[str, Any], time: str | None, event: str | None, event_value: Any
 ) -> FollowUp:
-    time, event = (
-        given or find_column(adata.obs, provenance.get(name))
-        for name, given in (("time", time), ("event", event))
-    )
+    time = time or find_column(adata.obs, provenance.get("time"))
+    event = event or find_column(adata.obs, provenance.get("event"))
     if event_value is None and event == provenance.get("event") and event in adata.obs:
         # Only where the column does not speak for itself: 1 is the event beside 0, and not beside 2.
         with suppress(InputError):
@@ -143,9 +140,8 @@ def _survival(follow_up: FollowUp, scores: Scores, classes: tuple[str, str]) -> 
         result = survival(follow_up, scores.margins)
     else:
         low, high = ("control", "case") if classes[1].lower() in _CODED_CLASSES else classes
-        result = survival(
-            follow_up, scores.margins, classes if is_risk else (f"called {low}", f"called {high}")
-        )
+        groups = classes if is_risk else (f"called {low}", f"called {high}")
+        result = survival(follow_up, scores.margins, groups)
     if is_risk and result.concordance_interval[1] < 0.5:
         cause = f"Patients with a high risk score do better: the concordance is {result.concordance:.2f}."
         warn(cause, "Check that {event_value} names the value that means the event.")
@@ -187,14 +183,3 @@ def _phenotype(adata: AnnData, provenance: dict[str, Any], label: str | None, po
         if positive and stated is not None and read_label(adata, label, stated).positive != positive:
             note(f"The cases are {positive!r}, as they were for the model, and not {stated!r}.")
     return read_label(adata, label, positive)
-
-
-def _refuse_leaks(adata: AnnData, layer: str | None, scores: Scores, used: np.ndarray) -> None:
-    refuse_training_samples(adata.obs_names[scores.trained_on & used & (scores.reasons == "")], adata.n_obs)
-    seen = supervision(adata, layer)
-    if seen and (leaked := adata.obs_names[used].intersection(seen["samples"])).size:
-        raise InputError(
-            f"{describe(layer)} comes from a SUQUAN fit that saw the labels of {examples(leaked, 3)}, so their "
-            "scores would leak.",
-            "Use the layer from before SUQUAN; for a selector, apply the training samples' normaliser with pp.apply.",
-        )

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
+from sklearn.metrics import roc_curve
 
 from .._support.errors import InputError
-from ._survival import Survival, with_interval
+from ._survival import Survival, listing, with_interval
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,40 +118,36 @@ class Validation:
         if not self.label:
             raise InputError("This validation has no classes, so it has no ROC curve.", "Use pl.survival.")
         known = self.predictions.dropna(subset=["score", "observed"])
-        counts = (
-            (known["observed"] == self.positive).groupby(known["score"]).agg(["sum", "size"])[::-1].cumsum()
-        )
-        return pd.DataFrame(
-            {
-                "score": np.r_[np.inf, counts.index],
-                "sensitivity": np.r_[0, counts["sum"]] / self.n_cases,
-                "specificity": 1 - np.r_[0, counts["size"] - counts["sum"]] / self.n_controls,
-            }
-        )
+        is_case = known["observed"] == self.positive
+        false, true, scores = roc_curve(is_case, known["score"], drop_intermediate=False)
+        return pd.DataFrame({"score": scores, "sensitivity": true, "specificity": 1 - false})
+
+    @property
+    def _measures(self) -> dict[str, str]:
+        return {
+            "AUC": with_interval(self.auc, self.auc_interval),
+            "sensitivity": with_interval(self.sensitivity, self.sensitivity_interval),
+            "specificity": with_interval(self.specificity, self.specificity_interval),
+            "balanced accuracy": f"{self.balanced_accuracy:.3f}",
+            "calibration": str(self.calibration),
+        }
+
+    @property
+    def _genes_found(self) -> str:
+        return "{genes_found:,} of {genes:,}, with {weight_found:.0%} of the weight".format_map(self.facts)
 
     def __repr__(self) -> str:
-        facts, unscored, lines = self.facts, int((self.predictions["reason"] != "").sum()), []
-        if self.label:
-            lines += [
-                f"Validation on {self.label}: {self.n_cases:,} cases ({self.positive}) against "
-                f"{self.n_controls:,} controls ({self.negative})",
-                f"  AUC                {with_interval(self.auc, self.auc_interval, 3)}",
-                f"  sensitivity        {with_interval(self.sensitivity, self.sensitivity_interval, 3)}",
-                f"  specificity        {with_interval(self.specificity, self.specificity_interval, 3)}",
-                f"  balanced accuracy  {self.balanced_accuracy:.3f}",
-                f"  calibration        {self.calibration}",
-            ]
-        if self.survival is not None:
-            lines.append(repr(self.survival))
-        lines.append(
-            f"Genes found: {facts['genes_found']:,} of {facts['genes']:,}, "
-            f"with {facts['weight_found']:.0%} of the weight."
+        classes = (
+            f"{self.n_cases:,} cases ({self.positive}) against {self.n_controls:,} controls ({self.negative})"
         )
-        if unscored:
+        lines = [listing(f"Validation on {self.label}: {classes}", self._measures)] if self.label else []
+        lines += [] if self.survival is None else [repr(self.survival)]
+        lines.append(f"Genes found: {self._genes_found}.")
+        if unscored := (self.predictions["reason"] != "").sum():
             lines.append(f"{unscored:,} sample(s) could not be scored, and are left out.")
-        if facts["aligned"]:
+        if self.facts["aligned"]:
             lines.append("The cohort was aligned, which assumes patients much like the training cohort's.")
-        elif facts["shifted"]:
+        elif self.facts["shifted"]:
             lines.append(
                 "The cohort is shifted from the training one: the ranking holds, but the calls do not."
             )
