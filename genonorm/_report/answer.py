@@ -160,7 +160,7 @@ class Answer:
             checks.append(f"Flagged, and kept in the analysis: {in_a_row(flags, 5)} ({kinds}).")
         for warning in findings.run.warnings:
             first_sentence = re.split(r"(?<=\.) (?=[A-Z])", text := warning["text"])[0]
-            if warning.get("kind") != FlaggedSamplesWarning.__name__:
+            if warning["kind"] != FlaggedSamplesWarning.__name__:
                 checks.append(text if len(text) <= _LONGEST_CHECK else first_sentence)
         controls = findings.genes["qvalue"][findings.is_control[findings.list.order]] <= findings.run.fdr
         share_listed = len(findings.listed) / max(1, findings.genes["qvalue"].count())

@@ -10,6 +10,7 @@ from anndata import AnnData
 from .._version import __version__
 from ..models._state import FORMAT_VERSION, check_format
 from .records import find_record
+from .upgrade import upgraded_warning
 
 RUN = "genonorm_run"
 DIFFERENTIAL, SURVIVAL, SELECTOR, SIGNATURE = "differential", "survival", "correlated_probit", "signature"
@@ -54,6 +55,7 @@ def read_run(adata: AnnData) -> Run:
         return Run()
     check_format(adata.uns[RUN], f"uns[{RUN!r}]")
     stored = json.loads(adata.uns[RUN]["json"])
+    stored["warnings"] = list(map(upgraded_warning, stored.get("warnings", ())))
     return Run(**{entry.name: stored[entry.name] for entry in fields(Run) if entry.name in stored})
 
 

@@ -5,6 +5,7 @@ their table, the controls' name and the kinships' weights. Model files are laid 
 The earliest records of version 2 do not name the two classes that a comparison of crossed labels is between.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -51,6 +52,12 @@ def upgraded_table(table: pd.DataFrame, record: Mapping[str, Any]) -> pd.DataFra
         columns = {"se": se, "ci_low": effect - half, "ci_high": effect + half, "df": df + 0 * se}
         added |= {name + ending: values for name, values in columns.items() if name + ending not in table}
     return table.assign(**added)
+
+
+def upgraded_warning(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's warning, which may have been stored without its kind."""
+    is_of_flags = re.match(r"[\d,]+ of the [\d,]+ samples (is|are) flagged", stored["text"])
+    return {"kind": "FlaggedSamplesWarning" if is_of_flags else "DataWarning", **stored}
 
 
 def _degrees_of_freedom(t: pd.Series, pvalue: pd.Series) -> float:
