@@ -12,7 +12,8 @@ from anndata import AnnData
 
 from .. import datasets, io
 from .._formats.tables.columns import storable_frame
-from .._formats.tables.quantifiers import length_scaled
+from .._formats.tables.folders import holds_tables
+from .._formats.tables.transcripts import length_scaled
 from .._store.records import describe, find_record
 from .._store.values.genes import row_noun
 from .._store.values.layers import check_samples, stored_values, writable
@@ -24,9 +25,8 @@ from .._support.messages import note, warn
 from ..io._assemble import existing_file, unique_genes
 from ..io._cel import is_cel_input
 from ..io._geo import is_accession, is_geo_file
-from ..io._quantified import MEAN_LENGTH, TranscriptMap
 from ..io._sample_sheet import check_sheet
-from ..io._table import TABLE_OPTIONS, holds_tables
+from ..io._table import MEAN_LENGTH, TABLE_OPTIONS, TranscriptMap
 from .h5ad import read_h5ad
 
 Source: TypeAlias = AnnData | str | os.PathLike[str]

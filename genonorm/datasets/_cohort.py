@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._numerics.scale_decision import decide
 from .._numerics.scales import Scale
-from .._store.values.scale import read_scale
 from .._support.errors import NotFoundError
+from .._support.matrix import Matrix
 from .._support.messages import examples, note, warn
 
 # MAS5 intensities have a median of 7.5 to 9 in log2, and so of 5.2 to 6.3 in natural logs. Those of RMA can
@@ -19,7 +20,7 @@ _NATURAL_MEDIAN, _NATURAL_TOP = 7.0, 12.5
 def put_log2_in_x(adata: AnnData, *, may_be_natural: bool = False) -> AnnData:
     """A deposit on another scale moves to layers["deposited"]."""
     deposited, geo = np.asarray(adata.X), adata.uns["geo"]
-    if read_scale(adata).is_linear:
+    if decide(Matrix(deposited)).is_linear:
         geo["deposited_scale"], found = "linear", "is linear. X is its log2, floored at 1"
     elif may_be_natural and (np.nanquantile(deposited, [0.5, 0.999]) < (_NATURAL_MEDIAN, _NATURAL_TOP)).all():
         geo["deposited_scale"], found = "ln", "appears to be in natural logs. X is converted to log2"

@@ -11,17 +11,10 @@ from anndata.utils import make_index_unique
 from numpy.typing import NDArray
 
 from .._formats.tables.columns import storable_name
-from .._support.errors import DataWarning, Explained, InputError
-from .._support.messages import examples, note, warn
+from .._support.errors import InputError
+from .._support.messages import examples, warn
 
 PathLike = str | os.PathLike[str]
-
-
-def remark(message: Explained) -> None:
-    if isinstance(message, DataWarning):
-        warn(message)
-    else:
-        note(message)
 
 
 def existing_file(path: PathLike) -> Path:

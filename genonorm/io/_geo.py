@@ -19,9 +19,8 @@ from .._support.messages import examples, note, warn
 from . import _geo_site
 from ._assemble import PathLike, assemble, existing_file
 from ._geo_values import Supplements
-from ._quantified import TranscriptMap
 from ._symbols import Symbols, gene_ids, looked_up, read_symbols, set_symbols, symbol_source
-from ._table import TABLE_OPTIONS
+from ._table import TABLE_OPTIONS, TranscriptMap
 
 _ACCESSION = re.compile(r"(GSE|GDS|GSM|GPL)[0-9]+", re.IGNORECASE)
 _PART = re.compile(r"_series_matrix-\d+\.")

@@ -80,7 +80,8 @@ class Supplements:
 
     def no_values(self, name: str, about_counts: str = "") -> InputError:
         cause, series = f"{name} has no expression values: its table is empty", self.series
-        listed = f"It lists {examples(self.urls, 12) or 'nothing'} as supplementary files."
+        files = examples(self.urls, 12)
+        listed = f"Its supplementary files are {files}." if files else "It lists no supplementary files."
         if self.cels:
             sheet = " and {samples:{matrix}}" if self.deposit.matrix else ""
             return InputError(

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,14 +13,13 @@ from anndata import AnnData
 from .._formats.geo.detection import geo_format
 from .._formats.geo.series_matrix import read_sample_fields
 from .._formats.tables.columns import frame_column, hand_typed_column, plain_heading, storable_name
-from .._formats.tables.grid import Row
-from .._formats.tables.join import Key, find_key, how_joined, rows_by_sample
+from .._formats.tables.join import Key, find_key, rows_by_name, rows_by_position
 from .._formats.tables.sample_names import Names, respellings
-from .._formats.tables.sheet import NoNamesError, Sheet, from_frame, read_sheet
-from .._support.errors import Explained, InputError, SheetError
+from .._formats.tables.sheet import NoNamesError, Sheet, read_sheet
+from .._support.errors import InputError, SheetError
 from .._support.levels import level_names
-from .._support.messages import examples, held_warnings, note, warn
-from ._assemble import existing_file, remark, require_unique_samples
+from .._support.messages import journal, note, warn
+from ._assemble import existing_file, require_unique_samples
 
 SheetLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -80,16 +79,19 @@ def add_samples(
 
     require_unique_samples(adata.obs_names, "The data")
     try:
-        match = _match(adata.obs, sheet, on, encoding)
+        table, names, key = _match(adata.obs, sheet, on, encoding)
     except NoNamesError as error:
-        if not adata.var_names.isin([row.cells[0] for row in error.facts["rows"][1:] if row.cells]).any():
+        if not adata.var_names.isin(next(iter(error.facts["columns"]), [])[1:]).any():
             raise
         advice = "The sheet names the table's other axis: try the other value of {genes_in}."
         raise SheetError(error.cause, advice.replace("{genes_in}", "genes_in"), run_remedy=advice) from None
-    rows, remarks = match.rows()
-    for message in remarks:
-        remark(message)
-    obs = _joined(adata.obs, match, rows)
+    chosen = on is not None
+    rows = (
+        rows_by_name(table, key, names, chosen=chosen)
+        if key
+        else rows_by_position(table, names, chosen=chosen)
+    )
+    obs = _joined(adata.obs, table, key.position if key else -1, rows)
     out = writable(adata, copy=copy)
     out.obs = obs
     return out if copy else None
@@ -112,60 +114,38 @@ def with_sheet(
 
 def named_in_sheet(headings: list[str], sheet: SheetLike, on: str | None, encoding: str | None) -> set[str]:
     """Which of a table's headings a sheet names. What is wrong with the sheet is said when it is joined."""
-    headings = list(dict.fromkeys(headings))
-    try:
-        with held_warnings():
-            match = _match(pd.DataFrame(index=pd.Index(headings, dtype=object)), sheet, on, encoding)
-    except SheetError:
-        return set()
-    named = set(match.key.samples if match.key else ())
-    return {heading for heading, owner in zip(headings, match.owners, strict=True) if owner in named - {None}}
+    with suppress(SheetError), journal(silent=True):
+        _, names, key = _match(pd.DataFrame(index=pd.Index(headings, dtype=object)), sheet, on, encoding)
+        named = set(key.samples if key else ()) - {None}
+        return {heading for heading, owner in zip(headings, names.owners, strict=True) if owner in named}
+    return set()
 
 
-@dataclass
-class _Match:
-    sheet: Sheet
-    names: Names
-    key: Key | None  # None if the rows go by position
-    owners: list[int | None]  # for each sample, its place among the names
-    chosen: bool
+def _match(
+    obs: pd.DataFrame, source: SheetLike, on: str | None, encoding: str | None
+) -> tuple[Sheet, Names, Key | None]:
+    """The key is None if the rows go by position."""
 
-    def rows(self) -> tuple[list[Row | None], list[Explained]]:
-        if self.key is not None:
-            rows, remarks = rows_by_sample(self.sheet, self.key, self.names)
-            how = how_joined(self.sheet, self.key, chosen=self.chosen)
-            return [None if owner is None else rows[owner] for owner in self.owners], [how, *remarks]
-        cause = f"{self.sheet.name} is a CLS file, which labels the samples by their position"
-        if len(self.sheet.rows) != len(self.owners) or self.chosen:
-            raise SheetError(
-                f"{cause}. It has {len(self.sheet.rows):,} labels, and there are {len(self.owners):,} samples.",
-                "Use it with the table that it was made for and without {on}, or give a sheet with names.",
-            )
-        first = f"{self.names.names[0]!r} is {self.sheet.rows[0].cells[0]!r}"
-        return list(self.sheet.rows), [
-            Explained(f"{cause}: {first}.", "To match by name, give a sheet with names.")
-        ]
+    def attempt(names: Names) -> tuple[Sheet, Names, Key | None]:
+        sheet = _read(source, names, encoding)
+        return sheet, names, None if sheet.by_position else find_key(sheet, names, on)
 
-
-def _match(obs: pd.DataFrame, source: SheetLike, on: str | None, encoding: str | None) -> _Match:
-    failures: list[NoNamesError] = []
-    for names, owners in _identities(obs, on, failures):
-        try:
-            sheet = _read(source, names, encoding)
-            key = None if sheet.by_position else find_key(sheet, names, on)
-            return _Match(sheet, names, key, owners, chosen=on is not None)
-        except NoNamesError as error:
-            failures.append(error)
-    raise failures[0]
-
-
-def _identities(
-    obs: pd.DataFrame, on: str | None, failures: list[NoNamesError]
-) -> Iterator[tuple[Names, list[int | None]]]:
-    """What to try in turn: the samples' names, those of their patients, and the names as the sheet extends them."""
     own = [str(name) for name in obs.index]
-    aliases = [list(level_names(values)) for name, values in obs.items() if name in _ALIASES]
-    yield Names(own, aliases), list(range(len(own)))
+    try:
+        return attempt(
+            Names(own, [list(level_names(cells)) for name, cells in obs.items() if name in _ALIASES])
+        )
+    except NoNamesError as error:
+        for names in _other_names(obs, own, on, error.facts["columns"]):
+            with suppress(NoNamesError):
+                return attempt(names)
+        raise
+
+
+def _other_names(
+    obs: pd.DataFrame, own: list[str], on: str | None, columns: list[list[str]]
+) -> Iterator[Names]:
+    """What to try in turn: the names of the samples' patients, and their own as the sheet's `columns` extend them."""
     shared = [
         list(level_names(values))
         for name, values in obs.items()
@@ -174,51 +154,43 @@ def _identities(
     if any(name.startswith("TCGA") for name in own):
         shared += [[name[:length] for name in own] for length in _BARCODE_PARTS]
     for names in shared:
-        places = {name: place for place, name in enumerate(dict.fromkeys(filter(None, names)))}
-        if on is not None or not all(map(str.isdecimal, places)):  # small numbers would match any column
-            yield Names(list(places)), [places.get(name) for name in names]
-    if spellings := list(respellings(own, failures[0].facts["rows"], numbers=on is not None)):
-        yield Names(own, spellings), list(range(len(own)))
+        if any(names) and (
+            on is not None or not "".join(names).isdecimal()
+        ):  # small numbers would match any column
+            yield Names(names)
+    if spellings := list(respellings(own, columns, numbers=on is not None)):
+        yield Names(own, spellings)
 
 
 def _read(source: SheetLike, names: Names, encoding: str | None) -> Sheet:
     if isinstance(source, pd.DataFrame | pd.Series):
-        frame = pd.DataFrame(source)
-        sheet = from_frame(frame, "the sample sheet")
-        if names.run_across([sheet.headings, *(row.cells for row in sheet.rows)]) and any(
-            map(names.is_exact, sheet.headings)
-        ):
+        sheet = Sheet.from_frame("the sample sheet", frame := pd.DataFrame(source))
+        if any(map(names.is_exact, sheet.headings)) and names.run_across(sheet.whole_columns):
             frame = frame.set_index(frame.columns[0]) if isinstance(frame.index, pd.RangeIndex) else frame
-            return from_frame(frame.T.infer_objects(), sheet.name)
+            return Sheet.from_frame(sheet.name, frame.T.infer_objects())
         return sheet
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"A {type(source).__name__} is not a sample sheet.", "Give a file or a DataFrame.")
-    path = existing_file(source)
-    if geo_format(path) != "series matrix":
-        return read_sheet(path, names, encoding)
-    return from_frame(read_sample_fields(path).reset_index(drop=True), str(path))
+    if geo_format(path := existing_file(source)) == "series matrix":
+        return Sheet.from_frame(str(path), read_sample_fields(path).reset_index(drop=True))
+    return read_sheet(path, names, encoding)
 
 
-def _joined(obs: pd.DataFrame, match: _Match, rows: list[Row | None]) -> pd.DataFrame:
-    sheet, key = match.sheet, match.key.position if match.key else -1
+def _joined(obs: pd.DataFrame, sheet: Sheet, key: int, rows: list[int]) -> pd.DataFrame:
     columns: dict[Any, Any] = dict(obs.items())
     added: list[str] = []
     for position, heading in enumerate(sheet.headings):
-        cells = [row.cells[position] if row else "" for row in rows]
+        cells = [sheet.columns[position][row] if row >= 0 else "" for row in rows]
         if position == key or (not heading and (position < key or not any(cells))):
             continue
         name = storable_name(heading or f"column_{position + 1}", added)
         if "/" in heading and name in sheet.headings:
             name = storable_name(heading, [*added, *sheet.headings])
-            warn(
-                f"In {sheet.name}, {examples([heading])} is named {name!r}, since h5ad cannot store a slash."
-            )
+            warn(f"In {sheet.name}, {heading!r} is named {name!r}, since h5ad cannot store a slash.")
         added.append(name)
         place = f"In {sheet.name}, column {heading or name!r}"
-        if sheet.typed:
-            values = frame_column(
-                sheet.typed[position].reindex([row.number - 1 if row else -1 for row in rows]), place
-            )
+        if sheet.frame is not None:
+            values = frame_column(sheet.frame.iloc[:, position].reindex(rows), place)
         else:
             values = hand_typed_column(cells, heading, place, expect_comma=sheet.expect_comma)
         column = pd.Series(values, index=obs.index)

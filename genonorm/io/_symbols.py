@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 
 import pandas as pd
@@ -13,9 +12,10 @@ from .._formats.geo import soft
 from .._formats.geo.detection import geo_format
 from .._formats.streams import open_bytes
 from .._formats.symbols import best_symbols, by_probe, symbol_columns
-from .._formats.tables.columns import text_column, texts
-from .._formats.tables.grid import Row, open_grid
+from .._formats.tables.columns import text_column
+from .._formats.tables.grid import Row, read_rows
 from .._formats.tables.row_names import are_row_numbers
+from .._formats.tables.sheet import Sheet
 from .._store.gene_names import forget_gene_names, gene_ids, gene_names, store_gene_names
 from .._support.errors import InputError
 from .._support.messages import examples, note, warn
@@ -23,6 +23,7 @@ from . import _geo_site
 from ._assemble import existing_file
 
 _ENSEMBL_VERSION = re.compile(r"(ENS[A-Z]+\d+)\.\d+")
+_HEADER_ROWS = 200
 
 Symbols = dict[str, str]  # by probe or gene id
 
@@ -93,8 +94,10 @@ def add_symbols(
     geo = described if isinstance(described, Mapping) else {}
     platform = geo.get("platform") or None
     if isinstance(source, pd.DataFrame | pd.Series | Mapping):
+        if not isinstance(source, pd.DataFrame):
+            source = pd.Series(source, dtype=object).rename_axis("id").to_frame("symbol")
         name = "the table"
-        symbols = _checked(_from_frame(source, ids), name, None, ids, platform)
+        symbols = _checked(_from_sheet(Sheet.from_frame(name, source), ids), name, None, ids, platform)
     else:
         name = str(source)
         symbols = read_symbols(symbol_source(source), ids, platform, geo.get("accession", ""))
@@ -170,39 +173,23 @@ def _checked(
     return symbols
 
 
-def _from_columns(headings: Sequence[str], columns: Sequence[list[str]], ids: Sequence[str]) -> Symbols:
+def _from_sheet(sheet: Sheet, ids: Sequence[str]) -> Symbols:
     """The ids are in the column that holds the most of them, which need not be the first."""
-    wanted = set(map(_key, ids))
-    key = max(columns, key=lambda cells: len(wanted.intersection(map(_key, cells))))
-    return by_probe(key, best_symbols(headings, columns.__getitem__))
-
-
-def _from_frame(table: pd.DataFrame | pd.Series | Mapping[str, str], ids: Sequence[str]) -> Symbols:
-    frame: pd.DataFrame = (
-        table if isinstance(table, pd.DataFrame) else pd.Series(table, dtype=object).to_frame("symbol")
-    )
-    columns = [column for _, column in frame.items()]
-    is_numbered = isinstance(table, pd.DataFrame) and isinstance(table.index, pd.RangeIndex)
-    if not is_numbered:  # row numbers would pass for Entrez ids
-        columns.insert(0, frame.index.to_series(name=frame.index.name or ""))
-    if not columns:
-        return {}
-    return _from_columns([str(column.name) for column in columns], [texts(column) for column in columns], ids)
+    wanted, columns = set(map(_key, ids)), sheet.columns
+    if len(columns) > 2 and not sheet.headings[0] and are_row_numbers(columns[0], in_order=True):
+        columns = columns[1:]  # row numbers would pass for Entrez ids
+    key = max(columns, key=lambda cells: len(wanted.intersection(map(_key, cells))), default=[])
+    return by_probe(key, best_symbols(sheet.headings, sheet.columns.__getitem__))
 
 
 def _from_table_file(path: Path, ids: Sequence[str]) -> Symbols:
-    def header(head: list[Row]) -> Row | None:
-        rows = (row for row in head if len(row.cells) > 1 and not row.cells[0].startswith(("#", "!")))
-        return next((row for row in rows if symbol_columns(row.cells)), None)
+    def header(rows: list[Row]) -> Row | None:
+        offered = (
+            row for row in rows[:_HEADER_ROWS] if len(row.cells) > 1 and row.cells[0][:1] not in ("#", "!")
+        )
+        return next((row for row in offered if symbol_columns(row.cells)), None)
 
-    with open_grid(path, lambda head: header(head) is not None) as grid:
-        if (top := header(grid.head)) is None:
-            return {}
-        rows = [row.cells for row in chain(grid.head, grid.rest) if row.number > top.number]
-    headings = top.cells
-    if rows and all(len(cells) == len(headings) + 1 and cells[-1] for cells in rows):
-        headings = ["", *headings]  # R leaves out the cell above the row names
-    columns = [[cells[at] if at < len(cells) else "" for cells in rows] for at in range(len(headings))]
-    if not headings[0] and len(headings) > 2 and are_row_numbers(columns[0], in_order=True):
-        headings, columns = headings[1:], columns[1:]
-    return _from_columns(headings, columns, ids)
+    rows, _ = read_rows(path, header)
+    if (top := header(rows)) is None:
+        return {}
+    return _from_sheet(Sheet.from_rows(str(path), top, rows[rows.index(top) + 1 :]), ids)

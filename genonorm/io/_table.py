@@ -1,13 +1,11 @@
 """Expression tables in CSV, TSV, GCT and xlsx, and folders with a file for each sample."""
 
-import os
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import ChainMap, defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,34 +14,25 @@ from anndata import AnnData
 from .._formats.archive import is_collection
 from .._formats.geo.detection import geo_format
 from .._formats.symbols import best_symbols, symbol_columns, symbols_beside_ids
-from .._formats.tables.columns import (
-    hand_typed_column,
-    storable_name,
-    text_column,
-    typed_column,
-)
-from .._formats.tables.file_names import sample_in
-from .._formats.tables.grid import Dialect
+from .._formats.tables.columns import hand_typed_column, storable_name, text_column, typed_column
+from .._formats.tables.folders import read_collection, read_file
 from .._formats.tables.numbers import use_decimal_points
-from .._formats.tables.per_sample import holds_values, read_collection, read_file
 from .._formats.tables.quantifiers import STRANDS, holds_estimates
-from .._formats.tables.resemblance import (
-    like_a_label,
-    made_from_others,
-    named_unlike,
-    one_of_a_series,
-    unlike_in_values,
-)
-from .._formats.tables.roles import Choices
+from .._formats.tables.resemblance import judge_columns, like_a_label
+from .._formats.tables.roles import Options
+from .._formats.tables.sample_names import sample_in
 from .._formats.tables.shapes import Kind, measure_in
-from .._formats.tables.table import Field, Table, date_warning
+from .._formats.tables.table import Field, Table
+from .._formats.tables.transcripts import holds_transcripts, length_scaled, own_map, read_map, sum_to_genes
 from .._store.values.estimated_counts import mark_estimated_counts
-from .._support.errors import DataWarning, Explained, InputError, TableError
-from .._support.messages import examples, note, require_choice
-from ._assemble import assemble, existing_file, remark
-from ._quantified import MEAN_LENGTH, TranscriptMap, correct_for_length, holds_transcripts, to_genes
+from .._support.errors import InputError, TableError
+from .._support.messages import examples, note, require_choice, warn
+from ._assemble import PathLike, assemble, existing_file
 from ._sample_sheet import SheetLike, check_sheet, named_in_sheet, with_sheet
 
+TranscriptMap: TypeAlias = PathLike | pd.DataFrame
+
+MEAN_LENGTH = "mean_effective_length"
 TABLE_OPTIONS = (
     *("genes_in", "gene_column", "keep_rows", "sample_columns", "transcripts", "strand"),
     *("sep", "decimal", "encoding", "sheet"),
@@ -53,7 +42,7 @@ _IN_UNS = {Kind.TOTAL: "table_totals", Kind.EMPTY: "unnamed_rows"}
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: PathLike,
     *,
     samples: SheetLike | None = None,
     genes_in: str = "rows",
@@ -148,76 +137,46 @@ def read_table(
     file = folder if (folder := Path(path).expanduser()).is_dir() else existing_file(path)
     sheet_file = check_sheet(samples, on)
     by_row = genes_in == "rows"
+    if not by_row and transcripts is not None:
+        raise InputError("Transcripts can be summed only if they are in rows.", "Leave out {transcripts}.")
     in_sheet = None
     if by_row and samples is not None:
         in_sheet = partial(named_in_sheet, sheet=samples, on=on, encoding=encoding)
-    choices = Choices(by_row, gene_column, _listed(sample_columns), _listed(keep_rows), strand, in_sheet)
-    dialect = Dialect(_SEPARATOR_NAMES.get(str(sep).lower(), sep), decimal, encoding, sheet)
+    dialect = _SEPARATOR_NAMES.get(str(sep).lower(), sep), decimal, encoding, sheet
+    chosen, kept = _listed(sample_columns), _listed(keep_rows)
+    options = Options(*dialect, by_row, gene_column, chosen, kept, strand, in_sheet)
 
     if is_collection(file):
-        table = read_collection(file, dialect, choices, sheet_file)
-    elif geo_format(file) is not None:
-        raise TableError(
-            f"{file} is a GEO file.",
-            "Read it with genonorm.io.read_geo.",
-            run_remedy="Give it without the options that are for tables.",
-        )
+        table = read_collection(file, options, sheet_file)
+    elif geo_format(file) is None:
+        table = read_file(file, options)
     else:
-        table = read_file(file, dialect, choices)
+        advice = "Give it without the options that are for tables."
+        raise TableError(f"{file} is a GEO file.", "Read it with genonorm.io.read_geo.", run_remedy=advice)
     if strand != "auto" and table.strand is None:
-        cause = (
-            "The column is already chosen."
-            if sample_columns
-            else f"{file} does not hold STAR's three columns."
-        )
+        cause = "The column is already chosen." if chosen else f"{file} does not hold STAR's three columns."
         raise InputError(cause, "Leave out {strand}.")
-    if not by_row and transcripts is not None:
-        raise InputError("Transcripts can be summed only if they are in rows.", "Leave out {transcripts}.")
-    if not by_row:
-        table.remarks += date_warning(table.column_names, file)
-    elif not choices.value_columns:
-        _judge_unexplained_columns(table, file)
-    set_aside, as_read = _what_is_set_aside(table, file, by_row=by_row), table
-    table, genes = to_genes(table, transcripts, file) if by_row else (table, None)
-    lengths = correct_for_length(table)
+    if by_row and not chosen and not table.files:
+        judge_columns(table, file)
+    _say_what_is_set_aside(table, file, by_row=by_row)
+    if by_row:
+        table, transcripts = _to_genes(table, transcripts, file)
     adata = _assemble(table, file, by_row=by_row)
-    if by_row and holds_estimates(table):
-        mark_estimated_counts(adata)
-    if lengths is not None:
-        adata.var[MEAN_LENGTH] = lengths
-    is_unsummed = table is as_read and holds_transcripts(table, file)
-    _record(adata, table, choices, "none" if is_unsummed else genes)
-    for name in set(like_a_label(adata.X.T, list(adata.var_names))) - set(choices.keep_rows):
-        cause = f"In {file}, {name!r} is read as a gene, but its two values look like the samples' classes."
-        table.remarks.append(DataWarning(cause, "If they are, name it 'class'."))
-    for message in (*table.remarks, *set_aside):
-        remark(message)
-    return with_sheet(adata, samples, on, encoding)
-
-
-def holds_tables(path: str | os.PathLike[str]) -> bool:
-    """Whether a path is a folder or an archive for `read_table`: one with tables, and no CEL files."""
-    file = Path(path).expanduser()
-    return file.exists() and is_collection(file) and holds_values(file)
-
-
-def _record(adata: AnnData, table: Table, choices: Choices, transcripts: TranscriptMap | None) -> None:
-    """What new samples must be read by. Columns are kept if they name a measure, and not if they name samples."""
+    # What new samples must be read by. Columns are kept if they name a measure, and not if they name samples.
     reading = {
-        "genes_in": None if choices.genes_in_rows else "columns",
-        "gene_column": choices.names_column,
-        "keep_rows": list(choices.keep_rows) or None,
+        "genes_in": None if by_row else genes_in,
+        "gene_column": gene_column,
+        "keep_rows": kept or None,
         "strand": table.strand,
         "transcripts": transcripts,
+        "sample_columns": chosen if chosen and (table.files or all(map(_names_a_measure, chosen))) else None,
     }
-    if choices.value_columns and (_is_per_sample(table) or all(map(_names_a_measure, choices.value_columns))):
-        reading["sample_columns"] = list(choices.value_columns)
     if reading := {option: value for option, value in reading.items() if value is not None}:
         adata.uns["reading"] = reading
-
-
-def _is_per_sample(table: Table) -> bool:
-    return any(row.name == "file" for row in table.rows_aside[:1])
+    for name in set(like_a_label(adata.X.T, list(adata.var_names))) - set(kept):
+        cause = f"In {file}, {name!r} is read as a gene, but its two values look like the samples' classes."
+        warn(cause, "If they are, name it 'class'.")
+    return with_sheet(adata, samples, on, encoding)
 
 
 def _names_a_measure(pattern: str) -> bool:
@@ -228,59 +187,67 @@ def _listed(names: str | Sequence[str] | None) -> list[str]:
     return [] if names is None else [names] if isinstance(names, str) else [str(name) for name in names]
 
 
-def _judge_unexplained_columns(table: Table, file: Path) -> None:
-    """A column that the sheet lacks stays only if it is like the samples. Without a sheet, an odd one is named."""
-    named = [column.name for column in table.columns if column.in_sheet]
-    if len(named) == len(table.columns) or _is_per_sample(table):
-        return
-    odd = dict(zip(table.columns, unlike_in_values(table.values), strict=True))
-    usual = [column.name for column in table.columns if not odd[column]]
-    # A failed array is odd in its values only.
-    doubtful = [column for column in table.columns if odd[column] and not one_of_a_series(column.name, usual)]
-    made = list(compress(table.columns, made_from_others(table.values)))
-    if len(named) > 1:
-        absent = [column for column in table.columns if not column.in_sheet]
-        unlike = set(named_unlike([column.name for column in absent], named))
-        for column in absent:
-            if column.name in unlike or column in doubtful or column in made:
-                column.kind = Kind.NOT_IN_SHEET
-        table.set_aside()
-        return
-    remedy = "If they are not samples, name those that are with {sample_columns} or in a sample sheet."
-    for columns, reason in (
-        (doubtful, "their names and values are unlike the others'"),
-        (made, "they are means or multiples of other columns"),
-    ):
-        if names := [column.name for column in columns]:
-            cause = f"In {file}, the columns {examples(names, 8)} are read as samples, but {reason}."
-            table.remarks.append(DataWarning(cause, remedy))
+def _to_genes(table: Table, given: TranscriptMap | None, file: Path) -> tuple[Table, TranscriptMap | None]:
+    """The table summed to genes if that can be done, and the `transcripts` by which to read new samples alike."""
+    if isinstance(given, pd.DataFrame) or given not in (None, "none"):
+        genes = read_map(given if isinstance(given, pd.DataFrame) else existing_file(given), table.row_names)
+        return sum_to_genes(table, genes, file), genes.dropna(subset="gene", ignore_index=True)
+    if given is None and (own := own_map(table)) is not None:
+        return sum_to_genes(table, own, file), None
+    if not holds_transcripts(table, file):
+        return table, None
+    if given is None:
+        cause = f"The rows of {file} are transcripts, so each is tested and counted as if it were a gene."
+        remedy = "To sum them to genes, give {transcripts} a table of transcript and gene, or a GTF file."
+        warn(cause, f"{remedy} To keep them, pass {{transcripts:none}}.")
+    return table, "none"
 
 
 def _assemble(table: Table, file: Path, *, by_row: bool) -> AnnData:
+    def sample_field(field: Field) -> Any:
+        place = f"In {file}, the field {field.name!r}"
+        return hand_typed_column(list(field.cells), field.name, place, expect_comma=table.expect_comma)
+
     names = [name or sample_in(f"{file.parent.name}/{file.name}") for name in table.column_names]
     if by_row:
-        obs = _sample_fields([row for row in table.rows_aside if row.kind not in _IN_UNS], names, table, file)
-        adata = assemble(np.ascontiguousarray(table.values.T), obs, _gene_fields(table), file)
+        obs = _frame([row for row in table.rows_aside if row.kind not in _IN_UNS], names, sample_field)
+        var = _gene_fields(table)
+        if table.lengths_and_tpm is not None:
+            lengths, tpm = table.lengths_and_tpm
+            var[MEAN_LENGTH] = mean = lengths.mean(axis=1)
+            table.values = length_scaled(table.values, tpm, mean)
+            note(
+                "The counts are corrected for each sample's effective lengths, as by tximport's lengthScaledTPM.",
+                "For the counts as they are, as of a 3'-tag library, pass {sample_columns:{column}}.",
+                column=table.columns[0].heading,
+            )
+        adata = assemble(np.ascontiguousarray(table.values.T), obs, var, file)
+        if holds_estimates(table):
+            mark_estimated_counts(adata)
     else:
-        obs = _sample_fields(table.columns_aside, table.row_names, table, file)
-        adata = assemble(table.values, obs, pd.DataFrame(index=pd.Index(names)), file)
+        obs = _frame(table.columns_aside, table.row_names, sample_field)
+        adata = assemble(table.values, obs, pd.DataFrame(index=names), file)
     for kind, key in _IN_UNS.items():
         if rows := [row for row in table.rows_aside if row.kind is kind]:
-            adata.uns[key] = _frame(rows, list(adata.obs_names if by_row else adata.var_names), table)
+            adata.uns[key] = _frame(
+                rows, adata.obs_names if by_row else adata.var_names, partial(_typed, table)
+            )
     return adata
 
 
-def _frame(fields: list[Field], index: list[str], table: Table, taken: Sequence[str] = ()) -> pd.DataFrame:
-    columns: dict[str, Any] = dict.fromkeys(taken)
+def _frame(
+    fields: list[Field], index: Any, typed: Callable[[Field], Any], taken: Sequence[str] = ()
+) -> pd.DataFrame:
+    columns: dict[str, Any] = {}
     for field in fields:
-        columns[storable_name(field.name, columns)] = _typed(field, table)
-    return pd.DataFrame({k: v for k, v in columns.items() if v is not None}, index=pd.Index(index))
+        columns[storable_name(field.name, ChainMap(columns, dict.fromkeys(taken)))] = typed(field)
+    return pd.DataFrame(columns, index=index)
 
 
-def _typed(field: Field, table: Table) -> Any:
+def _typed(table: Table, field: Field) -> Any:
     if not isinstance(field.cells, list):
         return field.cells
-    if field.kind in (Kind.STATISTIC, Kind.SUMMARY, Kind.TOTAL, Kind.ANNOTATION):
+    if field.kind in (Kind.STATISTIC, Kind.SUMMARY, Kind.TOTAL, Kind.ANNOTATION, Kind.EMPTY):
         cells = list(field.cells)
         with suppress(TableError):
             use_decimal_points(cells, lambda *_: "", expect_comma=table.expect_comma)
@@ -290,20 +257,19 @@ def _typed(field: Field, table: Table) -> Any:
 
 
 def _gene_fields(table: Table) -> pd.DataFrame:
-    fields = list(table.columns_aside)
+    fields, typed = list(table.columns_aside), partial(_typed, table)
     for position in symbol_columns([field.name if isinstance(field.cells, list) else "" for field in fields]):
-        heading, cells = fields[position].name, list(fields[position].cells)
+        heading, cells = fields[position].name, fields[position].cells
         symbols = best_symbols([heading], [cells].__getitem__)
         if not symbols and "sym" not in heading.casefold():
             continue  # a "gene name" may be a description
-        if not symbols or not any(
-            " // " in cell for cell in cells
-        ):  # Affymetrix's lists hold more than symbols
+        is_list = any(" // " in cell for cell in cells)  # Affymetrix's lists hold more than symbols
+        if not (symbols and is_list):
             symbols = ["" if cell == "NA" else cell for cell in fields.pop(position).cells]
-        var = _frame(fields, table.row_names, table, taken=["symbol"])
+        var = _frame(fields, table.row_names, typed, taken=["symbol"])
         var.insert(position, "symbol", text_column(symbols))
         return var
-    var = _frame(fields, table.row_names, table)
+    var = _frame(fields, table.row_names, typed)
     texts = {field.name: field.cells for field in fields if isinstance(field.cells, list)}
     if (vague := symbols_beside_ids(table.row_names, texts)) and "symbol" not in var:
         note(f"The column {vague!r} is taken for gene symbols.", "To give others, pass {annotate}.")
@@ -311,16 +277,7 @@ def _gene_fields(table: Table) -> pd.DataFrame:
     return var
 
 
-def _sample_fields(fields: list[Field], index: list[str], table: Table, file: Path) -> pd.DataFrame:
-    columns: dict[str, Any] = {}
-    for field in fields:
-        cells, place = list(field.cells), f"In {file}, the field {field.name!r}"
-        column = hand_typed_column(cells, field.name, place, expect_comma=table.expect_comma)
-        columns[storable_name(field.name, columns)] = column
-    return pd.DataFrame(columns, index=pd.Index(index))
-
-
-def _what_is_set_aside(table: Table, file: Path, *, by_row: bool) -> list[Explained]:
+def _say_what_is_set_aside(table: Table, file: Path, *, by_row: bool) -> None:
     def by_kind(fields: list[Field]) -> str:
         names = defaultdict(list)
         for field in fields:
@@ -328,20 +285,12 @@ def _what_is_set_aside(table: Table, file: Path, *, by_row: bool) -> list[Explai
         return "; ".join(f"{examples(dict.fromkeys(same), 8)} ({kind.value})" for kind, same in names.items())
 
     one, other = ("sample", "gene") if by_row else ("gene", "sample")
-    remarks = []
     if table.columns_aside:
-        cause = f"In {file}, these columns are not {one}s, and are kept with the {other}s' annotation: "
-        remarks.append(
-            Explained(f"{cause}{by_kind(table.columns_aside)}.", "Choose others with {sample_columns}.")
-        )
+        cause = f"In {file}, these columns are not {one}s, and are kept with the {other}s' annotation"
+        note(f"{cause}: {by_kind(table.columns_aside)}.", "Choose others with {sample_columns}.")
     if rows := [row for row in table.rows_aside if row.kind not in (Kind.EMPTY, Kind.TEXT)]:
-        remarks.append(
-            Explained(
-                f"In {file}, these rows are not {other}s, and are set aside: {by_kind(rows)}.",
-                "Keep one with {keep_rows}.",
-            )
-        )
+        cause = f"In {file}, these rows are not {other}s, and are set aside: {by_kind(rows)}."
+        note(cause, "Keep one with {keep_rows}.")
     if unnamed := [row.name.removeprefix("line_") for row in table.rows_aside if row.kind is Kind.EMPTY]:
         cause = f"In {file}, lines {examples(unnamed)} have values but no gene name, and are set aside."
-        remarks.append(DataWarning(cause, "Name them, or choose another column with {gene_column}."))
-    return remarks
+        warn(cause, "Name them, or choose another column with {gene_column}.")

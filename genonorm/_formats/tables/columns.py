@@ -44,13 +44,18 @@ def plain_heading(heading: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", heading).casefold())
 
 
-def find_heading(name: str, headings: Sequence[str]) -> int | None:
+def find_heading(
+    name: str, headings: Sequence[str], source: object, option: str, error: type[Exception]
+) -> int:
     """A column by its name as typed, or in another case or punctuation. An unnamed one is the "index"."""
     for wanted in (name, "" if name == "index" else None):
         if wanted in headings:
             return headings.index(wanted)
     alike = [at for at, heading in enumerate(headings) if plain_heading(heading) == plain_heading(str(name))]
-    return alike[0] if len(alike) == 1 else None
+    if len(alike) != 1:
+        listed = examples([heading or "index" for heading in headings], 30)
+        raise error(f"{source} has no column {name!r}. Its columns are {listed}.", f"Correct {option}.")
+    return alike[0]
 
 
 def storable_name(name: str, taken: Container[str]) -> str:

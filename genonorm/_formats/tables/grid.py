@@ -7,15 +7,17 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ..._support.errors import InputError, TableError
+from ..._support.levels import matching
 from ..._support.limits import DECOMPRESSED_BYTES
 from ..._support.messages import examples, warn
+from ..archive import ZIP_MAGIC
 from ..streams import Source, open_bytes, open_stored, read_lines, within_limit
 
 _HEAD_ROWS = 200
@@ -29,7 +31,6 @@ _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old-style or password-protected Excel file. Save it as xlsx or CSV",
     b"\x89HDF": "an HDF5 file, not a table. If it is h5ad, give it that ending and open it as such",
     b"<!do": "a web page, not a table. Download the data again",
-    b"<!DO": "a web page, not a table. Download the data again",
     b"<htm": "a web page, not a table. Download the data again",
 }
 
@@ -44,11 +45,9 @@ class Dialect:
     sheet: str | int | None = None
 
     def __post_init__(self) -> None:
-        if self.sep is not None and (
-            not isinstance(self.sep, str) or len(self.sep) != 1 or self.sep in '"\r\n'
-        ):
+        if self.sep is not None and not (isinstance(self.sep, str) and re.fullmatch(r'[^"\r\n]', self.sep)):
             raise InputError(
-                f"The separator {self.sep!r} is not known.", "Give {sep} one character, or 'tab'."
+                f"The separator {self.sep!r} is not known.", "Give {sep} one character or 'tab'."
             )
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark {self.decimal!r} is not known.", "Give {decimal} '.' or ','.")
@@ -60,16 +59,12 @@ class Dialect:
             ) from None
 
 
-_AS_FOUND = Dialect()
-
-
 class Row(NamedTuple):
     number: int  # as an editor or a spreadsheet shows it
     cells: list[str]
 
 
-@dataclass
-class Grid:
+class Grid(NamedTuple):
     """The rows that are not empty: the first few in `head`, and the others to come from `rest`."""
 
     head: list[Row]
@@ -82,23 +77,32 @@ class Grid:
 
 @contextmanager
 def open_grid(
-    path: Source, fits: Callable[[list[Row]], bool], dialect: Dialect = _AS_FOUND, *, of_values: bool = False
+    path: Source, fits: Callable[[list[Row]], object], dialect: Dialect, *, of_values: bool = False
 ) -> Iterator[Grid]:
     """Open a table. Of a workbook, take the first sheet whose opening rows `fits` accepts."""
-    with open_bytes(path) as stream, ExitStack() as stack:
+    with open_bytes(path) as stream:
         magic = stream.peek(4)[:4]
-        if magic in _OTHER_FORMATS:
-            raise TableError(f"{path} is {_OTHER_FORMATS[magic]}.")
-        if magic == b"PK\x03\x04":
-            advice = "Choose one with {sheet}." if of_values else ""
-            grid = _choose_sheet(_workbook_grids(path, of_values), fits, dialect.sheet, path, advice)
+        if other := _OTHER_FORMATS.get(magic) or _OTHER_FORMATS.get(magic.lower()):
+            raise TableError(f"{path} is {other}.")
+        if magic == ZIP_MAGIC:
+            grid = _workbook_grid(path, fits, dialect.sheet, of_values)
         elif dialect.sheet is not None:
             raise TableError(f"{path} is a text file, so it has no sheets.", "Leave out {sheet}.")
         else:
-            grid = _text_grid(stream, path, dialect, stack)
+            grid = _text_grid(stream, path, dialect)
         if not grid.head:
             raise TableError(f"{path} is empty.")
         yield grid
+
+
+def read_rows(
+    path: Source, fits: Callable[[list[Row]], object] = bool, encoding: str | None = None
+) -> tuple[list[Row], str | None]:
+    """All the rows of a table that is not of values, and its separator."""
+    with open_grid(path, fits, Dialect(encoding=encoding)) as grid:
+        return list(
+            grid.limited(chain(grid.head, grid.rest), max(map(extent, grid.head)), path)
+        ), grid.separator
 
 
 def cell_text(value: object) -> str:
@@ -147,32 +151,29 @@ def _grid(rows: Iterable[Row], separator: str | None) -> Grid:
     return Grid(_take_head(rest, lambda row: 4 * len(row.cells)), rest, separator)
 
 
-def _text_grid(stream: io.BufferedReader, path: Source, dialect: Dialect, stack: ExitStack) -> Grid:
+def _text_grid(stream: io.BufferedReader, path: Source, dialect: Dialect) -> Grid:
     is_utf16 = stream.peek(2).startswith((codecs.BOM_LE, codecs.BOM_BE))  # Excel's "Unicode text"
-    encoding = dialect.encoding or ("utf-16" if is_utf16 else "utf-8-sig")
-    lines = _decoded_lines(stack.enter_context(io.TextIOWrapper(stream, encoding, "surrogateescape")), path)
+    lines = _decoded_lines(stream, dialect.encoding or ("utf-16" if is_utf16 else "utf-8-sig"), path)
     head = [line.removeprefix("\ufeff") for line in _take_head(lines, len)]
-    separator = dialect.sep or _find_separator(
-        [line for line in head if line.strip() and not line.startswith("#")]
-    )
+    separator = dialect.sep or _find_separator([line for line in head if line.strip() and line[0] != "#"])
     return _grid(_split_lines(chain(head, lines), separator, path), separator)
 
 
-def _decoded_lines(text: io.TextIOWrapper, path: Source) -> Iterator[str]:
+def _decoded_lines(stream: io.BufferedReader, encoding: str, path: Source) -> Iterator[str]:
     remedy = (
         'Save it as UTF-8 (in Excel, "CSV UTF-8") or as xlsx, or name its encoding, as in {encoding:cp1252}.'
     )
     try:
-        for number, line in enumerate(read_lines(text, path), 1):
-            if _CONTROL.search(line):
-                raise TableError(f"{path} is not a text table: line {number} holds binary data.", remedy)
-            if not line.isascii() and (odd := _UNDECODED.search(line)):
-                near = _UNDECODED.sub("\ufffd", line[max(0, odd.start() - 20) : odd.end() + 20].strip())
-                encoding = text.encoding.upper().removesuffix("-SIG")
-                raise TableError(
-                    f"{path} is not in the {encoding} encoding: line {number} holds {near!r}.", remedy
-                )
-            yield line
+        with io.TextIOWrapper(stream, encoding, "surrogateescape") as text:
+            for number, line in enumerate(read_lines(text, path), 1):
+                if _CONTROL.search(line):
+                    raise TableError(f"{path} is not a text table: line {number} holds binary data.", remedy)
+                if not line.isascii() and (odd := _UNDECODED.search(line)):
+                    near = _UNDECODED.sub("\ufffd", line[max(0, odd.start() - 20) : odd.end() + 20].strip())
+                    name = encoding.upper().removesuffix("-SIG")
+                    cause = f"{path} is not in the {name} encoding: line {number} holds {near!r}."
+                    raise TableError(cause, remedy)
+                yield line
     except UnicodeError as error:
         raise TableError(f"{path} is cut short or is not text ({error}).", remedy) from None
 
@@ -204,7 +205,9 @@ def _split_lines(lines: Iterable[str], separator: str, path: Source) -> Iterator
         ) from None
 
 
-def _workbook_grids(path: Source, of_values: bool) -> dict[str, Grid]:
+def _workbook_grid(
+    path: Source, fits: Callable[[list[Row]], object], wanted: object, of_values: bool
+) -> Grid:
     import python_calamine as calamine
 
     try:
@@ -216,34 +219,22 @@ def _workbook_grids(path: Source, of_values: bool) -> dict[str, Grid]:
         shown = (calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible)
         titles = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == shown]
         sheets = [book.get_sheet_by_name(title, load_merged_cells=True) for title in titles]
-        return {sheet.name: _grid(_sheet_rows(sheet, fill_merged=not of_values), None) for sheet in sheets}
+        grids = {sheet.name: _grid(_sheet_rows(sheet, fill_merged=not of_values), None) for sheet in sheets}
     except (zipfile.BadZipFile, calamine.CalamineError, NotImplementedError, UnicodeError, OSError) as error:
         raise TableError(
             f"{path} is not a whole xlsx workbook ({error}). Save it again as xlsx or CSV, or unzip it."
         ) from None
-
-
-def _choose_sheet(
-    grids: dict[str, Grid],
-    fits: Callable[[list[Row]], bool],
-    wanted: str | int | None,
-    path: Source,
-    advice: str,
-) -> Grid:
+    advice = "Choose one with {sheet}." if of_values else ""
     if wanted is not None:
-        by_position = {str(position): grid for position, grid in enumerate(grids.values())}
-        folded = {title.strip().casefold(): grid for title, grid in grids.items()}
-        choices = by_position if isinstance(wanted, int) else folded
-        if (key := str(wanted).strip().casefold()) not in choices:
-            raise TableError(f"{path} has no sheet {wanted!r}. Its sheets are {examples(grids, 30)}.", advice)
-        return choices[key]
-    titles = [title for title, grid in grids.items() if grid.head and fits(grid.head)]
-    if len(titles) > 1:
-        cause = f"{path} has several sheets with data. {titles[0]!r} is read, and not {examples(titles[1:])}."
-        warn(cause, advice)
-    if titles:
-        return grids[titles[0]]
-    return next((grid for grid in grids.values() if grid.head), Grid([], iter(()), None))
+        for position, title in enumerate(titles):
+            if wanted == position or (isinstance(wanted, str) and matching(wanted, titles) == title):
+                return grids[title]
+        raise TableError(f"{path} has no sheet {wanted!r}. Its sheets are {examples(titles, 30)}.", advice)
+    filled = [title for title, grid in grids.items() if grid.head]
+    first, *others = [title for title in filled if fits(grids[title].head)] or filled[:1] or [""]
+    if others:
+        warn(f"{path} has several sheets with data. {first!r} is read, and not {examples(others)}.", advice)
+    return grids.get(first, Grid([], iter(()), None))
 
 
 def _sheet_rows(sheet: Any, *, fill_merged: bool) -> Iterator[Row]:

@@ -2,21 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from dataclasses import dataclass, field
 
 from ..._support.errors import TableError
 from ..._support.messages import examples
 from .grid import Grid, Row, extent, filled, fullest, is_note
 from .numbers import NO_NUMBER, looks_numeric
-from .shapes import Kind, names_rows, shape_of
+from .shapes import Kind, names_rows, shape_of, sure_kind
 
 _CELLS_JUDGED = 50
 _GCT_VERSION = re.compile(r"#\s*1[.,][23]")
-
-
-class NoHeaderError(TableError):
-    """The first row already holds values."""
 
 
 @dataclass
@@ -27,10 +23,18 @@ class Header:
     body: list[Row]  # the opening rows, with any fields of the samples that stand above the header
     first_values: int  # the line on which the numbers start
     titles: list[Row] = field(default_factory=list)
-    # What a GCT file declares: the columns that describe the genes, the rows that describe the samples, the shape.
+    # What a GCT file declares: the columns that describe the genes, the rows that describe the samples, the genes.
     gene_fields: int = 0
     sample_fields: int = 0
-    shape: tuple[int, int] | None = None
+    n_genes: int = 0
+
+    def with_measures(self) -> list[str]:
+        """MAGE-TAB repeats each sample's name, and says on a second line which measure each column holds."""
+        second = next((row.cells for row in self.body if self.number < row.number < self.first_values), [])
+        if len(second) < len(self.headings) or not any(shape_of(cell, Kind.SIGNAL) for cell in second):
+            return self.headings
+        counts, pairs = Counter(self.headings), zip(self.headings, second, strict=False)
+        return [f"{name} {measure}" if name and counts[name] > 1 else name for name, measure in pairs]
 
 
 def first_data_row(head: list[Row]) -> int | None:
@@ -48,12 +52,11 @@ def first_data_row(head: list[Row]) -> int | None:
 
 
 def _is_sample_field(row: Row) -> bool:
-    shape = shape_of(row.cells[0], Kind.SAMPLE_FIELD)
-    return shape is not None and shape.strength == "sure" and not names_rows(row.cells[0])
+    return sure_kind(row.cells[0], Kind.SAMPLE_FIELD) is not None and not names_rows(row.cells[0])
 
 
-def find_header(grid: Grid, source: object, named: Collection[str], *, optional: bool) -> Header:
-    """`named` are headings that the user gave. If the header is `optional`, a table without one gets one."""
+def find_header(grid: Grid, source: object, named: Collection[str], headless: Container[int]) -> Header:
+    """`named` are headings that the user gave. A table with `headless` columns of numbers needs no header."""
     if header := _gct_header(grid):
         return header
     start = first_data_row(grid.head)
@@ -66,12 +69,11 @@ def find_header(grid: Grid, source: object, named: Collection[str], *, optional:
     opening = grid.head[start]
     row = next((row for row in grid.head[: start + 1] if named and set(named) <= set(row.cells)), None)
     row = row or _header_row(grid.head, start)
-    if row is None and not optional:
-        raise NoHeaderError(
+    if row is None and sum(map(looks_numeric, opening.cells[1:])) not in headless:
+        raise TableError(
             f"{source} has no header: line {opening.number} starts with {examples(opening.cells, 3)}.",
             "Add a row that names the columns. If those names are numbers, name the first column with "
             "{gene_column}. Files of one sample each are read from their folder.",
-            n_numbers=sum(map(looks_numeric, opening.cells[1:])),
         )
     return _described(grid, row or Row(0, _tool_headings(grid.head[start:])), opening.number)
 
@@ -148,7 +150,7 @@ def _gct_header(grid: Grid) -> Header | None:
         return None
     genes, samples, gene_fields, sample_fields = map(int, [*sizes, "1", "0"][:4])
     header = _described(grid, grid.head[2], grid.head[min(3 + sample_fields, len(grid.head) - 1)].number)
-    header.titles, header.shape = [], (genes, samples)
+    header.titles, header.n_genes = [], genes
     if len(header.headings) == 1 + gene_fields + samples:  # an edited file often keeps its old counts
         header.gene_fields, header.sample_fields = gene_fields, sample_fields
     return header

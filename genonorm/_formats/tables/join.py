@@ -2,12 +2,10 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 
-from ..._support.errors import DataWarning, Explained, SheetError
-from ..._support.messages import examples
+from ..._support.errors import SheetError
+from ..._support.messages import examples, note, warn
 from .columns import find_heading, plain_heading
-from .grid import Row
 from .row_names import are_row_numbers
 from .sample_names import Names
 from .shapes import Kind, shape_of
@@ -25,28 +23,19 @@ _ABOUT_A_FILE = re.compile(
 _IN_SDRF = re.compile(r"comment.*|.*ref|(scan|assay|normalization)name")
 
 
-@dataclass
 class Key:
     """A column of the sheet, and the sample that each of its cells names."""
 
-    position: int
-    heading: str
-    cells: list[str]
-    samples: list[int | None]
-    count: int  # of the samples named
-    loose: list[tuple[str, str]]  # the cells that are not exact, each with its sample
-
-    @property
-    def label(self) -> str:
-        return repr(self.heading) if self.heading else "without a heading"
-
-    @property
-    def has_names_heading(self) -> bool:
-        return shape_of(self.heading, Kind.SAMPLE_NAME) is not None
-
-    @property
-    def numbers_rows(self) -> bool:
-        return are_row_numbers(self.cells, in_order=bool(self.heading))
+    def __init__(self, sheet: Sheet, position: int, names: Names) -> None:
+        self.position, self.heading, self.cells = position, sheet.headings[position], sheet.columns[position]
+        self.samples, self.count = list(map(names.find, self.cells)), names.count_in(self.cells)
+        pairs = zip(self.cells, self.samples, strict=True)
+        # The cells that are not exact, each with its sample.
+        self.loose = [
+            (cell, names.names[at]) for cell, at in pairs if at is not None and not names.is_exact(cell)
+        ]
+        self.has_names_heading = shape_of(self.heading, Kind.SAMPLE_NAME) is not None
+        self.numbers_rows = are_row_numbers(self.cells, in_order=bool(self.heading))
 
     def disagrees(self, other: "Key") -> bool:
         pairs = zip(self.samples, other.samples, strict=True)
@@ -73,11 +62,19 @@ def find_key(sheet: Sheet, names: Names, on: str | None) -> Key:
     if not sheet.is_sdrf and (repeated := [heading for heading, count in named.items() if count > 1]):
         raise SheetError(f"In {sheet.name}, several columns are named {examples(repeated)}.", "Rename them.")
     if on is not None:
-        return _given_key(sheet, names, on)
-    keys = [_key(sheet, position, names) for position in range(len(sheet.headings))]
+        key = Key(sheet, find_heading(on, sheet.headings, sheet.name, "{on}", SheetError), names)
+        if not key.count:
+            raise NoNamesError(
+                f"The column {on!r} of {sheet.name} holds {examples(key.cells, 3)}, and so does not name the "
+                f"samples, which are {examples(names.names, 3)}.",
+                "Correct {on}.",
+                columns=sheet.columns,
+            )
+        return key
+    keys = [Key(sheet, position, names) for position in range(len(sheet.headings))]
     most = max((key.count for key in keys), default=0)
     if not most:
-        raise no_names(sheet.name, sheet.rows, names)
+        raise no_names(sheet.name, sheet.columns, names)
     # A batch or an age may hold a few numeric names by chance, each many times.
     once_each = [key for key in keys if key.count >= _NEARLY * (len(key.samples) - key.samples.count(None))]
     keys = [key for key in keys if key.count == most or (2 * key.count >= most and key in once_each)]
@@ -93,85 +90,60 @@ def find_key(sheet: Sheet, names: Names, on: str | None) -> Key:
     return best
 
 
-def _key(sheet: Sheet, position: int, names: Names) -> Key:
-    cells = [row.cells[position] for row in sheet.rows]
-    samples = [names.find(cell) for cell in cells]
-    pairs = zip(cells, samples, strict=True)
-    loose = [(cell, names.names[at]) for cell, at in pairs if at is not None and not names.is_exact(cell)]
-    return Key(position, sheet.headings[position], cells, samples, len(set(samples) - {None}), loose)
-
-
-def _given_key(sheet: Sheet, names: Names, on: str) -> Key:
-    position = find_heading(on, sheet.headings)
-    if position is None:
-        raise SheetError(
-            f"{sheet.name} has no column {on!r}. Its columns are "
-            f"{examples([heading or 'index' for heading in sheet.headings], 30)}.",
-            "Correct {on}.",
-        )
-    key = _key(sheet, position, names)
-    if not key.count:
-        raise NoNamesError(
-            f"The column {on!r} of {sheet.name} holds {examples(key.cells, 3)}, and so does not name the "
-            f"samples, which are {examples(names.names, 3)}.",
-            "Correct {on}.",
-            rows=sheet.rows,
-        )
-    return key
-
-
-def how_joined(sheet: Sheet, key: Key, *, chosen: bool) -> Explained:
-    cause = f"The rows of {sheet.name} are matched to the samples by its column {key.label}"
-    if key.loose:
-        cause += ", where the names are not exact: {!r} is taken for {!r}".format(*key.loose[0])
-    is_doubtful = key.loose and key.numbers_rows and not chosen and "sample" not in key.heading.casefold()
-    if is_doubtful:
-        return DataWarning(
-            f"{cause}. That column may only number the rows.", "Confirm or change it with {on}."
-        )
-    return Explained(f"{cause}.", "" if chosen else "Choose another with {on}.")
-
-
-def rows_by_sample(sheet: Sheet, key: Key, names: Names) -> tuple[list[Row | None], list[Explained]]:
-    rows: list[Row | None] = [None] * len(names.names)
+def rows_by_name(sheet: Sheet, key: Key, names: Names, *, chosen: bool) -> list[int]:
+    """Each sample's row, or -1. A sample's later rows are merged into its first."""
+    rows: dict[int | None, int] = {}
     strangers = []
-    for row, cell, sample in zip(sheet.rows, key.cells, key.samples, strict=True):
+    for row, sample in enumerate(key.samples):
         if sample is None:
-            strangers.append(cell or f"line {row.number}")
-        else:
-            earlier = rows[sample]
-            rows[sample] = row if earlier is None else _merged(earlier, row, key, sheet)
-    absent = [name for name, row in zip(names.names, rows, strict=True) if row is None]
-    if absent and strangers and not (sheet.is_from_repository and 2 * len(absent) < len(rows)):
+            strangers.append(key.cells[row] or f"line {sheet.lines[row]}")
+        elif rows.setdefault(sample, row) != row:
+            _merge_rows(sheet, rows[sample], row, key)
+    label = repr(key.heading) if key.heading else "without a heading"
+    absent = [name for sample, name in enumerate(names.names) if sample not in rows]
+    if absent and strangers and not (sheet.is_from_repository and len(absent) < len(rows)):
         raise SheetError(
             f"There is no row for {examples(absent)} in {sheet.name}, and its rows {examples(strangers)} match "
-            f"no sample in the column {key.label}.",
+            f"no sample in the column {label}.",
             "Correct the names, delete the rows that do not belong, or choose another column with {on}.",
         )
+    cause = f"The rows of {sheet.name} are matched to the samples by its column {label}"
+    if key.loose:
+        cause += ", where the names are not exact: {!r} is taken for {!r}".format(*key.loose[0])
+    if key.loose and key.numbers_rows and not chosen and "sample" not in key.heading.casefold():
+        warn(f"{cause}. That column may only number the rows.", "Confirm or change it with {on}.")
+    else:
+        note(f"{cause}.", "" if chosen else "Choose another with {on}.")
     if absent:
-        return rows, [
-            DataWarning(
-                f"There is no row for {examples(absent)} in {sheet.name}, so their fields are missing."
-            )
-        ]
-    if strangers:
-        return rows, [
-            Explained(f"In {sheet.name}, the rows {examples(strangers)} match no sample and are left out.")
-        ]
-    return rows, []
+        warn(f"There is no row for {examples(absent)} in {sheet.name}, so their fields are missing.")
+    elif strangers:
+        note(f"In {sheet.name}, the rows {examples(strangers)} match no sample and are left out.")
+    return [rows.get(owner, -1) for owner in names.owners]
 
 
-def _merged(earlier: Row, row: Row, key: Key, sheet: Sheet) -> Row:
-    cells = list(earlier.cells)
-    for position, (heading, cell) in enumerate(zip(sheet.headings, row.cells, strict=True)):
-        if cell == cells[position]:
+def rows_by_position(sheet: Sheet, names: Names, *, chosen: bool) -> list[int]:
+    cause, labels = (
+        f"{sheet.name} is a CLS file, which labels the samples by their position",
+        sheet.columns[0],
+    )
+    if len(labels) != len(names.owners) or chosen:
+        raise SheetError(
+            f"{cause}. It has {len(labels):,} labels, and there are {len(names.owners):,} samples.",
+            "Use it with the table that it was made for and without {on}, or give a sheet with names.",
+        )
+    note(f"{cause}: {names.names[0]!r} is {labels[0]!r}.", "To match by name, give a sheet with names.")
+    return list(range(len(labels)))
+
+
+def _merge_rows(sheet: Sheet, earlier: int, row: int, key: Key) -> None:
+    for heading, cells in zip(sheet.headings, sheet.columns, strict=True):
+        if cells[row] == cells[earlier]:
             continue
         plain = plain_heading(heading)
         if not _ABOUT_A_FILE.fullmatch(plain) and not (sheet.is_sdrf and _IN_SDRF.fullmatch(plain)):
             raise SheetError(
-                f"In {sheet.name}, the duplicate sample name {row.cells[key.position]!r} is on lines "
-                f"{earlier.number} and {row.number}, with different values under {heading!r}.",
+                f"In {sheet.name}, the duplicate sample name {key.cells[row]!r} is on lines "
+                f"{sheet.lines[earlier]} and {sheet.lines[row]}, with different values under {heading!r}.",
                 "Keep one.",
             )
-        cells[position] = "; ".join(dict.fromkeys([*cells[position].split("; "), cell]))
-    return Row(earlier.number, cells)
+        cells[earlier] = "; ".join(dict.fromkeys([*cells[earlier].split("; "), cells[row]]))

@@ -3,10 +3,15 @@
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from ..._support.messages import examples, warn
+from .shapes import Kind, outline
+from .table import Table
 
 _GENES_JUDGED, _SAMPLES_JUDGED = 1000, 50
 _WORD = re.compile(r"\D*[a-z]{2}\D*")
@@ -18,19 +23,36 @@ _ROUNDING = 0.01
 _MOST_COLUMNS = 200
 
 
-def outline(name: str) -> str:
-    """The same for K01 and Tumour12, and another for gc_content."""
-    return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", name))
+def judge_columns(table: Table, source: object) -> None:
+    """A column that the sheet lacks stays only if it is like the samples. Without a sheet, an odd one is named."""
+    named = [column.name for column in table.columns if column.in_sheet]
+    if len(named) == len(table.columns):
+        return
+    is_odd = _unlike_in_values(table.values)
+    usual = list(compress(table.column_names, ~is_odd))
+    # A failed array is odd in its values only.
+    odd = [column for column in compress(table.columns, is_odd) if not _one_of_a_series(column.name, usual)]
+    made = list(compress(table.columns, made_from_others(table.values)))
+    if len(named) > 1:
+        outlines, absent = (
+            set(map(outline, named)),
+            {column for column in table.columns if not column.in_sheet},
+        )
+        unlike = [
+            c for c in absent if outline(c.name) not in outlines and not get_close_matches(c.name, named, 1)
+        ]
+        table.set_aside(absent & {*unlike, *odd, *made}, Kind.NOT_IN_SHEET)
+        return
+    remedy = "If they are not samples, name those that are with {sample_columns} or in a sample sheet."
+    for columns, reason in (
+        (odd, "their names and values are unlike the others'"),
+        (made, "they are means or multiples of other columns"),
+    ):
+        if names := [column.name for column in columns]:
+            warn(f"In {source}, the columns {examples(names, 8)} are read as samples, but {reason}.", remedy)
 
 
-def named_unlike(names: Sequence[str], samples: Sequence[str]) -> list[str]:
-    outlines = set(map(outline, samples))
-    return [
-        name for name in names if outline(name) not in outlines and not get_close_matches(name, samples, 1)
-    ]
-
-
-def unlike_in_values(values: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _unlike_in_values(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     """For each column of genes x columns, whether the others agree with each other and it does not."""
     if len(values) < _FEWEST_GENES or values.shape[1] < _FEWEST_SAMPLES:
         return np.zeros(values.shape[1], bool)
@@ -85,7 +107,7 @@ def like_a_label(values: NDArray[np.float64], names: Sequence[str]) -> list[str]
     return [names[coded[0]]] if is_label else []
 
 
-def one_of_a_series(name: str, samples: Sequence[str]) -> bool:
+def _one_of_a_series(name: str, samples: Sequence[str]) -> bool:
     """Whether a name is numbered as the samples are, as K07 is and V9 is not."""
     alike = [sample for sample in samples if outline(sample) == outline(name)]
     return "0" in outline(name) and bool(get_close_matches(name, alike, 1, cutoff=0.5))

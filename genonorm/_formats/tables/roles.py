@@ -11,9 +11,10 @@ from itertools import pairwise
 from ..._support.errors import TableError
 from ..._support.messages import examples
 from .columns import find_heading
+from .grid import Dialect, Row, is_note
+from .header import Header
 from .numbers import NO_NUMBER, looks_numeric, to_number
-from .resemblance import outline
-from .shapes import Kind, Measure, Shape, measure_in, names_rows, shape_of
+from .shapes import Kind, Measure, Shape, measure_in, names_rows, outline, shape_of, sure_kind
 
 _BESIDE_GENES = (Kind.GENE_NAME, Kind.POSITION, Kind.ANNOTATION, Kind.STATISTIC, Kind.TOTAL, Kind.SUMMARY)
 _BESIDE_SAMPLES = (Kind.SAMPLE_NAME, Kind.SAMPLE_FIELD, Kind.COUNTER, Kind.TOTAL)
@@ -23,7 +24,7 @@ _DEPTHS_DIFFER = 3  # times, between two samples of one study
 
 
 @dataclass(frozen=True)
-class Choices:
+class Options(Dialect):
     """What the user has settled."""
 
     genes_in_rows: bool = True
@@ -40,6 +41,7 @@ class Column:
     heading: str
     cells: list[str]  # of the opening rows, without missing values
     kind: Kind | None = None  # None for values
+    shape: Shape | None = None  # what its heading suggests
     in_sheet: bool = False
     sample: str | None = None  # the heading without its measure, where a sample has several
 
@@ -67,6 +69,10 @@ class Column:
         )
 
     @property
+    def is_companion(self) -> bool:
+        return self.measure.kind is Kind.COMPANION and self.measure.is_sure
+
+    @property
     def has_fractions(self) -> bool:
         numbers = (
             to_number(cell.replace(",", ".")) for cell in self.cells if len(cell) < 4 or cell[-4] not in ".,"
@@ -90,33 +96,53 @@ class Column:
         return int(self.cells[0]) < 4 and sum(step == 1 for step in steps) >= 0.8 * len(steps)
 
 
-def sort_columns(columns: list[Column], choices: Choices, source: object) -> None:
-    """Give a kind to each column that does not hold values."""
-    if choices.names_column is not None:
-        named_column(choices.names_column, columns, source, "{gene_column}").kind = Kind.GENE_NAME
-    if choices.value_columns:
-        _keep_chosen(columns, choices, source)
-        return
-    if choices.names_column is None and not _first_holds_values(columns, source):
+def find_columns(header: Header, options: Options, source: object) -> list[Column]:
+    """The columns, with a kind for each that does not hold values."""
+    width, margin = len(header.headings), header.margin
+    rows = [row for row in header.body if row.number >= header.first_values and not is_note(row)]
+    rows = [row for row in rows if row.cells[:width] != header.headings]
+    if options.genes_in_rows:
+        numeric = [row for row in rows if any(map(looks_numeric, reversed(row.cells[margin + 1 :])))]
+        rows = [row for row in numeric if not any(map(row_kind, row.cells[margin : margin + 2]))] or rows
+    by_column = zip(*((row.cells + [""] * width)[:width] for row in rows or [Row(0, [])]), strict=True)
+    columns = list(map(Column, range(width), header.with_measures(), map(filled_cells, by_column)))
+    for column in [] if options.value_columns else columns[margin + 1 : margin + 1 + header.gene_fields]:
+        column.kind = Kind.ANNOTATION
+    columns = [c for c in columns[margin:] if c.heading or c.index == margin or c.counts_up(3)]
+    if options.names_column is not None:
+        named_column(options.names_column, columns, source, "{gene_column}").kind = Kind.GENE_NAME
+    (_keep_chosen if options.value_columns else _guess_kinds)(columns, options, source)
+    return columns
+
+
+def row_kind(name: str) -> Kind | None:
+    if name.startswith("__") or name == "*":  # HTSeq, samtools
+        return Kind.COUNTER
+    if name[-1:].isdecimal():  # as most ids do, and no total or field; this spares a slow match
+        return None
+    return sure_kind(name, Kind.TOTAL, Kind.COUNTER, Kind.SAMPLE_FIELD)
+
+
+def _guess_kinds(columns: list[Column], options: Options, source: object) -> None:
+    if options.names_column is None and not _first_holds_values(columns, source):
         columns[0].kind = Kind.GENE_NAME
-    kinds = _BESIDE_GENES if choices.genes_in_rows else _BESIDE_SAMPLES
-    shapes = {column.index: _fitting_shape(column, kinds) for column in columns}
-    texts = {column.index for column in columns if column.is_text}
-    if choices.in_sheet:
-        offered = [c for c in _open(columns) if c.heading and not (c.index in texts and shapes[c.index])]
-        named = choices.in_sheet([column.heading for column in offered])
+    for column in columns:
+        shape = shape_of(column.heading, *(_BESIDE_GENES if options.genes_in_rows else _BESIDE_SAMPLES))
+        column.shape = None if shape and shape.whole and column.has_fractions else shape
+    if options.in_sheet:
+        offered = [c for c in _open(columns) if c.heading and not (c.is_text and c.shape)]
+        named = options.in_sheet([column.heading for column in offered])
         for column in offered:
-            column.in_sheet = column.heading in named and not _is_companion(column)
+            column.in_sheet = column.heading in named and not column.is_companion
     for column in _undecided(columns):
-        shape = shapes[column.index]
-        if column.index in texts:
-            column.kind = shape.kind if shape and shape.strength == "sure" else Kind.TEXT
+        if column.is_text:
+            column.kind = column.shape.kind if column.shape and column.shape.strength == "sure" else Kind.TEXT
         elif _numbers_the_rows(column, columns):
             column.kind = Kind.ROW_NUMBER
-    if choices.genes_in_rows:
+    if options.genes_in_rows:
         _find_probabilities(_open(columns))
-        _choose_measure(_open(columns), shapes)
-    _apply_shapes(columns, shapes, genes_in_rows=choices.genes_in_rows)
+        _choose_measure(_open(columns))
+    _apply_shapes(columns, genes_in_rows=options.genes_in_rows)
     if not _open(columns):
         raise TableError(
             f"{source} has no column of values under its header, {examples([c.heading for c in columns], 12)}.",
@@ -134,32 +160,24 @@ def _undecided(columns: list[Column]) -> list[Column]:
 
 
 def named_column(name: str, columns: list[Column], source: object, option: str) -> Column:
-    headings = [column.heading for column in columns]
-    position = find_heading(name, headings)
-    if position is None:
-        raise TableError(
-            f"{source} has no column {name!r}. Its columns are {examples(headings, 30)}.",
-            f"Correct {option}.",
-        )
-    return columns[position]
+    return columns[find_heading(name, [column.heading for column in columns], source, option, TableError)]
 
 
-def _keep_chosen(columns: list[Column], choices: Choices, source: object) -> None:
-    by_heading = defaultdict(list)
-    for column in _open(columns):
+def _keep_chosen(columns: list[Column], options: Options, source: object) -> None:
+    offered, by_heading = _open(columns), defaultdict(list)
+    for column in offered:
         by_heading[column.heading].append(column)
     chosen = {
-        column.index
-        for name in choices.value_columns
+        column
+        for name in options.value_columns
         for column in by_heading.get(name)
-        or [column for column in _open(columns) if fnmatchcase(column.heading, name)]
-        or [named_column(name, _open(columns), source, "{sample_columns}")]
+        or [column for column in offered if fnmatchcase(column.heading, name)]
+        or [named_column(name, offered, source, "{sample_columns}")]
     }
     if len(chosen) == len(columns):
-        chosen.remove(columns[0].index)
-    for column in _open(columns):
-        if column.index not in chosen:
-            column.kind = Kind.NOT_CHOSEN
+        chosen.remove(columns[0])
+    for column in set(offered) - chosen:
+        column.kind = Kind.NOT_CHOSEN
 
 
 def _first_holds_values(columns: list[Column], source: object) -> bool:
@@ -188,16 +206,6 @@ def _numbers_the_rows(column: Column, columns: list[Column]) -> bool:
     return column.counts_up(20) and not all(other.counts_up(20) for other in columns[-2:])
 
 
-def _fitting_shape(column: Column, kinds: tuple[Kind, ...]) -> Shape | None:
-    shape = shape_of(column.heading, *kinds)
-    return None if shape is None or (shape.whole and column.has_fractions) else shape
-
-
-def _is_companion(column: Column) -> bool:
-    shape = column.measure.shape
-    return shape is not None and shape.kind is Kind.COMPANION and shape.strength == "sure"
-
-
 def _find_probabilities(columns: list[Column]) -> None:
     """Detection p-values under any heading that extends their sample's, as R's K01.1 does."""
 
@@ -207,11 +215,8 @@ def _find_probabilities(columns: list[Column]) -> None:
     pairs = [(one, two) for one, two in pairwise(columns) if two.heading.startswith(one.heading)]
     if 3 * len(pairs) >= len(columns) > 3:
         for sample, beside in pairs:
-            if (
-                not (beside.in_sheet or beside.measure.name)
-                and within_unit(beside)
-                and not within_unit(sample)
-            ):
+            is_free = not (beside.in_sheet or beside.measure.name)
+            if is_free and within_unit(beside) and not within_unit(sample):
                 beside.kind = Kind.COMPANION
 
 
@@ -219,11 +224,11 @@ def _all_numbered(columns: list[Column]) -> bool:
     return all(any(map(str.isdecimal, column.heading)) for column in columns)
 
 
-def _signals(columns: list[Column], shapes: dict[int, Shape | None]) -> list[Column]:
+def _signals(columns: list[Column]) -> list[Column]:
     """The columns that may be a sample's values. A measure alone, such as TPM, is one only in one sample's file."""
-    signals = [c for c in columns if c.measure.shape is None or c.measure.shape.kind is Kind.SIGNAL]
+    signals = [c for c in columns if c.measure.kind is not Kind.COMPANION]
     named = [column for column in signals if column.measure.sample]
-    unexplained = [column for column in named if not shapes[column.index]]
+    unexplained = [column for column in named if not column.shape]
     if len(unexplained) < 2:
         return signals
     for column in _undecided(signals):
@@ -245,20 +250,17 @@ def _is_replicate(column: Column, samples: list[Column]) -> bool:
     )
 
 
-def _choose_measure(columns: list[Column], shapes: dict[int, Shape | None]) -> None:
+def _choose_measure(columns: list[Column]) -> None:
     """Where each sample has several columns, such as a signal and its p-value, keep the best measure."""
-    signals = _signals(columns, shapes)
+    signals = _signals(columns)
     per_sample = Counter(column.measure.sample for column in signals)
-    others = [c for c in _undecided(columns) if c.measure.shape and c.measure.shape.kind is Kind.COMPANION]
     bare = {column.heading: column for column in signals if not column.measure.name}
-    companions = [
-        column
-        for column in others
-        if _is_companion(column) or (column.measure.sample in per_sample and not _is_treated(column, bare))
-    ]
-    for column in companions:
-        column.kind = Kind.COMPANION
-    accompanied = {column.measure.sample for column in companions}
+    accompanied = set()
+    for column in _undecided(columns):
+        has_sample = column.measure.kind is Kind.COMPANION and column.measure.sample in per_sample
+        if column.is_companion or (has_sample and not _is_treated(column, bare)):
+            column.kind = Kind.COMPANION
+            accompanied.add(column.measure.sample)
     rivals = [column for column in signals if per_sample[column.measure.sample] > 1]
     contested = rivals + [column for column in signals if column.measure.sample in accompanied]
     if not any(column.measure.name for column in contested):
@@ -279,12 +281,12 @@ def _choose_measure(columns: list[Column], shapes: dict[int, Shape | None]) -> N
             column.kind = Kind.SIGNAL
 
 
-def _apply_shapes(columns: list[Column], shapes: dict[int, Shape | None], *, genes_in_rows: bool) -> None:
+def _apply_shapes(columns: list[Column], *, genes_in_rows: bool) -> None:
     def with_strength(strength: str) -> list[tuple[Column, Kind]]:
-        pairs = ((c, shapes[c.index]) for c in _undecided(columns) if c.sample is None)
-        return [(column, shape.kind) for column, shape in pairs if shape and shape.strength == strength]
+        offered = (column for column in _undecided(columns) if column.sample is None)
+        return [(c, c.shape.kind) for c in offered if c.shape and c.shape.strength == strength]
 
-    samples = [c for c in _open(columns) if c.in_sheet or c.sample is not None or not shapes[c.index]]
+    samples = [c for c in _open(columns) if c.in_sheet or c.sample is not None or not c.shape]
     for column, kind in with_strength("sure") + ([] if genes_in_rows else with_strength("weak")):
         if kind is not Kind.STATISTIC or not _is_replicate(column, samples):
             column.kind = kind

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from ..._support.messages import examples, warn
 from ..symbols import symbol_columns
 from .numbers import NO_NUMBER, looks_numeric
 from .roles import Column
@@ -22,11 +23,13 @@ _NO_CODE = re.compile(r"[ :]|^chr|^.?$")  # a description, a place in the genome
 _SERIAL_DAY = re.compile(r"(?:3[5-9]|4\d|5[0-4])\d{3}(?:\.0+)?")  # Excel's days, from 1995 to 2050
 
 
-def spoilt_by_dates(names: Sequence[str]) -> list[str]:
+def warn_of_dates(names: Sequence[str], source: object) -> None:
     among_symbols = 2 * sum(name[:1].isalpha() for name in names) > len(names)
-    return [
-        name for name in names if _DATE.fullmatch(name) or (among_symbols and _SERIAL_DAY.fullmatch(name))
-    ]
+    if dates := [n for n in names if _DATE.fullmatch(n) or (among_symbols and _SERIAL_DAY.fullmatch(n))]:
+        warn(
+            f"In {source}, the gene names {examples(dates)} look like dates.",
+            "A spreadsheet does this to names such as SEPT2 and MARCH1; restore them from the original file.",
+        )
 
 
 def are_row_numbers(cells: Sequence[str], *, in_order: bool = False) -> bool:

@@ -1,35 +1,77 @@
-"""Finding the sample that a cell of a sample sheet names."""
+"""The sample that a file's name, or a cell of a sample sheet, stands for."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from itertools import zip_longest
 from unicodedata import normalize
 
-from .file_names import accession_in, sample_in, without_ending
 from .grid import Row
 from .shapes import Kind, measure_in
 
+_EXTENSION = re.compile(
+    r"\.(?:bam|sam|cram|cel|idat|gpr|txt|tsv|csv|tab|sf|out|results|fpkm_tracking|fastq|fq|counts?|htseq|xlsx|"
+    r"(?:[\w-]*(?:rma|mas5|plier)[\w-]*\.)?chp)"
+    r"(?:\.gz)?$|\.gz$",
+    re.IGNORECASE,
+)
+# What aligners and counters add to a name.
+_STEP = re.compile(
+    r"(?:[._-]?(?:Aligned|ReadsPerGene|accepted_hits)|(?:^|[._-])(?i:sortedbycoord|totranscriptome|out|sorted|sort|"
+    r"dedup|markdup|rmdup|aligned|star|hisat2?|rsem|salmon|kallisto|genes?|isoforms|htseq|featurecounts?|raw|"
+    r"(?:read)?counts?|quant|abundance|txt))$"
+)
+_ACCESSION = re.compile(r"GSM\d+(?![^\W_])", re.IGNORECASE)
 _LONGEST_NAME = 1000
 _MOST_FIELDS = 300  # of a sheet on its side; more rows are a table of values
+
+
+def without_ending(path: str) -> str:
+    """``/data/K01.sorted.bam`` gives ``K01.sorted``. A name that is no path stays as it is."""
+    bare = _EXTENSION.sub("", path)
+    *folders, name = re.split(r"[/\\]", bare.rstrip("/\\"))
+    return name if folders and (bare != path or len(folders) > 1 or not name.isdecimal()) else bare
+
+
+def sample_in(path: str) -> str:
+    """``K01_Aligned.sortedByCoord.out.bam`` and ``K01/quant.sf`` give ``K01``."""
+    name = without_ending(path)
+    if name == path or len(path) > _LONGEST_NAME:
+        return name
+    if name.startswith(("X.", ".")):  # R has turned the slashes into dots
+        return _without_steps(name).rpartition(".")[2]
+    folders = re.split(r"[/\\]", path)[:-1]
+    return _without_steps(name) or (folders[-1] if folders else "") or name
+
+
+def _without_steps(name: str) -> str:
+    while (shorter := _STEP.sub("", name)) != name:
+        name = shorter
+    return name
+
+
+def accession_in(path: str) -> str:
+    found = _ACCESSION.match(without_ending(path))
+    return found[0].upper() if found else ""
 
 
 class Names:
     """A cell names a sample exactly, or else in a spelling that fits only one.
 
-    Each of the `aliases`, such as the files or the titles, has one entry for each sample.
+    Each of the `aliases`, such as the files or the titles, has one entry for each sample. Samples may share a
+    name, such as their patient's: `owners` has each sample's place among the distinct `names`.
     """
 
     def __init__(self, names: Sequence[str], aliases: Sequence[Sequence[str]] = ()) -> None:
-        self.names = [name.strip() for name in names]
+        self.names = list(dict.fromkeys(filter(None, map(str.strip, names))))
         self._exact = {name: position for position, name in enumerate(self.names)}
         self._found: dict[str, int | None] = {"": None, **self._exact}
+        self.owners = [self._found[name.strip()] for name in names]
         self._loose: dict[str, dict[int, str]] = defaultdict(dict)
         for simplify in (str.strip, without_ending, sample_in, _without_measure):
-            for spellings in (self.names, *aliases):
+            for spellings in (list(map(str.strip, names)), *aliases):
                 known = set(self._loose)
-                for position, name in enumerate(spellings):
-                    if (key := _loosen(simplify(name))) and key not in known:
+                for position, name in zip(self.owners, spellings, strict=True):
+                    if (key := _loosen(simplify(name))) and key not in known and position is not None:
                         self._loose[key][position] = name
 
     def is_exact(self, cell: str) -> bool:
@@ -47,14 +89,14 @@ class Names:
                 return fitting[0] if len(fitting) == 1 else None
         return None
 
-    def run_across(self, rows: Sequence[Sequence[str]]) -> bool:
+    def count_in(self, cells: Sequence[str]) -> int:
+        return len(set(map(self.find, cells)) - {None})
+
+    def run_across(self, columns: Sequence[Sequence[str]]) -> bool:
         """Whether a sheet lies on its side: a row names most of the samples, and no column names many."""
-        if len(rows) > _MOST_FIELDS or max(map(len, rows), default=0) < 2:
+        if len(columns) < 2 or len(columns[0]) > _MOST_FIELDS:
             return False
-        across, down = (
-            max(len(set(map(self.find, line)) - {None}) for line in lines)
-            for lines in (rows, zip_longest(*rows, fillvalue=""))
-        )
+        across, down = (max(map(self.count_in, lines)) for lines in (zip(*columns, strict=True), columns))
         return across > max(1, len(self.names) / 2) and (down < 2 or 2 * down < across)
 
     def are_in(self, row: Row) -> bool:
@@ -63,12 +105,12 @@ class Names:
         return any(self.find(cell) is not None for cell in row.cells)
 
 
-def respellings(names: Sequence[str], rows: Sequence[Row], *, numbers: bool) -> Iterator[list[str]]:
+def respellings(names: Sequence[str], columns: Sequence[list[str]], *, numbers: bool) -> Iterator[list[str]]:
     """The names as a column spells them, if all its cells, or all the names, have a start or an end of their own.
 
     Without `numbers`, S1 is not taken for 1, which may only number a row.
     """
-    for column in zip_longest(*(row.cells for row in rows), fillvalue=""):
+    for column in columns:
         cells = set(column) - {""}
         needed = max(2, min(len(names), len(cells) - 1))  # one is the heading
         for (start, end), count in _affixes(cells, set(names), numbers).items():
@@ -119,4 +161,4 @@ def _opposed(name: str, cell: str) -> bool:
 
 def _without_measure(name: str) -> str:
     measure = measure_in(name)
-    return sample_in(measure.sample) if measure.shape and measure.shape.kind is Kind.SIGNAL else name
+    return sample_in(measure.sample) if measure.kind is Kind.SIGNAL else name

@@ -6,7 +6,7 @@ To teach the reader another tool's spelling, add it to `SHAPES`.
 import re
 from enum import Enum
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 class Kind(Enum):
@@ -37,12 +37,11 @@ class Shape(NamedTuple):
     only among its own kind, or where no sample has a name without a digit.
     """
 
-    kind: Kind
     pattern: str
     strength: Literal["sure", "beside", "weak"] = "sure"
     whole: bool = False  # it counts only if the values are whole numbers
     coded: bool = False  # amid the genes, it counts only if the values are words or a few codes
-    tools: str = ""
+    kind: Any = None  # that of its group in SHAPES
 
 
 _SOURCE = r"(ensembl|ens|entrez|ncbi|hgnc|hugo|mgi|refseq|ilmn|affy|external|official|tair|flybase|wormbase)"
@@ -63,172 +62,104 @@ def _within(words: str) -> str:
     return rf".*\b({words})\b.*"
 
 
-SHAPES = (
-    Shape(
-        Kind.GENE_NAME,
-        rf"({_SOURCE} ){{0,2}}{_THING}s?|{_SOURCE}|ids?|id ref|u?id|y orf|orf|locus (tag|link)",
-    ),
-    Shape(
-        Kind.GENE_NAME,
-        rf"({_SOURCE} ){{0,2}}({_THING}|target|tracking|test|row|systematic)? (stable|short)? "
-        r"(id|id ref|identifier|name|symbol|accession|accession number)s?( version)?",
-        tools="BioMart, kallisto, Cufflinks, cBioPortal",
-    ),
-    Shape(
-        Kind.GENE_NAME, r"(reporter|composite element|composite sequence) (ref|identifier)", tools="MAGE-TAB"
-    ),
-    Shape(
-        Kind.SAMPLE_NAME, r"(sample|patient|subject|array|gsm|geo) (id|name|accession|barcode)?s?|ids?|names?"
-    ),
-    Shape(Kind.SAMPLE_NAME, r"(hybridization|scan) ref|(cel|file|data file) (name|file)?s?|barcode|run"),
-    Shape(
-        Kind.ROW_NUMBER,
-        r"|x|x 1|v1|1|n|no|nr|num|number|(s|sl|serial) no|row( number| no)?|index|unnamed 0.*",
-    ),
-    Shape(Kind.POSITION, _about(r"chr|chrom|chromosome|seqnames?|strand") + r"( name)?"),
-    Shape(
-        Kind.POSITION,
-        _about(r"(start|begin|end|stop|tss)( (pos|position|site|coord|coordinate))?"),
-        whole=True,
-    ),
-    Shape(Kind.POSITION, _about(r"position|coordinates?|locus|location|band|cytoband")),
-    Shape(Kind.POSITION, r"pos|bp|from|to", "weak", whole=True),
-    Shape(Kind.ANNOTATION, _about(r"lengths?|len|width|size|span"), tools="featureCounts, RSEM, salmon"),
-    Shape(Kind.ANNOTATION, _about(rf"{_PER_CENT} ({_PART} )?gc|gc {_PER_CENT}|{_THING} gc|mappability")),
-    Shape(
-        Kind.ANNOTATION, _about(r"description|definition|title|annotation|biotype|version|notes?|comments?")
-    ),
-    Shape(Kind.ANNOTATION, r"(n|no|num|number)( of)? (exon|probe|transcript|isoform|peptide)s?|exons|probes"),
-    Shape(Kind.ANNOTATION, r"(exon|probe|transcript|isoform) (count|number)|gi|omim|taxid|entrezgene.*"),
-    Shape(
-        Kind.ANNOTATION,
-        r"g weight|g order|control type|probe uid|feature num|sub type mask",
-        tools="PCL, Agilent",
-    ),
-    Shape(Kind.ANNOTATION, r"((razor )?unique )?peptides|(unique )?sequence coverage", tools="MaxQuant"),
-    Shape(Kind.ANNOTATION, r".*\bid|array address id", "beside"),
-    Shape(
-        Kind.ANNOTATION,
-        r"\D*\b(length|width|chromosome|position|distance|exons|gc content|tss|start site|biotype|mol weight)\b\D*",
-        "beside",
-    ),
-    Shape(Kind.ANNOTATION, r"gc|score|rank|cluster|module|copies|phase|level|row|col", "weak"),
-    Shape(
-        Kind.STATISTIC,
-        r"base mean.*|lfc se|ave expr|dispersion|disp (gene est|fit|map)|max cooks",
-        tools="DESeq2, limma",
-    ),
-    Shape(Kind.STATISTIC, r"(test|wald|lrt|t|f|z|b) (stat|statistic|value|test)s?", tools="Cuffdiff, sleuth"),
-    Shape(
-        Kind.STATISTIC,
-        _within(
-            r"(adj|adjusted|raw)? [pq] val(ue)?s?|p adj(ust|usted)?|adj p|fdr|fwer|bonferroni|lfc se|s value"
+SHAPES = {
+    Kind.GENE_NAME: (  # BioMart, kallisto, Cufflinks, cBioPortal, MAGE-TAB
+        Shape(rf"({_SOURCE} ){{0,2}}{_THING}s?|{_SOURCE}|ids?|id ref|u?id|y orf|orf|locus (tag|link)"),
+        Shape(
+            rf"({_SOURCE} ){{0,2}}({_THING}|target|tracking|test|row|systematic)? (stable|short)? "
+            r"(id|id ref|identifier|name|symbol|accession|accession number)s?( version)?"
         ),
+        Shape(r"(reporter|composite element|composite sequence) (ref|identifier)"),
     ),
-    Shape(
-        Kind.STATISTIC, r"(abs|unshrunk|shrunken)? (log (2|10)? (fc|fold change|ratio)|l2fc|lfc|fold change)"
+    Kind.SAMPLE_NAME: (
+        Shape(r"(sample|patient|subject|array|gsm|geo) (id|name|accession|barcode)?s?|ids?|names?"),
+        Shape(r"(hybridization|scan) ref|(cel|file|data file) (name|file)?s?|barcode|run"),
     ),
-    Shape(Kind.STATISTIC, _within(r"log (2|10)? (fc|fold change)|l2fc|lfc|fold change"), "beside"),
-    Shape(Kind.STATISTIC, r"(ss|f) error|ls mean\b.+|experiment\b.+\bvalues", "beside", tools="Partek, CLC"),
-    Shape(Kind.STATISTIC, r".+\b(vs|versus)\b.+|.*\b(base mean|ave expr|diff score)\b.*", "beside"),
-    Shape(
-        Kind.STATISTIC,
-        r"(neg|minus)? log (10)? [pq]|res var [ab]|amean|lods|lfsr|ppde|ppee|(post|real) fc",
-        "beside",
+    Kind.ROW_NUMBER: (
+        Shape(r"|x|x 1|v1|1|n|no|nr|num|number|(s|sl|serial) no|row( number| no)?|index|unnamed 0.*"),
     ),
-    Shape(
-        Kind.STATISTIC,
-        r"t|b|f|z|p|q|stat|lr|fc|se|ratio|log cpm|coef|ci [lr]|z score|df|bh|prob|sig|significant|de|regulation|"
-        r"weight|(ss|f)\b\D+",
-        "weak",
-        tools="edgeR, limma",
+    Kind.POSITION: (
+        Shape(_about(r"chr|chrom|chromosome|seqnames?|strand") + r"( name)?"),
+        Shape(_about(r"(start|begin|end|stop|tss)( (pos|position|site|coord|coordinate))?"), whole=True),
+        Shape(_about(r"position|coordinates?|locus|location|band|cytoband")),
+        Shape(r"pos|bp|from|to", "weak", whole=True),
     ),
-    Shape(Kind.TOTAL, r"(grand )?totals?|sum|mean|average|col(umn)? (sum|mean|total)s?"),
-    Shape(
-        Kind.SUMMARY, r"(mean|ave|min|max|sum) (expr?|expression|[fr]pkm|tpm|cpm|counts?)|pct [12]", "beside"
+    Kind.ANNOTATION: (
+        Shape(_about(r"lengths?|len|width|size|span")),  # featureCounts, RSEM, salmon
+        Shape(_about(rf"{_PER_CENT} ({_PART} )?gc|gc {_PER_CENT}|{_THING} gc|mappability")),
+        Shape(_about(r"description|definition|title|annotation|biotype|version|notes?|comments?")),
+        Shape(r"(n|no|num|number)( of)? (exon|probe|transcript|isoform|peptide)s?|exons|probes"),
+        Shape(r"(exon|probe|transcript|isoform) (count|number)|gi|omim|taxid|entrezgene.*"),
+        Shape(r"g weight|g order|control type|probe uid|feature num|sub type mask"),  # PCL, Agilent
+        Shape(r"((razor )?unique )?peptides|(unique )?sequence coverage"),  # MaxQuant
+        Shape(r".*\bid|array address id", "beside"),
+        Shape(r"\D*\b(length|width|chromosome|position|distance|exons|gc content|tss)\b\D*", "beside"),
+        Shape(r"\D*\b(start site|biotype|mol weight)\b\D*", "beside"),
+        Shape(r"gc|score|rank|cluster|module|copies|phase|level|row|col", "weak"),
     ),
-    Shape(
-        Kind.SUMMARY,
-        r"row (mean|sum|median|var|sd)s?|median|avg|variance|std? dev(iation)?|standard deviation",
+    Kind.STATISTIC: (
+        Shape(r"base mean.*|lfc se|ave expr|dispersion|disp (gene est|fit|map)|max cooks"),  # DESeq2, limma
+        Shape(r"(test|wald|lrt|t|f|z|b) (stat|statistic|value|test)s?"),  # Cuffdiff, sleuth
+        Shape(_within(r"(adj|adjusted|raw)? [pq] val(ue)?s?|p adj(ust|usted)?|adj p")),
+        Shape(_within(r"fdr|fwer|bonferroni|lfc se|s value")),
+        Shape(r"(abs|unshrunk|shrunken)? (log (2|10)? (fc|fold change|ratio)|l2fc|lfc|fold change)"),
+        Shape(_within(r"log (2|10)? (fc|fold change)|l2fc|lfc|fold change"), "beside"),
+        Shape(r"(ss|f) error|ls mean\b.+|experiment\b.+\bvalues", "beside"),  # Partek, CLC
+        Shape(r".+\b(vs|versus)\b.+|.*\b(base mean|ave expr|diff score)\b.*", "beside"),
+        Shape(r"(neg|minus)? log (10)? [pq]|res var [ab]|amean|lods|lfsr|ppde|ppee|(post|real) fc", "beside"),
+        Shape(r"t|b|f|z|p|q|stat|lr|fc|se|ratio|log cpm|coef|ci [lr]|z score|df", "weak"),  # edgeR, limma
+        Shape(r"bh|prob|sig|significant|de|regulation|weight|(ss|f)\b\D+", "weak"),
     ),
-    Shape(
-        Kind.SUMMARY,
-        r"total (count|read)s?|" + _within(r"mean|average|avg|median|std? dev|standard deviation"),
-        "beside",
+    Kind.TOTAL: (Shape(r"(grand )?totals?|sum|mean|average|col(umn)? (sum|mean|total)s?"),),
+    Kind.SUMMARY: (
+        Shape(r"(mean|ave|min|max|sum) (expr?|expression|[fr]pkm|tpm|cpm|counts?)|pct [12]", "beside"),
+        Shape(r"row (mean|sum|median|var|sd)s?|median|avg|variance|std? dev(iation)?|standard deviation"),
+        Shape(r"total (count|read)s?", "beside"),
+        Shape(_within(r"mean|average|avg|median|std? dev|standard deviation"), "beside"),
+        Shape(r"(\D+\b)?(sd|sem)|std|var|cv|min|max|iqr|mad|range", "weak"),
     ),
-    Shape(Kind.SUMMARY, r"(\D+\b)?(sd|sem)|std|var|cv|min|max|iqr|mad|range", "weak"),
     # The measures of one sample, in order of preference. Each stands before or after the sample's name, or alone.
-    Shape(Kind.SIGNAL, r"unstranded", tools="STAR, GDC"),
-    Shape(
-        Kind.SIGNAL,
-        r"(raw|read|raw read|expected|est) counts?|num reads|total (gene|exon) reads",
-        tools="RSEM, kallisto, salmon",
+    Kind.SIGNAL: (
+        Shape(r"unstranded"),  # STAR, GDC
+        Shape(r"(raw|read|raw read|expected|est) counts?|num reads|total (gene|exon) reads"),  # RSEM, salmon
+        Shape(r"(total )?counts?|reads|raw"),
+        Shape(r"lfq intensity|[gr] (processed|total gene) signal"),  # MaxQuant, Agilent
+        Shape(r"(avg|average)? signal|intensity|value|expression( values?)?"),  # GenomeStudio, MAS5, CLC
+        Shape(r"tpm( unstranded)?|scaled estimate|abundance"),
+        Shape(r"[fr]pkm( uq)?( unstranded)?|(log 2?)? cpm|rpm|reads per million mirna mapped"),
+        Shape(r"(normali[sz]ed|norm) counts?|normali[sz]ed|vst|rlog|(?<![^\W_])norm(?=[.)])"),
+        Shape(r"(normali[sz]ed|transformed) expression values?|unique (gene|exon) reads"),  # CLC
+        Shape(r"tmm|scaled|log 2|z score"),
+        Shape(r"stranded (first|second)|forward|reverse"),  # STAR, GDC
     ),
-    Shape(Kind.SIGNAL, r"(total )?counts?|reads|raw"),
-    Shape(Kind.SIGNAL, r"lfq intensity|[gr] (processed|total gene) signal", tools="MaxQuant, Agilent"),
-    Shape(
-        Kind.SIGNAL,
-        r"(avg|average)? signal|intensity|value|expression( values?)?",
-        tools="GenomeStudio, MAS5, CLC",
-    ),
-    Shape(Kind.SIGNAL, r"tpm( unstranded)?|scaled estimate|abundance"),
-    Shape(Kind.SIGNAL, r"[fr]pkm( uq)?( unstranded)?|(log 2?)? cpm|rpm|reads per million mirna mapped"),
-    Shape(Kind.SIGNAL, r"(normali[sz]ed|norm) counts?|normali[sz]ed|vst|rlog|(?<![^\W_])norm(?=[.)])"),
-    Shape(
-        Kind.SIGNAL, r"(normali[sz]ed|transformed) expression values?|unique (gene|exon) reads", tools="CLC"
-    ),
-    Shape(Kind.SIGNAL, r"tmm|scaled|log 2|z score"),
-    Shape(Kind.SIGNAL, r"stranded (first|second)|forward|reverse", tools="STAR, GDC"),
-    Shape(
-        Kind.COMPANION,
-        r"detection( (p|p val|p value|score|call))?|(abs|present) call|bead (stderr|stdev)|(avg)? n beads|"
-        r"n arrays|array stdev|(min|max) signal|stat pairs( used)?",
-        tools="GenomeStudio, MAS5",
-    ),
-    Shape(
-        Kind.COMPANION,
-        r"[gr] total gene error|[gr] is (well above|gene detected|feat|satur|found|pos)[a-z]*",
-        tools="Agilent",
-    ),
-    Shape(
-        Kind.COMPANION,
-        r"(fpkm)? conf (lo|hi)|iso pct( from pme tpm)?|pme (tpm|fpkm)|posterior (mean|standard deviation of) count|"
-        r"(tpm|fpkm) (ci (lower|upper) bound|coefficient of quartile variation)",
-        tools="Cufflinks, RSEM",
-    ),
-    Shape(
-        Kind.COMPANION,
-        r"calls?|flags?|status|p|p val(ue)?|sd|se|std? (dev|err|error)|cov|coverage|(eff|effective|gene)? length",
-        "beside",
+    Kind.COMPANION: (  # GenomeStudio, MAS5, Agilent, Cufflinks, RSEM
+        Shape(r"detection( (p|p val|p value|score|call))?|(abs|present) call|bead (stderr|stdev)"),
+        Shape(r"(avg)? n beads|n arrays|array stdev|(min|max) signal|stat pairs( used)?"),
+        Shape(r"[gr] total gene error|[gr] is (well above|gene detected|feat|satur|found|pos)[a-z]*"),
+        Shape(r"(fpkm)? conf (lo|hi)|iso pct( from pme tpm)?|pme (tpm|fpkm)"),
+        Shape(r"posterior (mean|standard deviation of) count"),
+        Shape(r"(tpm|fpkm) (ci (lower|upper) bound|coefficient of quartile variation)"),
+        Shape(r"calls?|flags?|status|p|p val(ue)?|sd|se|std? (dev|err|error)", "beside"),
+        Shape(r"cov|coverage|(eff|effective|gene)? length", "beside"),
     ),
     # Rows, or columns when the genes are in columns.
-    Shape(
-        Kind.COUNTER,
-        r"(x|n)? (no feature|ambiguous|too low aqual|not aligned|alignment not unique|unmapped|multimapping)",
-        tools="HTSeq, STAR",
+    Kind.COUNTER: (  # HTSeq, STAR, featureCounts
+        Shape(r"(x|n)? (no feature|ambiguous|too low aqual|not aligned|alignment not unique)"),
+        Shape(r"(x|n)? (unmapped|multimapping)|(un)?assigned( reads)?|unassigned\b.+|lowaqual|duplicates"),
+        Shape(r"(total|mapped|unmapped|aligned) (read|count)s|(lib|library) size|(size|norm) factors?"),
     ),
-    Shape(Kind.COUNTER, r"(un)?assigned( reads)?|unassigned\b.+|lowaqual|duplicates", tools="featureCounts"),
-    Shape(
-        Kind.COUNTER, r"(total|mapped|unmapped|aligned) (read|count)s|(lib|library) size|(size|norm) factors?"
+    Kind.SAMPLE_FIELD: (
+        Shape(r"(class )?label|class|group|status|phenotype|target|sex|batch", coded=True),
+        Shape(r"age|outcome|response|replicate|time point"),
+        Shape(r"(sample|patient|subject|donor) (id|type|group|class)?|gender|e weight"),
+        Shape(r"condition|treatment|diagnosis|disease( state| status)?|case control", coded=True),
+        Shape(r"tissue|genotype|stage|grade|subtype|cell type", coded=True),
+        Shape(r"labels|classes|groups|(class|group|batch) (id|code|no)|((tumou?r|cancer) )?type", coded=True),
+        Shape(r"(age|time)( (in )?(years?|yrs?|months?|weeks?|days?|hours?))?|is (case|tumou?r)"),
+        Shape(r"y", "weak"),  # also a gene of the fruit fly
     ),
-    Shape(Kind.SAMPLE_FIELD, r"(class )?label|class|group|status|phenotype|target|sex|batch", coded=True),
-    Shape(Kind.SAMPLE_FIELD, r"age|outcome|response"),
-    Shape(Kind.SAMPLE_FIELD, r"(sample|patient|subject|donor) (id|type|group|class)?|gender|e weight"),
-    Shape(
-        Kind.SAMPLE_FIELD, r"condition|treatment|diagnosis|disease( state| status)?|case control", coded=True
-    ),
-    Shape(Kind.SAMPLE_FIELD, r"tissue|genotype|stage|grade|subtype|cell type", coded=True),
-    Shape(Kind.SAMPLE_FIELD, r"replicate|time point"),
-    Shape(
-        Kind.SAMPLE_FIELD,
-        r"labels|classes|groups|(class|group|batch) (id|code|no)|((tumou?r|cancer) )?type",
-        coded=True,
-    ),
-    Shape(
-        Kind.SAMPLE_FIELD, r"(age|time)( (in )?(years?|yrs?|months?|weeks?|days?|hours?))?|is (case|tumou?r)"
-    ),
-    Shape(Kind.SAMPLE_FIELD, r"y", "weak"),  # also a gene of the fruit fly
-)
+}
+_RANKED = [shape._replace(kind=kind) for kind, shapes in SHAPES.items() for shape in shapes]
 
 _NEW_WORD = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _PUNCTUATION = re.compile(r"[\W_]+")
@@ -239,8 +170,18 @@ def shape_of(name: str, *kinds: Kind) -> Shape | None:
     for spelling in dict.fromkeys((name[:200], _NEW_WORD.sub(" ", name[:200]))):
         match = _any_of(kinds).fullmatch(_PUNCTUATION.sub(" ", spelling.casefold()).strip())
         if match and match.lastgroup:
-            return SHAPES[int(match.lastgroup[1:])]
+            return _RANKED[int(match.lastgroup[1:])]
     return None
+
+
+def sure_kind(name: str, *kinds: Kind) -> Kind | None:
+    shape = shape_of(name, *kinds)
+    return shape.kind if shape and shape.strength == "sure" else None
+
+
+def outline(name: str) -> str:
+    """The same for K01 and Tumour12, and another for gc_content."""
+    return re.sub(r"\d+", "0", re.sub(r"[^\W\d_]+", "a", name))
 
 
 def names_rows(heading: str) -> bool:
@@ -249,18 +190,16 @@ def names_rows(heading: str) -> bool:
 
 @cache
 def _any_of(kinds: tuple[Kind, ...]) -> re.Pattern[str]:
-    patterns = (f"(?P<s{rank}>{shape.pattern})" for rank, shape in enumerate(SHAPES) if shape.kind in kinds)
+    patterns = (f"(?P<s{rank}>{shape.pattern})" for rank, shape in enumerate(_RANKED) if shape.kind in kinds)
     return re.compile("|".join(patterns).replace(" ", " ?"))
 
 
 class Measure(NamedTuple):
     sample: str  # empty if the heading is the measure alone
     name: str = ""  # empty if the heading is the sample alone
-    rank: int = -1  # in SHAPES
-
-    @property
-    def shape(self) -> Shape | None:
-        return SHAPES[self.rank] if self.name else None
+    rank: int = -1  # the lowest is preferred
+    kind: Kind | None = None
+    is_sure: bool = False
 
 
 def measure_in(heading: str) -> Measure:
@@ -272,7 +211,8 @@ def measure_in(heading: str) -> Measure:
             if sample.startswith("[") and sample.endswith("]"):  # GeneSpring
                 sample = sample[1:-1]
             group = next(group for group, text in parts.items() if text)
-            return Measure(sample, _PUNCTUATION.sub("", parts[group].lower()), int(group[1:]))
+            name, shape = _PUNCTUATION.sub("", parts[group].lower()), _RANKED[rank := int(group[1:])]
+            return Measure(sample, name, rank, shape.kind, shape.strength == "sure")
     return Measure(heading)
 
 

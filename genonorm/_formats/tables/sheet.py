@@ -2,28 +2,54 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
 from ..._support.errors import SheetError
-from ..._support.levels import level_name
+from ..._support.levels import level_names
 from ..._support.messages import examples, note
 from .columns import plain_heading
-from .grid import Dialect, Row, cell_text, extent, filled, fullest, is_note, open_grid
+from .grid import Row, cell_text, extent, filled, fullest, is_note, read_rows
 from .sample_names import Names
 
 
 @dataclass
 class Sheet:
+    """A table of text, by column."""
+
     name: str
     headings: list[str]
-    rows: list[Row]  # each as long as the headings
+    columns: list[list[str]]
+    lines: list[int]
     expect_comma: bool = False
-    typed: list[pd.Series] = field(default_factory=list)  # a DataFrame's own columns; its rows count from 1
+    frame: pd.DataFrame | None = None  # the same columns with their types, if they came so
     by_position: bool = False
+
+    @classmethod
+    def from_rows(cls, name: str, header: Row, rows: list[Row]) -> Self:
+        cells = [row.cells for row in rows]
+        # R leaves out the cell above the row names.
+        is_short = all(len(row) == len(header.cells) + 1 for row in cells) and any(row[-1] for row in cells)
+        columns = list(zip_longest([""] * is_short + header.cells, *cells, fillvalue=""))
+        return cls(
+            name, [c[0] for c in columns], [list(c[1:]) for c in columns], [row.number for row in rows]
+        )
+
+    @classmethod
+    def from_frame(cls, name: str, frame: pd.DataFrame) -> Self:
+        is_numbered = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
+        headings = [*([] if is_numbered else frame.index.names), *frame.columns]
+        frame = frame.reset_index(drop=is_numbered, allow_duplicates=True)
+        columns = [list(level_names(column)) for _, column in frame.items()]
+        return cls(name, list(map(cell_text, headings)), columns, list(frame.index + 1), frame=frame)
+
+    @property
+    def whole_columns(self) -> list[list[str]]:
+        return [[heading, *cells] for heading, cells in zip(self.headings, self.columns, strict=True)]
 
     @property
     def is_sdrf(self) -> bool:
@@ -39,71 +65,54 @@ class NoNamesError(SheetError):
     """No column names the samples."""
 
 
-def no_names(sheet: str, rows: list[Row], names: Names) -> NoNamesError:
-    cells = [row.cells[0] for row in rows if row.cells]
+def no_names(sheet: object, columns: list[list[str]], names: Names) -> NoNamesError:
     return NoNamesError(
         f"No column of {sheet} names the samples, which are {examples(names.names, 3)}. "
-        f"Its first column holds {examples(cells, 3)}.",
+        f"Its first column holds {examples(columns[0] if columns else [], 3)}.",
         "One column must hold the sample names.",
-        rows=rows,
+        columns=columns,
     )
-
-
-def from_frame(frame: pd.DataFrame, name: str) -> Sheet:
-    is_default = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
-    levels = [] if is_default else list(range(frame.index.nlevels))
-    columns = [pd.Series(frame.index.get_level_values(level)) for level in levels]
-    columns += [frame.iloc[:, position].reset_index(drop=True) for position in range(frame.shape[1])]
-    texts = [[level_name(cell) for cell in column.astype(object)] for column in columns]
-    rows = [Row(number, list(cells)) for number, cells in enumerate(zip(*texts, strict=True), 1)]
-    return Sheet(name, [cell_text(column.name) for column in columns], rows, typed=columns)
 
 
 def read_sheet(path: Path, names: Names, encoding: str | None) -> Sheet:
     def fits(head: list[Row]) -> bool:
         return sum(map(names.are_in, head)) >= min(2, len(names.names))
 
-    with open_grid(path, fits, Dialect(encoding=encoding)) as grid:
-        rows = list(grid.limited(chain(grid.head, grid.rest), max(map(extent, grid.head)), path))
-    if classes := _from_cls([" ".join(row.cells).split() for row in rows], path):
-        return classes
-
-    if names.run_across([row.cells for row in rows]):
-        lines = [row.cells for row in rows if not is_note(row)]
-        if len(lines[0]) + 1 == len(lines[-1]):
-            lines[0] = ["", *lines[0]]  # R leaves out the cell above the row names
-        turned = (
-            Row(number, list(cells)) for number, cells in enumerate(zip_longest(*lines, fillvalue=""), 1)
-        )
-        rows = [row for row in turned if any(row.cells)]
+    rows, separator = read_rows(path, fits, encoding)
+    if columns := _cls_columns([" ".join(row.cells).split() for row in rows], path):
+        return Sheet(str(path), [column.pop(0) for column in columns], columns, [], by_position=True)
+    if names.run_across(_columns(rows)):
+        first, *others = [row for row in rows if not is_note(row)]
+        turned = Sheet.from_rows(str(path), first, others).whole_columns
+        rows = [Row(number, cells) for number, cells in enumerate(turned, 1) if any(cells)]
         note(f"{path} has a column for each sample, so its columns are read as rows.")
     header = _header(rows, names, path)
-    headings = header.cells[: extent(header)]
     body = [row for row in rows if row.number > header.number and (names.are_in(row) or not is_note(row))]
-    if grid.separator and all(len(row.cells) == len(header.cells) + 1 for row in body):
-        if any(row.cells[-1] for row in body):
-            headings.insert(0, "")  # R leaves out the cell above the row names
-    elif max(len(row.cells) for row in body) <= len(header.cells) or grid.separator is None:
-        headings += [""] * (max(map(extent, body)) - len(headings))
-    for row in body:
-        if extent(row) > len(headings):
-            raise SheetError(
-                f"In {path}, line {row.number} ({row.cells[0]!r}) has {extent(row)} cells, but the header has "
-                f"{len(headings)}.",
-                "Put quotation marks around a value that holds the separator.",
-            )
-    padded = [Row(row.number, (row.cells + [""] * len(headings))[: len(headings)]) for row in body]
-    return Sheet(str(path), headings, [row for row in padded if row.cells != headings], grid.separator == ";")
+    body = [row for row in body if row.cells[: extent(row)] != header.cells[: extent(header)]]
+    sheet = Sheet.from_rows(str(path), header, body)
+    # Beyond the last heading, only a spreadsheet's columns may hold cells: there the header is as long as any row.
+    width = extent(Row(0, sheet.headings))
+    if len(sheet.headings) > len(header.cells) and (
+        long := next((r for r in body if extent(r) > width), None)
+    ):
+        raise SheetError(
+            f"In {path}, line {long.number} ({long.cells[0]!r}) has {extent(long)} cells, but the header has {width}.",
+            "Put quotation marks around a value that holds the separator.",
+        )
+    return replace(sheet, expect_comma=separator == ";")
+
+
+def _columns(rows: list[Row]) -> list[list[str]]:
+    return list(map(list, zip_longest(*(row.cells for row in rows), fillvalue="")))
 
 
 def _header(rows: list[Row], names: Names, path: Path) -> Row:
     width = Counter(map(extent, reversed(rows))).most_common(1)[0][0]
     start = next((i for i, row in enumerate(rows) if 2 * extent(row) > width and names.are_in(row)), None)
     if start is None:
-        raise no_names(str(path), rows, names)
-    above = [row for row in rows[:start] if not is_note(row)] or [
-        row for row in rows[:start] if extent(row) == width - 1
-    ]
+        raise no_names(path, _columns(rows), names)
+    top = rows[:start]
+    above = [row for row in top if not is_note(row)] or [row for row in top if extent(row) == width - 1]
     if not above:
         raise SheetError(
             f"{path} has no header: line {rows[start].number} already names a sample.",
@@ -116,7 +125,7 @@ def _header(rows: list[Row], names: Names, path: Path) -> Row:
     return fullest(above)
 
 
-def _from_cls(lines: list[list[str]], path: Path) -> Sheet | None:
+def _cls_columns(lines: list[list[str]], path: Path) -> list[list[str]] | None:
     """GenePattern's and GSEA's classes: the counts, the names after a #, then one label for each sample."""
     if len(lines) < 3 or not lines[1][0].startswith("#"):
         return None
@@ -126,8 +135,7 @@ def _from_cls(lines: list[list[str]], path: Path) -> Sheet | None:
             raise SheetError(
                 f"In {path}, a CLS file, each profile must have a one-word name and a value a sample."
             )
-        headings, *rows = map(list, zip(*profiles, strict=True))
-        return Sheet(str(path), headings, [Row(n, row) for n, row in enumerate(rows, 1)], by_position=True)
+        return profiles
     if not re.fullmatch(r"\d{1,9} \d{1,9} 1", " ".join(lines[0])):
         return None
     classes, labels = " ".join(lines[1]).lstrip("#").split(), list(chain(*lines[2:]))
@@ -146,6 +154,4 @@ def _from_cls(lines: list[list[str]], path: Path) -> Sheet | None:
                 "Write the names of the classes in place of the numbers.",
             )
         labels = [classes[used.index(label)] for label in labels]
-    return Sheet(
-        str(path), ["class"], [Row(n, [label]) for n, label in enumerate(labels, 1)], by_position=True
-    )
+    return [["class", *labels]]
