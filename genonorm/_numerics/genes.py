@@ -9,6 +9,7 @@ import numpy as np
 
 from .._support.errors import InputError
 from .._support.parallel import spans, thread_map
+from .._support.remembered import remembered
 from .gram import column_blocks, gram
 
 _VALUES_PER_LAZY_BLOCK = 4_000_000
@@ -28,14 +29,13 @@ class Genes:
 
     @classmethod
     def standardize(cls, values: Any, rows: np.ndarray | None = None) -> "Genes":
-        n, p = values.shape
+        n = values.shape[0]
         rows = np.arange(n) if rows is None else rows
         if not isinstance(values, np.ndarray) and _is_worth_loading(values):
             values = values.map_blocks(_finite_chunk, meta=np.empty((0, 0), values.dtype)).compute()
         if isinstance(values, np.ndarray):
             values = np.ascontiguousarray(values)
-            parts = thread_map(lambda part: _moments(values[rows, part]), column_blocks(len(rows), p))
-            return cls(values, rows, *np.hstack(list(parts)))
+            return cls(values, rows, *_moments_in_memory(values, rows).copy())
         if values.numblocks[0] > 1 or values.chunksize[1] * n > 4 * _VALUES_PER_LAZY_BLOCK:
             values = values.rechunk((-1, max(1, _VALUES_PER_LAZY_BLOCK // n)))
         moments = values.map_blocks(
@@ -202,6 +202,12 @@ def _squared_norms(_: None, block: np.ndarray) -> np.ndarray:
 
 def _cross(_: None, new: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.column_stack([new @ known.T, np.einsum("ij,ij->i", new, new)])
+
+
+@remembered
+def _moments_in_memory(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    blocks = column_blocks(len(rows), values.shape[1])
+    return np.hstack(list(thread_map(lambda part: _moments(values[rows, part]), blocks)))
 
 
 def _moments(raw: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from scipy.linalg import eigh_tridiagonal
 
 from .._support.parallel import thread_each
 
-_SPLIT_BYTES = 12_000_000  # in a smaller matrix, two threads do not pay
+_SPLIT_BYTES = 3_000_000  # in a smaller matrix, two threads do not pay
 _SMALL = 140  # rows, below which the call would cost more than it saves
 _BLOCK = 64  # LAPACK's workspace, for each row
 

@@ -8,7 +8,7 @@ from scipy import stats
 from genonorm._numerics.ranks.ranking import rank
 from genonorm._numerics.ranks.targets import fixed_target
 from genonorm._numerics.scales import looks_linear
-from genonorm._numerics.suquan.rank_operator import RankOperator
+from genonorm._numerics.suquan.rank_operator import RankOperator, _without_half_ranks
 
 
 def assert_ranks_equal_scipy(matrix):
@@ -60,7 +60,8 @@ def test_operator_equals_the_explicit_array(missing):
     np.testing.assert_allclose(operator.over_genes(target, coef), explicit @ target @ coef)
     np.testing.assert_allclose(operator.over_samples(target, weights), weights @ (explicit @ target))
     np.testing.assert_allclose(operator.over_both(coef, weights), weights @ (coef @ explicit), atol=1e-12)
-    np.testing.assert_allclose([operator.row(i, coef) for i in range(9)], coef @ explicit, atol=1e-12)
+    rows = [_without_half_ranks(operator.row(i, coef)) for i in range(9)]
+    np.testing.assert_allclose(rows, coef @ explicit, atol=1e-12)
 
 
 @pytest.mark.parametrize(

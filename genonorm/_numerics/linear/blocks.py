@@ -3,19 +3,19 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from ..._support.errors import InputError
-from ..._support.parallel import spans, thread_each, thread_map
-from ..lapack import mirrored
+from ..._support.parallel import spans, thread_map
+from ..gram import gram
 
 _VALUES_PER_BLOCK = 80_000
 _VALUES_PER_CHUNK = 4_000_000
 _LEAST_SUMMED_GENES = 512
-MANY_SAMPLES = 700  # from here, a Gram matrix for each block in hand would outweigh the data
+_LONG_COLUMN = 320  # samples; beyond, a block stays as wide, since short pieces of rows are slow to read
+MANY_SAMPLES = 700
 
 Function = Callable[..., np.ndarray]
 
@@ -38,19 +38,21 @@ class Blocks:
 
     def join(self, function: Function, *per_gene: np.ndarray, room: int = 0) -> np.ndarray:
         """The results, side by side. `room` is how many numbers the function holds for each gene."""
-        width = max(8, _VALUES_PER_BLOCK // max(len(self.rows), room // 4))
+        width = max(8, _VALUES_PER_BLOCK // max(min(len(self.rows), _LONG_COLUMN), room // 4))
         return self._reduce(function, per_gene, width, _joined)
 
-    def total(self, function: Function, *per_gene: np.ndarray) -> np.ndarray:
-        width = max(_LEAST_SUMMED_GENES, _VALUES_PER_BLOCK // len(self.rows))
+    def total(
+        self, function: Function, *per_gene: np.ndarray, width: int = _LEAST_SUMMED_GENES
+    ) -> np.ndarray:
+        width = max(width, _VALUES_PER_BLOCK // len(self.rows))
         return self._reduce(function, per_gene, width, _summed)
 
     def gram(self, function: Function, *per_gene: np.ndarray) -> np.ndarray:
-        """R R', where R is what `join` would give."""
+        """R R', where R is what `join` would give. For many samples, in single precision."""
         if len(self.rows) < MANY_SAMPLES or not isinstance(self.values, np.ndarray):
             return self.total(partial(_gram, function), *per_gene)
-        arguments = self.values, self.rows, self.genes, per_gene, function
-        return _in_memory(*arguments, _LEAST_SUMMED_GENES, partial(_one_gram, len(self.rows)), threads=1)
+        on_block = partial(_on_block, self.values, self.rows, self.genes, per_gene, function)
+        return gram(on_block, len(self.rows), len(self.genes), np.float32).astype(np.float32)
 
     def _reduce(
         self, function: Function, per_gene: tuple[np.ndarray, ...], width: int, gather: Function
@@ -101,17 +103,23 @@ def _in_memory(
     gather: Function,
     threads: int | None = None,
 ) -> np.ndarray:
-    every_row = np.array_equal(rows, np.arange(len(values)))
-
-    def on_block(part: slice) -> np.ndarray:
-        columns = genes[part]
-        block = values[:, columns[0] : columns[-1] + 1]
-        if block.shape[1] > len(columns):
-            block = block.take(columns - columns[0], axis=1)
-        block = np.asarray(block if every_row else block[rows], np.float64)
-        return function(block, *(array[..., part] for array in per_gene))
-
+    on_block = partial(_on_block, values, rows, genes, per_gene, function)
     return gather(thread_map(on_block, spans(len(genes), width), threads))
+
+
+def _on_block(
+    values: np.ndarray,
+    rows: np.ndarray,
+    genes: np.ndarray,
+    per_gene: tuple[np.ndarray, ...],
+    function: Function,
+    part: slice,
+) -> np.ndarray:
+    columns = genes[part]
+    span, own = slice(columns[0], columns[-1] + 1), columns - columns[0]
+    block = values[:, span] if np.array_equal(rows, np.arange(len(values))) else values[rows, span]
+    block = block.take(own, axis=1) if block.shape[1] > len(own) else block
+    return function(np.asarray(block, np.float64), *(array[..., part] for array in per_gene))
 
 
 def _joined(parts: Iterable[np.ndarray]) -> np.ndarray:
@@ -130,16 +138,3 @@ def _summed(parts: Iterable[np.ndarray]) -> np.ndarray:
 def _gram(function: Function, *arguments: np.ndarray) -> np.ndarray:
     values = function(*arguments)
     return values @ values.T
-
-
-def _one_gram(n: int, parts: Iterable[np.ndarray]) -> np.ndarray:
-    """The threads share each block's product, by strips of its lower triangle."""
-
-    def add(part: np.ndarray, rows: slice) -> None:
-        total[rows, : rows.stop] += part[rows] @ part[: rows.stop].T
-
-    first = next(parts := iter(parts))
-    total = np.zeros((n, n), first.dtype)
-    for part in chain([first], parts):
-        thread_each(partial(add, part), spans(n, 128)[::-1])
-    return mirrored(total)

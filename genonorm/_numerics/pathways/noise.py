@@ -9,6 +9,8 @@ from ..linear.blocks import Blocks
 from ..linear.least_squares import Weights, filled, fit, sum_of_squares
 from ..linear.model import Model
 
+_GENES_PER_BLOCK = 1500  # each block gives a row for every set, so many small ones would be slow
+
 
 def set_noise(
     blocks: Blocks,
@@ -29,7 +31,8 @@ def set_noise(
         explained = np.maximum(np.mean(own.scores**2, axis=0), np.finfo(float).tiny)
         widths = np.sqrt(np.fmax(moderated * own.variance / explained, 1.0))
     groups = sparse.vstack([members, np.ones((1, count))], format="csc")
-    totals = blocks.total(partial(_summed_residuals, model, weights, groups), np.arange(count), widths)
+    summed = partial(_summed_residuals, model, weights, groups)
+    totals = blocks.total(summed, np.arange(count), widths, width=_GENES_PER_BLOCK)
     return sum_of_squares((totals[:-1] / members.sum(axis=1)[:, None] - totals[-1] / count).T)
 
 

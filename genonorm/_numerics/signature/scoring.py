@@ -12,11 +12,11 @@ def centre(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
     A gene without any value has the mean NaN and the variance 0.
     """
-    missing = np.isnan(values)
-    if incomplete := missing.any():
-        values[missing] = 0
-    counts = len(values) - missing.sum(axis=0) if incomplete else np.full(values.shape[1], len(values))
-    means = values.sum(axis=0, dtype=np.float64) / np.maximum(counts, 1)
+    sums, counts = values.sum(axis=0, dtype=np.float64), np.full(values.shape[1], len(values))
+    if incomplete := np.isnan(sums).any():
+        values[missing := np.isnan(values)] = 0
+        sums, counts = values.sum(axis=0, dtype=np.float64), counts - missing.sum(axis=0)
+    means = sums / np.maximum(counts, 1)
     values -= means.astype(values.dtype)
     if incomplete:
         values[missing] = 0

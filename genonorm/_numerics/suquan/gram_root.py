@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from ..._support.parallel import spans
+from ..._support.parallel import spans, thread_each
 
 _LEAST_TO_FACTOR = 500  # samples; with fewer, all the eigenvectors cost little
 _LEADING = 48
@@ -35,7 +35,9 @@ def _factored_root(gram: np.ndarray, rounding: float) -> tuple[np.ndarray, ToDua
     factor, pivots, rank, _ = factorize(
         gram.T, lower=True, tol=rounding * gram.diagonal().max(), overwrite_a=True
     )
-    lower, pivots = np.triu(factor.T[:rank]).T, pivots - 1
+    lower, pivots = factor[:, :rank], pivots - 1
+    for column in range(rank):
+        lower[:column, column] = 0
     axes = np.random.default_rng(0).standard_normal((rank, min(_LEADING, rank))).astype(gram.dtype)
     for _ in range(3):
         axes = np.linalg.qr(lower.T @ (lower @ axes))[0]
@@ -43,8 +45,12 @@ def _factored_root(gram: np.ndarray, rounding: float) -> tuple[np.ndarray, ToDua
     rotation = np.linalg.eigh(leading.T @ leading)[1]
     axes, leading, count = axes @ rotation, leading @ rotation, len(rotation)
     scores = np.empty((n, count + rank), gram.dtype)
-    for rows in spans(n, 256):
-        scores[pivots[rows]] = np.hstack([leading[rows], lower[rows] - leading[rows] @ axes.T])
+
+    def fill(rows: slice) -> None:
+        scores[pivots[rows], :count] = leading[rows]
+        scores[pivots[rows], count:] = lower[rows] - leading[rows] @ axes.T
+
+    thread_each(fill, spans(n, 128))
 
     def to_dual(theta: np.ndarray) -> np.ndarray:
         whole, dual = theta[count:] + axes @ (theta[:count] - theta[count:] @ axes), np.zeros(n)

@@ -65,7 +65,7 @@ class RankOperator:
         return _without_half_ranks(np.asarray(sum(thread_map(part, self.tasks))))
 
     def row(self, sample: int, coef: np.ndarray) -> np.ndarray:
-        """Z_i, indexed by rank."""
+        """Z_i, indexed by doubled rank."""
         doubled, counts, p = self.ranks.doubled, self.ranks.counts, len(coef)
         own = slice(sample, sample + 1)
         total = _spread(doubled[own], counts[own], np.zeros(1), coef, coef, p)
@@ -73,7 +73,7 @@ class RankOperator:
             genes = np.flatnonzero(self._missing(sample))
             shares = coef[genes] / self.observed[genes]
             total += _spread(doubled.take(genes, axis=1), counts, np.zeros(len(counts)), shares, shares, p)
-        return _without_half_ranks(total)
+        return total
 
 
 def _without_half_ranks(table: np.ndarray) -> np.ndarray:

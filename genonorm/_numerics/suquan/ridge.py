@@ -5,7 +5,7 @@ and are nearly orthogonal. One Gram matrix gives them, and they serve every alph
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -117,34 +117,36 @@ class Scores:
     y: np.ndarray
     loss: Loss
 
+    @cached_property
+    def _runs(self) -> list[slice]:
+        """Of rows, each one thread's task."""
+        return spans(len(self.y), max(1, _VALUES_PER_TASK // max(1, self.scores.shape[1])))
+
     def margins(self, solution: np.ndarray) -> np.ndarray:
-        return self.scores @ solution[1:].astype(self.scores.dtype, copy=False) + solution[0]
+        theta = solution[1:].astype(self.scores.dtype, copy=False)
+        return np.vstack(list(thread_map(lambda rows: self.scores[rows] @ theta, self._runs))) + solution[0]
 
     def adjoint(self, values: np.ndarray) -> np.ndarray:
-        return np.vstack(
-            [values.sum(axis=0), (values.T.astype(self.scores.dtype, copy=False) @ self.scores).T]
-        )
+        return np.asarray(sum(thread_map(lambda rows: self._adjoint(rows, values[rows]), self._runs)))
 
-    @cached_property
-    def _rough(self) -> list[tuple[slice, np.ndarray]]:
-        """The scores in runs of rows, for products that only steer a step: float32 halves a large one's cost."""
-        dtype = (
-            np.float32
-            if self.scores.size > _VALUES_PER_TASK and self.scores.shape[1] > len(self.y) / 2
-            else None
-        )
-        parts = spans(len(self.y), max(1, _VALUES_PER_TASK // max(1, self.scores.shape[1])))
-        return [(rows, np.asarray(self.scores[rows], dtype)) for rows in parts]
+    def _adjoint(self, rows: slice, values: np.ndarray) -> np.ndarray:
+        products = values.T.astype(self.scores.dtype, copy=False) @ self.scores[rows]
+        return np.vstack([values.sum(axis=0), products.T])
 
     def curved(self, curvature: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """The loss's Hessian times `direction`."""
+        theta = direction[1:].astype(self.scores.dtype, copy=False)
 
-        def part(task: tuple[slice, np.ndarray]) -> np.ndarray:
-            rows, scores = task
-            bent = curvature[rows] * (scores @ direction[1:].astype(scores.dtype) + direction[0])
-            return np.concatenate([bent.sum(axis=0)[None], (bent.T.astype(scores.dtype) @ scores).T])
+        def part(rows: slice) -> np.ndarray:
+            return self._adjoint(rows, curvature[rows] * (self.scores[rows] @ theta + direction[0]))
 
-        return np.asarray(sum(thread_map(part, self._rough)))
+        return np.asarray(sum(thread_map(part, self._runs)))
+
+    @cached_property
+    def _rough(self) -> "Scores":
+        """For products that only steer a step or choose a penalty: float32 halves a large one's cost."""
+        is_large = self.scores.size > _VALUES_PER_TASK and self.scores.shape[1] > len(self.y) / 2
+        return replace(self, scores=self.scores.astype(np.float32, copy=False) if is_large else self.scores)
 
     def best_alpha(self, seed: int, groups: np.ndarray | None, cv: CV = 5) -> float:
         n = len(self.y)
@@ -157,8 +159,8 @@ class Scores:
         alphas = _RELATIVE_ALPHAS * (self.variances.sum() / n or 1.0)
         solution, losses = None, []
         for alpha in alphas:
-            solution, _ = self.solve(training, alpha, solution, tolerance=1e-8)
-            losses.append(np.sum(self.loss.value(self.y[:, None], self.margins(solution)) * held_out))
+            solution, _ = self._rough.solve(training, alpha, solution, tolerance=1e-8)
+            losses.append(np.sum(self.loss.value(self.y[:, None], self._rough.margins(solution)) * held_out))
         return float(alphas[np.argmin(losses)])
 
     def solve(
@@ -179,7 +181,7 @@ class Scores:
             gradient = self.adjoint(shares * first) + penalty * solution
             curvature = shares * second
             step = _conjugate_gradient(
-                lambda v, w=curvature: self.curved(w, v) + penalty * v,
+                lambda v, w=curvature: self._rough.curved(w, v) + penalty * v,
                 -gradient,
                 curvature.mean(axis=0) * sizes + penalty,
             )

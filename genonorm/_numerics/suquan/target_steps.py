@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.sparse.linalg import ArpackError, LinearOperator, svds
 
+from ..._support.compilation import compiled
 from ..._support.parallel import thread_each
 from .losses import Loss
 from .nonnegative import nonnegative_ridge
@@ -37,7 +38,7 @@ def smooth_step(
     operator: RankOperator, coef: np.ndarray, y: np.ndarray, loss: Loss, gamma: float, dtype: np.dtype
 ) -> tuple[np.ndarray, bool]:
     """Minimise loss + gamma |d|^2 over increments d >= 0, with C scaled to a mean squared row norm of 1."""
-    design = _increment_design(operator, coef, 1.0, dtype)
+    design = _increment_design(operator, coef, np.ones(len(coef) - 1), dtype)
     size = np.sqrt(np.mean([np.square(row, dtype=np.float64).sum() for row in design]))
     if size == 0:
         return np.zeros(len(coef)), True
@@ -70,7 +71,7 @@ def anchored_step(
 
 
 def _increment_design(
-    operator: RankOperator, coef: np.ndarray, scale: np.ndarray | float, dtype: np.dtype
+    operator: RankOperator, coef: np.ndarray, scale: np.ndarray, dtype: np.dtype
 ) -> np.ndarray:
     """C, the reverse cumulative sums of Z centred over samples, with its columns scaled."""
     n, p = operator.ranks.shape
@@ -79,7 +80,16 @@ def _increment_design(
 
     def fill(rows: slice) -> None:
         for sample in range(rows.start, rows.stop):
-            design[sample] = scale * np.cumsum((operator.row(sample, coef) - mean)[:0:-1])[::-1]
+            _sum_from_the_top(operator.row(sample, coef), mean, scale, design[sample])
 
     thread_each(fill, operator.tasks)
     return design
+
+
+@compiled
+def _sum_from_the_top(halves: np.ndarray, mean: np.ndarray, scale: np.ndarray, out: np.ndarray) -> None:
+    """`halves` is indexed by doubled rank, and an odd entry is shared between the ranks on either side."""
+    total = 0.0
+    for k in range(len(out), 0, -1):
+        total += halves[2 * k] + (halves[2 * k - 1] + halves[2 * k + 1]) / 2 - mean[k]
+        out[k - 1] = scale[k - 1] * total
