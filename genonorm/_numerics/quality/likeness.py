@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._support.parallel import serial_blas, spans, thread_map
+from ..gram import gram_type
 from .robust import column_medians, row_quantiles, stands_out, typical
 
 _NEIGHBOURS = 8  # kept for each sample, so that some remain once its copies are set aside
@@ -111,7 +112,7 @@ def to_unit_length(rows: np.ndarray) -> np.ndarray:
 
 
 def _nearest(unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count = min(_NEIGHBOURS, len(unit) - 1)
+    count, unit = min(_NEIGHBOURS, len(unit) - 1), unit.astype(gram_type(len(unit)), copy=False)
 
     def block(rows: slice) -> tuple[np.ndarray, np.ndarray]:
         gaps = 1 - unit[rows] @ unit.T
@@ -121,4 +122,4 @@ def _nearest(unit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return near, np.sqrt(np.maximum(np.take_along_axis(gaps, near, axis=1), 0))
 
     neighbours, distances = zip(*thread_map(block, spans(len(unit), 256)), strict=True)
-    return np.concatenate(neighbours), np.concatenate(distances)
+    return np.concatenate(neighbours), np.concatenate(distances, dtype=float)

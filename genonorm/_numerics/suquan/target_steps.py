@@ -5,6 +5,7 @@ from scipy.sparse.linalg import ArpackError, LinearOperator, svds
 
 from ..._support.compilation import compiled
 from ..._support.parallel import thread_each
+from ..gram import gram_type
 from .losses import Loss
 from .nonnegative import nonnegative_ridge
 from .rank_operator import RankOperator
@@ -76,7 +77,7 @@ def _increment_design(
     """C, the reverse cumulative sums of Z centred over samples, with its columns scaled."""
     n, p = operator.ranks.shape
     mean = operator.over_both(coef, np.full(n, 1 / n))
-    design = np.empty((n, p - 1), dtype if n * p > _SMALL else np.float64)
+    design = np.empty((n, p - 1), np.float64 if n * p <= _SMALL else min(dtype, gram_type(n)))
 
     def fill(rows: slice) -> None:
         for sample in range(rows.start, rows.stop):
