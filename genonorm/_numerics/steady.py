@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._support.parallel import spans, thread_each, thread_map
+from .gram import column_blocks
 from .quality.robust import row_quantiles
 
 _FITTED_VALUES, _FITTED_GENES = 4_000_000, 2_000  # the most, unless that leaves fewer genes than this
 _VALUES_PER_BLOCK = 200_000
 _ROUNDS = 8
+_MANY_SAMPLES = 500  # below, their Gram matrix costs less than the rounds' products
 _PATTERNS, _PATTERN_WEIGHT = 4, 8
 _FEWEST_GENES, _FEWEST_FOR_A_CURVE = 10, 200
 _UNSUPPORTED = 0.002  # of the weight, at each end of the levels: there the curves are flat
@@ -98,7 +100,8 @@ def _curves(
     excess = some - own
     shifts = np.nan_to_num(row_quantiles(excess, [0.5]))
     np.copyto(excess, shifts, where=np.isnan(excess))
-    variances = (excess - shifts).var(axis=0)
+    blocks = column_blocks(*excess.shape)
+    variances = np.concatenate([(excess[:, genes] - shifts).var(axis=0) for genes in blocks])
     noise = np.sqrt(np.median(variances))
     # TMM makes the means agree even where many genes rise together, and then the others seem to fall.
     if not after_tmm and _agree(some, excess.mean(axis=1), noise, has_levels=has_levels):
@@ -140,12 +143,12 @@ def _patterns(excess: np.ndarray, variances: np.ndarray) -> np.ndarray:
 
     A response no larger than a gene's noise hardly shows in its variance, but does along these.
     """
-    scaled = (excess - excess.mean(axis=1, keepdims=True)) / np.sqrt(
-        variances + np.quantile(variances, 0.1) + 1e-12
-    )
+    scaled = excess - excess.mean(axis=1, keepdims=True)
+    scaled /= np.sqrt(variances + np.quantile(variances, 0.1) + 1e-12)
     patterns = scaled[:, np.argsort(-variances, kind="stable")[:_PATTERNS]]
+    gram = scaled @ scaled.T if len(scaled) < _MANY_SAMPLES else None
     for _ in range(_ROUNDS):
-        patterns = np.linalg.qr(scaled @ (scaled.T @ patterns))[0]
+        patterns = np.linalg.qr(scaled @ (patterns.T @ scaled).T if gram is None else gram @ patterns)[0]
     return patterns
 
 
