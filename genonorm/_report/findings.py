@@ -34,6 +34,7 @@ from .._store.values.log_layers import has_fold_changes
 from .._support.errors import InputError, StaleResultError
 from .._support.levels import level_names
 from .._support.matrix import as_floats
+from .._support.remembered import unchanging
 from .columns import joined
 from .gene_list import GeneList
 
@@ -267,6 +268,7 @@ class Findings:
         return pd.DataFrame(means.T, self.described.index, list(self.classes))
 
 
+@unchanging()
 def read_findings(adata: AnnData) -> Findings:
     run = read_run(adata)
     linear = run.tests or [key for key in (DIFFERENTIAL, SURVIVAL) if find_record(adata, key, "varm")][:1]

@@ -17,7 +17,7 @@ _known: ContextVar[dict[tuple[Any, ...], tuple[Any, Any]] | None] = ContextVar("
 @contextmanager
 def unchanging() -> Iterator[None]:
     """A promise that no matrix is edited in place. It cannot be made between a user's calls."""
-    token = _known.set({})
+    token = _known.set({} if (outer := _known.get()) is None else outer)
     try:
         yield
     finally:

@@ -15,7 +15,6 @@ from filelock import SoftFileLock
 
 from .._support.messages import note, progress
 from .._support.parallel import meanwhile
-from .._support.remembered import unchanging
 
 Writer = Callable[[Path], object]
 
@@ -77,7 +76,7 @@ def _write_drafts(hidden: Path, writers: Mapping[str, Writer]) -> None:
     # An h5ad file mostly waits for the disk, while the others keep Python busy.
     large = [name for name in writers if name.endswith(".h5ad") and len(writers) > 1]
     bar = progress(None, "Saving", total=len(writers), unit="file")
-    with bar, unchanging(), meanwhile(partial(write, large)):
+    with bar, meanwhile(partial(write, large)):
         write(name for name in writers if name not in large)
 
 

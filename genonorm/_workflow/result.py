@@ -20,6 +20,7 @@ from .._store.records import find_record
 from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE, SURVIVAL, read_run
 from .._support.errors import InputError
 from .._support.messages import journal
+from .._support.remembered import unchanging
 from ..evaluate import Validation
 from .h5ad import read_h5ad, write_h5ad
 from .new_cohort import new_cohort, save_validation, validate
@@ -131,6 +132,7 @@ class Result(Comparison):
         """Write genes.xlsx, genes.tsv, pathways.tsv, result.h5ad and report.html: all of them, or none."""
         self._saved(folder)
 
+    @unchanging()
     def _saved(self, folder: File) -> Comparison:
         """The answer that was saved, which the command then prints without working it out again."""
         findings = self._findings()
@@ -144,6 +146,7 @@ class Result(Comparison):
         self._write(Path(folder).expanduser(), writers)
         return Comparison(findings)
 
+    @unchanging()
     def report(self, path: File) -> None:
         """Write the report alone, to a name that ends in .html."""
         require_ending(file := Path(path).expanduser(), (".html", ".htm"))

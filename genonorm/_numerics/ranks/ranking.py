@@ -46,6 +46,15 @@ class Ranks:
         thread_each(lambda rows: self[rows].gather_into(out[rows], table), row_spans(self.shape))
         return out
 
+    def weighted_sum(self, table: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Of the normalised samples, which must be complete."""
+
+        def part(rows: slice) -> np.ndarray:
+            _add_samples(self.doubled[rows], table, weights[rows], total := np.zeros(self.shape[1]))
+            return total
+
+        return np.asarray(sum(thread_map(part, row_spans(self.shape))))
+
     def gather_genes(self, table: np.ndarray, genes: slice) -> np.ndarray:
         """Some columns of the normalised matrix, from `with_half_ranks(target)`."""
         return self.gather_into(np.empty((self.shape[0], genes.stop - genes.start)), table, genes.start)
@@ -84,8 +93,7 @@ def rank(
             part.counts[some] = counts
             _write_ranks(order, values, counts, firsts, part.doubled[some])
             if statistic == "mean":
-                for row in _stretched(values, counts):
-                    total += row
+                total += _stretched(values, counts).sum(axis=0, dtype=np.float64)
             elif statistic == "median":
                 ordered[rows][some] = _stretched(values, counts)
         return total
@@ -165,6 +173,14 @@ def _gather(
         if counts[i] == doubled.shape[1]:
             for j in range(out.shape[1]):
                 out[i, j] = table[doubled[i, first_gene + np.uint64(j)]]
+
+
+@compiled
+def _add_samples(doubled: np.ndarray, table: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None:
+    for i in range(len(weights)):
+        weight = weights[i]
+        for j in range(len(total)):
+            total[j] += weight * table[doubled[i, j]]
 
 
 @compiled

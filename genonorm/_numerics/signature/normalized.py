@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._support.compilation import compiled
 from ..._support.parallel import spans
 from ..gram import gram
 from ..ranks.ranking import Ranks, with_half_ranks
@@ -54,9 +53,7 @@ class Normalized:
             return np.concatenate(
                 [weights.astype(each.dtype) @ each for each in self._blocks()], dtype=np.float64
             )
-        total = np.zeros(len(self.means))
-        _add_samples(self._source.doubled, self._table, weights - weights.mean(), total)
-        return total
+        return self._source.weighted_sum(self._table, weights - weights.mean())
 
     def _blocks(self) -> Iterator[np.ndarray]:
         if self._held is not None:
@@ -73,13 +70,6 @@ class Normalized:
         means, self._variances[genes] = centre(block := self._read(genes))
         self.means[genes] = np.nan_to_num(means)
         return block
-
-
-@compiled
-def _add_samples(doubled: np.ndarray, table: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None:
-    for i in range(len(weights)):
-        for j in range(len(total)):
-            total[j] += weights[i] * table[doubled[i, j]]
 
 
 def by_study(studies: np.ndarray) -> list[np.ndarray]:

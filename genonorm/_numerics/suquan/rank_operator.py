@@ -42,15 +42,15 @@ class RankOperator:
 
     def over_samples(self, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The weighted sum of the normalised samples."""
+        table = with_half_ranks(target)
+        if not self.incomplete:
+            return self.ranks.weighted_sum(table, weights)
         extra = self._sum_over_missing(weights) / self.observed
 
         def part(rows: slice) -> np.ndarray:
             values = self.ranks[rows].gather_genes(table, slice(0, len(target)))
-            if not self.incomplete:
-                return weights[rows] @ values
             return np.nansum((weights[rows, None] + extra) * values, axis=0)
 
-        table = with_half_ranks(target)
         return np.asarray(sum(thread_map(part, self.tasks)))
 
     def over_both(self, coef: np.ndarray, weights: np.ndarray) -> np.ndarray:

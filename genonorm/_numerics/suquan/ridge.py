@@ -49,8 +49,12 @@ def fit_ridge(
     seed: int,
     groups: np.ndarray | None = None,
     cv: CV = 5,
+    weighted_sum: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Ridge:
-    """With `alpha=None`, take the least held-out loss over the folds of `cv`."""
+    """With `alpha=None`, take the least held-out loss over the folds of `cv`.
+
+    `weighted_sum` is a quicker way to one of the samples, where there is any.
+    """
     n = len(y)
     means, gaps, varies = np.zeros(n_genes), np.zeros(n_genes, bool), np.zeros(n_genes, bool)
 
@@ -84,7 +88,8 @@ def fit_ridge(
         else:
             dual = to_dual(theta)
             dual -= dual.mean()  # so that genes need no centring
-            coef = np.concatenate(list(thread_map(weights, blocks))) * varies
+            coef = weighted_sum(dual) if weighted_sum else np.concatenate(list(thread_map(weights, blocks)))
+            coef *= varies
         return Ridge(coef, float(offset - means @ coef), means, float(alpha), converged)
 
 

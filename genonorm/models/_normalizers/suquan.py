@@ -218,7 +218,8 @@ class Suquan(BinaryClassifier, RankNormalizer):
 
         def classifier() -> Ridge:
             columns = partial(ranks.gather_genes, with_half_ranks(target))
-            ridge = fit_ridge(columns, len(target), y, loss, alpha, seed, groups, cv)
+            weighted_sum = partial(operator.over_samples, target)
+            ridge = fit_ridge(columns, len(target), y, loss, alpha, seed, groups, cv, weighted_sum)
             bar.update()
             return ridge
 
