@@ -1,16 +1,18 @@
-"""Which columns record a batch, and which of those a test fits without being asked."""
+"""Which columns record a batch or a date, and which of those a test fits without being asked."""
 
 import re
-from collections.abc import Collection, Iterator
+import warnings
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._numerics.quality.ties import rank, tie
-from .._support.columns import subject_of, words
+from .._support.columns import column_names, is_none, subject_of, words
 from .._support.levels import level_names
-from .dates import days_of_numbers, days_of_texts
+from .._support.messages import note
 
 MOST_CLASSES = 12  # more distinct numbers are a measurement
 
@@ -28,6 +30,13 @@ _OTHER_DATES = re.compile(
     r"update|submi|release|public|status",
     re.IGNORECASE,
 )
+_DAY_AND_MONTH = re.compile(r"\d{1,2}([-/.])\d{1,2}\1\d{2}")
+_DATE = re.compile(
+    r"\d{4}[-/.]\d{1,2}[-/.]\d|(19|20)\d\d-\d\d$|\d{1,2}([-/.])\d{1,2}\2\d{2}|"
+    r".{0,12}?(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[-/., ]*\d",
+    re.IGNORECASE,
+)
+_SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 and 2100, as spreadsheets count
 _TIED = 0.05  # a tie that chance explains this well cannot bring a gene onto a list
 _SEQUENCER = "sequencer"  # the column that a GEO series on several has
 _PERIODS = {"month": "M", "quarter": "Q", "year": "Y"}
@@ -80,15 +89,66 @@ def recorded_batches(obs: pd.DataFrame, named: Collection[str] = ()) -> Iterator
             continue
         is_date, days, in_order = bool(_DATE_WORDS.intersection(words(name))), None, True
         if values.dtype.kind not in "biuf":
-            days, in_order = days_of_texts(values) or (None, False)
+            days, in_order = _days_of_texts(values) or (None, False)
         elif is_date:
-            days = days_of_numbers(values)
+            days = _days_of_numbers(values)
         is_technical = is_batch or bool(_LABORATORY_DATE.search(str(name)))
         if days is not None:
             levels = level_names(days.dt.strftime("%Y-%m-%d"))
             yield Batch(str(name), levels, days if in_order else None, is_technical=is_technical)
         elif is_batch or is_date:
             yield Batch(str(name), level_names(values), is_technical=is_technical)
+
+
+def _days_of_numbers(values: pd.Series) -> pd.Series | None:
+    """Dates written as 20050623, or as a spreadsheet's serial numbers."""
+    numbers = pd.Series(np.floor(values.to_numpy(float, na_value=np.nan)))
+    if numbers.dropna().between(*_SPREADSHEET_DAYS).all():
+        return pd.to_datetime(numbers, unit="D", origin="1899-12-30")
+    days = pd.to_datetime(numbers.map("{:.0f}".format), format="%Y%m%d", errors="coerce")
+    return days if days.count() == numbers.count() else None
+
+
+def _days_of_texts(values: pd.Series) -> tuple[pd.Series, bool] | None:
+    """Each value's day, if most are dates, and whether days can be told from months."""
+    codes, distinct = pd.factorize(values)
+    texts = [str(text).strip() for text in distinct]
+    dated = [text if _DATE.match(text) else None for text in texts]
+    if not texts or 2 * dated.count(None) > len(texts):
+        return None
+    leading = [
+        [int(part) for part in re.split(r"\D", text)[:2]] for text in texts if _DAY_AND_MONTH.match(text)
+    ]
+    day_first, month_first = (any(parts[place] > 12 for parts in leading) for place in (0, 1))
+    days = pd.Series([_day(text, day_first) for text in dated] + [pd.NaT], dtype="datetime64[s]").iloc[codes]
+    return None if days.isna().all() else (days, not leading or day_first != month_first)
+
+
+def _day(text: str | None, day_first: bool) -> object:
+    if text is None:
+        return pd.NaT
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of a time zone that it does not know, which leaves the day as it is
+        moment = pd.to_datetime(
+            text, errors="coerce", format="mixed", dayfirst=day_first and bool(_DAY_AND_MONTH.match(text))
+        )
+    return pd.NaT if pd.isna(moment) or moment.year < 1900 else moment.tz_localize(None).normalize()
+
+
+def batches_of(obs: pd.DataFrame, batch: Any, outcome: pd.DataFrame, known: pd.DataFrame) -> list[Batch]:
+    """What a step's `batch` stands for: the named columns, and any other batch that is still tied to the outcome."""
+    if is_none(obs, batch):
+        return []
+    named = named_batches(obs, batch)
+    known = known.assign(**{each.column: each.levels for each in named})
+    known = known.drop(columns=list(outcome), errors="ignore")
+    for each in (found := default_batches(obs, outcome, known)):
+        note(each.sentence, "To fit no batch, pass {batch:none}.")
+    return named + found
+
+
+def named_batches(obs: pd.DataFrame, names: Any) -> list[Batch]:
+    return [Batch(name, level_names(obs[name])) for name in column_names(obs, names)]
 
 
 def default_batches(obs: pd.DataFrame, outcome: pd.DataFrame, known: pd.DataFrame) -> list[Batch]:
@@ -110,16 +170,15 @@ def default_batches(obs: pd.DataFrame, outcome: pd.DataFrame, known: pd.DataFram
             columns = indicators(grouping.levels[rows])
             tied = batch.column == _SEQUENCER or tie(tested, columns, fitted).pvalue < _TIED
             comparable = share_compared(grouping.levels[rows], classes[rows]) > 0.5
-            if (
-                tied
-                and comparable
-                and rank(fitted, columns) > rank(fitted)
-                and can_fit(columns, tested, fitted)
-            ):
+            if tied and comparable and adds_to(fitted, columns) and can_fit(columns, tested, fitted):
                 chosen.append(grouping)
                 fitted = np.hstack([fitted, columns])
                 break
     return chosen
+
+
+def adds_to(known: np.ndarray, batch: np.ndarray) -> bool:
+    return rank(known, batch) > rank(known)
 
 
 def can_fit(batch: np.ndarray, tested: np.ndarray, known: np.ndarray) -> bool:
@@ -160,3 +219,9 @@ def as_matrix(table: pd.DataFrame) -> np.ndarray:
         else:
             columns.append(indicators(level_names(values)))
     return np.hstack(columns)
+
+
+def fitted_anyway(obs: pd.DataFrame, names: Sequence[str], paired: str | None) -> pd.DataFrame:
+    """These columns, and the pairs as categories."""
+    pairs = column_names(obs, paired)
+    return obs[list(dict.fromkeys([*names, *pairs]))].astype(dict.fromkeys(pairs, "category"))

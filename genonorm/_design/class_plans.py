@@ -56,7 +56,7 @@ def plan_crossed(table: pd.DataFrame, negatives: list[str]) -> Plan:
         " or ".join(labels), Counter([*first[kept], *second[kept]]), "negative", negatives
     )
     orders, present = [in_natural_order(table[name][kept]) for name in labels], set(joined[kept])
-    cells = {cell: title_of[cell] for cell in product(*orders) if title_of.get(cell) in present}
+    cells = {cell: title_of[cell] for cell in product(orders[0], orders[1]) if title_of.get(cell) in present}
     titles, parts = list(cells.values()), list[Comparison]()
     require_told_apart(labels, titles)
     for own, other in ((0, 1), (1, 0)):

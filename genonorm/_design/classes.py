@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,11 @@ def in_natural_order(values: pd.Series) -> list[str]:
         sorted(present), alg=(ns.REAL if are_numbers else ns.FLOAT | ns.NOEXP) | ns.IGNORECASE
     )
     return sorted(ordered, key=lambda name: not _CONTROL.fullmatch(name))
+
+
+def as_categories(levels: Iterable[str]) -> pd.Categorical:
+    """For a column of obs, in which an empty level is missing."""
+    return pd.Categorical([level or None for level in levels])
 
 
 def class_sizes(values: pd.Series) -> Counter[str]:

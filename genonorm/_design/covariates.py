@@ -5,14 +5,14 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from .._support.columns import column
+from .._support.columns import column_names
 from .._support.errors import DesignError
 from .._support.levels import level_names
 from .._support.messages import examples, note
 from ..models._selector.covariates import as_table
-from .batches import holds_batch_codes
+from .batches import MOST_CLASSES, holds_batch_codes
 
-_MOST_CODES, _MOST_MISSING = 12, 0.25
+_MOST_MISSING = 0.25
 
 
 def holds_numbers(values: pd.Series) -> bool:
@@ -23,8 +23,7 @@ def are_few_whole_numbers(values: pd.Series) -> bool:
     """Three or more, each in two samples on average, as grades and codes are."""
     numbers = values.dropna().to_numpy(float) if holds_numbers(values) else np.empty(0)
     return (
-        3 <= len(np.unique(numbers)) <= min(_MOST_CODES, len(numbers) / 2)
-        and (numbers == numbers.round()).all()
+        3 <= len(set(numbers)) <= min(MOST_CLASSES, len(numbers) / 2) and (numbers == numbers.round()).all()
     )
 
 
@@ -38,7 +37,7 @@ def with_batch_codes(table: pd.DataFrame, numeric: Collection[str] = ()) -> pd.D
 
 
 def covariate_table(obs: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    return as_table(obs[[column(obs, name).name for name in names]], len(obs))
+    return as_table(obs[column_names(obs, names)], len(obs))
 
 
 def rows_with_covariates(obs: pd.DataFrame, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
@@ -59,7 +58,7 @@ def rows_with_covariates(obs: pd.DataFrame, names: Sequence[str], rows: np.ndarr
 
 
 def read_covariates(
-    obs: pd.DataFrame, names: Sequence[str], rows: np.ndarray, numeric: Collection[str] = ()
+    obs: pd.DataFrame, names: Sequence[str], rows: np.ndarray | slice, numeric: Collection[str] = ()
 ) -> pd.DataFrame:
     """Of these samples. Categories that hold finer ones, as sites hold plates, are fitted by way of those."""
     table = with_batch_codes(covariate_table(obs, names).iloc[rows], numeric)

@@ -35,20 +35,19 @@ class FollowUp:
     events: np.ndarray  # True where follow-up ended in the event
     outcome: Survival
 
-    def take(self, kept: np.ndarray) -> "FollowUp":
+    def among(self, rows: np.ndarray) -> "FollowUp":
+        kept = np.isin(self.rows, rows)
         return FollowUp(self.rows[kept], self.times[kept], self.events[kept], self.outcome)
 
 
-def follow_up_from(
-    time: pd.Series, event: pd.Series, event_value: Any = None, *, quiet: bool = False
-) -> FollowUp:
+def follow_up_from(time: pd.Series, event: pd.Series, event_value: Any = None) -> FollowUp:
     """`event_value` is the value, or the values, by which `event` says that it happened."""
     if time.name == event.name:
         raise InputError(
             f"The time and the event are both the column {time.name!r}.", "Correct {time} or {event}."
         )
-    times, levels = _times(time), _levels(event)
-    happened = _event_levels(str(event.name), sorted(set(levels) - {""}), event_value)
+    name, times, levels = str(event.name), _times(time), _levels(event)
+    happened = _event_levels(name, sorted(set(levels) - {""}), event_value)
     events, known = np.isin(levels, happened), ~np.isnan(times) & (levels != "")
     if not events[known].any():
         raise InputError(
@@ -65,17 +64,17 @@ def follow_up_from(
         )
     if np.ptp(times[known]) == 0:
         raise InputError(f"The time {time.name!r} is the same for every sample.", "Check {time}.")
-    if not quiet:
-        _say_what_is_the_event(str(event.name), happened, sorted(set(levels[known & ~events])))
-    if not quiet and not known.all():
+    others = sorted(set(levels[known & ~events]))
+    rest = f", and {examples(others)} that follow-up ended without it" if others else ""
+    cause = f"In {name!r}, {examples(happened)} is taken to mean that the event happened{rest}."
+    note(cause, "To change that, pass {event_value}.")
+    if not known.all():
         note(
             f"{np.sum(~known):,} sample(s) lack a time or an event, and are left out of survival: "
             f"{examples(time.index[~known])}."
         )
     value = " or ".join(happened)
-    outcome = Survival(
-        name="survival", column=str(event.name), time=str(time.name), event=str(event.name), event_value=value
-    )
+    outcome = Survival(name="survival", column=name, time=str(time.name), event=name, event_value=value)
     return FollowUp(np.flatnonzero(known), times[known], events[known], outcome)
 
 
@@ -116,12 +115,6 @@ def _event_levels(column: str, levels: list[str], event_value: Any) -> list[str]
             "Name that value with {event_value}; all others then mean that follow-up ended without it.",
         )
     return [level for level, meaning in zip(levels, meanings, strict=True) if meaning]
-
-
-def _say_what_is_the_event(column: str, happened: list[str], others: list[str]) -> None:
-    rest = f", and {examples(others)} that follow-up ended without it" if others else ""
-    cause = f"In {column!r}, {examples(happened)} is taken to mean that the event happened{rest}."
-    note(cause, "To change that, pass {event_value}.")
 
 
 def _named_levels(column: str, levels: list[str], event_value: Any) -> list[str]:

@@ -1,24 +1,36 @@
-"""The linear model of a plan, with its covariates, and with one row for each unit of replication."""
+"""The linear model of a plan, with its covariates and batches, and with one row for each unit of replication."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from .._numerics.linear.correlation import is_identified, within_df
 from .._numerics.linear.estimability import require_estimable
-from .._numerics.linear.model import Clusters, Model, split_design
-from .._numerics.replicates import merge_rows
+from .._numerics.linear.model import Clusters, Model
+from .._numerics.replicates import joined, merge_rows
 from .._support.columns import column
 from .._support.errors import DesignError
-from .._support.levels import level_names
-from .._support.messages import examples, note
+from .._support.levels import group_codes, level_names
+from .._support.messages import examples, note, warn
 from ..models._selector.covariates import Encoding
-from .batches import Batch, indicators, is_named_like_a_batch
+from .batches import (
+    Batch,
+    adds_to,
+    as_matrix,
+    batches_of,
+    can_fit,
+    fitted_anyway,
+    indicators,
+    is_named_like_a_batch,
+)
 from .covariates import holds_numbers, read_covariates
 from .outcomes import Number
 from .plans import Plan
+from .repeats import representatives, split
 
 _MOST_UNPAIRED = 0.2  # with more samples alone in their group, a pairing would waste them
 
@@ -31,63 +43,87 @@ class LinearDesign:
     contrasts: list[np.ndarray]  # over the model's tested columns: the plan's main comparison, then its parts
     groups: np.ndarray | None  # of the model's rows, which share a correlation
     columns: list[str]  # of obs, that were read
+    batches: dict[str, list[str]]  # their names, by how they entered the model
 
 
 def linear_design(
     obs: pd.DataFrame,
     plan: Plan,
-    covariates: Sequence[str] = (),
-    pairs: np.ndarray | None = None,
-    groups: np.ndarray | None = None,
+    covariates: list[str],
+    batch: Any,
+    paired: str | None,
+    groups: np.ndarray | None,
     *,
-    batches: Sequence[Batch] = (),
-    numeric: Collection[str] = (),
-    merge: bool = True,
+    numeric: Collection[str],
+    merge: bool,
 ) -> LinearDesign:
-    """`pairs` and `groups` are whole numbers from 0 for the plan's rows. An empty batch is one more batch."""
-    table = read_covariates(obs, covariates, plan.rows, numeric)
+    """`groups` are whole numbers from 0 for the plan's rows."""
+    obs, (own, contrasts) = obs.iloc[plan.rows], plan.tested
+    pairs = None if paired is None else group_codes(level_names(column(obs, paired)))
+    known = fitted_anyway(obs, [*plan.columns, *covariates], paired)
+    batches = batches_of(obs, batch, obs[plan.compared], known)
+    roles, groups = _batch_roles(batches, plan, fitted_anyway(obs, covariates, paired), groups)
+    table = read_covariates(obs, covariates, slice(None), numeric)
     terms = {str(name): Encoding.learn(table[[name]]).design(table[[name]])[:, 1:] for name in table.columns}
-    terms |= {batch.name: indicators(batch.levels) for batch in batches}
-    own, contrasts = split_design(plan.design, [each.weights for each in (plan.main, *plan.parts)])
-    model, units = own, np.arange(len(plan.rows))
+    terms |= {each.name: indicators(each.levels) for each in batches if each.name in roles["fitted"]}
+    model, units = own, np.arange(len(obs))
     if terms:
-        model = own.given(np.hstack([np.ones((len(units), 1)), *terms.values()]))
-    if merge and (groups is not None or pairs is not None):
-        units = _units(obs.iloc[plan.rows], plan, [str(name) for name in table.columns], pairs, groups)
-    if units.max() + 1 < len(units):
-        first = np.unique(units, return_index=True)[1]
+        model = own.given(np.hstack([np.ones((len(obs), 1)), *terms.values()]))
+    if merge and (owners := [codes for codes in (groups, pairs) if codes is not None]):
+        units = _units(obs, plan, list(table), owners)
+    if len(first := representatives(units)) < len(obs):
         model = Model(merge_rows(model.nuisance, units), merge_rows(model.tested, units))
         pairs, groups = (None if codes is None else codes[first] for codes in (pairs, groups))
         note(
-            f"Repeats of one individual and condition count once: {len(units):,} samples are averaged to "
-            f"{len(first):,}.",
+            f"Repeats of one individual and condition count once: {len(obs):,} samples are averaged to {len(first):,}.",
             "To count each sample, pass {groups:none}.",
         )
     model, groups = _with_clusters(model, pairs, groups)
-    read = [str(column(obs, name).name) for name in covariates]
-    design = LinearDesign(plan, units, model, contrasts, groups, [*plan.columns, *read])
-    _require_estimable(design, own, terms)
-    if (
-        model.clusters is not None
-        and (lone := (model.clusters.sizes[model.clusters.codes] == 1)[units]).any()
-    ):
+    _require_estimable(model, plan, terms)
+    if model.clusters and (lone := obs.index[model.clusters.sizes[model.clusters.codes][units] == 1]).size:
         note(
-            f"{lone.sum():,} sample(s) have no partner, so they add nothing to the comparison within pairs: "
-            f"{examples(obs.index[plan.rows[lone]])}."
+            f"{len(lone):,} sample(s) have no partner, so they add nothing to the comparison within pairs: "
+            f"{examples(lone)}."
         )
-    return design
+    read = [*plan.columns, *covariates, *(each.column for each in batches)]
+    return LinearDesign(plan, units, model, contrasts, groups, read, roles)
 
 
-def _units(
-    obs: pd.DataFrame, plan: Plan, covariates: list[str], pairs: np.ndarray | None, groups: np.ndarray | None
-) -> np.ndarray:
+def _batch_roles(
+    batches: list[Batch], plan: Plan, others: pd.DataFrame, groups: np.ndarray | None
+) -> tuple[dict[str, list[str]], np.ndarray | None]:
+    """A batch is a term; or else a group that counts once, if that leaves some to measure the noise by."""
+    own, roles = plan.tested[0], defaultdict[str, list[str]](list)
+    known = np.hstack([own.nuisance, as_matrix(others)])
+    for batch in sorted(batches, key=lambda batch: -len(set(batch.levels))):  # plates hold their sites
+        name, columns = batch.name, indicators(batch.levels)
+        if columns.shape[1] == len(known) or not adds_to(known, columns):
+            continue
+        wider = joined([group_codes(batch.levels), *([] if groups is None else [groups])])
+        if can_fit(columns, own.tested, known):
+            roles["fitted"].append(name)
+            known = np.hstack([known, columns])
+            if (blank := others.index[batch.levels == ""]).size:
+                note(f"{name} is empty for {examples(blank)}, which is fitted as one more batch.")
+        elif groups is not None and wider.max() == groups.max():
+            continue
+        elif wider.max() > np.linalg.matrix_rank(plan.design[representatives(wider)]):
+            roles["batches_as_repeats"].append(name)
+            groups = wider
+            note(f"{name} cannot be fitted beside what is compared, so its samples count as repeats.")
+        else:
+            roles["batches_left_out"].append(name)
+            cause = f"The test leaves out the batch {name!r}, which cannot be told from what is compared."
+            warn(cause, "Confirm the genes in samples that were processed together.")
+    return roles, groups
+
+
+def _units(obs: pd.DataFrame, plan: Plan, covariates: list[str], owners: list[np.ndarray]) -> np.ndarray:
     """A whole individual if what is compared never varies within one; or else each of its conditions."""
-    owners = [codes for codes in (groups, pairs) if codes is not None]
-    whole = _combined(owners)
-    if _combined([whole, *(level_names(obs[name]) for name in plan.compared)]).max() == whole.max():
-        return whole
-    others = [name for name in (*plan.columns, *covariates) if is_a_condition(obs[name])]
-    return _combined([whole, *(level_names(obs[name]) for name in (*plan.compared, *others))])
+    whole = split(*owners)
+    units = split(whole, *(level_names(obs[name]) for name in plan.compared))
+    others = [level_names(obs[name]) for name in (*plan.columns, *covariates) if is_a_condition(obs[name])]
+    return whole if units.max() == whole.max() else split(units, *others)
 
 
 def is_a_condition(values: pd.Series) -> bool:
@@ -96,15 +132,11 @@ def is_a_condition(values: pd.Series) -> bool:
     return not is_measure and not is_named_like_a_batch(values.name)
 
 
-def _combined(keys: list[np.ndarray]) -> np.ndarray:
-    return pd.MultiIndex.from_arrays(keys).factorize()[0]
-
-
 def _with_clusters(
     model: Model, pairs: np.ndarray | None, groups: np.ndarray | None
 ) -> tuple[Model, np.ndarray | None]:
     """What is left of a group is a pairing, unless some comparison lies between groups."""
-    if groups is not None and pairs is not None and _combined([groups, pairs]).max() == groups.max():
+    if groups is not None and pairs is not None and split(groups, pairs).max() == groups.max():
         groups = None  # each lies within a pair
     if groups is None or (sizes := np.bincount(groups)).max() == 1:
         return replace(model, clusters=None if pairs is None else Clusters(pairs)), None
@@ -128,9 +160,8 @@ def _too_few_individuals(count: int) -> DesignError:
     )
 
 
-def _require_estimable(design: LinearDesign, own: Model, terms: dict[str, np.ndarray]) -> None:
-    """`own` is the plan's model for each sample, without the covariates' `terms` or the pairs."""
-    model, plan = design.model, design.plan
+def _require_estimable(model: Model, plan: Plan, terms: dict[str, np.ndarray]) -> None:
+    own = plan.tested[0]
     if not model.estimable and not own.estimable:
         raise DesignError(
             f"The contrast ({plan.main.description}) cannot be estimated from {examples(plan.columns, 10)}: another "
@@ -138,6 +169,6 @@ def _require_estimable(design: LinearDesign, own: Model, terms: dict[str, np.nda
             "Drop that term from {design}, or compare within one level, as in 'a[x]:b[y] - a[w]:b[y]'. "
             "For patients who lie within one group, use {groups}.",
         )
-    if model.df < 1 and not model.paired and len(model.tested) < len(design.units):
+    if model.df < 1 and not model.paired and len(model.tested) < len(plan.rows):
         raise _too_few_individuals(len(model.tested))
     require_estimable(model, own, terms, is_number=isinstance(plan.outcome, Number))

@@ -1,10 +1,11 @@
 """Finding the samples that are not independent: copies, lanes, technical replicates and a person's specimens."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, compress
 from math import prod
 
 import numpy as np
@@ -24,19 +25,8 @@ _LONE, _LONE_AMONG_FEW, _FEW = 0.2, 0.1, 10  # the relative width of a set that 
 _CLOSE = 0.75  # the relative distance below which a person's samples are one specimen
 _MOST_DOSES = 7  # a number with more values belongs to people, and is no condition
 _FEWEST_PAIRS = 4
-_CONDITIONS = (
-    "group",
-    "condition",
-    "treatment",
-    "time",
-    "timepoint",
-    "dose",
-    "minute",
-    "hour",
-    "day",
-    "week",
-)
-_BLOCKS = ("block", "line", "site", "tissue", "strain")
+_CONDITION = re.compile("group|condition|treatment|time|timepoint|dose|minute|hour|day|week")
+_BLOCK = re.compile(f"({_CONDITION.pattern}|block|line|site|tissue|strain)s?")
 _PAIRED = 0.8  # the share of samples with a partner, from which the rest are too few to compare
 
 
@@ -67,9 +57,12 @@ class Repeats:
         return joined([self.originals, *(link.codes for link in self.links)])
 
 
-def split(codes: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """Codes from 0 for the samples that share both."""
-    return np.asarray(pd.factorize(codes * len(codes) + pd.factorize(levels)[0])[0])
+def split(*keys: np.ndarray) -> np.ndarray:
+    """Codes from 0, in order of appearance, for the samples that share every key."""
+    codes = np.zeros(len(keys[0]), np.int64)
+    for key in keys:
+        codes = pd.factorize(codes * len(codes) + pd.factorize(key)[0])[0]
+    return codes
 
 
 def representatives(codes: np.ndarray) -> np.ndarray:
@@ -81,6 +74,15 @@ def has_repeats(codes: np.ndarray) -> bool:
     return len(np.unique(codes)) < len(codes)
 
 
+def lie_within(codes: np.ndarray, levels: np.ndarray) -> bool:
+    return len(set(split(codes, levels))) == len(set(codes))
+
+
+def _joins(units: np.ndarray, codes: np.ndarray) -> bool:
+    """Whether the codes put together some units that were apart."""
+    return bool(joined([units, codes]).max() < units.max())
+
+
 def are_pairs(people: np.ndarray, classes: np.ndarray) -> bool:
     """Whether nearly every sample can be compared with another of the same person."""
     known = classes != ""
@@ -89,16 +91,13 @@ def are_pairs(people: np.ndarray, classes: np.ndarray) -> bool:
 
 def are_blocks(pairs: pd.Series) -> bool:
     """Whether these are cell lines, times or batches, within which the samples are the replicates, and no people."""
-    is_named_so = subject_of(pairs.name).removesuffix("s") in (
-        *_CONDITIONS,
-        *_BLOCKS,
-    ) or is_named_like_a_batch(pairs.name)
+    is_named_so = bool(_BLOCK.fullmatch(subject_of(pairs.name))) or is_named_like_a_batch(pairs.name)
     return is_named_so or (pairs.nunique() < _FEWEST_PAIRS and not names_a_person(pairs.name))
 
 
 def are_held_by_pairs(people: np.ndarray, pairs: pd.Series) -> bool:
     """Whether naming the pairs says all: each person lies within one, whose samples of one class count once."""
-    return not are_blocks(pairs) and len(set(split(people, level_names(pairs)))) == len(set(people))
+    return not are_blocks(pairs) and lie_within(people, level_names(pairs))
 
 
 def condition_within(obs: pd.DataFrame, units: np.ndarray, values: np.ndarray) -> str | None:
@@ -106,11 +105,8 @@ def condition_within(obs: pd.DataFrame, units: np.ndarray, values: np.ndarray) -
     repeated = np.bincount(units) > 1
     for name, levels in _factors(obs) if repeated.any() and values.shape[1] >= FEWEST_GENES else ():
         is_split = pd.Series(levels).groupby(units).nunique()[repeated] > 1
-        if (
-            is_split.mean() > 0.5
-            and all(levels)
-            and closeness.differ_within(values, units, indicators(levels))
-        ):
+        parts_most = is_split.mean() > 0.5 and all(levels)
+        if parts_most and closeness.differ_within(values, units, indicators(levels)):
             return name
     return None
 
@@ -147,13 +143,10 @@ class Search:
         if declared:
             return found
         for look in (self._lanes, self._vials, self._close_values, self._close_values):
-            if (link := look(found.specimens)) and joined(
-                [found.specimens, link.codes]
-            ).max() < found.specimens.max():
+            if (link := look(found.specimens)) and _joins(found.specimens, link.codes):
                 found.links.append(link)
-        found.links.extend(
-            self._within_pairs(found.specimens, paired) if paired else self._people(found.specimens)
-        )
+        units = found.specimens
+        found.links.extend(self._within_pairs(units, paired) if paired else self._people(units))
         return found
 
     def _originals(self) -> np.ndarray:
@@ -161,11 +154,8 @@ class Search:
         rows = np.arange(len(self.obs))
         if not 1 < len(rows) <= _MOST_SAMPLES or self.values.shape[1] < FEWEST_FOR_EXACT:
             return rows
-        return (
-            first_rows(split(closeness.copies(self.apart), self.classes))
-            if closeness.may_have_copies(self.values) and self.apart.min() < closeness.EXACT
-            else rows
-        )
+        has_copies = closeness.may_have_copies(self.values) and self.apart.min() < closeness.EXACT
+        return first_rows(split(closeness.copies(self.apart), self.classes)) if has_copies else rows
 
     def _lanes(self, units: np.ndarray) -> Link | None:
         codes = group_codes(libraries_of(self.obs.index))
@@ -178,10 +168,8 @@ class Search:
         return None
 
     def _vials(self, units: np.ndarray) -> Link:
-        patients, tissues = read_barcodes(self.obs.index)
-        return Link(
-            "replicates", "their barcodes name one tissue of one patient", group_codes(patients + tissues)
-        )
+        codes = group_codes(np.add(*read_barcodes(self.obs.index)))
+        return Link("replicates", "their barcodes name one tissue of one patient", codes)
 
     def _close_values(self, units: np.ndarray) -> Link | None:
         """Sets of one class that are far closer than the study's specimens are."""
@@ -215,33 +203,27 @@ class Search:
         classes = self.classes[representatives(units)]
         sizes = Counter(classes if self.has_conditions else ())
         inside = [
-            number
-            for number, each in enumerate(sets)
-            if len(set(own := classes[each.members])) == 1 and sizes[own[0]] != len(own)
+            len(set(own)) == 1 and sizes[own[0]] != len(own) for own in (classes[s.members] for s in sets)
         ]
-        return [sets[number] for number in inside], widths[inside]
+        return list(compress(sets, inside)), widths.compress(inside)
 
     def _within_pairs(self, units: np.ndarray, paired: str) -> list[Link]:
         if paired not in self.obs or are_blocks(self.obs[paired]):
             return []
         cells = split(group_codes(level_names(self.obs[paired])), self.classes)
-        is_new = joined([units, cells]).max() < units.max()
-        return [Link("replicates", f"they share their {paired!r} and their class", cells)] if is_new else []
+        reason = f"they share their {paired!r} and their class"
+        return [Link("replicates", reason, cells)] if _joins(units, cells) else []
 
     def _people(self, units: np.ndarray) -> list[Link]:
         patients = group_codes(read_barcodes(self.obs.index)[0])
-        if joined([units, patients]).max() < units.max():
+        if _joins(units, patients):
             return [Link("person", "their barcodes name one patient", patients)]
         for name in filter(names_a_person, self.obs):
             codes = group_codes(level_names(self.obs[name]))
-            is_new = joined([units, codes]).max() < units.max()
-            if is_new and self._leaves_replication(codes) and self._are_alike(codes, units):
+            if _joins(units, codes) and self._leaves_replication(codes) and self._are_alike(codes, units):
                 reason = f"they share their {name!r}, and their values bear that out"
-                cells = split(codes, self.classes)
-                person = Link("person", reason, codes, str(name))
-                return (
-                    [Link("replicates", reason, cells), person] if self._are_close(cells, units) else [person]
-                )
+                person, cells = Link("person", reason, codes, str(name)), split(codes, self.classes)
+                return [Link("replicates", reason, cells)] * self._are_close(cells, units) + [person]
         return self._close_groups(units) or self._close_pairs(units)
 
     def _close_pairs(self, units: np.ndarray) -> list[Link]:
@@ -268,11 +250,8 @@ class Search:
         return self.apart[np.ix_(firsts, firsts)] if has_repeats(units) else self.apart
 
     def _is_one_library(self, rows: np.ndarray) -> bool:
-        return (
-            self.counts is not None
-            and self.is_measured
-            and closeness.differ_by_counting_alone(self.counts[rows])
-        )
+        counts = self.counts if self.is_measured else None
+        return counts is not None and closeness.differ_by_counting_alone(counts[rows])
 
     def _are_alike(self, codes: np.ndarray, units: np.ndarray) -> bool:
         firsts = representatives(units)
@@ -283,11 +262,8 @@ class Search:
 
     def _are_close(self, codes: np.ndarray, units: np.ndarray) -> bool:
         codes = joined([units, codes])[representatives(units)]
-        return (
-            self.is_measured
-            and has_repeats(codes)
-            and closeness.closeness(self._between(units), codes) < _CLOSE
-        )
+        can_tell = self.is_measured and has_repeats(codes)
+        return can_tell and bool(closeness.closeness(self._between(units), codes) < _CLOSE)
 
     def _leaves_replication(self, codes: np.ndarray) -> bool:
         """A column that makes a whole class one unit names a cell line or a condition."""
@@ -299,14 +275,13 @@ class Search:
         count = codes.max() + 1
         factors = []
         for name, levels in _factors(self.obs):
-            if split(codes, levels).max() + 1 == count:
-                if subject_of(name) in _CONDITIONS and len(set(levels)) == count:
+            if lie_within(codes, levels):
+                if _CONDITION.fullmatch(subject_of(name)) and len(set(levels)) == count:
                     return True
                 factors.append(levels)
         for chosen in (*combinations(factors, 1), *combinations(factors, 2)):
             crossed = [self.classes, *chosen]
-            cells = len(set(zip(*crossed, strict=True)))
-            if cells >= 0.8 * max(count, prod(len(set(levels)) for levels in crossed)):
+            if split(*crossed).max() + 1 >= 0.8 * max(count, prod(len(set(levels)) for levels in crossed)):
                 return True
         return False
 

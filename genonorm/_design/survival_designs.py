@@ -8,32 +8,30 @@ import numpy as np
 import pandas as pd
 
 from .._numerics.linear.model import Model
-from .._numerics.replicates import merge_rows
+from .._numerics.replicates import first_rows, merge_rows
 from .._numerics.survival.cox import Cox
-from .._support.columns import column, is_none
+from .._support.columns import is_none
 from .._support.errors import DesignError
-from .._support.levels import level_names
 from .._support.messages import examples, note, warn
-from .._support.parameters import as_names
 from ..models._selector.covariates import Encoding
-from .batches import Batch, default_batches, indicators
+from .batches import default_batches, indicators, named_batches
 from .covariates import read_covariates
 from .follow_up import FollowUp
 from .linear_designs import LinearDesign
 from .plans import plan_number
+from .repeats import representatives, split
 
 _FEWEST_EVENTS, _EVENTS_PER_TERM = 2, 5
 _MOST_UNLIKE = 0.02  # of the samples: so few repeats cannot change a test, even if they count apart
 
 
 @dataclass(frozen=True)
-class SurvivalDesign:
+class SurvivalDesign(LinearDesign):
+    """Its linear model is that of the martingale residuals."""
+
     cox: Cox
-    linear: LinearDesign  # of the martingale residuals
     n_events: int
     n_terms: int  # with the gene
-    strata: list[str]
-    columns: list[str]  # of obs, that were read
 
 
 def survival_design(
@@ -45,61 +43,53 @@ def survival_design(
     numeric: Sequence[str] = (),
 ) -> SurvivalDesign:
     """`groups` are whole numbers from 0 for the rows of `follow_up`."""
-    rows, own = follow_up.rows, [follow_up.outcome.time, follow_up.outcome.event]
-    named = [] if is_none(obs, strata) else [str(column(obs, name).name) for name in as_names(strata)]
-    table = read_covariates(obs, covariates, rows, numeric)
-    if twice := [name for name in (*table.columns, *named) if name in own]:
-        raise DesignError(
-            f"{twice[0]!r} is the outcome itself, so it cannot be adjusted for.", "Name it once."
-        )
-    units = _patients(follow_up, groups, obs.index[rows])
-    first = np.unique(units, return_index=True)[1]
+    obs, own = obs.iloc[follow_up.rows], [follow_up.outcome.time, follow_up.outcome.event]
+    batches = [] if is_none(obs, strata) else named_batches(obs, strata)
+    table = read_covariates(obs, covariates, slice(None), numeric)
+    if twice := [name for name in (*table.columns, *(batch.name for batch in batches)) if name in own]:
+        cause = f"{twice[0]!r} is the outcome itself, so it cannot be adjusted for."
+        raise DesignError(cause, "Name it once.")
+    units = _patients(follow_up, groups, obs.index)
+    first = representatives(units)
     times, events = follow_up.times[first], follow_up.events[first]
     terms = merge_rows(Encoding.learn(table).design(table)[:, 1:], units)
     n_events, n_terms = int(events.sum()), terms.shape[1] + 1
     _check_events(n_events, n_terms)
 
-    def model(batches: list[Batch]) -> tuple[Cox, np.ndarray]:
-        levels = [np.zeros(len(first)), *(batch.levels[first] for batch in batches)]
-        codes = pd.MultiIndex.from_arrays(levels).factorize()[0]
+    def model() -> tuple[Cox, np.ndarray]:
+        codes = split(np.zeros(len(first)), *(batch.levels[first] for batch in batches))
         return Cox(times, events, terms, codes), codes
 
-    batches = [Batch(name, level_names(obs[name])[rows]) for name in named]
     if not is_none(obs, strata):
+        residuals = pd.DataFrame({"survival ": model()[0].residuals[units]}, obs.index)
         known = table.assign(**{batch.column: batch.levels for batch in batches})
-        batches += tied_batches(obs.iloc[rows], model(batches)[0].residuals[units], known)
-    cox, codes = model(batches)
+        for batch in default_batches(obs, residuals, known):
+            batches.append(batch)
+            cause = f"The batch {batch.name!r} goes with survival, so patients are compared only within it."
+            note(
+                cause,
+                "To prevent that, pass {strata:none}.",
+                run_remedy="To fit no batch, pass {batch:none}.",
+            )
+    (cox, codes), names = model(), [batch.name for batch in batches]
     linear = Model(np.hstack([indicators(codes), terms]), cox.residuals[:, None])
     if not linear.estimable or linear.df < 1 or np.abs(cox.residuals).max() < 1e-3:
         raise DesignError(
-            f"The covariates and strata ({examples([*table.columns, *(batch.name for batch in batches)]) or 'none'}) "
+            f"The covariates and strata ({examples([*table.columns, *names]) or 'none'}) "
             f"leave nothing for a gene to explain among {len(first):,} patients.",
             "Use fewer, or merge their rare levels.",
         )
-    plan = plan_number(follow_up.outcome, rows, cox.residuals[units], own)
-    read = [*own, *(str(column(obs, name).name) for name in covariates), *(batch.column for batch in batches)]
-    design = LinearDesign(plan, units, linear, [np.eye(1)], None, read)
-    return SurvivalDesign(cox, design, n_events, n_terms, [batch.name for batch in batches], read)
-
-
-def tied_batches(obs: pd.DataFrame, residuals: np.ndarray, known: pd.DataFrame) -> list[Batch]:
-    """The recorded batches that go with the martingale residuals, beyond what is `known`."""
-    found = default_batches(obs, pd.DataFrame({"survival ": residuals}, obs.index), known)
-    for batch in found:
-        cause = f"The batch {batch.name!r} goes with survival, so patients are compared only within it."
-        note(
-            cause,
-            "To prevent that, pass {strata:none}.",
-            run_remedy="To fit no batch, pass {batch:none}.",
-        )
-    return found
+    plan = plan_number(follow_up.outcome, follow_up.rows, cox.residuals[units], own)
+    read = [*own, *covariates, *(batch.column for batch in batches)]
+    roles = {"fitted": names}
+    return SurvivalDesign(plan, units, linear, [np.eye(1)], None, read, roles, cox, n_events, n_terms)
 
 
 def _patients(follow_up: FollowUp, groups: np.ndarray | None, samples: pd.Index) -> np.ndarray:
     if groups is None or len(set(groups)) == len(groups):
         return np.arange(len(samples))
     units = pd.factorize(groups)[0]
-    first = np.unique(units, return_index=True)[1][units]
+    first = first_rows(units)
     unlike = (follow_up.times != follow_up.times[first]) | (follow_up.events != follow_up.events[first])
     named = examples(samples[units == units[unlike.argmax()]])
     cause = f"The samples {named} are taken for one patient's, but differ in their time or event."
@@ -113,7 +103,7 @@ def _patients(follow_up: FollowUp, groups: np.ndarray | None, samples: pd.Index)
         )
     if unlike.any():
         warn(f"{cause} Such samples count as separate patients.", "Check the sample sheet.")
-        units = pd.MultiIndex.from_arrays([units, follow_up.times, follow_up.events]).factorize()[0]
+        units = split(units, follow_up.times, follow_up.events)
     if (count := units.max() + 1) < len(units):
         cause = f"Repeats of one patient count once: {len(units):,} samples are averaged to {count:,}."
         note(cause, "To count each sample, pass {groups:none}.")

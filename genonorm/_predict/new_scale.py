@@ -7,10 +7,9 @@ import numpy as np
 from anndata import AnnData
 
 from .._numerics.scales import BASES, Scale, log_floor, looks_like_proportions, looks_linear
-from .._store.records import find_record
+from .._store.records import STEP, find_record
 from .._store.values.estimated_counts import holds_estimated_counts
 from .._store.values.layers import read_layer
-from .._store.values.lineage import made_by
 from .._store.values.scale import SCALE, read_scale, settled_scale
 from .._support.errors import InputError
 from .._support.matrix import Matrix
@@ -24,16 +23,13 @@ _MOST_SHIFT = 0.25  # of a typical sample's range; a natural logarithm in place 
 def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str, missing: Any) -> str | None:
     """The layer of `new` that is in log2, where `logged` is the study's."""
     record = find_record(study, logged) or {}
-    step = made_by(record) if record else None
-    known = settled_scale(study) or Scale(
-        {"pp.log2": "linear", "pp.log_cpm": "counts"}.get(step or "", "log")
-    )
+    kind = {"pp.log2": "linear", "pp.log_cpm": "counts"}.get(record.get(STEP, ""), "log")
+    known = settled_scale(study) or Scale(kind)
     same_platform = bool(study.var_names.isin(new.var_names).all())
     if missing is None and (same_platform or known.missing != 0):
         missing = known.missing
-    own, was_given = read_scale(new, None, scale, missing), scale != "auto"
-    if not was_given and settled_scale(new):
-        was_given = bool(new.uns[SCALE]["was_given"])
+    own = read_scale(new, None, scale, missing)
+    was_given = scale != "auto" or bool(settled_scale(new) and new.uns[SCALE]["was_given"])
     if own.fault and own.missing:
         raise own.fault
     matrix = read_layer(new, None).in_memory("Or score fewer samples at a time.")
@@ -91,7 +87,7 @@ def _judged(
     """On the study's platform, logs are the study's kind of logs, unless they say or plainly show otherwise."""
     if same_platform and known.kind == "linear" and not known.has_levels and np.nanmin(matrix.values) >= 0:
         return replace(known, missing=own.missing)  # ratios, whose logs would be negative half the time
-    is_linear = _are_linear(matrix, study, logged, study_was_linear=known.is_linear)
+    is_linear = _are_linear(matrix, study, logged, known, same_platform=same_platform)
     if is_linear or (own.is_linear and not same_platform):
         return replace(own, kind="linear", has_levels=own.has_levels or same_platform)
     if own.is_stated:
@@ -106,18 +102,16 @@ def _judged(
 
 
 def _which(matrix: Matrix, chosen: np.ndarray) -> str:
-    return (
-        "The new values"
-        if chosen.all()
-        else f"The values of {examples(matrix.sample_names(np.flatnonzero(chosen)))}"
-    )
+    names = matrix.sample_names(np.flatnonzero(chosen))
+    return "The new values" if chosen.all() else f"The values of {examples(names)}"
 
 
-def _are_linear(new: Matrix, study: AnnData, logged: str | None, *, study_was_linear: bool) -> bool:
+def _are_linear(
+    new: Matrix, study: AnnData, logged: str | None, known: Scale, *, same_platform: bool
+) -> bool:
     """On the study's platform one sample is weak evidence, so it counts as being on the study's own scale unless
     it looks otherwise and also fits the study better that way. A sample without spread is no evidence at all.
     """
-    same_platform = new.genes is not None and study.var_names.isin(new.genes).all()
     top = np.median(_ranges(read_layer(study, logged))[:, 1])
     verdicts = {}
     for row, values in enumerate(_present(new.with_genes(study.var_names) if same_platform else new)):
@@ -125,20 +119,15 @@ def _are_linear(new: Matrix, study: AnnData, logged: str | None, *, study_was_li
             continue
         linear, high = looks_linear(values) or looks_like_proportions(values), np.quantile(values, _RANGE[1])
         fits_once_logged = abs(np.log2(max(high, 1.0)) - top) < abs(high - top)
-        convincing = (
-            linear == fits_once_logged or high < 0 or not same_platform or looks_like_proportions(values)
-        )
-        verdicts[row] = linear if convincing else study_was_linear
-    if len(set(verdicts.values())) > 1:
-        linear_ones, others = (
-            new.sample_names([row for row, verdict in verdicts.items() if verdict == side])
-            for side in (True, False)
-        )
+        is_plain = high < 0 or not same_platform or looks_like_proportions(values)
+        verdicts[row] = linear if is_plain or linear == fits_once_logged else known.is_linear
+    linear_ones = new.sample_names([row for row in verdicts if verdicts[row]])
+    if linear_ones and (others := new.sample_names([row for row in verdicts if not verdicts[row]])):
         raise InputError(
             f"The samples {examples(linear_ones)} look linear, and {examples(others)} look logged.",
             "Score them apart, or say which is true of all with {scale}.",
         )
-    return next(iter(verdicts.values()), study_was_linear)
+    return next(iter(verdicts.values()), known.is_linear)
 
 
 def require_same_range(new: AnnData, layer: str | None, study: AnnData, logged: str | None) -> None:

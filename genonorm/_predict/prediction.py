@@ -16,13 +16,12 @@ _KEY = "genonorm_prediction"
 def predictions(new: NewCohort, align: str | None) -> pd.DataFrame:
     adata, record = new.adata, new.record
     tl.predict(adata, new.model, layer=new.layer or "X", align=align, key_added=_KEY)
+    namesakes = adata.obs_names.intersection(record["samples"])
     if len(known := adata.uns[_KEY]["trained_on"]):
         warn(f"The run was fitted on {examples(known)}, so their probabilities say nothing about accuracy.")
-    elif not isinstance(new.model, BaseSignature) and len(
-        known := adata.obs_names.intersection(record["samples"])
-    ):
+    elif namesakes.size and not isinstance(new.model, BaseSignature):
         warn(  # a selector of the first release cannot tell its samples by their values
-            f"{examples(known)} have the names of samples that the run was fitted on. If they are those samples, "
+            f"{examples(namesakes)} have the names of samples that the run was fitted on. If they are those samples, "
             "their probabilities say nothing about accuracy."
         )
     values = adata.obs[_KEY].rename_axis(None)

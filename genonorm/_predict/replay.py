@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from anndata import AnnData
+from pandas.api.types import is_numeric_dtype
 
 from .. import get, pp
 from .._store.fingerprints import require_current
@@ -37,10 +37,8 @@ class NewCohort:
 def replay(study: AnnData, key: str, new: AnnData, scale: str, missing: Any, inputs: list[Path]) -> NewCohort:
     """`new` is changed."""
     record, fitted = find_record(study, key) or {}, get.model(study, key)
-    if (
-        new.n_obs > new.n_vars
-        and new.obs_names.isin(study.var_names).sum() > new.n_vars + new.var_names.isin(study.var_names).sum()
-    ):
+    in_rows, in_columns = (names.isin(study.var_names).sum() for names in (new.obs_names, new.var_names))
+    if in_rows > new.n_vars + in_columns:
         raise InputError(
             f"The new samples, such as {examples(new.obs_names, 3)}, have the names of the run's genes.",
             "If the table has a row for each sample, pass {genes_in:columns}.",
@@ -119,10 +117,7 @@ def _measurement(adata: AnnData, probes: bool) -> str:
 def _spell_columns_alike(new: AnnData, study: AnnData, record: Record) -> None:
     """Give the new samples the columns that the selector adjusts for, named and spelled as in the run."""
     recipes = [study.uns[key]["recipe"] for key in record["params"]["kinship"] if find_record(study, key)]
-    needed = [
-        *record["params"]["covariates"],
-        *(name for recipe in recipes for name in recipe.get("obs", ())),
-    ]
+    needed = [*record["params"]["covariates"], *(name for each in recipes for name in each.get("obs", ()))]
     asked = {name.casefold() for name in read_run(study).options.get("batch", ())}
     for name in (recipe["obs"][0] for recipe in recipes if recipe["kind"] == "group" and RUN in study.uns):
         if name.casefold() not in asked and find_column(new.obs, name) is None:
@@ -135,14 +130,8 @@ def _spell_columns_alike(new: AnnData, study: AnnData, record: Record) -> None:
             "known.",
         )
     for name, column in found.items():
-        new.obs[name] = _spelled_as(new.obs[column], study.obs[name])
-
-
-def _spelled_as(values: pd.Series, known: pd.Series) -> pd.Series:
-    """A sheet's spellings are unified within it, so the run's "Female" may be this one's "female"."""
-    if pd.api.types.is_numeric_dtype(values) and pd.api.types.is_numeric_dtype(known):
-        return values
-    levels = set(level_names(known))
-    return pd.Series(
-        [matching(level, levels) or level or None for level in level_names(values)], values.index
-    )
+        values, levels = new.obs[column], set(level_names(study.obs[name]))
+        if not (is_numeric_dtype(values) and is_numeric_dtype(study.obs[name])):
+            # A sheet's spellings are unified within it, so the run's "Female" may be this one's "female".
+            values = [matching(level, levels) or level or None for level in level_names(values)]
+        new.obs[name] = values

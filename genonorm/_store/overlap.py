@@ -13,7 +13,7 @@ from .._support.matrix import as_floats
 from .._support.messages import examples
 from .._support.symbols import match_names, match_symbols
 from .studies import Layers, gene_symbols, layer_of
-from .values.layers import stored_values
+from .values.layers import places_of, stored_values
 
 _ACCESSION = r"GSM\d+|[SED]R[RSX]\d+|TCGA-.+"  # names that no other sample in the world has
 _FEWEST_PEOPLE = 3  # one or two can be alike in some rare way
@@ -30,19 +30,12 @@ def shared_samples(
     """The samples of `second` that are also in `first`. A name such as "S1" counts only if the values agree."""
     shared = second.obs_names.isin(accessions(first.obs_names))
     if first.n_obs and second.n_obs and (columns := _same_genes(first, second)).size:
-        old, new = (
-            np.asarray(as_floats(stored_values(adata, layer)[:, genes]))
-            for adata, layer, genes in zip(
-                (first, second), (first_layer, second_layer), columns.T, strict=True
-            )
-        )
-        shared |= recognised(new, digest(old, np.nan_to_num(old).mean(axis=0))) | (
-            same_patterns(old, new) >= 0
-        )
+        old = np.asarray(as_floats(stored_values(first, first_layer)[:, columns[:, 0]]))
+        new = np.asarray(as_floats(stored_values(second, second_layer)[:, columns[:, 1]]))
+        shared |= recognised(new, digest(old, np.nan_to_num(old).mean(axis=0)))
+        shared |= same_patterns(old, new) >= 0
         # Namesakes are compared by themselves too, as the rest of each cohort shifts its patterns.
-        places = (
-            first.obs_names.get_indexer(second.obs_names) if first.obs_names.is_unique else np.array([-1])
-        )
+        places = places_of(first.obs_names, second.obs_names)
         if (rows := np.flatnonzero(places >= 0)).size:
             shared[rows] |= same_patterns(old[places[rows]], new[rows]) == np.arange(len(rows))
     return second.obs_names[shared]
@@ -59,20 +52,19 @@ class SeenSamples:
     """The same check for cohorts that are too many to hold at once. All come with the same genes."""
 
     def __init__(self) -> None:
-        self._seen: dict[str, tuple[pd.Index, np.ndarray, Sketch]] = {}
+        self._seen: dict[str, tuple[pd.Index, Sketch]] = {}
         self.same_people: dict[tuple[str, str], pd.Index] = {}  # of the second study. Likely, and not certain
 
     def add(self, study: str, names: pd.Index, values: np.ndarray) -> None:
         """`values` has NaN for a gene that this study lacks."""
         sketch = Sketch.of(values)
-        for first, (known, unique, earlier) in self._seen.items():
-            namesakes = known.get_indexer(names) if known.is_unique else np.full(len(names), -1)
-            same_samples, same_people = earlier.finds(values, sketch, namesakes)
-            if (shared := names[names.isin(unique) | same_samples]).size:
+        for first, (known, earlier) in self._seen.items():
+            same_samples, same_people = earlier.finds(values, sketch, places_of(known, names))
+            if (shared := names[names.isin(accessions(known)) | same_samples]).size:
                 raise _not_independent(first, study, shared)
             if same_people.sum() >= _FEWEST_PEOPLE:
                 self.same_people[first, study] = names[same_people]
-        self._seen[study] = names, accessions(names), sketch
+        self._seen[study] = names, sketch
 
 
 def _not_independent(first: str, second: str, shared: pd.Index) -> InputError:

@@ -1,6 +1,6 @@
 """The record that each step leaves in ``uns[key]``: what it read, how it was set and what it learned."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from anndata import AnnData
@@ -43,10 +43,11 @@ def read_record(adata: AnnData, key: str, *steps: str) -> Record:
     if record is not None and record[STEP] in steps:
         return record
     others = [name for name, entry in adata.uns.items() if is_record(entry) and entry[STEP] in steps]
-    choices = f", or use the key {examples(others)}" if others else ""
-    raise NotFoundError(
-        f"There is no result under {key!r}.",
-        "Run {steps} first{choices}.",
-        steps=" or ".join(steps),
-        choices=choices,
+    raise no_result(key, steps, others)
+
+
+def no_result(key: str, steps: Sequence[str], others: Sequence[str]) -> NotFoundError:
+    remedy = "Run {steps} first" + (", or use the key {keys}." if others else ".")
+    return NotFoundError(
+        f"There is no result under {key!r}.", remedy, steps=" or ".join(steps), keys=examples(others)
     )

@@ -56,11 +56,8 @@ def carried_values(adata: AnnData, layer: str | None) -> np.ndarray:
 
 
 def check_studies(studies: Mapping[str, AnnData]) -> None:
-    if (
-        not isinstance(studies, Mapping)
-        or len(studies) < 2
-        or not all(isinstance(key, str) for key in studies)
-    ):
+    names = list(studies) if isinstance(studies, Mapping) else []
+    if len(names) < 2 or not all(isinstance(name, str) for name in names):
         raise InputError("At least two studies are needed, each with a name.", "Pass {{name: adata, ...}}.")
     for adata in studies.values():
         check_samples(adata)
@@ -92,19 +89,14 @@ def shared_genes(studies: Mapping[str, AnnData]) -> SharedGenes:
     names, symbols = list(first.var_names), gene_symbols(first)
     sides = {study: (list(adata.var_names), gene_symbols(adata)) for study, adata in studies.items()}
     columns = {study: match_names(names, symbols, *side) for study, side in sides.items()}
-    one_platform = all(
-        2 * sum(map(bool, columns[study])) > min(first.n_vars, adata.n_vars)
-        for study, adata in studies.items()
-    )
-    if not one_platform:
+    shares = [sum(map(bool, columns[name])) / min(first.n_vars, studies[name].n_vars) for name in studies]
+    if not (one_platform := min(shares) > 0.5):
         names = list(columns_by_symbol(symbol or name for name, symbol in zip(names, symbols, strict=True)))
         symbols = np.array(names, object)
         columns = {study: match_symbols(names, symbols, *side) for study, side in sides.items()}
     kept = [gene for gene in range(len(names)) if all(found[gene] for found in columns.values())]
     if len(kept) < 2:
-        shown = "; ".join(
-            f"{study!r} has {examples(adata.var_names[:2])}" for study, adata in studies.items()
-        )
+        shown = "; ".join(f"{name!r} has {examples(studies[name].var_names[:2])}" for name in studies)
         raise MissingGenesError(
             f"The studies share {len(kept) or 'no'} gene(s): {shown}.",
             "Give each its gene symbols in var['symbol'], with io.add_symbols.",

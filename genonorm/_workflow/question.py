@@ -10,6 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._design.batches import holds_batch_codes
+from .._design.classes import as_categories, class_sizes
 from .._design.outcomes import Number, Outcome, TwoClasses
 from .._design.plans import Plan
 from .._formats.tables.columns import storable_name
@@ -99,19 +100,22 @@ def settle(adata: AnnData, asked: Question) -> Question:
         asked = replace(asked, groups=None, finds_repeats=False)
     if is_none(adata.obs, asked.batch):
         asked = replace(asked, batch=(), finds_batches=False)
-    several = {
+    several: dict[str, Any] = {
         option: tuple(dict.fromkeys(named_column(adata, option, name) for name in getattr(asked, option)))
         for option in ("batch", "covariates", "categorical", "numeric")
     }
     single = {option: named_column(adata, option, getattr(asked, option)) for option in ("paired", "groups")}
-    settled: dict[str, Any] = several | single
-    question = replace(asked, **settled)
+    question = replace(asked, **several, **single)
     for name in {*question.categorical, *question.batch}:
         if pd.api.types.is_numeric_dtype(adata.obs[name]):
-            adata.obs[name] = pd.Categorical([level or None for level in level_names(adata.obs[name])])
+            adata.obs[name] = as_categories(level_names(adata.obs[name]))
     question = _of_survival(adata, question) if asked.time or asked.event else _of_a_plan(adata, question)
     for name in question.covariates:
-        _describe_covariate(name, adata.obs[name])
+        if not pd.api.types.is_numeric_dtype(values := adata.obs[name]):
+            levels = sorted(class_sizes(values))
+            note(f"The covariate {name} is taken as {len(levels)} categories: {examples(levels)}.")
+        elif not holds_batch_codes(values):  # the test says what it makes of those
+            note(f"The covariate {name} is taken as a number.")
     return question
 
 
@@ -145,8 +149,8 @@ def _of_a_plan(adata: AnnData, question: Question) -> Question:
         for message in guessed.notes:
             note(message)
         label = store_label(adata, plan.columns[0], _classes(adata, plan))
-        paired, own = question.paired and _pairs_column(adata, question.paired, label), (label.column,)
-        return replace(question, label=label.column, paired=paired, compared=own, terms=own)
+        name, paired = label.column, question.paired and _pairs_column(adata, question.paired, label)
+        return replace(question, label=name, paired=paired, compared=(name,), terms=(name,))
     _forget_label(adata)
     return replace(
         question,
@@ -189,7 +193,7 @@ def _pairs_column(adata: AnnData, name: str, label: Label) -> str:
     if len(both := sorted(set(patients[sides[0]]) & set(patients[sides[1]]) - {""})) < 2:
         return name
     added = storable_name(f"{name}_pair", adata.obs.columns)
-    adata.obs[added] = pd.Categorical([patient or None for patient in patients])
+    adata.obs[added] = as_categories(patients)
     note(
         f"No value of {name!r} is in both classes, so {len(both):,} pairs are made without what each class's "
         f"values share, as of {examples(names[patients == both[0]], 2)}. They are in the column {added!r}.",
@@ -200,10 +204,8 @@ def _pairs_column(adata: AnnData, name: str, label: Label) -> str:
 
 def _shared_start(texts: Iterable[str]) -> str:
     """Up to the first digit, since a patient's number may begin as the others do by chance."""
-    alike = takewhile(
-        lambda column: len(set(column)) == 1 and not column[0].isdigit(), zip(*texts, strict=False)
-    )
-    return "".join(column[0] for column in alike)
+    letters = map(set, zip(*texts, strict=False))
+    return "".join(map(min, takewhile(lambda own: len(own) == 1 and not min(own).isdigit(), letters)))
 
 
 def named_column(adata: AnnData, option: str, wanted: str | None) -> Any:
@@ -215,12 +217,3 @@ def named_column(adata: AnnData, option: str, wanted: str | None) -> Any:
         about=option,
         columns=examples(adata.obs.columns, 40),
     )
-
-
-def _describe_covariate(name: str, values: pd.Series) -> None:
-    if pd.api.types.is_numeric_dtype(values):
-        if not holds_batch_codes(values):  # the test says what it makes of those
-            note(f"The covariate {name} is taken as a number.")
-    else:
-        levels = sorted(set(level_names(values)) - {""})
-        note(f"The covariate {name} is taken as {len(levels)} categories: {examples(levels)}.")

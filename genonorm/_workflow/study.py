@@ -10,9 +10,8 @@ from .._store.values.genes import is_genotypes
 from .._store.values.probes import has_probes
 from .._support.errors import InputError
 from .._support.messages import note
-from .batches import with_tied_batches
 from .question import Question
-from .replicates import with_repeats_merged, without_empty_samples
+from .samples import with_repeats_merged, with_tied_batches, without_empty_samples
 from .scale import comparable_layer, logged_layer
 from .settings import Settings
 

@@ -68,7 +68,7 @@ def survival(follow_up: FollowUp, scores: np.ndarray, groups: tuple[str, str] = 
     """`scores` are those of all samples, or NaN. Any `groups` but the halves lie on either side of 0."""
     from statsmodels.duration.survfunc import survdiff
 
-    outcome, follow_up = follow_up.outcome, follow_up.take(~np.isnan(scores[follow_up.rows]))
+    outcome, follow_up = follow_up.outcome, follow_up.among(np.flatnonzero(~np.isnan(scores)))
     times, events, scores = follow_up.times, follow_up.events, scores[follow_up.rows]
     if not events.any():
         raise InputError(

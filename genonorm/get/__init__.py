@@ -1,10 +1,9 @@
 """Reading results. Nothing here changes the data."""
 
-from ._comparisons import comparisons
 from ._factors import factors
 from ._model import model
 from ._pathways import pathways
 from ._signals import signals
-from ._top_genes import top_genes
+from ._top_genes import comparisons, top_genes
 
 __all__ = ["comparisons", "factors", "model", "pathways", "signals", "top_genes"]

@@ -1,11 +1,10 @@
-"""The gene table."""
+"""The gene tables of a test and of its comparisons."""
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._numerics.linear.moderation import t_pvalue
-from .._store.results.gene_tables import GeneTable, qvalues, read_gene_table
+from .._store.results.gene_tables import GeneTable, comparison_keys, qvalues, read_gene_table
 from .._support.errors import InputError
 from .._support.parameters import require_count, require_number
 
@@ -78,15 +77,40 @@ def top_genes(
 
 def _retest(stored: GeneTable, least: float) -> None:
     """Filtering on the estimate alone would keep no error rate."""
-    for columns in stored.steps.values():
+    for step, columns in stored.steps.items():
         if columns.effect is None:
             raise InputError(
                 f"The test of {stored.outcome.name} has no fold change.",
                 "Leave out {min_log2fc}, or use tl.differential with two classes or one contrast.",
                 run_remedy="Leave out {min_log2fc}, or give {contrast} two groups to compare.",
             )
-        table, ending = stored.frame, columns.pvalue.removeprefix("pvalue")
-        if f"df{ending}" in table:
-            effect, se, df = table[[columns.effect, f"se{ending}", f"df{ending}"]].to_numpy().T
-            table[columns.pvalue] = pvalues = t_pvalue(effect, se, df, least)
-            table[columns.qvalue] = qvalues(pvalues)
+        if "df" in stored.frame:  # which a Cox model lacks
+            stored.frame[columns.pvalue] = pvalues = stored.pvalues(step, least)
+            stored.frame[columns.qvalue] = qvalues(pvalues)
+
+
+def comparisons(adata: AnnData, key: str = "differential") -> dict[str, str]:
+    """The name of each comparison that a test made, with the key of its result.
+
+    Parameters
+    ----------
+    adata
+        Data on which :func:`genonorm.tl.differential` has been run.
+    key
+        The key of that result.
+
+    Returns
+    -------
+    The keys by name, in the order of the classes. Each works wherever `key` does. A single comparison has `key`
+    itself; with several, `key` holds their joint test.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()[:12].copy()
+    >>> adata.obs["hours"] = [0, 6, 12] * 4
+    >>> gn.tl.differential(adata, "hours", negative=0, batch="none")
+    >>> list(gn.get.comparisons(adata))
+    ['6 vs 0', '12 vs 0']
+    """
+    return comparison_keys(adata, key)

@@ -84,7 +84,7 @@ def kaplan_meier(
     if time is None and event is None:
         record = read_record(adata, "survival", "tl.survival")
         follow_up, layer = stored_follow_up(adata, record["outcome"]), layer or record.get("layer")
-        follow_up = follow_up.take(np.isin(follow_up.rows, tested_samples(adata, record, "survival")[0]))
+        follow_up = follow_up.among(tested_samples(adata, record, "survival")[0])
     else:
         follow_up = read_follow_up(adata, time, event, event_value)
     values, title = gene_values(adata, gene, layer)

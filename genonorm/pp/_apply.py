@@ -5,9 +5,9 @@ from anndata import AnnData
 from sklearn.utils.validation import check_is_fitted
 
 from .._store.fingerprints import fingerprint
-from .._store.records import new_record
+from .._store.records import Record, new_record
 from .._store.values.layers import check_key, check_samples, read_layer, store, take_genes
-from .._store.values.lineage import merged, seen_by, supervision
+from .._store.values.lineage import seen_by, store_layer
 from .._store.values.probes import unfitted_rma
 from .._support.errors import InputError
 from .._support.matrix import Matrix
@@ -71,31 +71,24 @@ def apply(
     check_is_fitted(model)
     check_samples(adata)
     if key_added is None:
-        key_added = (
-            default_key(model.target)
-            if isinstance(model, QuantileNormalizer)
-            else type(model).__name__.lower()
-        )
+        is_quantile = isinstance(model, QuantileNormalizer)
+        key_added = default_key(model.target) if is_quantile else type(model).__name__.lower()
     check_key(adata, key_added, source=layer)
 
     if isinstance(model, RMA):
         if layer is not None:
             raise InputError(f"RMA reads the probes, not layer {layer!r}.", "Leave out {layer}.")
-        values, seen = apply_rma(adata, model), None
-        unfit = _unfit(adata, unfitted_rma(adata)[1], model)
-    else:
-        matrix = model.matched(read_layer(adata, layer))
-        values, seen = normalized(matrix, model.target_), supervision(adata, layer)
-        unfit = _unfit(adata, Matrix(values), model)
-        if matrix.genes is not None and not matrix.genes.equals(adata.var_names):
-            values = take_genes(values, matrix.genes.get_indexer(adata.var_names))
-        if isinstance(model, Suquan):
-            seen = merged(seen, seen_by(model, adata.obs_names[has_seen(model, matrix)]))
-    read = fingerprint(adata, [] if isinstance(model, RMA) else [layer])
-    record = new_record(
-        "pp.apply", layer=layer, model=model.to_state(), unfit=unfit, supervision=seen, read=read
-    )
-    return store(adata, "layers", key_added, values, record, copy=copy)
+        values, unfit = apply_rma(adata, model), _unfit(adata, unfitted_rma(adata)[1], model)
+        record = new_record("pp.apply", model=model.to_state(), unfit=unfit, read=fingerprint(adata))
+        return store(adata, "layers", key_added, values, record, copy=copy)
+    matrix = model.matched(read_layer(adata, layer))
+    values = normalized(matrix, model.target_)
+    entries: Record = {"model": model.to_state(), "unfit": _unfit(adata, Matrix(values), model)}
+    if matrix.genes is not None and not matrix.genes.equals(adata.var_names):
+        values = take_genes(values, matrix.genes.get_indexer(adata.var_names))
+    if isinstance(model, Suquan):
+        entries["supervision"] = seen_by(model, adata.obs_names[has_seen(model, matrix)])
+    return store_layer(adata, key_added, values, "pp.apply", layer, **entries, copy=copy)
 
 
 def _unfit(

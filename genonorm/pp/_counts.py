@@ -14,7 +14,8 @@ from .._numerics.linear.model import orthonormal
 from .._store.fingerprints import fingerprint, warn_if_stale
 from .._store.records import describe, find_record, new_record
 from .._store.values.genes import EXPRESSED, expressed_genes
-from .._store.values.layers import check_key, read_layer, store
+from .._store.values.layers import check_key, read_layer, refuse_empty, store, writable
+from .._store.values.lineage import store_layer
 from .._store.values.log_layers import library_column
 from .._store.values.scale import read_scale
 from .._support.columns import column
@@ -75,7 +76,11 @@ def filter_counts(
         raise DesignError("A design takes the place of the label.", "Leave out {label} or {design}.")
     label = adata.uns.get("label") if label is None and design is None else label
     name = None if label is None else str(column(adata.obs, label).name)
-    rows, smallest = _smallest_class(adata, name) if design is None else _smallest_cell(adata, design)
+    if design is None:
+        rows, smallest = _smallest_class(adata, name)
+    else:
+        formula = read_formula(adata.obs, design)
+        rows, smallest = formula.rows, _size_by_leverage(formula.matrix())
     kept = counts.expressed(Blocks(matrix.values, rows, np.arange(adata.n_vars)), libraries[rows], smallest)
     kept = _without_blanks(matrix, kept)
     if not kept.any():
@@ -123,30 +128,22 @@ def log_cpm(
     [16.6, 16.6]
     """
     matrix, _ = _read_counts(adata, layer, expressed_only=True)
-    kept = expressed_genes(adata)
     if (find_record(adata, EXPRESSED) or {}).get("layer") == layer:
         warn_if_stale(adata, EXPRESSED)
     check_key(adata, key_added, source=layer)
-    reads, factors = counts.tmm(
-        matrix.values, np.flatnonzero(kept & np.asarray(matrix.values.max(axis=0) > 0))
-    )
+    kept = expressed_genes(adata) & np.asarray(matrix.values.max(axis=0) > 0)
+    reads, factors = counts.tmm(matrix.values, np.flatnonzero(kept))
     if (odd := np.abs(np.log(factors)) > np.log(_UNUSUAL_FACTOR)).any():
         warn(
             f"The reads of {examples(adata.obs_names[odd])} are spread over the genes very unlike the other "
             f"samples': their TMM factors are more than {_UNUSUAL_FACTOR} times from 1.",
             "Check that they are the same tissue, and that their libraries did not fail.",
         )
-    record = new_record(
-        "pp.log_cpm",
-        layer=layer,
-        samples=adata.obs_names,
-        reads=reads,
-        tmm_factors=factors,
-        read=fingerprint(adata, [layer]),
-    )
-    out = store(adata, "layers", key_added, counts.log_cpm(matrix.values, reads * factors), record, copy=copy)
-    (adata if out is None else out).obs[library_column(key_added)] = reads * factors
-    return out
+    out, values = writable(adata, copy=copy), counts.log_cpm(matrix.values, reads * factors)
+    entries = {"samples": adata.obs_names, "reads": reads, "tmm_factors": factors}
+    store_layer(out, key_added, values, "pp.log_cpm", layer, **entries, copy=False)
+    out.obs[library_column(key_added)] = reads * factors
+    return out if copy else None
 
 
 def _read_counts(adata: AnnData, layer: str | None, *, expressed_only: bool) -> tuple[Matrix, np.ndarray]:
@@ -169,13 +166,7 @@ def _read_counts(adata: AnnData, layer: str | None, *, expressed_only: bool) -> 
             "TPM, FPKM and intensities need pp.log2. If they are counts, put them in X and call pp.set_scale with "
             "{scale:counts}.",
         )
-    if (empty := adata.obs_names[libraries == 0]).size:
-        raise InputError(
-            f"The samples {examples(empty)} have no reads.",
-            "Drop them.",
-            run_remedy="Pass {exclude:{name}}.",
-            name=empty[0],
-        )
+    refuse_empty(adata.obs_names[libraries == 0], "reads")
     return matrix, libraries
 
 
@@ -207,11 +198,6 @@ def _without_blanks(matrix: Matrix, kept: np.ndarray) -> np.ndarray:
         "If no read was seen there, fill in 0.",
     )
     return kept & ~blank
-
-
-def _smallest_cell(adata: AnnData, design: str) -> tuple[np.ndarray, float]:
-    formula = read_formula(adata.obs, design)
-    return formula.rows, _size_by_leverage(formula.matrix())
 
 
 def _size_by_leverage(columns: np.ndarray) -> float:

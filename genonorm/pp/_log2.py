@@ -4,10 +4,8 @@ from dataclasses import replace
 
 from anndata import AnnData
 
-from .._store.fingerprints import fingerprint
-from .._store.records import new_record
-from .._store.values.layers import check_key, read_layer, store
-from .._store.values.lineage import supervision
+from .._store.values.layers import check_key, read_layer
+from .._store.values.lineage import store_layer
 from .._store.values.scale import read_scale, settled_scale
 from .._support.messages import note, warn
 from .._support.parameters import require_number
@@ -70,11 +68,6 @@ def log2(
             "For proportions, pass a lower floor, such as floor=1e-6.",
             run_remedy="Check {scale}.",
         )
-    record = new_record(
-        "pp.log2",
-        layer=layer,
-        params={"floor": floor, "scale": scale.kind, "missing": scale.missing},
-        supervision=supervision(adata, layer),
-        read=fingerprint(adata, [layer]),
-    )
-    return store(adata, "layers", key_added, scale.to_log2(matrix.values), record, copy=copy)
+    params = {"floor": floor, "scale": scale.kind, "missing": scale.missing}
+    values = scale.to_log2(matrix.values)
+    return store_layer(adata, key_added, values, "pp.log2", layer, params=params, copy=copy)

@@ -9,6 +9,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._design.batches import combined_levels, is_named_like_a_batch
+from .._design.classes import as_categories
 from .._design.repeats import (
     Link,
     Repeats,
@@ -16,6 +17,7 @@ from .._design.repeats import (
     are_pairs,
     condition_within,
     has_repeats,
+    lie_within,
     representatives,
     split,
 )
@@ -25,14 +27,13 @@ from .._numerics.replicates import first_rows, joined, merge_rows
 from .._numerics.scales import Scale
 from .._store.records import new_record
 from .._store.runs import drop_results
-from .._store.samples.labels import read_groups
 from .._store.samples.repeats import MERGED, find_repeats
 from .._store.values.genes import is_genotypes
-from .._store.values.layers import check_samples, stored_values
+from .._store.values.layers import check_samples, stored_values, writable
 from .._store.values.probes import has_probes
 from .._store.values.scale import SCALE, read_scale, settle_scale, settled_scale
-from .._support.columns import column, find_column, is_none
-from .._support.levels import level_names
+from .._support.columns import column, column_names, find_column, is_none
+from .._support.levels import group_codes, level_names
 from .._support.matrix import as_floats
 from .._support.messages import examples, note, warn
 from .._support.parameters import as_names
@@ -96,29 +97,35 @@ def merge_replicates(
     >>> gn.pp.merge_replicates(adata[:6], "patient", label="lineage").obs["merged_from"].iloc[0]
     '01005, 01010'
     """
+    return merge(adata, groups, label, paired, by, copy=True)
+
+
+def merge(
+    adata: AnnData, groups: str | None, label: Any, paired: str | None, by: Any, *, copy: bool
+) -> AnnData:
+    """Without `copy`, data in which nothing is merged get the record themselves."""
     check_samples(adata)
-    labels = as_names(find_column(adata.obs, adata.uns.get("label")) if label is None else label)
-    outcome, others = (_columns(adata, names) for names in (labels, [*as_names(by), *as_names(paired)]))
+    label = find_column(adata.obs, adata.uns.get("label")) if label is None else label
+    outcome = adata.obs[list(dict.fromkeys(column_names(adata.obs, label)))]
+    others = column_names(adata.obs, [*as_names(by), *as_names(paired)])
     if is_none(adata.obs, groups) or is_genotypes(adata):
-        return _recorded(adata.copy(), choices={})
+        return _recorded(writable(adata, copy=copy), choices={})
     classes, declared, rows = combined_levels(outcome), None, np.arange(adata.n_obs)
-    if groups is not None:
-        name = str(column(adata.obs, groups).name)
+    for name in column_names(adata.obs, groups):
         declared = Link(
-            "replicates", f"they share their {name!r}", np.asarray(read_groups(adata, name, rows)), name
+            "replicates", f"they share their {name!r}", group_codes(level_names(adata.obs[name])), name
         )
     found = find_repeats(adata, outcome, None, declared=declared, paired=find_column(adata.obs, paired))
 
     is_copy, is_normal = found.originals != rows, _borrow_their_outcome(adata.obs_names, classes)
     kept = np.flatnonzero(~is_copy & ~is_normal)
-    units, scale = pd.factorize(found.specimens[kept])[0], read_scale(adata)
-    for _, values in (*outcome.items(), *others.items()):
-        units = split(units, level_names(values)[kept])
+    keys = [found.specimens, *(level_names(adata.obs[name]) for name in (*outcome, *others))]
+    units, scale = split(*(key[kept] for key in keys)), read_scale(adata)
     if condition := condition_within(adata.obs.iloc[kept], units, found.values[kept]):
         units = split(units, level_names(adata.obs[condition])[kept])
     choices = _left_out(adata.obs_names, found, is_copy, is_normal)
     choices |= _merges(adata.obs_names[kept], found, kept, units, summed=scale.is_counts)
-    out = _merged(adata, kept, units, scale) if choices else adata.copy()
+    out = _merged(adata, kept, units, scale) if choices else writable(adata, copy=copy)
 
     firsts = kept[representatives(units)]
     person, known = None, classes[firsts] != ""
@@ -137,14 +144,6 @@ def merge_replicates(
     return _recorded(out, choices=choices, person=person, condition=condition)
 
 
-def _columns(adata: AnnData, names: Sequence[str]) -> pd.DataFrame:
-    return adata.obs[list(dict.fromkeys(column(adata.obs, name).name for name in names))]
-
-
-def _lie_within(people: np.ndarray, pairs: pd.Series) -> bool:
-    return len(set(split(people, level_names(pairs)))) == len(set(people))
-
-
 def _recorded(out: AnnData, **entries: Any) -> AnnData:
     out.uns[MERGED] = new_record("pp.merge_replicates", slot="obs", **entries)
     return out
@@ -155,11 +154,7 @@ def _borrow_their_outcome(names: pd.Index, classes: np.ndarray) -> np.ndarray:
     patients, tissues = read_barcodes(names)
     normal, tumour = ((tissues.astype("U1") == first) & (classes != "") for first in "10")
     own = dict(zip(patients[tumour], classes[tumour], strict=True))
-    agree = [
-        own[patient] == level
-        for patient, level in zip(patients[normal], classes[normal], strict=True)
-        if patient in own
-    ]
+    agree = [own[patients[row]] == classes[row] for row in np.flatnonzero(normal) if patients[row] in own]
     borrowed = np.mean(agree) > 0.5 if agree else set(classes[normal]) <= set(own.values())
     return np.asarray(normal & borrowed)
 
@@ -186,9 +181,8 @@ def _merges(names: pd.Index, found: Repeats, kept: np.ndarray, units: np.ndarray
     choices, so_far = {}, np.arange(len(kept))
     for kind in ("lanes", "replicates"):
         links = [link for link in found.links if link.kind == kind]
-        codes = joined(
-            [so_far, split(joined([found.originals, *(link.codes for link in links)])[kept], units)]
-        )
+        linked = joined([found.originals, *(link.codes for link in links)])[kept]
+        codes = joined([so_far, split(linked, units)])
         if codes.max() < so_far.max():
             sizes = np.bincount(codes)
             sentence = (
@@ -202,24 +196,19 @@ def _merges(names: pd.Index, found: Repeats, kept: np.ndarray, units: np.ndarray
 
 def _people(names: pd.Index, link: Link, people: np.ndarray, classes: np.ndarray) -> Choices:
     sizes, paired = np.bincount(people), are_pairs(people, classes)
+    how = "An individual's samples did not count as independent"
+    how = "They were compared within individuals" if paired else how
     sentence = (
         f"The {len(people):,} samples were taken to come from {len(set(people)):,} individuals, as "
-        f"{examples(names[people == sizes.argmax()], 4)} from one, since {link.reason}. "
-        + (
-            "They were compared within individuals."
-            if paired
-            else "An individual's samples did not count as independent."
-        )
+        f"{examples(names[people == sizes.argmax()], 4)} from one, since {link.reason}. {how}."
     )
     return {"pairs" if paired else "person": {"sentence": sentence, "samples": names[sizes[people] > 1]}}
 
 
 def _person_column(out: AnnData, links: list[Link], people: np.ndarray) -> str:
     for name in (link.column for link in links if link.column):
-        if (
-            _lie_within(people, out.obs[name])
-            and (level_names(out.obs[name])[np.bincount(people)[people] > 1] != "").all()
-        ):
+        levels = level_names(out.obs[name])
+        if lie_within(people, levels) and all(levels[np.bincount(people)[people] > 1]):
             return name
     name, patients = storable_name("individual", out.obs.columns), read_barcodes(out.obs_names)[0]
     out.obs[name] = pd.Categorical(np.where(patients != "", patients, out.obs_names)[first_rows(people)])
@@ -256,18 +245,15 @@ def _merged_obs(obs: pd.DataFrame, units: np.ndarray) -> pd.DataFrame:
     if len(merged) == len(obs):
         return merged
     for name, values in obs.items():
-        if split(units, levels := level_names(values)).max() == units.max():
+        if lie_within(units, levels := level_names(values)):
             continue
         if values.dtype.kind in "iuf" and not is_named_like_a_batch(name):
             merged[name] = values.astype(float).groupby(units).mean().to_numpy()
         else:
-            texts = (
-                pd.Series(levels).groupby(units).agg(lambda own: " + ".join(sorted(set(own) - {""})) or None)
-            )
-            merged[name] = pd.Categorical(texts)
-    merged[storable_name("merged_from", obs.columns)] = (
-        obs.index.to_series().groupby(units).agg(", ".join).to_numpy()
-    )
+            texts = pd.Series(levels).groupby(units).agg(lambda own: " + ".join(sorted(set(own) - {""})))
+            merged[name] = as_categories(texts)
+    members = obs.index.to_series().groupby(units).agg(", ".join)
+    merged[storable_name("merged_from", obs.columns)] = members.to_numpy()
     libraries = libraries_of(obs.index)
     is_library = (np.bincount(units) > 1) & (pd.Series(libraries).groupby(units).nunique() == 1)
     names = pd.Index(np.where(is_library, libraries[firsts], merged.index), name=obs.index.name)

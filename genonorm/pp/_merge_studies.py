@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._design.classes import as_categories
 from .._numerics.scale_decision import decide
 from .._store.overlap import refuse_shared_samples
 from .._store.samples.labels import read_label
 from .._store.studies import carried_values, check_studies, layer_of, shared_genes
+from .._store.values.layers import placed
 from .._support.errors import LabelError, NotFoundError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
@@ -86,7 +88,7 @@ def _storable(values: pd.Series) -> pd.Series:
         return values.astype("boolean" if values.hasnans else bool)
     if kind in ("integer", "floating", "mixed-integer-float"):
         return pd.to_numeric(values.where(values.notna(), np.nan))
-    return pd.Series(pd.Categorical([name or None for name in level_names(values)]), values.index)
+    return pd.Series(as_categories(level_names(values)), values.index)
 
 
 def _with_label(obs: pd.DataFrame, studies: Mapping[str, AnnData]) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -98,10 +100,8 @@ def _with_label(obs: pd.DataFrame, studies: Mapping[str, AnnData]) -> tuple[pd.D
     first = phenotypes[0]
     if len({(one.column, one.positive, one.negative) for one in phenotypes}) == 1 and first.column != STUDY:
         return obs, {"label": first.column, "positive": first.positive}
-    pairs = list(zip(studies.values(), phenotypes, strict=True))
-    levels = np.concatenate([level_names(adata.obs[one.column]) for adata, one in pairs])
-    cases = np.concatenate([np.full(adata.n_obs, one.positive, object) for adata, one in pairs])
+    pairs = zip(studies.values(), phenotypes, strict=True)
+    is_case = np.concatenate([placed(one.is_positive, one.rows, adata.n_obs) for adata, one in pairs])
     told = "; ".join(f"{one.positive!r} in {name!r}" for name, one in zip(studies, phenotypes, strict=True))
     note(f"The studies' labels differ, so obs[{_COMMON_LABEL!r}] marks the cases: {told}.")
-    is_case = pd.arrays.BooleanArray(levels == cases, levels == "")
-    return _with_column(obs, _COMMON_LABEL, is_case), {"label": _COMMON_LABEL}
+    return _with_column(obs, _COMMON_LABEL, pd.array(is_case, "boolean")), {"label": _COMMON_LABEL}

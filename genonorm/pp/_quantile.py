@@ -5,12 +5,10 @@ from __future__ import annotations
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._store.fingerprints import fingerprint
-from .._store.records import new_record
 from .._store.samples.labels import training_rows
 from .._store.values.genes import only_expressed
-from .._store.values.layers import check_key, store, take_genes
-from .._store.values.lineage import read_prepared, supervision
+from .._store.values.layers import check_key, take_genes
+from .._store.values.lineage import read_prepared, store_layer
 from ..models import QuantileNormalizer
 
 
@@ -66,15 +64,7 @@ def quantile_normalize(
     if key_added is None:
         key_added = default_key(target)
     check_key(adata, key_added, source=layer)
-    rows = training_rows(adata, train)
-    model = QuantileNormalizer(target)
-    values = model._fit_on_some(matrix, None, rows)
-    record = new_record(
-        "pp.quantile_normalize",
-        layer=layer,
-        samples=adata.obs_names[rows],
-        read=fingerprint(adata, [layer]),
-        model=model.to_state(),
-        supervision=supervision(adata, layer),
-    )
-    return store(adata, "layers", key_added, take_genes(values, positions), record, copy=copy)
+    model, rows = QuantileNormalizer(target), training_rows(adata, train)
+    values = take_genes(model._fit_on_some(matrix, None, rows), positions)
+    entries = {"samples": adata.obs_names[rows], "model": model.to_state()}
+    return store_layer(adata, key_added, values, "pp.quantile_normalize", layer, **entries, copy=copy)

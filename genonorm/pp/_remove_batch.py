@@ -15,12 +15,12 @@ from .._numerics.linear.least_squares import coefficients, fit
 from .._numerics.linear.model import Model
 from .._numerics.quality.ties import tie
 from .._store.fingerprints import fingerprint, require_current
-from .._store.records import new_record
+from .._store.records import Record
 from .._store.results.linear_fits import read_factors
-from .._store.values.layers import check_key, store
-from .._store.values.lineage import merged, read_prepared, supervision
+from .._store.values.layers import check_key, placed
+from .._store.values.lineage import read_prepared, store_layer
 from .._store.values.log_layers import origin_scale, require_logged
-from .._support.columns import column, find_column
+from .._support.columns import column_names, find_column
 from .._support.errors import DesignError
 from .._support.levels import level_names
 from .._support.matrix import is_lazy
@@ -77,7 +77,12 @@ def remove_batch(
     """
     matrix = read_prepared(adata, layer)
     check_key(adata, key_added, source=layer)
-    names, key = [str(column(adata.obs, name).name) for name in as_names(batch)], _factors_key(factors)
+    if not isinstance(factors, str | bool | None):
+        raise DesignError(
+            f"The factors must be named by the key of a result, not given as {type(factors).__name__}.",
+            "Put other numbers in obs, and name them in {batch}.",
+        )
+    names, key = column_names(adata.obs, batch), "differential" if factors is True else factors or None
     if not names and key is None:
         raise DesignError(
             "There is nothing to remove.", "Pass {batch}, or {factors:True} after tl.differential."
@@ -89,10 +94,10 @@ def remove_batch(
     if key is not None:
         require_current(adata, key)
         stored = read_factors(adata, key)
-        hidden = _spread(stored.values - stored.values.mean(axis=0), stored.rows, adata.n_obs)
+        hidden = placed(stored.values - stored.values.mean(axis=0), stored.rows, adata.n_obs)
         # The factors are orthogonal to the test's covariates, so beside `directions` those need no columns.
         tested = stored.tested if names else stored.directions
-        kept = np.hstack([kept, _spread(tested, stored.rows, adata.n_obs)])
+        kept = np.hstack([kept, placed(tested, stored.rows, adata.n_obs)])
     rows = np.flatnonzero(~np.isnan(kept).any(axis=1))
     removed = np.hstack([_independent(removed), hidden])
     model = Model(kept[rows], removed[rows])
@@ -107,35 +112,14 @@ def remove_batch(
     with serial_blas():
         values = _corrected(matrix.values, rows, model, removed) if removed.size else matrix.values.copy()
 
-    seen = (
-        {"samples": adata.obs_names[rows], "method": "remove_batch"}
-        if removed.size and (read or key)
-        else None
-    )
-    record = new_record(
-        "pp.remove_batch",
-        layer=layer,
-        params={"batch": np.array(names, str), "factors": key, "keep": np.array(read, str)},
-        n_removed=removed.shape[1],
-        supervision=merged(supervision(adata, layer), seen),
-        read=fingerprint(adata, [layer], [*names, *read]),
-    )
-    return store(adata, "layers", key_added, values, record, copy=copy)
-
-
-def _factors_key(factors: Any) -> str | None:
-    if factors is None or isinstance(factors, str | bool):
-        return "differential" if factors is True else factors or None
-    raise DesignError(
-        f"The factors must be named by the key of a result, not given as {type(factors).__name__}.",
-        "Put other numbers in obs, and name them in {batch}.",
-    )
-
-
-def _spread(values: np.ndarray, rows: np.ndarray, n: int) -> np.ndarray:
-    out = np.full((n, values.shape[1]), np.nan)
-    out[rows] = values
-    return out
+    entries: Record = {
+        "params": {"batch": np.array(names, str), "factors": key, "keep": np.array(read, str)},
+        "n_removed": removed.shape[1],
+        "read": fingerprint(adata, [layer], [*names, *read]),
+    }
+    if removed.size and (read or key):
+        entries["supervision"] = {"samples": adata.obs_names[rows], "method": "remove_batch"}
+    return store_layer(adata, key_added, values, "pp.remove_batch", layer, **entries, copy=copy)
 
 
 def _kept(adata: AnnData, keep: Any) -> tuple[np.ndarray, list[str]]:
@@ -143,11 +127,11 @@ def _kept(adata: AnnData, keep: Any) -> tuple[np.ndarray, list[str]]:
     if not (names := as_names(keep)):
         return ones, []
     if not isinstance(keep, str) or find_column(adata.obs, keep):
-        keep = " + ".join(quoted(str(column(adata.obs, name).name)) for name in names)
+        keep = " + ".join(map(quoted, column_names(adata.obs, names)))
     formula = read_formula(adata.obs, keep)
     design = formula.matrix()
     design /= np.maximum(np.abs(design).max(axis=0), 1e-300)
-    return np.hstack([ones, _spread(design, formula.rows, adata.n_obs)]), formula.columns
+    return np.hstack([ones, placed(design, formula.rows, adata.n_obs)]), formula.columns
 
 
 def _batch_columns(adata: AnnData, name: str) -> np.ndarray:
@@ -180,12 +164,9 @@ def _independent(columns: np.ndarray) -> np.ndarray:
 def _warn_if_label_is_lost(adata: AnnData, removed: np.ndarray) -> None:
     if (label := find_column(adata.obs, adata.uns.get("label"))) is None:
         return
-    names = level_names(adata.obs[label])
-    rows = names != ""
-    if (
-        len(set(names[rows])) == 2
-        and tie(indicators(names[rows]), removed[rows], np.ones((rows.sum(), 1))).share > _TIED
-    ):
+    rows = (names := level_names(adata.obs[label])) != ""
+    classes = indicators(names[rows])
+    if classes.shape[1] == 2 and tie(classes, removed[rows], np.ones((len(classes), 1))).share > _TIED:
         cause = f"The batches hold unequal shares of the classes of {label!r}, so part of its effect goes with them."
         warn(cause, "Pass {keep:{label}} to protect it.", label=label)
 

@@ -4,13 +4,23 @@ import numpy as np
 from anndata import AnnData
 
 from .._numerics.scales import Scale
-from .._store.values.layers import read_layer, writable
+from .._store.values.layers import read_layer, refuse_empty, writable
 from .._store.values.scale import SCALE, has_own_scale, read_scale, settle_scale, settled_scale
-from .._support.errors import InputError
-from .._support.matrix import Matrix
-from .._support.messages import examples, note, warn
+from .._support.messages import note, warn
 
-_AS_COUNTS = "filtered, and scaled by TMM to log2 CPM"
+_TAKEN_AS = {
+    "counts": ("RNA-seq counts", "and are filtered, and scaled by TMM to log2 CPM"),
+    "log_counts": ("logged RNA-seq counts", "so they are unlogged, filtered, and scaled by TMM to log2 CPM"),
+    "linear": ("linear", "so log2 is taken, with a floor of {floor:g}"),
+    "log": ("logged", "and fold changes assume base 2"),
+    "log10": ("log10", "and are converted to log2"),
+    "ln": ("natural logs", "and are converted to log2"),
+    "zscores": ("z-scores", "so they are tested as they are. Effects are in sd, and are no fold changes"),
+    "plain": (
+        "no logarithms",
+        "and are tested as they are. Effects are plain differences, and no fold changes",
+    ),
+}
 _OTHERWISE = {
     "counts": "If they are intensities, TPM or FPKM, pass {scale:linear}.",
     "log_counts": "To use them as they are, pass {scale:log}.",
@@ -58,7 +68,9 @@ def set_scale(
     """
     if has_own_scale(adata, scale):
         return writable(adata, copy=True) if copy else None
-    _require_values(read_layer(adata, None))
+    if not (matrix := read_layer(adata, None)).lazy and adata.n_vars > 1:
+        counts = np.array([np.count_nonzero(~np.isnan(row)) for row in matrix.values])
+        refuse_empty(adata.obs_names[counts < 2], "values")
     given = scale != "auto" or bool(settled_scale(adata) and adata.uns[SCALE]["was_given"])
     found = read_scale(adata, None, scale, missing)
     if problem := found.fault or found.doubt:
@@ -76,46 +88,15 @@ def set_scale(
 
 
 def _say(scale: Scale, *, given: bool) -> None:
-    converted = "and are converted to log2"
-    what, how = {
-        "counts": (
-            "estimated RNA-seq counts" if scale.has_fractions else "RNA-seq counts",
-            f"and are {_AS_COUNTS}",
-        ),
-        "log_counts": ("logged RNA-seq counts", f"so they are unlogged, {_AS_COUNTS}"),
-        "linear": (
-            "linear" if scale.has_levels else "ratios",
-            f"so log2 is taken, with a floor of {scale.floor:g}",
-        ),
-        "log": (
-            "logged" if scale.has_levels else "log ratios or centred logs",
-            "and fold changes assume base 2",
-        ),
-        "log10": ("log10", converted),
-        "ln": ("natural logs", converted),
-        "zscores": ("z-scores", "so they are tested as they are. Effects are in sd, and are no fold changes"),
-        "plain": (
-            "no logarithms",
-            "and are tested as they are. Effects are plain differences, and no fold changes",
-        ),
-    }[scale.kind]
+    what, how = _TAKEN_AS[scale.kind]
+    if scale.kind == "counts" and scale.has_fractions:
+        what = f"estimated {what}"
+    elif not scale.has_levels:
+        what = {"linear": "ratios", "log": "log ratios or centred logs"}.get(scale.kind, what)
     why = ", as you said" if given else ", as their source says" if scale.is_stated else ""
-    cause = f"The values are taken as {what}{why}, {how}."
+    cause = f"The values are taken as {what}{why}, {how.format(floor=scale.floor)}."
     remedy = "" if given else _OTHERWISE.get(scale.kind, "If they are log2, pass {scale:log}.")
     if scale.kind == "plain" and not given:
         warn(cause, remedy)
     else:
         note(cause, remedy)
-
-
-def _require_values(matrix: Matrix) -> None:
-    if matrix.lazy or matrix.shape[1] < 2:
-        return
-    if empty := [row for row, values in enumerate(matrix.values) if np.count_nonzero(~np.isnan(values)) < 2]:
-        names = matrix.sample_names(empty)
-        raise InputError(
-            f"The samples {examples(names)} have no values.",
-            "Drop them.",
-            run_remedy="Pass {exclude:{name}}.",
-            name=names[0],
-        )

@@ -3,11 +3,10 @@
 from anndata import AnnData
 
 from .._numerics.steady import fit_correction
-from .._store.fingerprints import fingerprint
-from .._store.records import new_record
+from .._store.records import Record
 from .._store.values.genes import expressed_genes
-from .._store.values.layers import check_key, store
-from .._store.values.lineage import read_prepared, supervision
+from .._store.values.layers import check_key
+from .._store.values.lineage import read_prepared, store_layer
 from .._store.values.log_layers import library_sizes, origin_scale, require_logged
 from .._support.messages import note
 
@@ -59,9 +58,8 @@ def normalize(adata: AnnData, layer: str | None, key: str, *, copy: bool, always
     check_key(adata, key, source=layer)
     correction, after_tmm = None, library_sizes(adata, layer) is not None
     if scale.has_fold_changes:
-        correction = fit_correction(
-            values, expressed_genes(adata), has_levels=scale.has_levels, after_tmm=after_tmm
-        )
+        genes = expressed_genes(adata)
+        correction = fit_correction(values, genes, has_levels=scale.has_levels, after_tmm=after_tmm)
     if correction is not None:
         why = (
             "Many genes change one way, which misleads TMM"
@@ -74,16 +72,8 @@ def normalize(adata: AnnData, layer: str | None, key: str, *, copy: bool, always
         note("The samples look normalised already, so fold changes come from the values as they are.")
     if correction is None and not always:
         return None
-    record = new_record(
-        "pp.steady_normalize",
-        layer=layer,
-        changed=correction is not None,
-        samples=adata.obs_names,
-        coefficients=correction and correction.coefficients,
-        floor=correction and correction.common_floor,
-        supervision=supervision(adata, layer),
-        read=fingerprint(adata, [layer]),
-    )
-    return store(
-        adata, "layers", key, correction.apply(values) if correction else values.copy(), record, copy=copy
-    )
+    entries: Record = {"changed": correction is not None, "samples": adata.obs_names}
+    if correction is not None:
+        entries |= {"coefficients": correction.coefficients, "floor": correction.common_floor}
+    values = correction.apply(values) if correction else values.copy()
+    return store_layer(adata, key, values, "pp.steady_normalize", layer, **entries, copy=copy)

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from .._numerics.folds import CV
 from .._store.fingerprints import fingerprint
-from .._store.records import new_record
 from .._store.samples.labels import read_groups, read_label
 from .._store.samples.repeats import groups_to_use
 from .._store.values.genes import only_expressed
-from .._store.values.layers import check_key, store, take_genes
-from .._store.values.lineage import merged, read_prepared, seen_by, supervision
+from .._store.values.layers import check_key, take_genes
+from .._store.values.lineage import read_prepared, seen_by, store_layer
+from .._support.columns import find_column
 from .._support.parameters import Seed, as_seed
 from ..models import Suquan
 
@@ -84,16 +84,13 @@ def suquan(
     if alpha is None or groups is not None:  # only the folds need the repeats
         groups = groups_to_use(adata, groups, [phenotype.column], layer)
     codes = read_groups(adata, groups, phenotype.rows)
-    values = model._fit_on_some(matrix, phenotype.is_positive, phenotype.rows, codes)
-    samples = adata.obs_names[phenotype.rows]
-    record = new_record(
-        "pp.suquan",
-        layer=layer,
-        label=phenotype.column,
-        positive=phenotype.positive,
-        samples=samples,
-        read=fingerprint(adata, [layer], [phenotype.column, groups if isinstance(groups, str) else None]),
-        model=model.to_state(),
-        supervision=merged(supervision(adata, layer), seen_by(model, samples)),
-    )
-    return store(adata, "layers", key_added, take_genes(values, positions), record, copy=copy)
+    values = take_genes(model._fit_on_some(matrix, phenotype.is_positive, phenotype.rows, codes), positions)
+    entries = {
+        "label": phenotype.column,
+        "positive": phenotype.positive,
+        "samples": adata.obs_names[phenotype.rows],
+        "read": fingerprint(adata, [layer], [phenotype.column, find_column(adata.obs, groups)]),
+        "model": model.to_state(),
+        "supervision": seen_by(model, adata.obs_names[phenotype.rows]),
+    }
+    return store_layer(adata, key_added, values, "pp.suquan", layer, **entries, copy=copy)

@@ -11,7 +11,7 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._design.outcomes import Number, TwoClasses
+from .._design.outcomes import Number, Outcome, TwoClasses
 from .._numerics.folds import CV, folds_for
 from .._numerics.mixed.ep.covariance import is_low_rank
 from .._numerics.mixed.kinship.weights import WEIGHTS
@@ -21,12 +21,11 @@ from .._store.results.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store
 from .._store.results.kinships import DEFAULT_KEY, selector_recipes, sources_read
 from .._store.results.selectors import STEP, read_training
 from .._store.samples.design import ObsDesign, read_design
-from .._store.samples.labels import label_column, training_rows, users_column
+from .._store.samples.labels import label_column, training_rows
 from .._store.samples.repeats import groups_to_use, holds_pairs
-from .._store.values.layers import check_key, store
+from .._store.values.layers import check_key, store, writable
 from .._store.values.lineage import read_prepared
 from .._support.errors import InputError
-from .._support.levels import level_name
 from .._support.messages import examples, note
 from .._support.parameters import Seed, as_names, as_seed
 from ..models import CorrelatedProbit
@@ -35,6 +34,7 @@ from ..models._selector.confounding import FDR
 from ..models._selector.gene_test import GeneTest, pvalues, score_genes
 from ..models._selector.skewed_numbers import has_long_tail, ranked
 from ..models._selector.training import SOURCE, Training
+from ..models._state import plain
 from ._kinship import compute
 from ._selector_advice import (
     describe_correction,
@@ -153,13 +153,16 @@ def correlated_probit(
         n_genes=n_genes,
         solver=solver,
         cv=cv,
-    ).set_params(rng=as_seed(rng))
+        rng=as_seed(rng),
+    )
     settings, recipes = settings_of(model), selector_recipes(adata, keys, layer)
     recipes += (added := kinship_of_repeats(adata, design, recipes) if lambda1 is None else [])
     if design.is_number:
         settings, predictor = replace(settings, linear_weights=WEIGHTS, continuous_weights=True), False
-        if ranks := _by_ranks(design, ranks):
-            design = ranked(design)
+        if ranks is None and (ranks := has_long_tail(design)):
+            cause = f"{label!r} is skewed or has outliers, so the mixed model tests its ranks."
+            note(cause, "To test its values, pass {ranks:False}.", run_remedy="")
+        design = ranked(design) if ranks else design
     if predictor and alpha is None and n_genes is None and isinstance(cv, int):
         folds_for(cv, design.signs, 0, design.fold_groups)  # refuses early any groups that leave no folds
     if makes_default := DEFAULT_KEY in keys and DEFAULT_KEY not in adata.obsp:
@@ -174,43 +177,25 @@ def correlated_probit(
     if predictor:
         model.set_params(linear_kinship=any(source.from_x for source in training.sources))
         fit_tested(model, training, test, matrix, np.array([False, True]))
-        fitted = {"model": model.to_state()}
+        fitted: Record = {"model": model.to_state()}
     else:
         fitted = {"genes": adata.var_names, "kinships": SOURCE.dump_each(training.sources)}
-
-    record = _record(adata, layer, design, training, test, lambda0, fitted | _outcome(adata, design, ranks))
-    table = _gene_table(test, model.coef_ if predictor else np.nan, adata.var_names)
-    default = _default_kinship(adata, training, keys.index(DEFAULT_KEY), train) if makes_default else None
-    steps = {BEYOND_KINSHIP: Columns("z", unadjusted="z_unadjusted")}
-    out = store_gene_table(adata, key_added, table, record, steps, copy=copy)
-    if default is not None:
-        store(adata if out is None else out, "obsp", DEFAULT_KEY, *default, copy=False)
-    for recipe in added:
-        made = compute(adata, recipe, design.rows, None)
-        store(adata if out is None else out, "obsp", recipe["key"], *made, copy=False)
-    return out
-
-
-def _by_ranks(design: ObsDesign, ranks: bool | None) -> bool:
-    if ranks is None and has_long_tail(design):
-        cause = f"{design.label.column!r} is skewed or has outliers, so the mixed model tests its ranks."
-        note(cause, "To test its values, pass {ranks:False}.", run_remedy="")
-        return True
-    return bool(ranks)
-
-
-def _outcome(adata: AnnData, design: ObsDesign, ranks: bool | None) -> dict[str, Any]:
-    name, positive = design.label.column, design.label.positive
     if design.is_number:
-        return {
-            "outcome": Number(name=name, column=name).as_record(),
-            "numbers": design.outcome,
-            "ranks": ranks,
-        }
-    negative = level_name(adata.obs[name].iloc[design.rows[~design.is_positive][0]])
-    outcome = TwoClasses.of(users_column(adata, name), positive, negative)
-    classes = {"positive": positive, "negative": negative, "is_positive": design.is_positive}
-    return {"outcome": outcome.as_record()} | classes
+        fitted |= {"numbers": design.outcome, "ranks": bool(ranks)}
+
+    record = _record(adata, layer, design, training, test, lambda0) | plain(fitted)
+    chances = pvalues(test.z)
+    table = pd.DataFrame({"z": test.z, "pvalue": chances, "qvalue": qvalues(chances)}, adata.var_names)
+    table["coef"] = model.coef_ if predictor else np.nan
+    table = table.assign(z_unadjusted=test.z_unadjusted, confounding=test.confounding, stability=np.nan)
+    made = {recipe["key"]: compute(adata, recipe, design.rows) for recipe in added}
+    if makes_default:
+        made |= _default_kinship(adata, training, keys.index(DEFAULT_KEY), train)
+    out, steps = writable(adata, copy=copy), {BEYOND_KINSHIP: Columns("z", unadjusted="z_unadjusted")}
+    store_gene_table(out, key_added, table, record, steps, copy=False)
+    for key, (values, made_by) in made.items():
+        store(out, "obsp", key, values, made_by, copy=False)
+    return out if copy else None
 
 
 def _check_kinships(keys: list[str], key_added: str, lambda1: object) -> None:
@@ -224,35 +209,34 @@ def _check_kinships(keys: list[str], key_added: str, lambda1: object) -> None:
 
 def _default_kinship(
     adata: AnnData, training: Training, number: int, train: Any
-) -> tuple[np.ndarray, Record] | None:
+) -> dict[str, tuple[np.ndarray, Record]]:
     genes = training.genes
     if adata.n_obs > _MANY_SAMPLES and is_low_rank(len(genes.varying), len(genes.rows)):
         note(
             f"The kinship of {adata.n_obs:,} samples was used without forming it. tl.kinship stores it in obsp."
         )
-        return None
+        return {}
     built = training.kinships[number] if len(genes.rows) == adata.n_obs else None
-    return compute(adata, training.sources[number].recipe, training_rows(adata, train), built)
+    return {DEFAULT_KEY: compute(adata, training.sources[number].recipe, training_rows(adata, train), built)}
 
 
 def _record(
-    adata: AnnData,
-    layer: str | None,
-    design: ObsDesign,
-    training: Training,
-    test: GeneTest,
-    lambda0: float,
-    fitted: dict[str, Any],
+    adata: AnnData, layer: str | None, design: ObsDesign, training: Training, test: GeneTest, lambda0: float
 ) -> Record:
     recipes = [source.recipe for source in training.sources]
-    phenotype = design.label
-    weights = test.null.weights
+    label, weights = design.label, test.null.weights
     keys = np.array([recipe["key"] for recipe in recipes], str)
     layers, columns, obsp = sources_read(recipes)
+    outcome: Outcome = Number(name=label.column, column=label.column)
+    classes: Record = {}
+    if not design.is_number:
+        outcome = TwoClasses.of(label.source, label.positive, label.negative)
+        classes = {"positive": label.positive, "negative": label.negative, "is_positive": label.is_positive}
     return new_record(
         STEP,
         layer=layer,
-        label=phenotype.column,
+        label=label.column,
+        outcome=outcome.as_record(),
         samples=adata.obs_names[design.rows],
         pairs=design.pairs,
         groups=design.groups,
@@ -271,12 +255,5 @@ def _record(
         converged=bool(test.null.posterior.converged),
         checksums={"layer": of_genes(training.genes)},
         read=fingerprint(adata, [layer, *layers], [*design.columns, *columns], rows=design.rows, obsp=obsp),
-        **fitted,
+        **classes,
     )
-
-
-def _gene_table(test: GeneTest, coef: np.ndarray | float, genes: pd.Index) -> pd.DataFrame:
-    chances = pvalues(test.z)
-    columns = {"z": test.z, "pvalue": chances, "qvalue": qvalues(chances), "coef": coef}
-    columns |= {"z_unadjusted": test.z_unadjusted, "confounding": test.confounding, "stability": np.nan}
-    return pd.DataFrame(columns, index=genes)

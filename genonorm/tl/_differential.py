@@ -9,21 +9,18 @@ import numpy as np
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._design.batch_terms import batch_terms
 from .._design.linear_designs import linear_design
 from .._design.plans import Plan
 from .._design.repeats import are_blocks
-from .._store.fingerprints import fingerprint
-from .._store.records import new_record
-from .._store.results.linear_fits import check_fit_keys, findings_of, store_findings
+from .._store.results.linear_fits import check_fit_keys, store_findings
 from .._store.samples.labels import read_groups, read_plan, require_one_column
 from .._store.samples.repeats import groups_to_use
 from .._store.values.layers import check_samples
-from .._store.values.log_layers import has_fold_changes, origin_scale, wants_trend
-from .._support.columns import column, is_none
+from .._store.values.log_layers import has_fold_changes
+from .._support.columns import column, column_names, find_column, is_none
 from .._support.errors import InputError
 from .._support.messages import note
-from .._support.parameters import as_names, require_count, require_number
+from .._support.parameters import require_number
 from ._linear_tests import linear_tests
 
 
@@ -127,7 +124,10 @@ def differential(
     'the change per unit of age'
     """
     check_samples(adata)
-    _check_options(paired, min_log2fc, n_factors, trend)
+    require_one_column(paired)
+    require_number("min_log2fc", 0 if min_log2fc is None else min_log2fc, zero=True)
+    if not isinstance(trend, bool | np.bool_ | None):
+        raise InputError(f"trend={trend!r} must be True or False.")
     plan = read_plan(
         adata,
         label,
@@ -141,47 +141,22 @@ def differential(
     check_fit_keys(adata, key_added, len(plan.parts))
     if min_log2fc:
         _check_threshold(plan, min_log2fc, has_fold_changes(adata, layer))
-    names, numbers = as_names(covariates), [str(column(adata.obs, name).name) for name in as_names(numeric)]
+    names, numbers = column_names(adata.obs, covariates), column_names(adata.obs, numeric)
     merge, groups = not is_none(adata.obs, groups), groups_to_use(adata, groups, plan.compared, layer, paired)
     merge &= groups is not None or paired is None or not are_blocks(column(adata.obs, paired))
-    pairs, repeats = (read_groups(adata, each, plan.rows) for each in (paired, groups))
-    batches = batch_terms(adata.obs, plan, batch, names, paired, repeats)
-    linear = linear_design(
-        adata.obs, plan, names, pairs, batches.groups, batches=batches.fitted, numeric=numbers, merge=merge
-    )
-    scale = origin_scale(adata, layer)
-    trend = wants_trend(adata, layer, scale) if trend is None else trend
-    analysis, genes = linear_tests(adata, linear, layer, scale, n_factors=n_factors, trend=trend)
-
-    named = {"paired": paired, "groups": groups if isinstance(groups, str) else None}
-    settings = {"min_log2fc": min_log2fc, "n_factors": n_factors, "trend": bool(trend)}
-    record = new_record(
-        "tl.differential",
-        layer=layer,
-        samples=adata.obs_names[plan.rows],
-        params={
-            "covariates": np.array(names, str),
-            "batch": np.array([each.name for each in batches.fitted], str),
-        }
-        | named
-        | settings,
-        read=fingerprint(
-            adata, [layer], [*linear.columns, *batches.columns, *named.values()], rows=plan.rows
-        ),
-    )
-    record |= {entry: np.array(each, str) for entry, each in batches.unfitted.items()}
-    findings = findings_of(linear, analysis, genes, record, min_log2fc)
+    repeats = read_groups(adata, groups, plan.rows)
+    linear = linear_design(adata.obs, plan, names, batch, paired, repeats, numeric=numbers, merge=merge)
+    params = {
+        "covariates": np.array(names, str),
+        "batch": np.array(linear.batches["fitted"], str),
+        "paired": paired,
+        "groups": find_column(adata.obs, groups),
+        "min_log2fc": min_log2fc,
+        "n_factors": n_factors,
+        "trend": trend,
+    }
+    findings = linear_tests(adata, "tl.differential", linear, layer, params)[1]
     return store_findings(adata, key_added, findings, plan.rows, copy=copy)
-
-
-def _check_options(paired: Any, min_log2fc: float | None, n_factors: int | None, trend: Any) -> None:
-    require_one_column(paired)
-    if min_log2fc is not None:
-        require_number("min_log2fc", min_log2fc, zero=True)
-    if n_factors is not None:
-        require_count("n_factors", n_factors, least=0)
-    if not isinstance(trend, bool | np.bool_ | None):
-        raise InputError(f"trend={trend!r} must be True or False.")
 
 
 def _check_threshold(plan: Plan, min_log2fc: float, is_log2: bool) -> None:

@@ -1,6 +1,7 @@
 """Both linear tests of a design on a layer, and what there is to say about them."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from anndata import AnnData
@@ -9,30 +10,29 @@ from .._design.linear_designs import LinearDesign
 from .._design.outcomes import Survival
 from .._numerics.linear.analysis import Analysis, analyze
 from .._numerics.linear.blocks import Blocks
-from .._numerics.scales import Scale
-from .._store.results.linear_fits import observations
+from .._store.fingerprints import fingerprint
+from .._store.records import new_record
+from .._store.results.linear_fits import Findings, findings_of, observations
+from .._store.results.signals import gene_symbols
 from .._store.values.genes import EXPRESSED
 from .._store.values.lineage import read_prepared, testable_genes
-from .._store.values.log_layers import library_sizes, require_logged, require_untouched
+from .._store.values.log_layers import library_sizes, origin_scale, require_logged, require_untouched
 from .._support.errors import InputError
 from .._support.messages import examples, note, warn
 from .._support.parallel import serial_blas
+from .._support.parameters import require_count
 
 _NEGATIVE = -0.1  # a correlation of repeats that is more than rounding
 _MOSTLY = 0.8
 
 
 def linear_tests(
-    adata: AnnData,
-    design: LinearDesign,
-    layer: str | None,
-    scale: Scale,
-    *,
-    n_factors: int | None,
-    trend: bool,
-) -> tuple[Analysis, np.ndarray]:
-    """The analysis, and the positions in var of its genes."""
-    rows = design.plan.rows
+    adata: AnnData, step: str, design: LinearDesign, layer: str | None, params: dict[str, Any]
+) -> tuple[Analysis, list[Findings]]:
+    """`params` are the step's options, for its record."""
+    rows, n_factors, scale = design.plan.rows, params["n_factors"], origin_scale(adata, layer)
+    if n_factors is not None:
+        require_count("n_factors", n_factors, least=0)
     require_untouched(adata, layer)
     require_logged(adata, layer, scale)
     values = read_prepared(adata, layer).values
@@ -41,6 +41,9 @@ def linear_tests(
             "No gene is expressed and varies over these samples.", "Check the layer and the samples."
         )
     blocks, libraries = observations(values, rows, genes, design.units, library_sizes(adata, layer))
+    if (trend := params.get("trend", False)) is None and (trend := libraries is None and scale.has_trend):
+        cause = "The values look like RNA-seq, so a gene's expected variance depends on its mean expression."
+        note(cause, "To prevent it, pass {trend:False}.")
     with serial_blas():
         analysis = analyze(
             blocks,
@@ -65,7 +68,16 @@ def linear_tests(
             share = analysis.factors.label_share
             found = f"{count} hidden factor(s) were found, and explain {share:.0%} of what is tested."
         note(found, "To set their number, pass {n_factors}.")
-    return analysis, genes
+    columns = [*design.columns, params.get("paired"), params["groups"]]
+    record = new_record(
+        step,
+        layer=layer,
+        samples=adata.obs_names[rows],
+        params=params | {"trend": bool(trend)},
+        read=fingerprint(adata, [layer], columns, rows=rows),
+        **{role: names for role, names in design.batches.items() if role != "fitted"},
+    )
+    return analysis, findings_of(design, analysis, record)
 
 
 def _explain_weights(analysis: Analysis, libraries: np.ndarray, *, is_filtered: bool) -> None:
@@ -89,13 +101,12 @@ def _explain_blanks(adata: AnnData, design: LinearDesign, analysis: Analysis, bl
         return
     members = classes.codes == np.arange(len(classes.categories))[:, None]
     shares = blocks.join(partial(_share_present, members))
-    names = adata.var["symbol"] if "symbol" in adata.var else adata.var_names.to_series()
-    names = names.astype(object).where(names.notna() & (names != ""), adata.var_names.to_series())
     for name, own in zip(classes.categories, shares, strict=True):
         if (absent := blocks.genes[(own == 0) & (shares.max(axis=0) >= _MOSTLY)]).size:
+            names = gene_symbols(adata, list(adata.var_names[absent]))
             note(
                 f"{len(absent):,} gene(s) are missing in every sample of {name!r} and measured in another class. "
-                f"They cannot be tested for it, yet may differ most of all: {examples(names.iloc[absent], 20)}."
+                f"They cannot be tested for it, yet may differ most of all: {examples(names, 20)}."
             )
 
 

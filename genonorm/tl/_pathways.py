@@ -26,8 +26,8 @@ from .._store.results.gene_tables import (
     read_gene_table,
 )
 from .._store.results.linear_fits import LinearFit, reopen_fit
-from .._store.results.pathways import ENDINGS, STEP, gene_scores, store_pathways
-from .._store.values.layers import check_key, check_samples
+from .._store.results.pathways import ENDINGS, STEP, gene_scores, source_stamp
+from .._store.values.layers import check_key, check_samples, writable
 from .._support.messages import note
 from .._support.parallel import serial_blas
 
@@ -90,25 +90,31 @@ def pathways(
     check_samples(adata)
     check_key(adata, key_added, slot="uns")
     collections, fit = collections_of(sets), reopen_fit(adata, key)
-    tables = {
-        each: read_gene_table(adata, each, checked=True)
-        for each in (key, *comparison_keys(adata, key).values())
-    }
-    matched, species = _match(adata, collections, species, fit, tables[key])
+    keys = {key, *comparison_keys(adata, key).values()}
+    tables = {each: read_gene_table(adata, each, checked=True) for each in sorted(keys)}
+    matched, species = _match(adata, collections, species, fit, main := tables[key])
     fit = replace(fit, blocks=replace(fit.blocks, genes=matched.genes))
     with serial_blas():
-        steps = {
-            step: _read_step(fit, tables[key], step, matched) for step in ENDINGS if step in tables[key].steps
-        }
+        steps = {step: _read_step(fit, main, step, matched) for step in ENDINGS if step in main.steps}
     results = {each: _test(table, matched, steps) for each, table in tables.items()}
-    record = new_record(STEP, source=key, species=species, collections=_described(collections, matched))
-    through = (
-        ""
-        if species in (None, "human") or not any(c.release for c in collections)
-        else ", through their orthologs"
+    record = new_record(
+        STEP,
+        slot="uns",
+        source=key,
+        source_stamp=source_stamp(adata, key),
+        species=species,
+        collections=_described(collections, matched),
+        genes=adata.var_names[matched.genes],
+        positions=matched.genes,
+        symbols=matched.symbols,
+        members=matched.members.indices.astype(np.int32),
     )
+    by_orthologs = species not in (None, "human") and any(each.release for each in collections)
+    through = ", through their orthologs" if by_orthologs else ""
     note(f"{len(matched.table):,} gene sets were tested on {len(matched.genes):,} genes{through}.")
-    return store_pathways(adata, key_added, record, matched, results, copy=copy)
+    out = writable(adata, copy=copy)
+    out.uns[key_added] = record | {"tables": results}
+    return out if copy else None
 
 
 def _match(
@@ -122,11 +128,9 @@ def _match(
         names = None
     if fit.model.df < 1:
         raise NoPathwaysError("The design leaves no residuals, from which the noise of a gene set is read.")
-    means = np.full(adata.n_vars, np.nan)
-    means[fit.genes] = table.frame["mean"].to_numpy()[fit.genes]
-    matched = match_sets(
-        collections, gene_ids(adata), given_symbols(adata) or [""] * adata.n_vars, names, means
-    )
+    means = table.frame["mean"].where(table.frame[table.columns().pvalue].notna()).to_numpy()
+    symbols = given_symbols(adata) or [""] * adata.n_vars
+    matched = match_sets(collections, gene_ids(adata), symbols, names, means)
     return matched, None if names is None else names.species.name
 
 
@@ -199,12 +203,5 @@ def _described(collections: list[Collection], sets: MatchedSets) -> Record:
     """Lists, in order. A collection of the user's has its name for a title, and no version."""
     counts = sets.table["collection"].value_counts()
     tested = [each for each in collections if each.name in counts]
-    titles, versions, citations = zip(*(each.release or (each.name, "", "") for each in tested), strict=True)
-    names = [each.name for each in tested]
-    return {
-        "name": names,
-        "title": titles,
-        "version": versions,
-        "citation": citations,
-        "sets": counts[names].to_numpy(),
-    }
+    rows = [(each.name, *(each.release or (each.name, "", "")), counts[each.name]) for each in tested]
+    return dict(pd.DataFrame(rows, columns=["name", "title", "version", "citation", "sets"]))

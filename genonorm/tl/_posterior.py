@@ -8,7 +8,7 @@ from .._numerics.mixed.posterior.effects import own_effects
 from .._store.results.gene_tables import read_gene_table
 from .._store.results.selectors import fitted_genes, stored_training, tested_problem
 from .._store.results.signals import POSTERIOR, signal_entries
-from .._store.values.layers import store
+from .._store.values.layers import placed, store
 from .._support.messages import warn
 from .._support.parallel import serial_blas
 from .._support.parameters import require_count
@@ -53,10 +53,8 @@ def posterior(
     """
     if max_signals is not None:
         require_count("max_signals", max_signals)
-    fitted = stored_training(adata, key)
-    record = fitted.record
-    table = read_gene_table(adata, key, checked=True).frame
-    positions = fitted.positions
+    fitted, table = stored_training(adata, key), read_gene_table(adata, key, checked=True).frame
+    record, positions = fitted.record, fitted.positions
     with serial_blas():
         found = own_effects(*tested_problem(fitted, key), table["z"].to_numpy()[positions], max_signals)
     if not found.converged:
@@ -69,14 +67,12 @@ def posterior(
             run_remedy="Read the earlier steps of the ladder instead.",
         )
 
-    pip, numbers = np.full(adata.n_vars, np.nan), np.zeros(adata.n_vars, np.int64)
-    pip[positions] = found.pip
+    numbers = np.zeros(adata.n_vars, np.int64)
     for number, signal in reversed(list(enumerate(found.signals, 1))):
         numbers[positions[signal.genes]] = number
     lambda0 = record["params"].get("lambda0") or record["model"]["params"]["lambda0"]
     unit = found.noise_sd if "numbers" in record else np.sqrt(lambda0)  # the scale of the table's coef
     signals = signal_entries(found.signals, pd.Index(fitted_genes(record)), unit)
     entry = plain({"max_signals": max_signals, "converged": found.converged, "signals": signals})
-    return store(
-        adata, "varm", key, table.assign(pip=pip, signal=numbers), record | {POSTERIOR: entry}, copy=copy
-    )
+    table = table.assign(pip=placed(found.pip, positions, adata.n_vars), signal=numbers)
+    return store(adata, "varm", key, table, record | {POSTERIOR: entry}, copy=copy)

@@ -6,7 +6,7 @@ from anndata import AnnData
 
 from .._store.records import find_record, new_record
 from .._store.results.scoring import score
-from .._store.values.layers import check_key, check_samples, store
+from .._store.values.layers import check_key, check_samples, store, writable
 from .._support.errors import InputError
 from .._support.messages import examples, note
 from ..models import CorrelatedProbit, GPClassifier, LMMLasso, PrognosticSignature, Signature, SparseProbit
@@ -80,9 +80,9 @@ def predict(
         "tl.predict", layer=layer, params=params, trained_on=np.array(known, str), **scores.facts
     )
     values = scores.margins if isinstance(model, PrognosticSignature) else scores.probabilities
-    out = store(adata, "obs", key_added, values, record, copy=copy)
-    (adata if out is None else out).obs[reason] = pd.Categorical(scores.reasons, ["", *REASONS])
-    return out
+    store(out := writable(adata, copy=copy), "obs", key_added, values, record, copy=False)
+    out.obs[reason] = pd.Categorical(scores.reasons, ["", *REASONS])
+    return out if copy else None
 
 
 def _is_prediction(adata: AnnData, key: str) -> bool:

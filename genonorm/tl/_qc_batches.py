@@ -26,11 +26,7 @@ def warn_if_tied(adata: AnnData, label: str, named: Sequence[str]) -> list[str]:
     tied = []
     for batch in recorded_batches(adata.obs.drop(columns=[label, phenotype.name]), named):
         known = (classes != "") & (batch.levels != "")
-        if (
-            len(set(batch.levels[known])) > 1
-            and len(set(classes[known])) > 1
-            and _is_tied(batch, classes, known)
-        ):
+        if _is_tied(batch, classes[known], known):
             warn(
                 _warning(
                     batch.column, label, batch.levels[known], classes[known], named=batch.column in named
@@ -42,13 +38,13 @@ def warn_if_tied(adata: AnnData, label: str, named: Sequence[str]) -> list[str]:
 
 def _is_tied(batch: Batch, classes: np.ndarray, known: np.ndarray) -> bool:
     """As groups, or because some class came earlier."""
-    ways = [indicators(batch.levels[known])]
+    if len(set(levels := batch.levels[known])) < 2 or len(set(classes)) < 2:
+        return False
+    ways = [indicators(levels)]
     if batch.days is not None:
         ways.append(as_matrix(batch.days[known].rank().to_frame("order")))
-    ties = [tie(indicators(classes[known]), way, np.ones((known.sum(), 1))) for way in ways]
-    return _decides(batch.levels[known], classes[known]) or any(
-        each.pvalue < _RARE and each.share >= _STRONG for each in ties
-    )
+    ties = [tie(indicators(classes), way, np.ones((len(classes), 1))) for way in ways]
+    return _decides(levels, classes) or any(each.pvalue < _RARE and each.share >= _STRONG for each in ties)
 
 
 def _decides(levels: np.ndarray, classes: np.ndarray) -> bool:

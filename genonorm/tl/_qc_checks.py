@@ -8,23 +8,20 @@ from anndata import AnnData
 
 from .._numerics.quality.likeness import Likeness, well_counted
 from .._numerics.quality.robust import row_quantiles, stands_out, typical
-from .._numerics.quality.sex import infer_sex
 from .._store.records import describe
 from .._store.results.quality import FLAG, REASON
 from .._store.values.genes import expressed_genes
-from .._store.values.layers import stored_values
+from .._store.values.layers import placed, stored_values
 from .._store.values.lineage import ancestry, first_source, made_by
 from .._store.values.probes import has_probes, unfitted_rma
 from .._store.values.scale import read_scale
 from .._support.matrix import Matrix, as_floats
 from .._support.messages import examples, note
 from ..models._base import restore
-from ._qc_sex import XIST
 
 _GENES = 4_000  # enough to measure a sample's distance from another to a few percent
 _SHALLOW = 0.2  # of the median library
 _POOR_NUSE = 1.05
-_SEXES = ("female", "male")
 
 
 class Findings:
@@ -44,9 +41,8 @@ class Findings:
         self.flag(row, reason)
         self.usable[row] = False
 
-    def measure(self, name: str, rows: np.ndarray, values: np.ndarray | float) -> None:
-        self.measures[f"qc_{name}"] = whole = np.full(len(self.samples), np.nan)
-        whole[rows] = values
+    def measure(self, name: str, rows: np.ndarray, values: np.ndarray) -> None:
+        self.measures[f"qc_{name}"] = placed(values, rows, len(self.samples))
 
     def table(self) -> pd.DataFrame:
         reasons = ["; ".join(found) for found in self._reasons]
@@ -91,18 +87,8 @@ def _columns(matrix: Matrix, genes: np.ndarray) -> np.ndarray:
 
 
 def check_values(samples: pd.Index, panel: Panel, classes: np.ndarray) -> Findings:
-    found = Findings(samples)
-    _check_failed(found, panel)
-    if panel.libraries is not None:
-        _check_depth(found, panel.libraries)
-    _check_likeness(found, panel.values, classes)
-    return found
-
-
-def _check_failed(found: Findings, panel: Panel) -> None:
-    values = panel.values
-    missing = np.isnan(values).mean(axis=1)
-    found.measure("missing", np.arange(len(values)), missing)
+    found, values = Findings(samples), panel.values
+    found.measures["qc_missing"] = missing = np.isnan(values).mean(axis=1)
     lowest, highest = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
     many_missing = (missing > 1 / 3) & stands_out(missing, 0.25)
     for row in range(len(values)):
@@ -114,19 +100,19 @@ def _check_failed(found: Findings, panel: Panel) -> None:
             found.fail(row, "failed: all its values are the same")
         elif many_missing[row]:
             found.fail(row, f"failed: {missing[row]:.0%} of its values are missing")
-
-
-def _check_depth(found: Findings, libraries: np.ndarray) -> None:
-    found.measures["qc_library_size"], usual = libraries, typical(libraries[found.usable])
-    for row in np.flatnonzero(found.usable & (libraries < _SHALLOW * usual)):
-        found.flag(row, f"shallow: it has {libraries[row]:,.0f} counts, against a usual {usual:,.0f}")
+    if (libraries := panel.libraries) is not None:
+        found.measures["qc_library_size"], usual = libraries, typical(libraries[found.usable])
+        for k in np.flatnonzero(found.usable & (libraries < _SHALLOW * usual)):
+            found.flag(k, f"shallow: it has {libraries[k]:,.0f} counts, against a usual {usual:,.0f}")
+    _check_likeness(found, values, classes)
+    return found
 
 
 def _check_likeness(found: Findings, values: np.ndarray, classes: np.ndarray) -> None:
     rows = np.flatnonzero(found.usable)
     if not rows.size:
         for name in ("rle_median", "rle_iqr", "correlation", "distance"):
-            found.measure(name, rows, np.nan)
+            found.measure(name, rows, np.empty(0))
         return
     likeness = Likeness.of(values[rows])
     lower, level, upper = likeness.rle.T
@@ -165,9 +151,8 @@ def _check_copy(found: Findings, row: int, twins: np.ndarray, classes: np.ndarra
     everyone = np.sort([row, *twins])
     labelled = everyone[classes[everyone] != ""]
     if len(set(classes[labelled])) > 1:
-        found.flag(
-            row, f"duplicate: it is the same as {examples(found.samples[twins], 3)}, but not in its class"
-        )
+        others = examples(found.samples[twins], 3)
+        found.flag(row, f"duplicate: it is the same as {others}, but not in its class")
     elif row != (first := [*labelled, *everyone][0]):
         found.flag(row, f"duplicate: it is the same as {found.samples[first]!r}, or nearly")
 
@@ -179,11 +164,8 @@ def _check_scale(found: Findings, rows: np.ndarray, level: np.ndarray, spread: n
     shifted = stands_out(level, margin) | stands_out(-level, margin)
     depth = found.measures.get("qc_library_size")  # which explains a shift in logged counts
     for k in np.flatnonzero((stretched | (shifted & (depth is None))) & found.usable[rows]):
-        how = (
-            f"spread {2 ** widths[k]:,.2f} times as widely as"
-            if stretched[k]
-            else f"lie {abs(level[k]):.1f} {'above' if level[k] > 0 else 'below'}"
-        )
+        shift = f"lie {abs(level[k]):.1f} {'above' if level[k] > 0 else 'below'}"
+        how = f"spread {2 ** widths[k]:,.2f} times as widely as" if stretched[k] else shift
         found.flag(rows[k], f"off scale: its log2 values {how} the others'")
 
 
@@ -204,19 +186,3 @@ def check_probes(found: Findings, adata: AnnData, layer: str | None) -> None:
     found.measure("nuse", rows, nuse)
     for k in np.flatnonzero((nuse > _POOR_NUSE) & stands_out(nuse, 0)):
         found.flag(rows[k], f"poor array: its probes disagree with each other (NUSE {nuse[k]:.2f})")
-
-
-def sex_from_genes(found: Findings, panel: Panel, genes: pd.Series) -> np.ndarray:
-    inferred, rows = np.full(len(found.samples), np.nan), found.usable
-    names = genes.to_numpy()
-    inferred[rows] = infer_sex(panel.markers[rows].astype(float), names, names != XIST, panel.floors[rows])
-    if not np.isnan(inferred).all():
-        codes = np.nan_to_num(inferred, nan=-1).astype(int)
-        found.measures["qc_sex"] = pd.Categorical.from_codes(codes, list(_SEXES))
-    return inferred
-
-
-def check_sex(found: Findings, recorded: np.ndarray, inferred: np.ndarray) -> None:
-    for row in np.flatnonzero(recorded == 1 - inferred):
-        said, seen = _SEXES[int(recorded[row])], _SEXES[int(inferred[row])]
-        found.flag(row, f"wrong sex: it is recorded as {said}, but its X and Y genes look {seen}")

@@ -5,12 +5,15 @@ import re
 import numpy as np
 import pandas as pd
 
+from .._numerics.quality.sex import infer_sex
+from .._store.values.layers import placed
 from .._support.columns import column, words
-from .._support.errors import DataWarning, InputError
+from .._support.errors import InputError
 from .._support.levels import level_names
 from .._support.messages import examples, note, warn
+from ._qc_checks import Findings, Panel
 
-XIST = "XIST"
+XIST, _SEXES = "XIST", ["female", "male"]
 # Older symbols, then Ensembl and Entrez ids, of human and mouse. All but XIST lie on the Y chromosome.
 _MARKERS = {
     XIST: "ENSG00000229807 7503 ENSMUSG00000086503 213742",
@@ -62,9 +65,32 @@ def sex_column(obs: pd.DataFrame, sex: str | bool) -> str | None:
     return next((name for name in named if _is_sex(level_names(column(obs, name)))), None)
 
 
-def recorded_sex(obs: pd.DataFrame, name: str, inferred: np.ndarray) -> np.ndarray:
+def check_sex(
+    found: Findings, panel: Panel, genes: pd.Series, values: pd.Series | None, *, asked: bool
+) -> bool:
+    """Read each sample's sex from its genes, and flag those whose recorded `values` differ. Whether that was done."""
+    rows, names = found.usable, genes.to_numpy()
+    seen = infer_sex(panel.markers[rows].astype(float), names, names != XIST, panel.floors[rows])
+    if np.isnan(inferred := placed(seen, rows, len(rows))).all():
+        if values is not None:
+            why = "XIST and the Y genes do not divide the samples in two, as when all are of one sex"
+            why = why if any(names != XIST) else "no Y gene was found by symbol, Ensembl id or Entrez id"
+            (warn if asked else note)(f"The sex in {values.name!r} was not checked: {why}.")
+        return False
+    found.measures["qc_sex"] = pd.Categorical.from_codes(np.nan_to_num(inferred, nan=-1).astype(int), _SEXES)
+    if values is None:
+        return False
+    cause = f"The sex in {values.name!r} is checked against {', '.join(sorted(set(names)))}."
+    remedy = "To check another column pass {sex}, and to check none, {sex:False}."
+    note(cause, remedy, run_remedy="To check another column, or none, pass {sex}.")
+    for row in np.flatnonzero(_recorded_sex(level_names(values), str(values.name), inferred) == 1 - inferred):
+        said, looks = _SEXES[1 - int(inferred[row])], _SEXES[int(inferred[row])]
+        found.flag(row, f"wrong sex: it is recorded as {said}, but its X and Y genes look {looks}")
+    return True
+
+
+def _recorded_sex(values: np.ndarray, name: str, inferred: np.ndarray) -> np.ndarray:
     """1 for male, 0 for female, else NaN. Numbers follow no one convention, so they are read as most samples fit."""
-    values = level_names(obs[name])
     if not np.isnan(recorded := _from_words(values)).all():
         return recorded
     codes = _codes(values)
@@ -73,21 +99,6 @@ def recorded_sex(obs: pd.DataFrame, name: str, inferred: np.ndarray) -> np.ndarr
         recorded, codes = 1 - recorded, codes[::-1]
     note(f"In {name!r}, {codes[-1]} is taken as male and {codes[0]} as female, which fits most samples.")
     return recorded
-
-
-def say_what_was_checked(name: str, genes: pd.Series, inferred: np.ndarray, *, asked: bool) -> None:
-    if not np.isnan(inferred).all():
-        cause = f"The sex in {name!r} is checked against {', '.join(sorted(set(genes)))}."
-        remedy = "To check another column pass {sex}, and to check none, {sex:False}."
-        note(cause, remedy, run_remedy="To check another column, or none, pass {sex}.")
-        return
-    why = (
-        "XIST and the Y genes do not divide the samples in two, as when all are of one sex"
-        if (genes != XIST).any()
-        else "no Y gene was found by symbol, Ensembl id or Entrez id"
-    )
-    message = DataWarning(f"The sex in {name!r} was not checked: {why}.")
-    warn(message) if asked else note(message)
 
 
 def _from_words(values: np.ndarray) -> np.ndarray:

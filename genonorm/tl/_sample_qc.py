@@ -10,14 +10,13 @@ from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.results.quality import flagged, store_quality
 from .._store.values.layers import read_layer
-from .._support.columns import column, find_column
+from .._support.columns import column_names, find_column
 from .._support.errors import FlaggedSamplesWarning
 from .._support.levels import level_names
 from .._support.messages import note, warn
-from .._support.parameters import as_names
 from . import _qc_checks as checks
 from ._qc_batches import warn_if_tied
-from ._qc_sex import recorded_sex, say_what_was_checked, sex_column, sex_genes
+from ._qc_sex import check_sex, sex_column, sex_genes
 
 _MOST_NAMED = 10
 
@@ -87,11 +86,9 @@ def sample_qc(
     >>> good = adata[~adata.obs["qc_flag"]].copy()
     """
     matrix = read_layer(adata, layer)
-    batches = [str(column(adata.obs, name).name) for name in as_names(batch)]
+    batches = column_names(adata.obs, batch)
     label = (
-        find_column(adata.obs, adata.uns.get("label"))
-        if label is None
-        else str(column(adata.obs, label).name)
+        find_column(adata.obs, adata.uns.get("label")) if label is None else column_names(adata.obs, label)[0]
     )
     checked = sex_column(adata.obs.drop(columns="qc_sex", errors="ignore"), sex)
     genes = sex_genes(adata.var if sex else adata.var[:0])
@@ -100,11 +97,9 @@ def sample_qc(
     classes = np.zeros(adata.n_obs) if label is None else level_names(adata.obs[label])
     found = checks.check_values(adata.obs_names, panel, classes)
     checks.check_probes(found, adata, layer)
-    inferred = checks.sex_from_genes(found, panel, genes)
-    if checked is not None:
-        say_what_was_checked(checked, genes, inferred, asked=isinstance(sex, str))
-    if checked := None if np.isnan(inferred).all() else checked:
-        checks.check_sex(found, recorded_sex(adata.obs, checked, inferred), inferred)
+    recorded = None if checked is None else adata.obs[checked]
+    if not check_sex(found, panel, genes, recorded, asked=isinstance(sex, str)):
+        checked = None
     table = found.table()
     if batches and label is None:
         note("There are no classes to compare the batches with, so a tie between them is not looked for.")
@@ -126,16 +121,13 @@ def _warn_of(reasons: pd.Series, samples: int) -> None:
     if reasons.empty:
         return
     # Those that would do the most harm come first, since only some are named.
-    reasons = reasons.sort_values(
-        key=lambda text: ~text.str.startswith(("failed", "scrambled")), kind="stable"
-    )
+    reasons = reasons.iloc[np.argsort(~reasons.str.startswith(("failed", "scrambled")), kind="stable")]
     named = " ".join(f"{name!r} ({reason})." for name, reason in reasons[:_MOST_NAMED].items())
-    rest = f" The column 'qc_reason' has the other {len(reasons) - _MOST_NAMED:,}." * (
-        len(reasons) > _MOST_NAMED
-    )
+    if len(reasons) > _MOST_NAMED:
+        named += f" The column 'qc_reason' has the other {len(reasons) - _MOST_NAMED:,}."
     warning = FlaggedSamplesWarning(
         f"{len(reasons):,} of the {samples:,} samples {'is' if len(reasons) == 1 else 'are'} flagged, and "
-        f"none was dropped. {named}{rest}",
+        f"none was dropped. {named}",
         "Look at each. To leave them all out, use adata[~adata.obs['qc_flag']].copy().",
         run_remedy="Look at each. To leave one out, pass {exclude:{first}}.",
         first=reasons.index[0],

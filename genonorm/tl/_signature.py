@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,25 +10,18 @@ import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
 
-from .._design.batch_terms import batches_of
-from .._design.follow_up import FollowUp
+from .._design.batches import batches_of
+from .._design.repeats import split
 from .._numerics.replicates import joined
 from .._store.fingerprints import fingerprint
-from .._store.records import describe, new_record
-from .._store.samples.labels import (
-    Label,
-    read_follow_up,
-    read_groups,
-    read_label,
-    training_rows,
-    users_column,
-)
+from .._store.records import Record, describe, new_record
+from .._store.samples.labels import Label, read_follow_up, read_groups, read_label, training_rows
 from .._store.samples.repeats import groups_to_use
 from .._store.studies import gene_symbols, informative_genes
-from .._store.values.layers import check_key, store
+from .._store.values.layers import check_key, placed, store
 from .._store.values.lineage import made_by, read_prepared, supervision
 from .._store.values.log_layers import history, library_sizes
-from .._support.columns import column, find_column
+from .._support.columns import column, column_names, find_column
 from .._support.errors import InputError
 from .._support.levels import level_names
 from .._support.matrix import Matrix
@@ -113,12 +105,23 @@ def signature(
         raise InputError(
             f"obsm[{key_added!r}] is yours, not an earlier signature.", "Choose another {key_added}."
         )
-    outcome = (
-        _two_classes(adata, label, positive, train)
-        if time is None and event is None
-        else _time_to_event(adata, label, read_follow_up(adata, time, event, event_value), train)
-    )
-    rows = outcome.rows
+    model: Any = Signature(normalization, rng=as_seed(rng))
+    if time is None and event is None:
+        found = read_label(adata, label, positive, train)
+        rows, columns, classes = found.rows, [found.column], _classes(adata, found)
+        outcome = {"y": classes[found.is_positive.astype(int)], "positive": classes[1]}
+        entries: Record = {"label": found.column, "positive": found.positive}
+        provenance, accuracy = entries | {"label": found.source}, "cv_auc"
+    elif label is None:
+        model = PrognosticSignature("median" if normalization == "suquan" else normalization, rng=model.rng)
+        follow_up = read_follow_up(adata, time, event, event_value).among(training_rows(adata, train))
+        rows, columns = follow_up.rows, [follow_up.outcome.time, follow_up.outcome.event]
+        outcome = {"y": np.c_[follow_up.times, follow_up.events]}
+        entries, accuracy = {"outcome": follow_up.outcome.as_record()}, "cv_concordance"
+        provenance = {name: entries["outcome"][name] for name in ("time", "event", "event_value")}
+    else:
+        cause = "A signature is fitted to classes or to survival."
+        raise InputError(cause, "Leave out {label}, or {time} and {event}.")
     if (seen := supervision(adata, layer)) and adata.obs_names[rows].isin(seen["samples"]).any():
         raise InputError(
             f"{describe(layer)} comes from a SUQUAN fit that saw these labels, so a cross-validated AUC would leak.",
@@ -127,88 +130,36 @@ def signature(
     matrix = matrix if len(rows) == adata.n_obs else matrix.take(rows)
     values = matrix.in_memory("Or name fewer samples with train=.").values
     genes = informative_genes(adata, layer, rows, values)
-    batches, batch_levels = _batches(adata.obs.iloc[rows], batch, outcome.columns, study)
-    groups = groups_to_use(adata, groups, outcome.columns, layer, paired)
-    codings = [read_groups(adata, each, rows) for each in (groups, paired)]
-    units = [codes for codes in codings if codes is not None]
+    obs = adata.obs.iloc[rows]
+    batches = batches_of(obs, batch, obs[columns], obs[column_names(obs, study)])
+    groups = groups_to_use(adata, groups, columns, layer, paired)
+    units = [codes for each in (groups, paired) if (codes := read_groups(adata, each, rows)) is not None]
 
     values = values if genes.all() else values.compress(genes, axis=1)
-    model: Any = Signature(normalization, rng=as_seed(rng))
-    if outcome.is_survival:
-        model = PrognosticSignature("median" if normalization == "suquan" else normalization, rng=model.rng)
-    held_out = np.full(adata.n_obs, np.nan)
-    held_out[rows] = model.fit_held_out(
-        Matrix(values, adata.obs_names[rows], adata.var_names[genes]),
-        **outcome.arguments,
+    held_out = model.fit_held_out(
+        Matrix(values, obs.index, adata.var_names[genes]),
+        **outcome,
         groups=joined(units) if units else None,
-        study=None if study is None else column(adata.obs, study).iloc[rows],
-        batch=batch_levels,
+        study=None if study is None else column(obs, study),
+        batch=split(*(each.levels for each in batches)) if batches else None,
         depths=_depths(adata, layer, rows),
         symbols=gene_symbols(adata)[genes],
     )
-    model.provenance = {"layer": layer} | outcome.provenance
-    study, groups, paired = (find_column(adata.obs, name) for name in (study, groups, paired))
-    params = {"normalization": model.normalization, "study": study, "groups": groups, "paired": paired}
+    model.provenance = {"layer": layer} | provenance
+    named = {"study": study, "groups": groups, "paired": paired}
+    named = {option: find_column(obs, name) for option, name in named.items()}
+    fitted = [each.column for each in batches]
     record = new_record(
         "tl.signature",
         layer=layer,
-        samples=adata.obs_names[rows],
-        params=params | {"batch": np.array(batches, str)},
-        read=fingerprint(adata, [layer], [*outcome.columns, study, groups, paired, *batches], rows=rows),
+        samples=obs.index,
+        params=named | {"normalization": model.normalization, "batch": np.array(fitted, str)},
+        read=fingerprint(adata, [layer], [*columns, *named.values(), *fitted], rows=rows),
         model=model.to_state(),
-        **outcome.entries,
-        **({"cv_concordance": model.cv_concordance_} if outcome.is_survival else {"cv_auc": model.cv_auc_}),
+        **entries | {accuracy: getattr(model, f"{accuracy}_")},
     )
-    table = pd.DataFrame({"held_out": held_out}, index=adata.obs_names)
+    table = pd.DataFrame({"held_out": placed(held_out, rows, adata.n_obs)}, index=adata.obs_names)
     return store(adata, "obsm", key_added, table, record, copy=copy)
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    rows: np.ndarray
-    columns: list[str]  # of obs
-    arguments: dict[str, Any]  # of the model's fit
-    provenance: dict[str, Any]
-    entries: dict[str, Any]  # of the record
-    is_survival: bool = False
-
-
-def _two_classes(adata: AnnData, label: str | None, positive: Any, train: Any) -> _Outcome:
-    found = read_label(adata, label, positive, train)
-    classes = _classes(adata, found)
-    return _Outcome(
-        found.rows,
-        [found.column],
-        {"y": classes[found.is_positive.astype(int)], "positive": classes[1]},
-        {"label": users_column(adata, found.column), "positive": found.positive},
-        {"label": found.column, "positive": found.positive},
-    )
-
-
-def _time_to_event(adata: AnnData, label: str | None, follow_up: FollowUp, train: Any) -> _Outcome:
-    if label is not None:
-        raise InputError(
-            "A signature is fitted to classes or to survival.", "Leave out {label}, or {time} and {event}."
-        )
-    follow_up = follow_up.take(np.isin(follow_up.rows, training_rows(adata, train)))
-    outcome = follow_up.outcome
-    return _Outcome(
-        follow_up.rows,
-        [outcome.time, outcome.event],
-        {"y": np.c_[follow_up.times, follow_up.events]},
-        {"time": outcome.time, "event": outcome.event, "event_value": outcome.event_value},
-        {"outcome": outcome.as_record()},
-        is_survival=True,
-    )
-
-
-def _batches(
-    obs: pd.DataFrame, batch: str | Sequence[str] | None, outcome: list[str], study: str | None
-) -> tuple[list[str], np.ndarray | None]:
-    """Their columns, and each sample's combination of them. A blank is one more batch."""
-    known = [] if study is None else [str(column(obs, study).name)]
-    found = {each.column: each.levels for each in batches_of(obs, batch, outcome, known)}
-    return list(found), pd.MultiIndex.from_arrays(list(found.values())).factorize()[0] if found else None
 
 
 def _depths(adata: AnnData, layer: str | None, rows: np.ndarray) -> np.ndarray | None:

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from .._numerics.folds import folds_in_order
 from .._numerics.mixed.lasso.cohort import Cohort, first_to_enter
 from .._store.results.gene_tables import read_gene_table
-from .._store.results.selectors import predictor_weights, stored_predictor, stored_training
+from .._store.results.selectors import stored_predictor, stored_training
 from .._store.samples.labels import read_groups
-from .._store.values.layers import store
+from .._store.values.layers import placed, store
 from .._support.messages import warn
 from .._support.parallel import run_jobs
 from .._support.parameters import Seed, as_seed, require_count
@@ -69,8 +69,9 @@ def stability_selection(
     """
     require_count("n_pairs", n_pairs)
     stored = stored_training(adata, key)
-    record, table = stored.record, read_gene_table(adata, key, refuse_stale=True).frame
-    weights = predictor_weights(stored_predictor(record, key))
+    record, table = stored.record, read_gene_table(adata, key, checked=True).frame
+    model = stored_predictor(record, key)
+    weights = np.column_stack([model.lambda1_ / model.lambda0, model.structure_weight_])
     cohort, design, seed = stored.training.for_prediction(), stored.training.design, as_seed(rng)
     if groups is not None:
         design = replace(design, groups=read_groups(adata, groups, stored.rows))
@@ -85,15 +86,11 @@ def stability_selection(
     if not (converged := all(done for _, done in results)):
         warn("Some halves have not converged, so the stability column may be off.")
 
-    entries = np.bincount(
-        np.concatenate([entered for entered, _ in results]), minlength=len(stored.positions)
-    )
-    stability = np.full(adata.n_vars, np.nan)
-    stability[stored.positions] = entries / len(halves)
+    entered = np.concatenate([genes for genes, _ in results])
+    shares = np.bincount(entered, minlength=len(stored.positions)) / len(halves)
+    table["stability"] = placed(shares, stored.positions, adata.n_vars)
     settings = {"n_pairs": int(n_pairs), "n_genes": count, "rng": seed, "converged": converged}
-    return store(
-        adata, "varm", key, table.assign(stability=stability), record | {"stability": settings}, copy=copy
-    )
+    return store(adata, "varm", key, table, record | {"stability": settings}, copy=copy)
 
 
 def _half(shared: tuple[Cohort, np.ndarray, int], rows: np.ndarray) -> tuple[np.ndarray, bool]:

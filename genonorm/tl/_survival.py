@@ -16,22 +16,17 @@ from .._design.covariates import rows_with_covariates
 from .._design.survival_designs import survival_design
 from .._numerics.auc import Z95
 from .._numerics.linear.analysis import Analysis
-from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.least_squares import fit
 from .._numerics.linear.moderation import margin
 from .._numerics.survival.cox import CoxFits
-from .._store.fingerprints import fingerprint
-from .._store.records import new_record
-from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, Columns, qvalues
-from .._store.results.linear_fits import check_fit_keys, findings_of, observations, store_findings
+from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, Columns, estimate_columns, qvalues
+from .._store.results.linear_fits import check_fit_keys, store_findings
 from .._store.samples.labels import read_follow_up, read_groups
 from .._store.samples.repeats import groups_to_use
-from .._store.values.layers import check_samples, stored_values
-from .._store.values.log_layers import origin_scale
-from .._support.matrix import as_floats
+from .._store.values.layers import check_samples
+from .._support.columns import column_names, find_column
 from .._support.messages import examples, note
 from .._support.parallel import serial_blas
-from .._support.parameters import as_names, require_count
 from ._linear_tests import linear_tests
 
 _STEPS = {
@@ -109,77 +104,46 @@ def survival(
     """
     check_samples(adata)
     check_fit_keys(adata, key_added, 0)
-    if n_factors is not None:
-        require_count("n_factors", n_factors, least=0)
-    follow_up, names = read_follow_up(adata, time, event, event_value), as_names(covariates)
-    follow_up = follow_up.take(
-        np.isin(follow_up.rows, rows_with_covariates(adata.obs, names, follow_up.rows))
-    )
-    rows, outcome = follow_up.rows, follow_up.outcome
+    follow_up, names = read_follow_up(adata, time, event, event_value), column_names(adata.obs, covariates)
+    rows, outcome = rows_with_covariates(adata.obs, names, follow_up.rows), follow_up.outcome
     groups = groups_to_use(adata, groups, [outcome.time, outcome.event], layer)
-    design = survival_design(
-        adata.obs, follow_up, names, strata, read_groups(adata, groups, rows), as_names(numeric)
-    )
-    analysis, genes = linear_tests(
-        adata, design.linear, layer, origin_scale(adata, layer), n_factors=n_factors, trend=False
-    )
-    blocks = observations(as_floats(stored_values(adata, layer)), rows, genes, design.linear.units, None)[0]
-    blocks = blocks if analysis.limit is None else blocks.above(analysis.limit)
-    fits = CoxFits(*blocks.join(design.cox.fit))
+    repeats, numbers = read_groups(adata, groups, rows), column_names(adata.obs, numeric)
+    design = survival_design(adata.obs, follow_up.among(rows), names, strata, repeats, numbers)
+    params = {
+        "covariates": np.array(names, str),
+        "strata": np.array(design.batches["fitted"], str),
+        "groups": find_column(adata.obs, groups),
+        "n_factors": n_factors,
+    }
+    analysis, (linear,) = linear_tests(adata, "tl.survival", design, layer, params)
+    fits, genes = CoxFits(*analysis.blocks.join(design.cox.fit)), analysis.blocks.genes
     if (endless := genes[np.isnan(fits.coefficient) & ~np.isnan(fits.z)]).size:
         note(
             f"{len(endless):,} gene(s) part the events from the rest perfectly, so they have a p-value but no finite "
             f"hazard ratio: {examples(adata.var_names[endless])}."
         )
-
-    grouping = groups if isinstance(groups, str) else None
-    record = new_record(
-        "tl.survival",
-        layer=layer,
-        samples=adata.obs_names[rows],
-        params={
-            "covariates": np.array(names, str),
-            "strata": np.array(design.strata, str),
-            "groups": grouping,
-            "n_factors": n_factors,
-        },
-        n_events=design.n_events,
-        read=fingerprint(adata, [layer], [*design.columns, grouping], rows=rows),
-    )
-    (linear,) = findings_of(design.linear, analysis, genes, record)
     table = _cox_columns(fits, 1 + design.n_terms / design.n_events)
     if BEYOND_FACTORS in linear.steps:
-        table |= _given_factors(linear.table, table, _unexplained_share(blocks, analysis))
-    entries = {"contrast": f"the time to {outcome.event}", "n_tested_genes": int(np.sum(~np.isnan(fits.z)))}
-    findings = replace(
-        linear,
-        table=pd.DataFrame(table, genes),
-        steps={step: _STEPS[step] for step in linear.steps},
-        record=linear.record | entries | {"guarded": False},
-    )
+        table |= _given_factors(linear.table, table, _unexplained_share(analysis))
+    record = linear.record | {"contrast": f"the time to {outcome.event}", "n_events": design.n_events}
+    record |= {"n_tested_genes": int(np.sum(~np.isnan(fits.z))), "guarded": False}
+    steps = {step: _STEPS[step] for step in linear.steps}
+    findings = replace(linear, table=pd.DataFrame(table, genes), steps=steps, record=record)
     return store_findings(adata, key_added, [findings], rows, copy=copy)
 
 
 def _cox_columns(fits: CoxFits, excess: float) -> dict[str, np.ndarray]:
     """With few events the likelihood ratio runs large by about `excess`, which the list allows for."""
-    effect, se, pvalue = fits.coefficient / np.log(2), fits.se / np.log(2), 2 * ndtr(-np.abs(fits.z))
-    return {
-        "log2hr": effect,
-        "se": se,
-        "ci_low": effect - Z95 * se,
-        "ci_high": effect + Z95 * se,
-        "log2hr_sd": effect * fits.sd,
-        "mean": fits.mean,
-        "z": fits.z,
-        "pvalue": pvalue,
-        "qvalue": qvalues(2 * ndtr(-np.abs(fits.z) / np.sqrt(excess))),
-    }
+    effect, se, size = fits.coefficient / np.log(2), fits.se / np.log(2), np.abs(fits.z)
+    columns = estimate_columns("log2hr", effect, se, Z95 * se)
+    columns |= {"log2hr_sd": effect * fits.sd, "mean": fits.mean, "z": fits.z}
+    return columns | {"pvalue": 2 * ndtr(-size), "qvalue": qvalues(2 * ndtr(-size / np.sqrt(excess)))}
 
 
-def _unexplained_share(blocks: Blocks, analysis: Analysis) -> np.ndarray:
+def _unexplained_share(analysis: Analysis) -> np.ndarray:
     """Of each gene's variance given the covariates, what the factors leave."""
     with serial_blas():
-        fits = [fit(blocks, model) for model in (analysis.model, analysis.adjusted_model or analysis.model)]
+        fits = [fit(analysis.blocks, model or analysis.model) for model in (None, analysis.adjusted_model)]
     before, after = (each.variance * each.df + each.scores[0] ** 2 for each in fits)
     return np.asarray(after / np.where(before > 0, before, np.nan))
 
@@ -192,7 +156,6 @@ def _given_factors(
     t, pvalue = (tested * linear[name].to_numpy() for name in ("t_factors", "pvalue_factors"))
     se = cox["se"] / np.sqrt(np.where(left > 0, left, np.nan))
     effect = se * (linear["log2fc_factors"] / linear["se_factors"]).to_numpy()
-    half = margin(se, linear["df_factors"].to_numpy())
-    columns = {"log2hr": effect, "se": se, "ci_low": effect - half, "ci_high": effect + half, "t": t}
-    columns |= {"pvalue": pvalue, "qvalue": qvalues(pvalue)}
+    columns = estimate_columns("log2hr", effect, se, margin(se, linear["df_factors"].to_numpy()))
+    columns |= {"t": t, "pvalue": pvalue, "qvalue": qvalues(pvalue)}
     return {f"{name}_factors": values for name, values in columns.items()}

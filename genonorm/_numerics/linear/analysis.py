@@ -47,6 +47,7 @@ class Tests:
 @dataclass(frozen=True)
 class Analysis:
     tests: list[Tests]  # for each contrast
+    blocks: Blocks  # the values that were tested
     model: Model  # with the correlation of repeats
     fit: Fit
     prior_df: float
@@ -87,7 +88,7 @@ def analyze(
     moderated = moderated if shrink else _unshrunk(blocks, fits[0])
     plain = _tests(blocks, first, contrasts, weights, fits, moderated, inflate=False)
     tests = [Tests(test, None) for test in plain]
-    result = Analysis(tests, first, fits[0], moderated.prior_df, weights is not None, limit)
+    result = Analysis(tests, blocks, first, fits[0], moderated.prior_df, weights is not None, limit)
     if n_factors == 0:
         return result
     if n_factors is not None and n_factors > (most := most_factors(first.df, int(usable))):

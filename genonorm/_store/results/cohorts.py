@@ -10,8 +10,7 @@ from scipy import sparse
 from ..._annotation.gene_names import UnknownGenesError
 from ..._annotation.species import HUMAN, Species
 from ..._design.outcomes import Number, Outcome, Survival, TwoClasses
-from ..._numerics.linear.model import Clusters, Model
-from ..._numerics.linear.moderation import t_pvalue
+from ..._design.repeats import representatives
 from ..._numerics.meta.effects import fishers_z, hedges_g
 from ..._numerics.meta.replication import signed_z
 from ..._support.errors import InputError
@@ -20,6 +19,7 @@ from ..gene_names import gene_names, given_symbols, stored_symbols
 from ..records import Record
 from ..values.genes import is_control
 from .gene_tables import BEYOND_FACTORS, DIFFERS, GeneTable
+from .linear_fits import stored_model
 from .pathways import set_members
 
 _SIGNED = ("effect", "score", "z", "z_factors")
@@ -57,18 +57,10 @@ class Cohort:
 
     def turned(self) -> "Cohort":
         """With its cases as controls."""
-        outcome = self.outcome
-        if isinstance(outcome, TwoClasses):
-            outcome = reversed_classes(outcome)
+        outcome = reversed_classes(self.outcome) if isinstance(self.outcome, TwoClasses) else self.outcome
         sets = self.sets and replace(self.sets, table=_negated(self.sets.table))
-        return replace(
-            self,
-            outcome=outcome,
-            genes=_negated(self.genes),
-            sets=sets,
-            counts=self.counts[::-1],
-            is_turned=True,
-        )
+        genes, counts = _negated(self.genes), self.counts[::-1]
+        return replace(self, outcome=outcome, genes=genes, sets=sets, counts=counts, is_turned=True)
 
     def as_human(self) -> "Cohort":
         """Of several genes with one human ortholog, that of the highest level stands for it."""
@@ -98,16 +90,9 @@ def read_cohort(name: str, adata: AnnData, table: GeneTable) -> Cohort:
     record, z = table.record, _z(table, DIFFERS)
     n = len(np.unique(record["units" if "units" in record else "samples"]))
     size, effect, variance = _standardized(table, n)
-    genes = pd.DataFrame(
-        {
-            "place": np.arange(adata.n_vars),
-            "id": adata.var_names,
-            "effect": effect,
-            "variance": variance,
-            "z": z,
-            "z_factors": _z(table, BEYOND_FACTORS) if BEYOND_FACTORS in table.steps else np.nan,
-        }
-    )
+    genes = pd.DataFrame({"place": np.arange(adata.n_vars), "id": adata.var_names, "effect": effect})
+    genes = genes.assign(variance=variance, z=z)
+    genes["z_factors"] = _z(table, BEYOND_FACTORS) if BEYOND_FACTORS in table.steps else np.nan
     order = np.argsort(-table.frame["mean"].to_numpy(), kind="stable")
     order = order[~np.isnan(z[order]) & ~is_control(adata)[order]]
     genes = _one_each(genes.iloc[order], symbols[order])
@@ -146,12 +131,7 @@ def _symbols(name: str, adata: AnnData) -> tuple[Species | None, np.ndarray]:
 
 
 def _z(table: GeneTable, step: str) -> np.ndarray:
-    columns, frame = table.columns(step), table.frame
-    pvalues = frame[columns.pvalue].to_numpy()
-    if table.record["params"].get("min_log2fc"):  # that p is of another question
-        ending = columns.pvalue.removeprefix("pvalue")
-        pvalues = t_pvalue(*(frame[name + ending].to_numpy() for name in ("log2fc", "se", "df")))
-    return signed_z(pvalues, frame[columns.statistic].to_numpy())
+    return signed_z(table.pvalues(step), table.frame[table.columns(step).statistic].to_numpy())
 
 
 def _standardized(table: GeneTable, n: int) -> tuple[float, np.ndarray, np.ndarray]:
@@ -172,11 +152,7 @@ def _effective_size(record: Record) -> float:
     tested = record["tested"]
     if "nuisance" not in record:  # version 1 kept the direction that they leave, and the column in any unit
         return float((np.vdot(record["directions"], tested) / np.ptp(tested)) ** 2)
-    first = np.unique(record["units"], return_index=True)[1]
-    clusters = (
-        Clusters(record["clusters"][first], record.get("correlation")) if "clusters" in record else None
-    )
-    return float(Model(record["nuisance"][first], tested[first], clusters).triangle[0, 0] ** 2)
+    return float(stored_model(record).triangle[0, 0] ** 2)
 
 
 def _counts(table: GeneTable, n: int) -> tuple[str, ...]:
@@ -187,6 +163,6 @@ def _counts(table: GeneTable, n: int) -> tuple[str, ...]:
     if not isinstance(outcome, TwoClasses) or not {outcome.positive, outcome.negative} <= set(names):
         return (f"{n:,}",)
     codes = record["class_codes"]
-    codes = codes[np.unique(record["units"], return_index=True)[1]] if "units" in record else codes
+    codes = codes[representatives(record["units"])] if "units" in record else codes
     sides = zip((outcome.positive, outcome.negative), outcome.class_names[::-1], strict=True)
     return tuple(f"{np.count_nonzero(codes == names.index(side)):,} {shown}" for side, shown in sides)

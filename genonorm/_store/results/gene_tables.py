@@ -6,17 +6,19 @@ answers, and which of its columns play each part in them.
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from ..._design.outcomes import Outcome, outcome_from
+from ..._numerics.linear.moderation import t_pvalue
 from ..._support.errors import NotFoundError, StaleResultError
-from ..._support.messages import examples, require_choice
+from ..._support.messages import require_choice
 from ...models._state import plain
 from ..fingerprints import present_names, require_current, warn_if_stale
-from ..records import Record, find_record, is_record
+from ..records import Record, find_record, is_record, no_result
 from ..upgrade import upgraded_table
 from ..values.layers import store
 
@@ -57,10 +59,23 @@ class GeneTable:
     def outcome(self) -> Outcome:
         return outcome_from(self.record["outcome"])
 
+    def pvalues(self, step: str, least: float = 0.0) -> np.ndarray:
+        """For a change beyond `least`, whatever threshold the stored ones were given."""
+        columns = self.columns(step)
+        if not columns.effect or not (least or self.record.get("params", {}).get("min_log2fc")):
+            return self.frame[columns.pvalue].to_numpy()
+        ending = columns.pvalue.removeprefix("pvalue")
+        effect, se, df = self.frame[[columns.effect, f"se{ending}", f"df{ending}"]].to_numpy().T
+        return t_pvalue(effect, se, df, least)
+
     def order(self, step: str | None = None) -> np.ndarray:
         """The genes' positions, strongest first and untested last. The statistic parts p-values that round alike."""
         columns = self.columns(step)
         return np.lexsort((-self.frame[columns.statistic].abs(), self.frame[columns.pvalue]))
+
+
+def estimate_columns(name: str, effect: Any, se: Any, margin: Any) -> dict[str, Any]:
+    return {name: effect, "se": se, "ci_low": effect - margin, "ci_high": effect + margin}
 
 
 def qvalues(pvalues: np.ndarray) -> np.ndarray:
@@ -78,10 +93,7 @@ def store_gene_table(
 
 
 def gene_table_record(record: Record, steps: Mapping[str, Columns]) -> Record:
-    return record | {
-        "slot": "varm",
-        "steps": plain({step: asdict(columns) for step, columns in steps.items()}),
-    }
+    return record | plain({"slot": "varm", "steps": {step: asdict(each) for step, each in steps.items()}})
 
 
 def gene_table_keys(adata: AnnData) -> list[str]:
@@ -92,17 +104,10 @@ def gene_table_keys(adata: AnnData) -> list[str]:
 
 def _record_of(adata: AnnData, key: str) -> Record:
     if (record := find_record(adata, key, "varm")) is None:
-        others = gene_table_keys(adata)
-        raise NotFoundError(
-            f"There is no result under {key!r}.",
-            "Run tl.correlated_probit or tl.differential first"
-            + (", or use the key {keys}." if others else "."),
-            keys=examples(others),
-        )
+        raise no_result(key, ["tl.correlated_probit", "tl.differential"], gene_table_keys(adata))
     if key not in adata.varm:
-        raise NotFoundError(
-            f"The gene table varm[{key!r}] has been removed.", "Run {step} again.", step=record["step"]
-        )
+        cause = f"The gene table varm[{key!r}] has been removed."
+        raise NotFoundError(cause, "Run {step} again.", step=record["step"])
     return record
 
 

@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from ..._numerics.genes import Genes
 from ..._numerics.mixed.kinship.kinds import GivenKinship, GroupKinship, Kinship, LinearKinship, RbfKinship
-from ..._support.columns import column
+from ..._support.columns import column, column_names
 from ..._support.errors import InputError, NotFoundError
 from ..._support.levels import level_names
 from ..._support.matrix import Matrix, gene_positions
@@ -55,13 +55,10 @@ def _stored(adata: AnnData, key: str) -> Any:
 
 def _read_recipe(adata: AnnData, key: str) -> Recipe:
     record, matrix = find_record(adata, key, "obsp"), _stored(adata, key)
-    if (
-        record
-        and isinstance(matrix, np.ndarray)
-        and has_signature(matrix, adata.obs_names, record["signature"])
-    ):
-        return dict(record["recipe"]) | {"key": key}
-    return {"key": key, "kind": "given"}
+    if not record or not isinstance(matrix, np.ndarray):
+        return {"key": key, "kind": "given"}
+    is_ours = has_signature(matrix, adata.obs_names, record["signature"])
+    return {**(record["recipe"] if is_ours else {"kind": "given"}), "key": key}
 
 
 def linear_data(matrix: Matrix, recipe: Recipe) -> Matrix:
@@ -69,19 +66,18 @@ def linear_data(matrix: Matrix, recipe: Recipe) -> Matrix:
 
 
 def obs_data(adata: AnnData, recipe: Recipe, rows: np.ndarray) -> np.ndarray:
-    """The groups' names, or the numeric columns, of these samples."""
+    """The names, the groups or the numeric columns of these samples."""
+    if recipe["kind"] == "given":
+        return adata.obs_names[rows].to_numpy()
     if recipe["kind"] == "group":
         return level_names(column(adata.obs, recipe["obs"][0]))[rows]
-    columns = {values.name: values for values in (column(adata.obs, name) for name in recipe["obs"])}
-    for name, values in columns.items():
+    table = adata.obs[list(dict.fromkeys(column_names(adata.obs, recipe["obs"])))].iloc[rows]
+    for name, values in table.items():
         if not pd.api.types.is_numeric_dtype(values) and values.notna().any():
             raise InputError(f"kind='rbf' needs numbers, and obs[{name!r}] is not numeric. Try kind='group'.")
-    table = adata.obs[list(columns)].iloc[rows]
     features = table.astype("Float64").to_numpy(float, na_value=np.nan)
-    if (infinite := np.isinf(features).any(axis=1)).any():
-        raise InputError(
-            f"obs {examples(recipe['obs'])} is infinite for samples {examples(table.index[infinite])}."
-        )
+    if (infinite := table.index[np.isinf(features).any(axis=1)]).size:
+        raise InputError(f"obs {examples(recipe['obs'])} is infinite for samples {examples(infinite)}.")
     return features
 
 
@@ -108,7 +104,10 @@ def build(adata: AnnData, recipe: Recipe, rows: np.ndarray, left_out: np.ndarray
         return LinearKinship(without(Genes.standardize(matrix.values, rows), left_out))
     if recipe["kind"] == "given":
         return users_kinship(adata, recipe["key"]).subset(rows)
-    data = obs_data(adata, recipe, rows)
+    return of_obs(recipe, obs_data(adata, recipe, rows))
+
+
+def of_obs(recipe: Recipe, data: np.ndarray) -> GroupKinship | RbfKinship:
     return GroupKinship(data) if recipe["kind"] == "group" else RbfKinship(data)
 
 

@@ -8,7 +8,9 @@ import pandas as pd
 from anndata import AnnData
 
 from ..._design.linear_designs import LinearDesign
-from ..._design.outcomes import Outcome, TwoClasses
+from ..._design.outcomes import TwoClasses
+from ..._design.plans import Comparison, Plan
+from ..._design.repeats import representatives
 from ..._numerics.linear.analysis import Analysis, Test
 from ..._numerics.linear.blocks import Blocks
 from ..._numerics.linear.counts import PrecisionWeights
@@ -21,12 +23,13 @@ from ..._support.matrix import as_floats
 from ..._support.parallel import thread_map
 from ...models._state import plain
 from ..records import Record, find_record, read_record
-from ..values.layers import check_key, stored_values, writable
+from ..values.layers import check_key, placed, stored_values, writable
 from ..values.log_layers import library_sizes
 from .gene_tables import (
     BEYOND_FACTORS,
     DIFFERS,
     Columns,
+    estimate_columns,
     gene_table_record,
     qvalues,
     read_gene_table,
@@ -55,14 +58,9 @@ def observations(
     return Blocks(merge_rows(values[rows], units), np.arange(count), genes), libraries
 
 
-def findings_of(
-    design: LinearDesign,
-    analysis: Analysis,
-    genes: np.ndarray,
-    record: Record,
-    min_log2fc: float | None = None,
-) -> list[Findings]:
+def findings_of(design: LinearDesign, analysis: Analysis, record: Record) -> list[Findings]:
     """For the plan's main comparison and then its parts. `record` holds what they share."""
+    plan, genes, min_log2fc = design.plan, analysis.blocks.genes, record["params"].get("min_log2fc")
     factors = None if analysis.factors is None else analysis.factors.values[design.units]
 
     def findings(number: int) -> Findings:
@@ -72,7 +70,7 @@ def findings_of(
             if test is not None:
                 table |= {name + ending: v for name, v in _columns(test, is_single, min_log2fc).items()}
                 steps[step] = _roles(ending, is_single)
-        entries = _of_plan(design, number) | _of_fit(design, analysis, number)
+        entries = _of_plan(plan, (plan.main, *plan.parts)[number]) | _of_fit(design, analysis, number)
         return Findings(pd.DataFrame(table, genes), steps, record | plain(entries), factors)
 
     return list(thread_map(findings, range(len(analysis.tests))))
@@ -80,12 +78,10 @@ def findings_of(
 
 def _columns(test: Test, is_single: bool, min_log2fc: float | None) -> dict[str, np.ndarray]:
     pvalue = t_pvalue(test.effect, test.se, test.df, min_log2fc) if is_single and min_log2fc else test.pvalue
-    half = margin(test.se, test.df)
-    return (
-        {"log2fc": test.effect, "se": test.se, "ci_low": test.effect - half, "ci_high": test.effect + half}
-        | ({"t": test.statistic} if is_single else {"t": test.effect, "F": test.statistic})
-        | {"df": np.where(np.isnan(pvalue), np.nan, test.df), "pvalue": pvalue, "qvalue": qvalues(pvalue)}
-    )
+    columns = estimate_columns("log2fc", test.effect, test.se, margin(test.se, test.df))
+    columns |= {"t": test.statistic} if is_single else {"t": test.effect, "F": test.statistic}
+    df = np.where(np.isnan(pvalue), np.nan, test.df)
+    return columns | {"df": df, "pvalue": pvalue, "qvalue": qvalues(pvalue)}
 
 
 def _roles(ending: str, is_single: bool) -> Columns:
@@ -93,34 +89,25 @@ def _roles(ending: str, is_single: bool) -> Columns:
     return replace(columns, statistic=f"t{ending}", effect=f"log2fc{ending}") if is_single else columns
 
 
-def _of_plan(design: LinearDesign, number: int) -> Record:
-    plan = design.plan
-    comparison = (plan.main, *plan.parts)[number]
+def _of_plan(plan: Plan, comparison: Comparison) -> Record:
     outcome, classes = comparison.outcome, plan.classes
     entries: Record = {
         "outcome": outcome.as_record(),
         "contrast": comparison.description,
         "design": plan.formula,
-        "cells": comparison.cells,
     }
     if classes is None:
         return entries
     entries |= {"class_names": np.array(classes.categories, object), "class_codes": classes.codes}
     if isinstance(outcome, TwoClasses) and plan.formula is None and not plan.parts:
-        sides = {
-            "positive": outcome.positive,
-            "negative": outcome.negative,
-            "is_positive": classes.codes == 1,
-        }
-        return entries | sides | {"label": outcome.column}
-    return entries | {"classes": plan.class_column}
+        entries |= {"label": outcome.column, "positive": outcome.positive, "negative": outcome.negative}
+        return entries | {"is_positive": classes.codes == 1}
+    return entries | {"classes": plan.class_column, "cells": comparison.cells}
 
 
 def _of_fit(design: LinearDesign, analysis: Analysis, number: int) -> Record:
-    whole = analysis.model
-    contrast = design.contrasts[number]
-    units = design.units
-    tests = analysis.tests[number]
+    whole, units = analysis.model, design.units
+    contrast, tests = design.contrasts[number], analysis.tests[number]
     model, directions = whole.testing(contrast), whole.directions(contrast)[0]
     entries = {
         "test": "t" if model.n_tested == 1 else "F",
@@ -150,12 +137,12 @@ def _of_fit(design: LinearDesign, analysis: Analysis, number: int) -> Record:
     }
 
 
-def part_key(key: str, number: int) -> str:
-    return f"{key}_comparison_{number:03}"
+def _fit_keys(key: str, n_parts: int) -> list[str]:
+    return [key, *(f"{key}_comparison_{number + 1:03}" for number in range(n_parts))]
 
 
 def check_fit_keys(adata: AnnData, key: str, n_parts: int) -> None:
-    for each in (key, *(part_key(key, number + 1) for number in range(n_parts))):
+    for each in _fit_keys(key, n_parts):
         check_key(adata, each, slot="varm")
         if each not in adata.uns and f"{each}_factors" in adata.obsm:
             raise ValueError(f"obsm['{each}_factors'] holds something else. Choose another key_added.")
@@ -170,7 +157,7 @@ def store_findings(
     for earlier in {key, *(find_record(out, key) or {}).get("comparisons", {}).values()}:
         for slot, name in ((out.uns, earlier), (varm, earlier), (obsm, f"{earlier}_factors")):
             slot.pop(name, None)
-    keys = [key, *(part_key(key, number) for number in range(1, len(findings)))]
+    keys = _fit_keys(key, len(findings) - 1)
     # h5ad would read a slash in a name as a folder.
     names = [each.record["outcome"]["name"].replace("/", "\N{DIVISION SLASH}") for each in findings]
     listed = dict(list(zip(names, keys, strict=True))[len(findings) > 1 :])
@@ -181,33 +168,24 @@ def store_findings(
         links = {"comparisons": listed} if own == key else {"part_of": key}
         out.uns[own] = gene_table_record(each.record | links, each.steps)
         if each.factors is not None:
-            factors = np.full((out.n_obs, each.factors.shape[1]), np.nan)
-            factors[rows] = each.factors
-            obsm[f"{own}_factors"] = factors
+            obsm[f"{own}_factors"] = placed(each.factors, rows, out.n_obs)
     return out if copy else None
 
 
 @dataclass(frozen=True)
 class LinearFit:
-    """`blocks`, the models and `factors` have a row for each unit."""
+    """With a row for each unit."""
 
-    rows: np.ndarray  # in obs
-    units: np.ndarray  # of each of those
-    blocks: Blocks
+    blocks: Blocks  # of the genes that were tested
     model: Model  # what it tests is this comparison
     weights: Weights | None
-    factors: np.ndarray | None
     adjusted: Model | None  # given the factors
-    outcome: Outcome
-    record: Record
 
-    @property
-    def genes(self) -> np.ndarray:
-        """The positions in var of those that were tested."""
-        return self.blocks.genes
 
-    def values(self) -> np.ndarray:
-        return self.blocks.join(np.asarray)
+def stored_model(record: Record) -> Model:
+    first, correlation = representatives(record["units"]), record.get("correlation")
+    clusters = Clusters(record["clusters"][first], correlation) if "clusters" in record else None
+    return Model(record["nuisance"][first], record["tested"][first], clusters)
 
 
 def reopen_fit(adata: AnnData, key: str) -> LinearFit:
@@ -221,23 +199,19 @@ def reopen_fit(adata: AnnData, key: str) -> LinearFit:
     rows, places = tested_samples(adata, record, key)
     rows, layer, units = rows[np.argsort(places)], record.get("layer"), record["units"]
     genes = np.flatnonzero(table.frame[table.columns().pvalue].notna())
-    values, first = as_floats(stored_values(adata, layer)), np.unique(units, return_index=True)[1]
+    values, model = as_floats(stored_values(adata, layer)), stored_model(record)
     blocks, libraries = observations(values, rows, genes, units, library_sizes(adata, layer))
     if "detection_limit" in record:
         blocks = blocks.above(record["detection_limit"])
-    clusters = (
-        Clusters(record["clusters"][first], record.get("correlation")) if "clusters" in record else None
-    )
-    model = Model(record["nuisance"][first], record["tested"][first], clusters)
     unrelated = model if model.paired else replace(model, clusters=None)
     weights = None if libraries is None else PrecisionWeights.learn(blocks, unrelated, libraries)
-    factors = adjusted = None
-    if f"{key}_factors" in adata.obsm:
-        factors = np.asarray(adata.obsm[f"{key}_factors"], float)[rows[first]]
-        if clusters is not None and not model.paired:
-            clusters = Clusters(clusters.codes, record.get("correlation_factors", 0.0))
-        adjusted = replace(model.given(factors), clusters=clusters)
-    return LinearFit(rows, units, blocks, model, weights, factors, adjusted, table.outcome, record)
+    if f"{key}_factors" not in adata.obsm:
+        return LinearFit(blocks, model, weights, None)
+    adjusted = model.given(np.asarray(adata.obsm[f"{key}_factors"], float)[rows[representatives(units)]])
+    if model.clusters and not model.paired:
+        clusters = Clusters(model.clusters.codes, record.get("correlation_factors", 0.0))
+        adjusted = replace(adjusted, clusters=clusters)
+    return LinearFit(blocks, model, weights, adjusted)
 
 
 @dataclass(frozen=True)

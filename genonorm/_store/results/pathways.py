@@ -1,6 +1,6 @@
 """The test of gene sets in ``uns[key]``: the sets' genes once, and a table for each comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +9,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from ..._annotation.matching import MatchedSets
 from ..._design.outcomes import Outcome
-from ..._numerics.linear.moderation import t_pvalue
 from ..._numerics.pathways.competitive import normal_scores
 from ..._numerics.pathways.overlap import leaders
 from ..._support.errors import InputError, NotFoundError, StaleResultError, StaleResultWarning
@@ -19,7 +17,7 @@ from ..._support.matrix import as_floats
 from ..._support.messages import examples, require_choice, warn
 from ..fingerprints import present_names, require_current, stamp, warn_if_stale
 from ..records import Record, find_record, read_record
-from ..values.layers import stored_values, writable
+from ..values.layers import stored_values
 from .gene_tables import BEYOND_FACTORS, DIFFERS, GeneTable, comparison_keys, read_gene_table
 
 STEP = "tl.pathways"
@@ -44,47 +42,16 @@ def gene_scores(
     table: GeneTable, step: str, genes: np.ndarray, directions: np.ndarray | None = None
 ) -> np.ndarray:
     """The z of these genes in one step. An F test has no sign, but may be given its `directions`."""
-    columns, frame = table.columns(step), table.frame.iloc[genes]
-    pvalues = frame[columns.pvalue].to_numpy()
-    if columns.effect and table.record.get("params", {}).get("min_log2fc"):  # that p is of another question
-        ending = columns.pvalue.removeprefix("pvalue")
-        pvalues = t_pvalue(
-            *(frame[name].to_numpy() for name in (columns.effect, f"se{ending}", f"df{ending}"))
-        )
-    return normal_scores(
-        pvalues, np.sign(frame[columns.statistic].to_numpy()) if directions is None else directions
-    )
-
-
-def store_pathways(
-    adata: AnnData,
-    key: str,
-    record: Record,
-    sets: MatchedSets,
-    tables: Mapping[str, pd.DataFrame],
-    *,
-    copy: bool,
-) -> AnnData | None:
-    """`tables` are by the key of their gene test."""
-    out = writable(adata, copy=copy)
-    out.uns[key] = record | {
-        "slot": "uns",
-        "source_stamp": _stamp_of(adata, record["source"]),
-        "genes": adata.var_names.to_numpy(object)[sets.genes],
-        "positions": sets.genes,
-        "symbols": sets.symbols,
-        "members": sets.members.indices.astype(np.int32),
-        "tables": dict(tables),
-    }
-    return out if copy else None
+    signs = np.sign(table.frame[table.columns(step).statistic].to_numpy()[genes])
+    return normal_scores(table.pvalues(step)[genes], signs if directions is None else directions)
 
 
 def is_current(adata: AnnData, record: Record) -> bool:
     """Whether the gene test is still the one whose sets were tested."""
-    return bool(_stamp_of(adata, record["source"]) == record["source_stamp"])
+    return bool(source_stamp(adata, record["source"]) == record["source_stamp"])
 
 
-def _stamp_of(adata: AnnData, key: str) -> str:
+def source_stamp(adata: AnnData, key: str) -> str:
     record = find_record(adata, key) or {}
     return stamp({name: record.get(name) for name in ("layer", "params", "tested", "nuisance", "n_factors")})
 
@@ -138,20 +105,14 @@ class Pathways:
 
     @cached_property
     def _rankings(self) -> dict[str, np.ndarray]:
-        return {
-            step: gene_scores(self.gene_table, step, self.genes)[0]
-            for step in ENDINGS
-            if step in self.gene_table.steps
-        }
+        return {step: gene_scores(self.gene_table, step, self.genes)[0] for step in self.gene_table.steps}
 
     def sample_scores(self, names: Sequence[str], rows: np.ndarray) -> np.ndarray:
         """Sets by these samples: the mean of the set's genes, each standardised over the samples."""
         members = self.members[self.stored.index.get_indexer(pd.Index(names))]
         used = np.unique(members.indices)
-        values = as_floats(
-            stored_values(self.adata, self.gene_table.record.get("layer"))[:, self.genes[used]]
-        )
-        frame = pd.DataFrame(np.asarray(values)[rows], dtype=float)
+        values = stored_values(self.adata, self.gene_table.record.get("layer"))[:, self.genes[used]]
+        frame = pd.DataFrame(np.asarray(as_floats(values))[rows], dtype=float)
         standardized = ((frame - frame.mean()) / frame.std()).fillna(0.0).to_numpy()
         return members[:, used] @ standardized.T / members.sum(axis=1)[:, None]
 
@@ -173,12 +134,6 @@ class Pathways:
     def _places(self) -> dict[str, int]:
         return {symbol: place for place, symbol in enumerate(self.record["symbols"])}
 
-    def _marked(self, leading: pd.Series) -> sparse.csr_array:
-        places = leading.reset_index(drop=True).map(self.named).explode().dropna().astype(int)
-        return sparse.csr_array(
-            (np.ones(len(places)), (places.index, places)), (len(leading), len(self._places))
-        )
-
     def table(self, fdr: float) -> pd.DataFrame:
         """Strongest first, with what is listed at this FDR and the leader under which each set is folded."""
         if not 0 < fdr <= 1:
@@ -191,11 +146,10 @@ class Pathways:
         order = np.lexsort((table["pvalue"], table["qvalue"], -shift, ~beyond))
         table, listed, beyond = table.iloc[order], listed[order], beyond.to_numpy()[order]
         top = max(int(listed.sum()), min(_FOLDED, len(table)))
-        under = leaders(
-            self.members[order[:top]],
-            self._marked(table["leading"].head(top)),
-            np.sign(table["score"].to_numpy()[:top]),
-        )
+        members, signs = self.members[order[:top]], np.sign(table["score"].to_numpy()[:top])
+        places = pd.Series(map(self.named, table["leading"].head(top))).explode().dropna().astype(int)
+        leading = sparse.csr_array((np.ones(len(places)), (places.index, places)), members.shape)
+        under = leaders(members, leading, signs)
         leader = np.full(len(table), "", object)
         leader[:top] = np.where(under == np.arange(top), "", table.index[under])
         evidence = np.where(listed, np.where(beyond, BEYOND_FACTORS, DIFFERS), "")
@@ -217,13 +171,10 @@ def read_pathways(
     if not checked:
         (require_current if refuse_stale else warn_if_stale)(adata, source)
     if not is_current(adata, record):
-        stale = (
-            f"The gene test {source!r} has changed since tl.pathways made {key!r}.",
-            "Run tl.pathways again.",
-        )
+        cause = f"The gene test {source!r} has changed since tl.pathways made {key!r}."
         if refuse_stale or comparison is not None:
-            raise StaleResultError(*stale)
-        warn(StaleResultWarning(*stale))
+            raise StaleResultError(cause, "Run tl.pathways again.")
+        warn(StaleResultWarning(cause, "Run tl.pathways again."))
     if comparison is not None:
         keys = comparison_keys(adata, source)
         require_choice("comparison", comparison, keys)

@@ -1,10 +1,10 @@
 """Between an AnnData of new samples and a fitted model: what `tl.predict` and `evaluate.validate` share."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from scipy.special import log_ndtr, ndtr
 from sklearn.utils.validation import check_is_fitted
@@ -23,11 +23,13 @@ from ...models._signature.lost_genes import drops, lacks_key_genes
 from ..gene_names import gene_names
 from ..records import Record
 from ..studies import gene_symbols
-from ..values.alleles import with_the_same_alleles
 from ..values.genes import ALLELES, is_genotypes
-from ..values.layers import check_samples, has_values, layer_names, read_layer
+from ..values.layers import check_samples, has_values, layer_names, places_of, read_layer
 from ..values.lineage import read_prepared
-from .selectors import kernel_pairs
+from .selectors import cross_kinship
+
+_MANY_BLANK = 0.2
+_UNSEEN_ALLELE = "0"  # PLINK's mark for an allele that no sample in the file carries
 
 
 def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict[str, Any]:
@@ -35,11 +37,8 @@ def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict
     layer = record.get("layer")
     facts = {"layer": layer, "label": record["label"], "positive": record["positive"]}
     genes, rows = (
-        names.get_indexer(wanted) if names.is_unique else np.array([-1])
-        for names, wanted in (
-            (adata.var_names, model.feature_names_in_),
-            (adata.obs_names, record["samples"]),
-        )
+        places_of(adata.var_names, model.feature_names_in_),
+        places_of(adata.obs_names, record["samples"]),
     )
     if (genes < 0).any():
         return facts
@@ -49,9 +48,6 @@ def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict
         training = read_layer(adata, layer).take(rows).with_genes(model.feature_names_in_)
         facts["digest"] = digest(training.values, model.gene_scale()[0])
     return facts
-
-
-_MANY_BLANK = 0.2
 
 
 def score(
@@ -78,7 +74,7 @@ def score(
     if isinstance(model, BaseSignature):
         scores = model.assess(matrix, align=align, symbols=_symbols_for(model, adata))
     else:
-        scores, matrix = _selector_scores(adata, model, matrix, layer, align), model.matched(matrix)
+        scores = _selector_scores(adata, model, matrix := model.matched(matrix), align)
         used = np.flatnonzero(model.gene_scale()[1])
     scores.trained_on[adata.obs_names.isin(model.provenance.get("accessions", ()))] = True
     blank = np.isnan(np.asarray(matrix.values[:, used[fitness.judged_genes(len(used))]])).mean(axis=1)
@@ -95,10 +91,10 @@ def _say_that_x_is_read(model: Selector | BaseSignature, fitted_on: str) -> None
     if isinstance(model, BaseSignature) and model.target_.size:
         note(cause)  # it ranks each sample, so a logarithm or a library size changes nothing
     else:
-        remedy = (
-            "Make it as it was made then, with pp.log2 or pp.apply; if X holds such values, pass {layer:X}."
+        warn(
+            cause,
+            "Make it as it was made then, with pp.log2 or pp.apply; if X holds such values, pass {layer:X}.",
         )
-        warn(cause, remedy)
 
 
 def _fitted_layer(model: Selector | BaseSignature) -> str | None:
@@ -108,39 +104,38 @@ def _fitted_layer(model: Selector | BaseSignature) -> str | None:
     return next((source.recipe.get("layer") for source in sources_of(model) if source.from_x), None)
 
 
-def _selector_scores(
-    adata: AnnData, model: Selector, matrix: Matrix, layer: str | None, align: str | None
-) -> fitness.Scores:
-    given = matrix = model.matched(matrix)
-    matrix, recoded = with_the_same_alleles(adata, model, matrix)
+def _selector_scores(adata: AnnData, model: Selector, matrix: Matrix, align: str | None) -> fitness.Scores:
+    matrix, recoded = _with_the_same_alleles(adata, model, matrix)
     trained_on = recognised(matrix.values, _digest(model))
     means, scales = model.gene_scale()
     varying = np.flatnonzero(scales)
     some = varying[fitness.judged_genes(len(varying))]
     values, sds = np.asarray(matrix.values[:, some]), 1 / scales[some]
 
-    reference = fitness.Reference(
-        means[some], None if align else sds, fitness.typical_correlation(means[some], sds**2)
-    )
+    typical = fitness.typical_correlation(means[some], sds**2)
+    reference = fitness.Reference(means[some], None if align else sds, typical)
     genotypes = bool(np.isin(values[~np.isnan(values)], (0, 1, 2)).all())  # rare variants are nearly all 0
     reasons = fitness.judge(values, reference, most_tied=1.0 if genotypes else 0.95)
     if not genotypes and not matrix.lazy:
         reasons[_lacks_selected_genes(model, matrix.values, varying) & (reasons == "")] = fitness.KEY_GENES
-    fit, shift, shifted = reasons == "", 0.0, False
+    fit, shift, shifted = np.flatnonzero(reasons == ""), 0.0, False
+    matrix = matrix if len(fit) == adata.n_obs else matrix.take(fit)
     if align:
-        fitness.announce_alignment(int(fit.sum()), len(fit), None)
-        matrix = _aligned(matrix.in_memory("Align fewer samples."), fit, means, scales)
+        fitness.announce_alignment(len(fit), adata.n_obs, None)
+        matrix = _aligned(matrix.in_memory("Align fewer samples."), means, scales)
     fitness.warn_of_unfit(adata.obs_names, reasons, "They get no probability.")
 
     z = np.full(adata.n_obs, np.nan)
-    if fit.any():
+    if fit.size:
         distances, n_training = (values[fit] - means[some]) / sds, len(predictor_of(model).dual)
         if align:
             shift, shifted = fitness.cohort_shift(distances, n_training)
         else:
             shift, shifted = fitness.check_shift(distances, adata.obs_names[fit], n_training)
-        source = adata if matrix is given else _with_values(adata, layer, matrix)
-        z[fit] = _decisions(source, model, matrix, layer, np.flatnonzero(fit))
+        covariates = covariate_table(adata.obs, names := model.covariate_names()).set_axis(names, axis=1)
+        others = [source for source in sources_of(model) if not source.from_x]
+        kernels = [cross_kinship(adata, model, source, matrix, fit) for source in others]
+        z[fit] = model.decision_function(matrix, kernels=kernels, covariates=covariates.iloc[fit])
     facts = {"genes": len(means), "genes_found": len(means), "genes_by_symbol": 0, "weight_found": 1.0}
     facts |= {"shift": shift, "shifted": shifted, "aligned": align is not None, "alleles_recoded": recoded}
     return fitness.Scores(log_ndtr(z) - log_ndtr(-z), ndtr(z), reasons, trained_on, facts)
@@ -152,20 +147,6 @@ def _lacks_selected_genes(model: Selector, values: np.ndarray, varying: np.ndarr
     return lacks_key_genes(np.isnan(values), drop, model.coef_[varying])
 
 
-def _decisions(
-    adata: AnnData, model: Selector, matrix: Matrix, layer: str | None, rows: np.ndarray
-) -> np.ndarray:
-    """Of these rows. The others are still passed, at the training means, since kinships are read for all."""
-    if len(rows) < matrix.shape[0]:
-        unfit = ~np.isin(np.arange(matrix.shape[0]), rows)[:, None]
-        values = np.where(unfit, model.gene_scale()[0].astype(matrix.values.dtype), matrix.values)
-        matrix = Matrix(values, matrix.samples, matrix.genes)
-    covariates = covariate_table(adata.obs, names := model.covariate_names()).set_axis(names, axis=1)
-    return model.decision_function(matrix, kernels=kernel_pairs(adata, model, layer), covariates=covariates)[
-        rows
-    ]
-
-
 def _digest(model: Selector) -> Digest:
     if "digest" in model.provenance:
         return dict(model.provenance["digest"])
@@ -173,27 +154,11 @@ def _digest(model: Selector) -> Digest:
     return {} if training is None else digest(training, model.gene_scale()[0])
 
 
-def _aligned(matrix: Matrix, fit: np.ndarray, means: np.ndarray, scales: np.ndarray) -> Matrix:
-    block, values = matrix.values[fit].astype(np.float64), np.full(matrix.shape, np.nan)
+def _aligned(matrix: Matrix, means: np.ndarray, scales: np.ndarray) -> Matrix:
+    block = matrix.values.astype(np.float64)
     spread = floored_sd(centre(block)[1])
-    values[fit] = (
-        means + block * floored_sd(np.divide(1, scales**2, np.zeros(len(scales)), where=scales > 0)) / spread
-    )
-    return Matrix(values, matrix.samples, matrix.genes)
-
-
-def _with_values(adata: AnnData, layer: str | None, matrix: Matrix) -> AnnData:
-    """The samples with other values in this layer, for the kinships that are built from it. `adata` is unchanged."""
-    genes = adata.var_names if matrix.genes is None else matrix.genes
-    positions = gene_positions(adata.var_names, genes)
-    layers: dict[Any, Any] = {
-        name: adata.layers[name][:, positions] for name in layer_names(adata) if name != layer
-    }
-    if layer is not None and adata.X is not None:
-        layers[None] = read_layer(adata, None).values[:, positions]
-    layers[layer] = matrix.values
-    X = layers.pop(None, None)
-    return AnnData(X, obs=adata.obs, var=pd.DataFrame(index=genes), layers=layers, obsp=dict(adata.obsp))
+    fitted = floored_sd(np.divide(1, scales**2, np.zeros(len(scales)), where=scales > 0))
+    return replace(matrix, values=means + block * fitted / spread)
 
 
 def _symbols_for(model: BaseSignature, adata: AnnData) -> np.ndarray:
@@ -203,3 +168,40 @@ def _symbols_for(model: BaseSignature, adata: AnnData) -> np.ndarray:
         with suppress(UnknownGenesError):
             choices.append(gene_names(adata).symbol)
     return max(choices, key=lambda symbols: len(known.intersection(symbols)))
+
+
+def _with_the_same_alleles(adata: AnnData, model: Selector, matrix: Matrix) -> tuple[Matrix, int]:
+    """PLINK counts the allele that is rarer in each file, so two files often count opposite ones."""
+    fitted = model.provenance.get("alleles")
+    if fitted is None or matrix.genes is None or not is_genotypes(adata):
+        if fitted is not None or is_genotypes(adata):
+            side = "The model does" if fitted is None else "The new samples do"
+            warn(
+                f"{side} not say which allele each of the {matrix.shape[1]:,} variants counts, so a swapped "
+                "one cannot be recoded, and would reverse its effect.",
+                "Read genotypes with io.read_plink, and take the model with get.model from the data it was fitted on.",
+            )
+        return matrix, 0
+    given = adata.var[ALLELES].to_numpy(str)[gene_positions(adata.var_names, matrix.genes)]
+    fitted = np.asarray(fitted, str)
+    same, swapped = (
+        ((fitted == alleles) | (fitted == _UNSEEN_ALLELE) | (alleles == _UNSEEN_ALLELE)).all(axis=1)
+        for alleles in (given, given[:, ::-1])
+    )
+    if (others := matrix.genes[~same & ~swapped]).size:
+        raise InputError(
+            f"The variants {examples(others)} have other alleles than the model was fitted on.",
+            "Put the new genotypes on the training samples' strand and genome build.",
+        )
+    if same.all():
+        return matrix, 0
+    if not matrix.lazy and ((matrix.values < 0) | (matrix.values > 2)).any():
+        raise InputError(
+            f"The variants {examples(matrix.genes[~same])} count the other allele, and these values are not "
+            "counts from 0 to 2, so they cannot be recoded.",
+            "Recode the genotypes before transforming them.",
+        )
+    note(
+        f"{(count := int(np.sum(~same))):,} variant(s) count the other allele, and are recoded as in training."
+    )
+    return replace(matrix, values=np.where(same, matrix.values, 2 - matrix.values)), count

@@ -10,7 +10,7 @@ from anndata import AnnData
 from ..._design.covariates import read_covariates
 from ..._numerics.genes import Genes
 from ..._numerics.mixed.ep.propagation import Problem
-from ..._numerics.mixed.kinship.kinds import Cross, GroupKinship, Kinship, LinearKinship, RbfKinship
+from ..._numerics.mixed.kinship.kinds import Cross, Kinship, LinearKinship
 from ..._support.errors import InputError, StaleResultError
 from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples
@@ -22,7 +22,7 @@ from ..fingerprints import mixed, of_genes, of_kinship, present_names, require_c
 from ..records import Record, describe, read_record
 from ..values.layers import read_layer
 from ..values.lineage import testable_genes
-from .kinships import Recipe, build, linear_data, obs_data, users_kinship
+from .kinships import Recipe, build, linear_data, obs_data, of_obs, users_kinship
 
 STEP = "tl.correlated_probit"
 
@@ -35,10 +35,8 @@ def read_training(
     recipes: Sequence[Recipe],
     design: Design,
 ) -> Training:
-    genes = without(
-        Genes.standardize(matrix.values, rows), np.flatnonzero(~testable_genes(adata, layer, rows))
-    )
-    kinships, sources = [], []
+    untestable = np.flatnonzero(~testable_genes(adata, layer, rows))
+    genes, kinships, sources = without(Genes.standardize(matrix.values, rows), untestable), [], []
     for recipe in recipes:
         same_layer = recipe["kind"] == "linear" and recipe.get("layer") == layer
         from_x = same_layer and "genes" not in recipe
@@ -47,20 +45,15 @@ def read_training(
         if isinstance(kinship, LinearKinship):  # its training matrix stays in the layer
             source = replace(source, left_out=np.flatnonzero(kinship.genes.scales == 0))
         else:
-            given = recipe["kind"] == "given"
-            source = replace(
-                source, training=adata.obs_names[rows] if given else obs_data(adata, recipe, rows)
-            )
+            source = replace(source, training=obs_data(adata, recipe, rows))
         kinships.append(kinship)
         sources.append(source)
     return Training(genes, design, kinships, sources)
 
 
 def _of_genes(adata: AnnData, genes: Genes, recipe: Recipe) -> LinearKinship:
-    stored = adata.obsp.get(recipe["key"])
-    return (
-        LinearKinship(genes).with_matrix(stored) if isinstance(stored, np.ndarray) else LinearKinship(genes)
-    )
+    kinship, stored = LinearKinship(genes), adata.obsp.get(recipe["key"])
+    return kinship.with_matrix(stored) if isinstance(stored, np.ndarray) else kinship
 
 
 def fitted_samples(adata: AnnData, record: Record, key: str) -> np.ndarray:
@@ -89,21 +82,15 @@ def stored_predictor(record: Record, key: str) -> Selector:
 
 
 def stored_selector(adata: AnnData, record: Record, key: str) -> Selector:
-    """The record's model, ready to predict."""
+    """The record's model, with the training matrices of its linear kinships and its classes' names."""
     model = stored_predictor(record, key)
-    attach_training(adata, model, record, key)
-    return model
-
-
-def attach_training(adata: AnnData, model: Selector, record: Record, key: str) -> None:
-    """Give a model restored from uns the training matrices of its linear kinships, and its classes' names."""
     for number, source in enumerate(sources_of(model)):
         if source.recipe["kind"] == "linear":
-            matrix = _linear_matrix(adata, source, model.feature_names_in_, source.recipe.get("layer"))
-            values = matrix.values[fitted_samples(adata, record, key)]
+            values = _linear_matrix(adata, source, model).values[fitted_samples(adata, record, key)]
             _require_same_kinship(replace(source, training=values).linear(), source)
             set_training_data(model, number, values)
     name_classes(model, record["positive"], record.get("negative"))
+    return model
 
 
 @dataclass(frozen=True)
@@ -116,20 +103,15 @@ class StoredTraining:
 
 def fitted_genes(record: Record) -> np.ndarray:
     """Under the names that they had then."""
-    return np.asarray(
-        record["model"]["fitted"]["feature_names_in_"] if "model" in record else record["genes"]
-    )
+    return record["model"]["fitted"]["feature_names_in_"] if "model" in record else record["genes"]
 
 
 def stored_training(adata: AnnData, key: str) -> StoredTraining:
     """What a result was fitted on, once all of it is seen to be unchanged."""
     record = read_record(adata, key, STEP)
     require_current(adata, key)
-    sources = (
-        sources_of(stored_predictor(record, key))
-        if "model" in record
-        else SOURCE.load_each(record["kinships"])
-    )
+    model = stored_predictor(record, key) if "model" in record else None
+    sources = SOURCE.load_each(record["kinships"]) if model is None else sources_of(model)
     names = present_names(adata, record, "genes", fitted_genes(record))
     layer, rows = record.get("layer"), fitted_samples(adata, record, key)
     values = read_layer(adata, layer).with_genes(names).values
@@ -144,17 +126,14 @@ def stored_training(adata: AnnData, key: str) -> StoredTraining:
         require_unchanged(mixed(design.unpaired), record["checksums"]["covariates"], "A covariate")
     kinships: list[Kinship] = []
     for source in sources:
-        recipe = _with_genes(source.recipe, names)
-        kinships.append(
-            _of_genes(adata, genes, recipe) if source.from_x else build(adata, recipe, rows, source.left_out)
-        )
+        recipe = {"genes": names} | source.recipe  # one that names no genes means the fitted ones
+        if source.from_x:
+            kinships.append(_of_genes(adata, genes, recipe))
+        else:
+            kinships.append(build(adata, recipe, rows, source.left_out))
         _require_same_kinship(kinships[-1], source)
     training = Training(genes, design, kinships, sources, record.get("gaussian", False))
     return StoredTraining(training, record, rows, gene_positions(adata.var_names, pd.Index(names)))
-
-
-def predictor_weights(model: Selector) -> np.ndarray:
-    return np.column_stack([model.lambda1_ / model.lambda0, model.structure_weight_])
 
 
 def tested_problem(stored: StoredTraining, key: str) -> tuple[Problem, Genes]:
@@ -167,35 +146,29 @@ def tested_problem(stored: StoredTraining, key: str) -> tuple[Problem, Genes]:
     return cohort.problem(terms), cohort.genes
 
 
-def kernel_pairs(adata: AnnData, model: Selector, layer: str | None) -> list[Cross]:
-    """These samples' kinship with the training samples, for each kinship that the model cannot build from X."""
-    return [_cross(adata, model, source, layer) for source in sources_of(model) if not source.from_x]
-
-
-def _cross(adata: AnnData, model: Selector, source: KinshipSource, layer: str | None) -> Cross:
-    recipe, everyone = source.recipe, np.arange(adata.n_obs)
-    if not recipe:
+def cross_kinship(
+    adata: AnnData, model: Selector, source: KinshipSource, new: Matrix, rows: np.ndarray
+) -> Cross:
+    """Of these rows with the training samples. `new` holds their values, as the model is given them."""
+    if not (recipe := source.recipe):
         raise InputError(
             "This model was fitted with kernels=.", "Call its predict_proba with the same kernels."
         )
     if recipe["kind"] == "linear":
-        read = layer if source.same_layer else recipe.get("layer")
-        return source.linear().cross(
-            (_linear_matrix(adata, source, model.feature_names_in_, read).values, None)
-        )
+        matrix = new if source.same_layer else _linear_matrix(adata, source, model).take(rows)
+        return source.linear().cross((linear_data(matrix, recipe).values, None))
     if recipe["kind"] != "given":
-        kinship = GroupKinship(source.training) if recipe["kind"] == "group" else RbfKinship(source.training)
-        return kinship.cross(obs_data(adata, recipe, everyone))
-    rows = adata.obs_names.get_indexer(source.training)
-    if recipe["key"] not in adata.obsp or (rows < 0).any():
+        return of_obs(recipe, source.training).cross(obs_data(adata, recipe, rows))
+    training = adata.obs_names.get_indexer(source.training)
+    if recipe["key"] not in adata.obsp or (training < 0).any():
         raise InputError(
             f"The model was fitted with your own matrix, obsp[{recipe['key']!r}].",
             "To predict, give an AnnData that holds both the training and the new samples, with their kinship "
             "under that key.",
         )
-    given = users_kinship(adata, recipe["key"]).subset(rows)
+    given = users_kinship(adata, recipe["key"]).subset(training)
     _require_same_kinship(given, source)
-    return given.cross(everyone)
+    return given.cross(rows)
 
 
 def _require_same_kinship(kinship: Kinship, source: KinshipSource) -> None:
@@ -204,10 +177,6 @@ def _require_same_kinship(kinship: Kinship, source: KinshipSource) -> None:
     require_unchanged(of_kinship(kinship), source.checksum, name)
 
 
-def _with_genes(recipe: Recipe, genes: np.ndarray) -> Recipe:
-    """A recipe that names no genes means the fitted ones, in the fitted order."""
-    return {"genes": genes} | recipe
-
-
-def _linear_matrix(adata: AnnData, source: KinshipSource, genes: np.ndarray, layer: str | None) -> Matrix:
-    return linear_data(read_layer(adata, layer), _with_genes(source.recipe, genes))
+def _linear_matrix(adata: AnnData, source: KinshipSource, model: Selector) -> Matrix:
+    genes = source.recipe.get("genes", model.feature_names_in_)
+    return read_layer(adata, source.recipe.get("layer")).with_genes(genes)

@@ -9,7 +9,7 @@ from anndata import AnnData
 
 from ..._design.classes import as_number
 from ..._design.covariates import read_covariates, rows_with_covariates
-from ..._support.columns import column
+from ..._support.columns import find_column
 from ..._support.errors import DesignError, LabelError
 from ..._support.levels import level_names
 from ..._support.messages import examples, note
@@ -49,51 +49,34 @@ def read_design(
     numeric: bool | None = False,
 ) -> ObsDesign:
     """The checked design of the labelled samples. A sample without a pair or a group is one of its own."""
-    names, (phenotype, outcome) = as_names(covariates), _read(adata, label, positive, train, numeric)
-    if len(rows := rows_with_covariates(adata.obs, names, phenotype.rows)) < len(phenotype.rows):
-        phenotype, outcome = _read(adata, label, positive, np.isin(np.arange(adata.n_obs), rows), numeric)
-    table = read_covariates(adata.obs, names, phenotype.rows)
+    name, names, rows = label_column(adata, label), as_names(covariates), training_rows(adata, train)
+    labelled = rows[level_names(adata.obs[name])[rows] != ""]
+    if len(rows := rows_with_covariates(adata.obs, names, labelled)) < len(labelled):
+        train = np.isin(np.arange(adata.n_obs), rows)
+    values = adata.obs[name].iloc[rows]
+    outcome = None if numeric is False else as_number(values, bool(numeric), positive is not None)
+    if outcome is not None:
+        phenotype = Label(name, name, "", "", rows, np.empty(0, bool), Counter())  # a number has no classes
+    elif numeric:
+        raise LabelError(f"The label {name!r} needs samples with a number, not all the same.")
+    else:
+        outcome = (phenotype := read_label(adata, name, positive, train)).is_positive
+    table = read_covariates(adata.obs, names, rows)
     require_one_column(paired)
-    paired, groups = (
-        str(column(adata.obs, one).name) if isinstance(one, str) else one for one in (paired, groups)
-    )
-    if phenotype.column in (*table.columns, paired):
+    pairs, repeats = (read_groups(adata, each, rows) for each in (paired, groups))
+    paired, groups = (find_column(adata.obs, each) for each in (paired, groups))
+    if name in (*table.columns, paired):
         raise DesignError(
-            f"{phenotype.column!r} is the label, so as a covariate or as the pairs it separates the classes and "
+            f"{name!r} is the label, so as a covariate or as the pairs it separates the classes and "
             "leaves nothing for genes to explain.",
             "Name it as the label only.",
         )
     design = ObsDesign(
-        outcome,
-        table,
-        read_groups(adata, paired, phenotype.rows),
-        read_groups(adata, groups, phenotype.rows),
-        label=phenotype,
-        paired_column=paired,
-        groups_column=groups if isinstance(groups, str) else None,
+        outcome, table, pairs, repeats, label=phenotype, paired_column=paired, groups_column=groups
     )
     design.check()
     _note_pairs(design)
     return design
-
-
-def _read(
-    adata: AnnData, label: str | None, positive: Any, train: Any, numeric: bool | None
-) -> tuple[Label, np.ndarray]:
-    """The label and its values. That of a number has no classes."""
-    name, rows = label_column(adata, label), training_rows(adata, train)
-    rows = rows[level_names(adata.obs[name])[rows] != ""]
-    values = (
-        None
-        if numeric is False
-        else as_number(adata.obs[name].iloc[rows], bool(numeric), positive is not None)
-    )
-    if values is not None:
-        return Label(name, name, "", "", rows, np.empty(0, bool), Counter()), values
-    if numeric:
-        raise LabelError(f"The label {name!r} needs samples with a number, not all the same.")
-    phenotype = read_label(adata, label, positive, train)
-    return phenotype, phenotype.is_positive
 
 
 def _note_pairs(design: ObsDesign) -> None:

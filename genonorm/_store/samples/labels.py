@@ -17,7 +17,7 @@ from ..._formats.tables.columns import storable_name
 from ..._support.columns import column, find_column
 from ..._support.errors import DesignError, InputError, LabelError, NotFoundError
 from ..._support.levels import group_codes, level_names
-from ..._support.messages import examples, note
+from ..._support.messages import examples, journal, note
 
 POOLED = "label_source"  # uns entry: the two-class "label" that pp.set_label made, and its source "column"
 
@@ -185,5 +185,5 @@ def read_follow_up(adata: AnnData, time: str | None, event: str | None, event_va
 
 def stored_follow_up(adata: AnnData, outcome: Mapping[str, Any]) -> FollowUp:
     """As a step read it, whose record has this outcome. What that step said of it is not said again."""
-    time, event = (column(adata.obs, outcome[name]) for name in ("time", "event"))
-    return follow_up_from(time, event, outcome["event_value"], quiet=True)
+    with journal(silent=True):
+        return read_follow_up(adata, outcome["time"], outcome["event"], outcome["event_value"])

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from anndata import AnnData
 
 from ..._support.errors import InputError, NotFoundError
@@ -40,6 +41,12 @@ def check_samples(adata: AnnData) -> None:
             "Drop the repeats, or call obs_names_make_unique().",
             run_remedy="Drop the repeats, or rename them.",
         )
+
+
+def refuse_empty(samples: pd.Index, lacking: str) -> None:
+    if samples.size:
+        cause = f"The samples {examples(samples)} have no {lacking}."
+        raise InputError(cause, "Drop them.", run_remedy="Pass {exclude:{name}}.", name=samples[0])
 
 
 def stored_values(adata: AnnData, layer: str | None) -> Any:
@@ -110,3 +117,15 @@ def take_genes(values: Any, positions: np.ndarray) -> Any:
     chosen = values[:, np.maximum(positions, 0)]
     chosen += np.where(positions < 0, np.nan, 0).astype(values.dtype)
     return chosen
+
+
+def placed(values: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """The values in these of `count` rows, and NaN in the others."""
+    whole = np.full((count, *values.shape[1:]), np.nan)
+    whole[rows] = values
+    return whole
+
+
+def places_of(names: pd.Index, wanted: Any) -> np.ndarray:
+    """Where each is among the names, or -1, as all are if the names repeat."""
+    return names.get_indexer(wanted) if names.is_unique else np.full(len(wanted), -1)

@@ -10,9 +10,10 @@ from ..._numerics.genes import Genes
 from ..._support.matrix import Matrix, as_floats, is_lazy
 from ..._support.messages import warn
 from ...models import Suquan
-from ..records import STEP, Record, describe, find_record
+from ..fingerprints import fingerprint
+from ..records import STEP, Record, describe, find_record, new_record
 from .genes import expressed_genes
-from .layers import has_values, is_copy, layer_names, read_layer, stored_values
+from .layers import has_values, is_copy, layer_names, read_layer, store, stored_values
 from .scale import read_scale
 
 TAKE_LOGS = ("pp.log2", "pp.log_cpm", "pp.rma")
@@ -63,30 +64,28 @@ def testable_genes(adata: AnnData, layer: str | None, rows: np.ndarray) -> np.nd
 def read_prepared(adata: AnnData, layer: str | None) -> Matrix:
     """`read_layer` for a step that wants log values. It warns if X is unfit and a layer was made from it."""
     matrix = read_layer(adata, layer)
-    if layer is None and (prepared := _prepared_layer(adata, matrix)):
-        name, problem = prepared
-        warn(
-            f"This step reads X, which holds {problem}, and not the layer {name!r} that was prepared from it.",
-            "Pass {layer:{prepared}}.",
-            prepared=name,
+    for name, step in logged_from(adata, None).items() if layer is None and not matrix.lazy else ():
+        if is_lazy(adata.layers[name]) or is_copy(matrix.values, adata.layers[name]):
+            continue
+        if step == "pp.rma":
+            problem = "the arrays before background correction and normalisation"
+        elif (scale := read_scale(adata)).is_counts or scale.is_linear or scale.needs_converting:
+            problem = "counts" if scale.is_counts else "values that are not yet in log2"
+        else:
+            continue
+        cause = (
+            f"This step reads X, which holds {problem}, and not the layer {name!r} that was prepared from it."
         )
+        warn(cause, "Pass {layer:{prepared}}.", prepared=name)
+        break
     return matrix
 
 
-def _prepared_layer(adata: AnnData, X: Matrix) -> tuple[str, str] | None:
-    for name in layer_names(adata):
-        record = find_record(adata, name, "layers")
-        if record is None or "layer" in record or is_lazy(X.values) or is_lazy(adata.layers[name]):
-            continue
-        if np.allclose(X.values[:2], as_floats(adata.layers[name][:2]), equal_nan=True):
-            continue  # it was copied to X
-        if made_by(record) == "pp.rma":
-            return name, "the arrays before background correction and normalisation"
-        if made_by(record) in ("pp.log_cpm", "pp.log2"):
-            scale = read_scale(adata)
-            if scale.is_counts or scale.is_linear or scale.needs_converting:
-                return name, "counts" if scale.is_counts else "values that are not yet in log2"
-    return None
+def logged_from(adata: AnnData, layer: str | None) -> dict[str, str]:
+    """Each layer that holds the logarithms of this one, with the step that made it."""
+    records = {name: record for name in layer_names(adata) if (record := find_record(adata, name, "layers"))}
+    steps = {name: made_by(record) for name, record in records.items() if record.get("layer") == layer}
+    return {name: step for name, step in steps.items() if step in TAKE_LOGS}
 
 
 def supervision(adata: AnnData, layer: str | None) -> Supervision | None:
@@ -115,7 +114,7 @@ def seen_by(model: Suquan, samples: pd.Index) -> Supervision | None:
     return {"samples": samples, "method": model.method} if len(samples) else None
 
 
-def merged(earlier: Supervision | None, latest: Supervision | None) -> Supervision | None:
+def _merged(earlier: Supervision | None, latest: Supervision | None) -> Supervision | None:
     if earlier is None or latest is None:
         return latest or earlier
     method = "svd" if earlier["method"] == "svd" else latest["method"]  # no later step undoes its harm
@@ -130,3 +129,13 @@ def _came_from(adata: AnnData, layer: str | None, source: Any, record: Record) -
         return False
     target = record["model"]["fitted"]["target_"].astype(np.float32)
     return bool(np.isin(as_floats(values[:2]).astype(np.float32), target).mean() > 0.5)
+
+
+def store_layer(
+    adata: AnnData, key: str, values: Any, step: str, layer: str | None, *, copy: bool, **entries: Any
+) -> AnnData | None:
+    """Store what `step` made from `layer`. It has seen whatever labels that layer has, beside its own `supervision`."""
+    entries["supervision"] = _merged(supervision(adata, layer), entries.get("supervision"))
+    if "read" not in entries:
+        entries["read"] = fingerprint(adata, [layer])
+    return store(adata, "layers", key, values, new_record(step, layer=layer, **entries), copy=copy)

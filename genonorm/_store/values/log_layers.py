@@ -6,10 +6,10 @@ from anndata import AnnData
 from ..._numerics.ranks.targets import FIXED_TARGETS
 from ..._numerics.scales import Scale
 from ..._support.errors import InputError
-from ..._support.messages import note, warn
+from ..._support.messages import warn
 from ..records import Record, describe, find_record
 from .layers import has_values, is_copy, layer_names, stored_values
-from .lineage import TAKE_LOGS, ancestry, made_by, named_target, supervision
+from .lineage import TAKE_LOGS, ancestry, logged_from, made_by, named_target, supervision
 from .scale import read_scale, settled_scale
 
 
@@ -75,12 +75,8 @@ def origin_scale(adata: AnnData, layer: str | None) -> Scale:
     first = next(iter(history(adata, layer).values()), None)
     if first is None:
         return read_scale(adata, layer)
-    source = first.get("layer")
-    return (
-        read_scale(adata, source)
-        if has_values(adata, source) and made_by(first) != "pp.rma"
-        else Scale("log")
-    )
+    is_here = has_values(adata, first.get("layer")) and made_by(first) != "pp.rma"
+    return read_scale(adata, first.get("layer")) if is_here else Scale("log")
 
 
 def has_fold_changes(adata: AnnData, layer: str | None) -> bool:
@@ -90,15 +86,6 @@ def has_fold_changes(adata: AnnData, layer: str | None) -> bool:
         for step in history(adata, layer).values()
     )
     return takes_logs or origin_scale(adata, layer).has_fold_changes
-
-
-def wants_trend(adata: AnnData, layer: str | None, scale: Scale) -> bool:
-    """Whether this is RNA-seq without its counts, which would have given each value a weight."""
-    if library_sizes(adata, layer) is not None or not scale.has_trend:
-        return False
-    cause = "The values look like RNA-seq, so a gene's expected variance depends on its mean expression."
-    note(cause, "To prevent it, pass {trend:False}.")
-    return True
 
 
 def require_logged(adata: AnnData, layer: str | None, scale: Scale) -> None:
@@ -135,10 +122,8 @@ def require_logged(adata: AnnData, layer: str | None, scale: Scale) -> None:
 
 def _not_logged(adata: AnnData, layer: str | None, scale: Scale) -> InputError:
     cause = f"{describe(layer)} holds {'counts' if scale.is_counts else 'linear values'}, and this needs log2 values."
-    for name in layer_names(adata):
-        record = find_record(adata, name, "layers")
-        if record and record.get("layer") == layer and made_by(record) in TAKE_LOGS:
-            return InputError(cause, "Pass {layer:{prepared}}.", prepared=name)
+    for name in logged_from(adata, layer):
+        return InputError(cause, "Pass {layer:{prepared}}.", prepared=name)
     return InputError(
         cause,
         "For read counts, run pp.filter_counts and pp.log_cpm; for intensities or TPM, pp.log2. Then pass {layer}. "

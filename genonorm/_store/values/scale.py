@@ -91,10 +91,6 @@ def _top(adata: AnnData, scale: Scale) -> float:
 
 def _description(adata: AnnData) -> str:
     """What GEO's fields, or an h5ad file's own note, say of the values."""
-    texts = [
-        str(text)
-        for name in adata.obs
-        if "data_processing" in str(name)
-        for text in adata.obs[name].unique()[:3]
-    ]
+    columns = (values for name, values in adata.obs.items() if "data_processing" in str(name))
+    texts = [str(text) for values in columns for text in values.unique()[:3]]
     return " ".join([*texts, *(adata.uns[key] for key in _NOTES if isinstance(adata.uns.get(key), str))])
