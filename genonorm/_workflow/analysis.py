@@ -1,7 +1,8 @@
-"""What a run does with a prepared study: its gene tests, and then the signature."""
+"""What a run does with a prepared study: its gene tests, and the signature."""
 
 from dataclasses import replace
 from importlib import import_module
+from itertools import islice
 
 from .. import tl
 from .._design.outcomes import Survival
@@ -15,13 +16,18 @@ from .study import Study
 
 def analyze(study: Study) -> None:
     adata = study.adata
-    keys = [import_module(f".gene_tests.{name}", __package__).test(study) for name in GENE_TESTS]
-    store_run(adata, replace(read_run(adata), tests=[key for key in keys if key]))
-    if study.settings.list != "auto":
-        read_findings(adata).list  # noqa: B018  refuses a step that did not run
+    tests = filter(
+        None, (import_module(f".gene_tests.{name}", __package__).test(study) for name in GENE_TESTS)
+    )
+    keys = list(islice(tests, 1))
+    # After the first test has had its chance to refuse, and before the later ones add their layer to memory.
     if not is_genotypes(adata) and not study.settings.tests_only:
         with unasked(adata, "The signature"):
             _signature(study)
+    keys += tests
+    store_run(adata, replace(read_run(adata), tests=keys))
+    if study.settings.list != "auto":
+        read_findings(adata).list  # noqa: B018  refuses a step that did not run
 
 
 def _signature(study: Study) -> None:

@@ -9,7 +9,7 @@ from ..linear.blocks import Blocks
 from ..linear.least_squares import Weights, filled, fit, sum_of_squares
 from ..linear.model import Model
 
-_GENES_PER_BLOCK = 1500  # each block gives a row for every set, so many small ones would be slow
+_GENES_PER_BLOCK = 1000  # each block gives a row for every set, so many small ones would be slow
 
 
 def set_noise(

@@ -10,7 +10,6 @@ from typing import Protocol
 import numpy as np
 import psutil
 
-from ...._support.cached_property import once
 from ...._support.errors import TooLargeError
 from ...lapack import Spectrum, add_gram, inverse_factor, lower_times, mirrored
 
@@ -86,6 +85,7 @@ class Whitening(Protocol):
 
 
 Factorization = tuple[Whitening, np.ndarray, float]  # with the cavity variances and log det B / 2
+Eigen = tuple[np.ndarray, Callable[[int], np.ndarray]]  # the values, largest first, and the first few vectors
 
 
 @dataclass(frozen=True)
@@ -110,18 +110,9 @@ class Dense:
         by_column = self.matrix - self.matrix.mean(axis=0)
         return Dense(by_column - by_column.mean(axis=1, keepdims=True))
 
-    @once
-    def _spectrum(self) -> Spectrum:
-        return Spectrum(self.matrix)
-
-    @property
-    def eigenvalues(self) -> np.ndarray:
-        """Largest first."""
-        return self._spectrum.values
-
-    def eigenvectors(self, count: int) -> np.ndarray:
-        """The first `count`, in columns."""
-        return self._spectrum.vectors(count)
+    def spectrum(self) -> Eigen:
+        spectrum = Spectrum(self.matrix)
+        return spectrum.values, spectrum.vectors
 
     def factorize(
         self, tau: np.ndarray, dtype: type = np.float64
@@ -170,18 +161,11 @@ class LowRank:
     def centred(self) -> "LowRank":
         return LowRank(self.factor - self.factor.mean(axis=0))
 
-    @once
-    def _inner(self) -> tuple[np.ndarray, np.ndarray]:
-        values, vectors = np.linalg.eigh(self.factor.T @ self.factor)
-        return np.maximum(values[::-1], 0), vectors[:, ::-1]
-
-    @property
-    def eigenvalues(self) -> np.ndarray:
-        return self._inner[0]
-
-    def eigenvectors(self, count: int) -> np.ndarray:
-        values, vectors = self._inner
-        return self.factor @ (vectors[:, :count] / np.sqrt(values[:count]))
+    def spectrum(self) -> Eigen:
+        values, vectors = (part[..., ::-1] for part in np.linalg.eigh(self.factor.T @ self.factor))
+        return np.maximum(
+            values, 0
+        ), lambda count: self.factor @ (vectors[:, :count] / np.sqrt(values[:count]))
 
     def axes(self, tau: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """F turned so that I + F'TF is diagonal, and that diagonal."""

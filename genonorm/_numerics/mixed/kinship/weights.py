@@ -56,9 +56,9 @@ def make_term(kinship: Kinship, weight: float, structure: float | None) -> Term:
     if structure is None or not isinstance(kinship, LinearKinship):
         scale = 1.0 if isinstance(kinship, LinearKinship) else 1 / (kinship.covariance.mean_variance or 1.0)
         return Term(weight, 0.0, scale, np.empty(0), np.empty((0, 0)))
-    covariance = kinship.covariance
-    count = _count_leading(covariance.eigenvalues, covariance.size, kinship.n_genes)
-    return Term(weight, structure, 1.0, covariance.eigenvalues[:count].copy(), covariance.eigenvectors(count))
+    values, vectors = kinship.covariance.spectrum()
+    count = _count_leading(values, kinship.covariance.size, kinship.n_genes)
+    return Term(weight, structure, 1.0, values[:count].copy(), vectors(count))
 
 
 def _count_leading(values: np.ndarray, n: int, p: int) -> int:
@@ -213,9 +213,9 @@ def leading_axes(terms: Sequence[Term], kinships: Sequence[Kinship], n: int) -> 
 def _first_axes(kinship: Kinship) -> np.ndarray:
     covariance = kinship.covariance
     centred = covariance if isinstance(kinship, LinearKinship) else covariance.centred()
-    values = centred.eigenvalues
+    values, vectors = centred.spectrum()
     least = max((1 - 1e-8) * values.max(initial=0), 1e-10 * covariance.mean_variance)
-    tied = centred.eigenvectors(int(np.sum(values > least)))
+    tied = vectors(int(np.sum(values > least)))
     if tied.shape[1] < 2:
         return tied
     # Equal batches tie, and any mixture of them would be a first eigenvector. The direction of each sample
