@@ -3,6 +3,8 @@
 import numpy as np
 from anndata import AnnData
 from matplotlib.axes import Axes
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import squareform
 
 from .._store.fingerprints import warn_if_stale
 from .._store.records import find_record
@@ -13,6 +15,8 @@ from .._support.messages import examples
 from ._coloring import color_samples
 from ._flags import flag_labels, name_samples
 from ._style import diverging_image, figure, labelled_axes
+
+_MOST_CELLS = 700  # along a side, which is about the figure's pixels
 
 
 @figure
@@ -49,11 +53,18 @@ def kinship(
         )
     warn_if_stale(adata, key)
     matrix, coloring = np.asarray(as_floats(adata.obsp[key])), color_samples(adata, color)
-    known = np.where(np.isfinite(matrix), matrix, 0)
-    order, limit = _clustered_order(known), _color_limit(known)
+    pairs = np.nan_to_num(squareform(matrix, checks=False), copy=False, posinf=0, neginf=0)
+    order = leaves_list(linkage(pairs.max() - pairs, "average")) if pairs.size else np.arange(len(matrix))
+    # The diagonal is much larger than the rest, and would wash it out.
+    limit = (
+        (pairs.size and np.quantile(np.abs(pairs), 0.99))
+        or np.abs(matrix[np.isfinite(matrix)]).max(initial=0)
+        or 1
+    )
+    edge = len(matrix) - 0.5
 
     ax = labelled_axes(ax, "Samples, clustered", "Samples, clustered", (5.5, 5.0))
-    diverging_image(ax, matrix[np.ix_(order, order)], limit, "Kinship")
+    diverging_image(ax, _cells(matrix, order), limit, "Kinship", extent=(-0.5, edge, edge, -0.5))
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(True)
     layer = (find_record(adata, key, "obsp") or {}).get("recipe", {}).get("layer")
@@ -62,16 +73,8 @@ def kinship(
     return ax
 
 
-def _clustered_order(matrix: np.ndarray) -> np.ndarray:
-    from scipy.cluster.hierarchy import leaves_list, linkage
-
-    if len(matrix) < 2:
-        return np.arange(len(matrix))
-    similarities = matrix[np.triu_indices(len(matrix), 1)]
-    return leaves_list(linkage(similarities.max() - similarities, "average"))
-
-
-def _color_limit(matrix: np.ndarray) -> float:
-    """The diagonal is much larger than the rest, and would wash it out."""
-    pairs = np.abs(matrix[np.triu_indices(len(matrix), 1)])
-    return float((np.quantile(pairs, 0.99) if pairs.size else 0) or np.abs(matrix).max() or 1)
+def _cells(matrix: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """The matrix in this order. Of very many samples, neighbours are averaged."""
+    groups = np.array_split(order, min(len(order), _MOST_CELLS))
+    rows = np.array([matrix[group].mean(axis=0) for group in groups])
+    return np.column_stack([rows[:, group].mean(axis=1) for group in groups])
