@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from typing import Any
 from .errors import DataWarning, Explained, InputError, Spelling, as_keyword
 
 _PACKAGE = str(Path(__file__).parents[1])
+_QUICK_S = 2.0  # work that ends sooner shows no progress
 _log = logging.getLogger("genonorm")
 _held: ContextVar[list[DataWarning] | None] = ContextVar("held", default=None)
 
@@ -66,14 +68,16 @@ def warn(warning: str | DataWarning, remedy: str = "", /, **details: Any) -> Non
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(warning, stacklevel=level)
+    with _above_status_line():
+        warnings.warn(warning, stacklevel=level)
 
 
 def note(message: str | Explained, remedy: str = "", /, **details: Any) -> None:
     """Say what was chosen for the user. The remedy, as in `Explained`, names the option that overrides it."""
     message = Explained(message, remedy, **details) if isinstance(message, str) else message
     if (kept := _journal.get()) is None or kept.add(message, kept.notes):
-        _log.info("%s", message)
+        with _above_status_line():
+            _log.info("%s", message)
 
 
 def spelled(message: Explained) -> str:
@@ -119,4 +123,48 @@ def import_quietly(module: str) -> Any:
 
 def progress(items: Iterable[Any] | None, description: str, **options: Any) -> Any:
     """A tqdm bar that appears only once the work has proved long."""
-    return import_quietly("tqdm.auto").tqdm(items, desc=description, delay=2.0, leave=False, **options)
+    return import_quietly("tqdm.auto").tqdm(
+        items, description, **{"delay": _QUICK_S, "leave": False} | options
+    )
+
+
+@dataclass
+class _Status:
+    shown_from: float
+    line: Any = None
+
+
+_status: ContextVar[_Status | None] = ContextVar("status", default=None)
+
+
+@contextmanager
+def status_line() -> Iterator[None]:
+    """Show the block's stages. A terminal has them from the start, since it can wipe the line afterwards."""
+    at_once = sys.stderr is not None and sys.stderr.isatty()
+    token = _status.set(status := _Status(time.monotonic() + (0 if at_once else _QUICK_S)))
+    try:
+        yield
+    finally:
+        _status.reset(token)
+        if status.line is not None:
+            status.line.close()
+
+
+def stage(doing: str) -> None:
+    if (status := _status.get()) is None or time.monotonic() < status.shown_from:
+        return
+    if status.line is None:
+        status.line = progress(None, doing, bar_format="{desc} ...", delay=0)
+    else:
+        status.line.set_description_str(doing)
+
+
+@contextmanager
+def _above_status_line() -> Iterator[None]:
+    """For a message, which would otherwise run on from that line."""
+    line = getattr(_status.get(), "line", None)
+    if line is not None:
+        line.clear()
+    yield
+    if line is not None:
+        line.refresh()

@@ -9,6 +9,7 @@ from .._design.outcomes import Survival
 from .._report.findings import read_findings
 from .._store.runs import read_run, store_run
 from .._store.values.genes import is_genotypes
+from .._support.messages import stage
 from .gene_tests import GENE_TESTS
 from .later_fits import unasked
 from .study import Study
@@ -19,6 +20,7 @@ def analyze(study: Study) -> None:
     tests = filter(
         None, (import_module(f".gene_tests.{name}", __package__).test(study) for name in GENE_TESTS)
     )
+    stage("Testing the genes")
     keys = list(islice(tests, 1))
     # After the first test has had its chance to refuse, and before the later ones add their layer to memory.
     if not is_genotypes(adata) and not study.settings.tests_only:
@@ -33,6 +35,7 @@ def analyze(study: Study) -> None:
 def _signature(study: Study) -> None:
     question, outcome = study.question, study.question.outcome
     if question.is_two_classes or isinstance(outcome, Survival):
+        stage("Training the signature")
         tl.signature(
             study.adata,
             time=question.time,

@@ -11,7 +11,7 @@ from .._annotation.matching import NoPathwaysError
 from .._store.runs import DIFFERENTIAL, SURVIVAL, read_run, store_run
 from .._store.values.genes import is_genotypes
 from .._support.errors import Explained
-from .._support.messages import spelled
+from .._support.messages import spelled, stage
 from .study import Study
 
 
@@ -27,6 +27,7 @@ def find_pathways(study: Study) -> None:
         keys := [key for key in run.tests if key in (DIFFERENTIAL, SURVIVAL)]
     ):
         return
+    stage("Testing the pathways")
     try:
         tl.pathways(adata, keys[0], sets=settings.pathways, species=settings.species)
     except UnknownGenesError as error:

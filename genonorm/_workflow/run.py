@@ -15,7 +15,7 @@ import pandas as pd
 from .._annotation.collections import DEFAULT, Sets
 from .._store.runs import Options, Run, drop_results, read_run, store_run
 from .._support.errors import as_flag
-from .._support.messages import examples, journal, note
+from .._support.messages import examples, journal, note, stage, status_line
 from .._support.parameters import as_names, require_number
 from .._support.remembered import unchanging
 from .analysis import analyze
@@ -158,12 +158,13 @@ def run(
     """
     given = dict(locals())
     source = "leukemia" if source is None else source
-    with journal() as said, unchanging():
+    with journal() as said, unchanging(), status_line():
         require_number("fdr", fdr, most=1)
         require_number("min_log2fc", min_log2fc or 0, zero=True)
         columns = {
             name: tuple(as_names(given[name])) for name in ("batch", "covariates", "categorical", "numeric")
         }
+        stage("Reading the study")
         adata = load(source, **{name: given[name] for name in READING_OPTIONS})
         refuse_supervised_values(adata)
         before = read_run(adata)

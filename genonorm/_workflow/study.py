@@ -9,7 +9,7 @@ from .._store.results.quality import COLUMNS, has_flags
 from .._store.values.genes import is_genotypes
 from .._store.values.probes import has_probes
 from .._support.errors import InputError
-from .._support.messages import note
+from .._support.messages import note, stage
 from .question import Question
 from .samples import with_repeats_merged, with_tied_batches, without_empty_samples
 from .scale import comparable_layer, logged_layer
@@ -28,6 +28,7 @@ class Study:
 
 
 def prepare(adata: AnnData, question: Question, settings: Settings) -> Study:
+    stage("Looking for the scale, repeats and batches")
     if is_genotypes(adata):
         pp.set_scale(adata, settings.scale, missing=settings.missing)
         return Study(adata, with_tied_batches(adata, question), settings)
@@ -41,7 +42,9 @@ def prepare(adata: AnnData, question: Question, settings: Settings) -> Study:
         pp.rma(adata)
         logged = "rma"
     _refuse_quality_columns(adata, question)
+    stage("Checking the samples")
     tl.sample_qc(adata, label=question.label, batch=question.batch, sex=settings.sex, layer=logged)
+    stage("Normalising")
     comparable = comparable_layer(adata, logged, settings.normalization)
     return Study(adata, question, settings, logged, comparable)
 

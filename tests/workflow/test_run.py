@@ -271,3 +271,16 @@ def test_a_result_of_the_first_release_opens_reports_and_predicts(tmp_path):
     with pytest.warns(UserWarning, match="say nothing about accuracy"):
         probability = result.predict(tmp_path / "result.h5ad")["probability"]
     np.testing.assert_allclose(probability, result.adata.obs["prediction"], atol=1e-9)
+
+
+def test_a_long_run_says_what_it_is_doing_and_a_quick_one_does_not(monkeypatch, capsys):
+    study = gn.datasets.simulate_confounded(40, 200, confounding=0.2)
+    monkeypatch.setattr("genonorm._support.messages._QUICK_S", 1e6)
+    gn.run(study)
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr("genonorm._support.messages._QUICK_S", 0.0)
+    gn.run(study)
+    shown = capsys.readouterr().err
+    stages = ["Reading", "Checking the samples", "Testing the genes", "signature", "kinship", "pathways"]
+    assert sorted(places := [shown.index(stage) for stage in stages]) == places
+    assert shown.endswith("\r")  # the line is wiped

@@ -14,7 +14,7 @@ from ..._store.results.kinships import DEFAULT_KEY
 from ..._store.runs import DIFFERENTIAL, SELECTOR, read_run, store_run
 from ..._store.values.genes import expressed_genes
 from ..._support.levels import group_codes, level_names
-from ..._support.messages import warn
+from ..._support.messages import stage, warn
 from ...models._selector.gene_test import can_list_genes
 from ..later_fits import optional, unasked
 from ..study import Study
@@ -49,7 +49,9 @@ def _can_list(study: Study) -> bool:
 
 def _fit(study: Study) -> None:
     adata, question, settings = study.adata, study.question, study.settings
+    stage("Normalising by ranks")
     layer = _normalized(study)
+    stage("Testing beyond the kinship")
     kinships = _add_kinships(
         adata, question.batch, question.rows(adata), from_genes=not settings.known_confounders_only
     )
@@ -66,6 +68,7 @@ def _fit(study: Study) -> None:
     )
     if settings.stability:
         tl.stability_selection(adata)
+    stage("Looking for genes with a signal of their own")
     with optional("The last step"):
         tl.posterior(adata)
 
