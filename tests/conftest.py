@@ -1,3 +1,4 @@
+import importlib
 import os
 from pathlib import Path
 
@@ -29,4 +30,5 @@ def _own_cache_and_no_live_sites(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a small run's time, so only the tests of the report draw."""
+    importlib.import_module("genonorm.cli._analyses")  # if first imported later, it would keep the stand-in
     monkeypatch.setattr("genonorm._report.drawing.png", lambda *_, **__: b"")
