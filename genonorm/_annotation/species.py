@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,7 @@ from .._support.errors import InputError
 
 DATA = Path(__file__).parent / "data"
 RELEASE = "2026-06"
-_COLUMNS = {
-    "symbol",
-    "entrez",
-    "ensembl",
-    "previous",
-    "aliases",
-    "name",
-    "chromosome",
-    "biotype",
-    "previous_ids",
-}
+_LISTS = ("previous", "aliases", "previous_ids")  # columns with several names in a cell
 ABSENT = -1
 
 
@@ -38,32 +28,38 @@ class Species:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return _read(f"genes_{self.name}.tsv.gz", usecols=_COLUMNS.__contains__)
+        return _read(f"genes_{self.name}.tsv.gz", usecols=lambda name: name != "authority_id")
 
     def column(self, name: str, rows: np.ndarray) -> np.ndarray:
         return np.where(rows == ABSENT, "", self.table[name].to_numpy()[rows])
 
     def by_ensembl(self, ids: Sequence[str]) -> np.ndarray:
-        keys = [name.partition(".")[0].upper() for name in ids]
-        return _found(self._ensembl, keys)
+        ids = [name.partition(".")[0] for name in ids]
+        rows = self._filled(np.full(len(ids), ABSENT), ids, "ensembl")
+        return self._filled(rows, ids, "previous_ids") if "previous_ids" in self.table else rows
 
     def by_entrez(self, ids: Sequence[str]) -> np.ndarray:
-        return _found(self._entrez, [name.removesuffix(".0") for name in ids])
+        return _found(_rows_by(self, "entrez"), [name.removesuffix(".0") for name in ids])
 
     def by_exact_symbol(self, symbols: Sequence[str]) -> np.ndarray:
-        return _found(self._symbols, symbols)
+        return _found(_rows_by(self, "symbol"), symbols)
 
     def by_current_symbol(self, symbols: Sequence[str]) -> np.ndarray:
         """In any letter case."""
-        return _filled(self.by_exact_symbol(symbols), self._upper_symbols, symbols)
+        return self._filled(self.by_exact_symbol(symbols), symbols, "symbol")
 
     def by_symbol(self, symbols: Sequence[str]) -> np.ndarray:
         """Also by an earlier symbol that only one gene has had. An alias never repeats a gene that is there."""
-        rows = _filled(self.by_current_symbol(symbols), self._previous, symbols)
-        if (rows != ABSENT).all():
-            return rows
-        aliased = _filled(rows, self._aliases, symbols)
+        rows = self._filled(self.by_current_symbol(symbols), symbols, "previous")
+        aliased = self._filled(rows, symbols, "aliases")
         return np.where(np.isin(aliased, rows), rows, aliased)
+
+    def _filled(self, rows: np.ndarray, names: Sequence[str], column: str) -> np.ndarray:
+        """With those that are absent looked up in a column, in capitals."""
+        absent, rows = np.flatnonzero(rows == ABSENT).tolist(), rows.copy()
+        if absent:
+            rows[absent] = _found(_rows_by(self, column, capitals=True), [names[at].upper() for at in absent])
+        return rows
 
     @cached_property
     def orthologs(self) -> pd.DataFrame:
@@ -80,39 +76,6 @@ class Species:
         namesakes_last = np.argsort(pairs["symbol"].str.upper() == pairs["human"].str.upper(), kind="stable")
         human = dict(pairs[["symbol", "human"]].to_numpy()[namesakes_last].tolist())
         return [human.get(symbol, "") for symbol in symbols]
-
-    @cached_property
-    def _symbols(self) -> dict[str, int]:
-        return _first_rows(self.table["symbol"].tolist())
-
-    @cached_property
-    def _upper_symbols(self) -> dict[str, int]:
-        return _first_rows([symbol.upper() for symbol in self.table["symbol"].tolist()])
-
-    @cached_property
-    def _entrez(self) -> dict[str, int]:
-        return _first_rows(self.table["entrez"].tolist())
-
-    @cached_property
-    def _ensembl(self) -> dict[str, int]:
-        retired = self._sole_owners("previous_ids") if "previous_ids" in self.table else {}
-        return retired | _first_rows([name.upper() for name in self.table["ensembl"].tolist()])
-
-    @cached_property
-    def _previous(self) -> dict[str, int]:
-        return self._sole_owners("previous")
-
-    @cached_property
-    def _aliases(self) -> dict[str, int]:
-        return self._sole_owners("aliases") | self._previous
-
-    def _sole_owners(self, column: str) -> dict[str, int]:
-        owners: dict[str, int] = {}
-        for row, cell in enumerate(self.table[column].tolist()):
-            for name in cell.upper().split("|") if cell else ():
-                if owners.setdefault(name, row) != row:
-                    owners[name] = ABSENT
-        return owners
 
 
 HUMAN = Species("human", "Homo sapiens", "HGNC", "ENSG")
@@ -141,18 +104,20 @@ def _read(file: str, **options: Any) -> pd.DataFrame:
     return pd.read_csv(DATA / file, sep="\t", dtype=object, na_filter=False, **options)
 
 
-def _first_rows(names: list[str]) -> dict[str, int]:
-    rows = dict(zip(reversed(names), range(len(names) - 1, -1, -1), strict=True))
-    rows.pop("", None)
-    return rows
+@cache
+def _rows_by(species: Species, column: str, *, capitals: bool = False) -> dict[str, int]:
+    """The first row with each name, or of the names in lists, the only one."""
+    cells = [cell.upper() if capitals else cell for cell in species.table[column].tolist()]
+    if column not in _LISTS:
+        return dict(zip(reversed(cells), range(len(cells) - 1, -1, -1), strict=True)) | {"": ABSENT}
+    owners: dict[str, int] = {}
+    for row, cell in enumerate(cells):
+        for name in cell.split("|") if cell else ():
+            if owners.setdefault(name, row) != row:
+                owners[name] = ABSENT
+    # An earlier symbol that several genes have had is no gene's alias.
+    return owners | _rows_by(species, "previous", capitals=capitals) if column == "aliases" else owners
 
 
 def _found(rows: dict[str, int], names: Sequence[str]) -> np.ndarray:
     return np.array([rows.get(name, ABSENT) for name in names], np.intp)
-
-
-def _filled(found: np.ndarray, rows: dict[str, int], names: Sequence[str]) -> np.ndarray:
-    """With those that are absent looked up in capitals."""
-    absent, found = np.flatnonzero(found == ABSENT), found.copy()
-    found[absent] = _found(rows, [names[at].upper() for at in absent.tolist()])
-    return found

@@ -9,8 +9,17 @@ import numpy as np
 from .._support.errors import InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples
-from .scale_evidence import ENOUGH, Evidence
-from .scales import ABOVE_ANY_LOG, BASES, Scale, log_floor, looks_like_proportions, looks_linear, skewness
+from .scales import (
+    ABOVE_ANY_LOG,
+    BASES,
+    ENOUGH,
+    Evidence,
+    Scale,
+    log_floor,
+    looks_like_proportions,
+    looks_linear,
+    skewness,
+)
 
 _WHOLE_GENOME = 5_000  # genes: so many always span the range of a scanner
 _MANY = 1_000  # genes: the brightest of so many is above 64

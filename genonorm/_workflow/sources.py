@@ -11,8 +11,9 @@ import numpy as np
 from anndata import AnnData
 
 from .. import datasets, io
+from .._formats.geo.detection import geo_format
 from .._formats.tables.columns import storable_frame
-from .._formats.tables.folders import holds_tables
+from .._formats.tables.per_sample import holds_tables
 from .._formats.tables.transcripts import length_scaled
 from .._store.records import describe, find_record
 from .._store.values.genes import row_noun
@@ -24,7 +25,7 @@ from .._support.errors import InputError, NotFoundError
 from .._support.messages import note, warn
 from ..io._assemble import existing_file, unique_genes
 from ..io._cel import is_cel_input
-from ..io._geo import is_accession, is_geo_file
+from ..io._geo import is_accession
 from ..io._sample_sheet import check_sheet
 from ..io._table import MEAN_LENGTH, TABLE_OPTIONS, TranscriptMap
 from .h5ad import read_h5ad
@@ -43,7 +44,7 @@ _APPLIES_TO = {
     **dict.fromkeys(TABLE_OPTIONS, (_TABLE, _ACCESSION, _GEO)),
 }
 READING_OPTIONS = ("samples", "on", "annotate", *_APPLIES_TO)
-
+_CHOOSE_A_COLUMN = {"strand", "sample_columns"}
 _OF_A_RUN = {"genes", "pathways", "report", "result"}
 
 
@@ -98,9 +99,7 @@ def load(
     >>> gn.load("leukemia").shape
     (128, 12625)
     """
-    given = {name: value for name, value in locals().items() if name != "source" and value is not None}
-    if strand == "auto":
-        del given["strand"]
+    given = _given(locals())
     kind, name = _kind_of(source), source_name(source) or "the AnnData"
     side_files(given)
     for option in given.keys() & _APPLIES_TO.keys():
@@ -134,13 +133,8 @@ def load(
 
 def load_like(study: AnnData, source: Source, **options: Any) -> AnnData:
     """`load` for new samples: from the columns that the study was read from, and at its genes' lengths."""
-    kind = _kind_of(source)
-    given = {
-        name: value
-        for name, value in options.items()
-        if value is not None and (name, str(value)) != ("strand", "auto")
-    }
-    settled = {*given, *(("strand", "sample_columns") if given.keys() & {"strand", "sample_columns"} else ())}
+    kind, given = _kind_of(source), _given(options)
+    settled = given.keys() | (_CHOOSE_A_COLUMN if given.keys() & _CHOOSE_A_COLUMN else set())
     remembered = {
         name: value.tolist() if isinstance(value, np.ndarray) else value
         for name, value in study.uns.get("reading", {}).items()
@@ -161,11 +155,14 @@ def load_like(study: AnnData, source: Source, **options: Any) -> AnnData:
         own = new.var[MEAN_LENGTH]
         lengths = study.var[MEAN_LENGTH].reindex(own.index).fillna(own)
         counts = stored_values(new, None).T
-        new.X = length_scaled(
-            counts, counts / own.where(own > 0, 1).to_numpy()[:, None], lengths.to_numpy()
-        ).T
-        new.var[MEAN_LENGTH] = lengths
+        per_base = counts / own.where(own > 0, 1).to_numpy()[:, None]
+        new.X, new.var[MEAN_LENGTH] = length_scaled(counts, per_base, lengths.to_numpy()).T, lengths
     return new
+
+
+def _given(options: Mapping[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in options.items() if name != "source" and value is not None}
+    return {name: value for name, value in given.items() if name != "strand" or value != "auto"}
 
 
 def source_name(source: Source) -> str:
@@ -200,9 +197,9 @@ def refuse_supervised_values(adata: AnnData) -> None:
 
 
 def _kind_of(source: Source) -> str:
+    if isinstance(source, AnnData):
+        return _ANNDATA
     if not (name := source_name(source)):
-        if isinstance(source, AnnData):
-            return _ANNDATA
         raise InputError("The input's name is empty.")
     path = Path(name).expanduser()
     if path.is_file():
@@ -210,7 +207,7 @@ def _kind_of(source: Source) -> str:
             return _KIND_BY_ENDING[path.suffix.lower()]
         if holds_tables(path):
             return _TABLE
-        return _CEL if is_cel_input(path) else _GEO if is_geo_file(path) else _TABLE
+        return _CEL if is_cel_input(path) else _GEO if geo_format(path) else _TABLE
     if is_cel_input(path):
         return _CEL
     # An output folder may well be called after its data set, so names come before other folders.
@@ -220,16 +217,13 @@ def _kind_of(source: Source) -> str:
         return _ACCESSION
     if Path(f"{path}.bed").is_file():
         return _PLINK
-    if (saved := path / "result.h5ad").is_file() and {
-        file.stem for file in path.glob("[!.]*.*")
-    } <= _OF_A_RUN:
+    saved = path / "result.h5ad"
+    if saved.is_file() and {file.stem for file in path.glob("[!.]*.*")} <= _OF_A_RUN:
         raise InputError(f"The folder {path} holds a saved run.", "For its samples, give {file}.", file=saved)
     if holds_tables(path):
         return _TABLE
     if path.is_dir():
-        raise InputError(
-            f"The folder {path} holds no CEL files or tables.", "For any other input, give the file."
-        )
+        raise InputError(f"The folder {path} holds no CEL files or tables.", "Give the path of a file.")
     raise FileNotFoundError(
         f"{name} does not exist, and is not a GEO accession or one of {', '.join(DATA_SETS)}. "
         f"Check the spelling; the current folder is {Path.cwd()}."

@@ -104,14 +104,11 @@ def read_cel_archive(path: Path, *, keep: Collection[str], layout: PathLike | No
         return _read(kept, layout)
 
 
-def is_cel_input(path: PathLike) -> bool:
+def is_cel_input(path: Path) -> bool:
     """Whether `read_cel` is the reader for a path: a CEL file, a folder with some, or a tar file."""
-    path = Path(path).expanduser()
-    if path.is_dir():
-        return bool(_in_folder(path))
-    return path.is_file() and bool(
-        CEL_NAME.fullmatch(path.name) or is_tar(path) or starts_like_cel(first_bytes(path))
-    )
+    if not path.is_file():
+        return path.is_dir() and bool(_in_folder(path))
+    return bool(CEL_NAME.fullmatch(path.name)) or is_tar(path) or starts_like_cel(first_bytes(path))
 
 
 def _in_folder(folder: Path) -> list[Source]:

@@ -11,7 +11,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._formats.geo.deposit import Block, Deposit, first, is_on, join_blocks
-from .._formats.geo.detection import geo_format, read_deposit
+from .._formats.geo.detection import read_deposit
 from .._formats.symbols import best_symbols, by_probe
 from .._formats.tables.columns import texts
 from .._support.errors import DownloadError, InputError
@@ -29,12 +29,6 @@ _PART = re.compile(r"_series_matrix-\d+\.")
 def is_accession(source: object) -> bool:
     """Whether `source` is a string such as "GSE2034". `read_geo` explains why it takes no GSM or GPL."""
     return isinstance(source, str) and _ACCESSION.fullmatch(source.strip()) is not None
-
-
-def is_geo_file(path: PathLike) -> bool:
-    """Whether a local file starts as a series matrix or any SOFT file does, gzipped or not."""
-    file = Path(path).expanduser()
-    return file.is_file() and geo_format(file) is not None
 
 
 def read_geo(
@@ -144,7 +138,7 @@ def read_geo(
     _describe(adata, deposit)
 
     if annotation is not None:
-        set_symbols(adata, read_symbols(annotation, gene_ids(adata), deposit.platform, series))
+        set_symbols(adata, read_symbols(adata, annotation))
     elif accession if annotate is None else annotate:
         _download_symbols(adata, supplements, name)
     return adata

@@ -9,11 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from .._formats.affymetrix import cdf, cdf_package
-from .._formats.affymetrix.cdf import Layout
+from .._formats.affymetrix.cdf import Layout, parse_layout
 from .._formats.affymetrix.cel import Scan
-from .._formats.archive import starts_like_tar
-from .._formats.streams import first_bytes, open_bytes
+from .._formats.streams import open_bytes
 from .._support.atomic import replacing
 from .._support.downloads import cache_dir, fetch, mirror
 from .._support.errors import DownloadError, InputError, NotOnServerError, TooLargeError
@@ -121,17 +119,8 @@ def load_layout(path: Path) -> Layout:
 
 def _parse(path: Path) -> Layout:
     try:
-        head = first_bytes(path)
         with open_bytes(path) as stream:
-            if cdf.TEXT_MAGIC.match(head):
-                return cdf.parse_text_cdf(stream)
-            if starts_like_tar(head):
-                return cdf_package.parse_cdf_package(stream)
-            if head.startswith(cdf.BINARY_MAGIC):
-                return cdf.parse_binary_cdf(stream.read())
-            if head.startswith(cdf_package.RDA_MAGIC):
-                return cdf_package.parse_cdf_rda(stream.read())
-        raise ValueError(f"it starts with {head[:20]!r}" if head else "it is empty")
+            return parse_layout(stream)
     except ValueError as error:
         if isinstance(error, TooLargeError) or str(error).startswith(str(path)):
             raise  # the stream's own errors are complete

@@ -1,6 +1,5 @@
 """Gene symbols for probes and gene ids, from the shipped tables, from GEO or from a file."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,19 +7,19 @@ from pathlib import Path
 import pandas as pd
 from anndata import AnnData
 
-from .._formats.geo import soft
 from .._formats.geo.detection import geo_format
+from .._formats.geo.soft import read_records
 from .._formats.streams import open_bytes
 from .._formats.symbols import best_symbols, by_probe, symbol_columns
 from .._formats.tables.columns import text_column
 from .._formats.tables.grid import Row, read_rows
-from .._formats.tables.row_names import are_row_numbers
+from .._formats.tables.numbers import are_row_numbers
 from .._formats.tables.sheet import Sheet
 from .._store.gene_names import forget_gene_names, gene_ids, gene_names, store_gene_names
 from .._support.errors import InputError
 from .._support.messages import examples, note, warn
 from . import _geo_site
-from ._assemble import existing_file
+from ._assemble import PathLike, existing_file
 
 _ENSEMBL_VERSION = re.compile(r"(ENS[A-Z]+\d+)\.\d+")
 _HEADER_ROWS = 200
@@ -30,7 +29,7 @@ Symbols = dict[str, str]  # by probe or gene id
 
 def add_symbols(
     adata: AnnData,
-    source: str | os.PathLike[str] | pd.DataFrame | pd.Series | Mapping[str, str] | None = None,
+    source: PathLike | pd.DataFrame | pd.Series | Mapping[str, str] | None = None,
     *,
     species: str | None = None,
     copy: bool = False,
@@ -89,18 +88,10 @@ def add_symbols(
         return out if copy else None
     if species is not None:
         raise InputError("A species is for the shipped tables.", "Leave out the source, or {species}.")
-    ids = gene_ids(adata)
-    described = adata.uns.get("geo")
-    geo = described if isinstance(described, Mapping) else {}
-    platform = geo.get("platform") or None
-    if isinstance(source, pd.DataFrame | pd.Series | Mapping):
-        if not isinstance(source, pd.DataFrame):
-            source = pd.Series(source, dtype=object).rename_axis("id").to_frame("symbol")
-        name = "the table"
-        symbols = _checked(_from_sheet(Sheet.from_frame(name, source), ids), name, None, ids, platform)
-    else:
-        name = str(source)
-        symbols = read_symbols(symbol_source(source), ids, platform, geo.get("accession", ""))
+    if isinstance(source, pd.Series | Mapping):
+        source = pd.Series(source, dtype=object).rename_axis("id").to_frame("symbol")
+    name = "the table" if isinstance(source, pd.DataFrame) else source
+    symbols = read_symbols(adata, source if isinstance(source, pd.DataFrame) else symbol_source(source))
     out = writable(adata, copy=copy)
     set_symbols(out, symbols)
     note(f"{out.var['symbol'].count():,} of {out.n_vars:,} genes have a symbol from {name}.")
@@ -112,50 +103,35 @@ def set_symbols(adata: AnnData, symbols: Symbols) -> None:
     adata.var["symbol"] = text_column(looked_up(symbols, gene_ids(adata)))
 
 
-def symbol_source(source: str | os.PathLike[str]) -> str | Path:
+def symbol_source(source: PathLike) -> str | Path:
     """A platform's accession, or the path of a file that exists."""
     name = str(source).strip().upper()
-    return (
-        name if _geo_site.PLATFORM.fullmatch(name) and not Path(source).is_file() else existing_file(source)
-    )
+    is_platform = _geo_site.PLATFORM.fullmatch(name) and not Path(source).is_file()
+    return name if is_platform else existing_file(source)
 
 
-def read_symbols(source: str | Path, ids: Sequence[str], platform: str | None, series: str) -> Symbols:
-    """`platform` and `series` are those of the data, as far as they are known."""
-    if isinstance(source, Path):
-        return _from_file(source, ids, platform)
-    family = series if source == platform and _geo_site.SERIES.fullmatch(series) else source
-    return _checked(_geo_site.platform_symbols(source, family), source, source, ids, platform)
-
-
-def _from_file(path: Path, ids: Sequence[str], platform: str | None) -> Symbols:
-    if geo_format(path) != "soft":
-        return _checked(_from_table_file(path, ids), path, None, ids, platform)
-    with open_bytes(path) as stream:
-        records = [record for record in soft.read_records(stream, path) if record.platform is not None]
-    record = next((r for r in records if r.platform == platform), records[0] if records else None)
-    symbols, described = (record.symbols(), record.platform) if record else ({}, None)
-    return _checked(symbols, path, described, ids, platform)
-
-
-def _key(gene: str) -> str:
-    """An id in any letter case, and of any Ensembl version."""
-    gene = gene.upper()
-    return found[1] if gene.startswith("ENS") and (found := _ENSEMBL_VERSION.fullmatch(gene)) else gene
-
-
-def looked_up(symbols: Symbols, ids: Sequence[str]) -> list[str]:
-    known = {_key(gene): symbol for gene, symbol in symbols.items()}
-    return [symbols.get(gene) or known.get(_key(gene), "") for gene in ids]
-
-
-def _checked(
-    symbols: Symbols, name: object, described: str | None, ids: Sequence[str], platform: str | None
-) -> Symbols:
+def read_symbols(adata: AnnData, source: str | Path | pd.DataFrame) -> Symbols:
+    """From a platform's accession, a file or a table, once they are seen to fit the data."""
+    geo = adata.uns["geo"] if isinstance(adata.uns.get("geo"), Mapping) else {}
+    ids, platform, series = gene_ids(adata), geo.get("platform"), geo.get("accession", "")
+    name, described = "the table" if isinstance(source, pd.DataFrame) else source, None
+    if isinstance(source, pd.DataFrame):
+        symbols = _from_sheet(Sheet.from_frame("the table", source), ids)
+    elif isinstance(source, str):
+        family = series if source == platform and _geo_site.SERIES.fullmatch(series) else source
+        symbols, described = _geo_site.platform_symbols(source, family), source
+    elif geo_format(source) == "soft":
+        with open_bytes(source) as stream:
+            offered = {
+                each.platform: each.symbols() for each in read_records(stream, source) if each.platform
+            }
+        described = platform if platform in offered else next(iter(offered), None)
+        symbols = offered.get(described, {})
+    else:
+        symbols = _from_table_file(source, ids)
     if not symbols:
         raise InputError(
-            f"There are no gene symbols in {name}.",
-            "Give a table with probe ids and a column named 'symbol'.",
+            f"There are no gene symbols in {name}.", "Give a table of ids and a column 'symbol'."
         )
     matched = sum(map(bool, looked_up(symbols, ids)))
     is_other = bool(described and platform and described != platform)
@@ -171,6 +147,17 @@ def _checked(
     elif 10 * matched < min(len(ids), len(symbols)):
         warn(f"Only {matched:,} of {len(ids):,} ids are in {name}. Check that it annotates this platform.")
     return symbols
+
+
+def _key(gene: str) -> str:
+    """An id in any letter case, and of any Ensembl version."""
+    gene = gene.upper()
+    return found[1] if gene.startswith("ENS") and (found := _ENSEMBL_VERSION.fullmatch(gene)) else gene
+
+
+def looked_up(symbols: Symbols, ids: Sequence[str]) -> list[str]:
+    known = {_key(gene): symbol for gene, symbol in symbols.items()}
+    return [symbols.get(gene) or known.get(_key(gene), "") for gene in ids]
 
 
 def _from_sheet(sheet: Sheet, ids: Sequence[str]) -> Symbols:

@@ -15,9 +15,8 @@ from .._formats.archive import is_collection
 from .._formats.geo.detection import geo_format
 from .._formats.symbols import best_symbols, symbol_columns, symbols_beside_ids
 from .._formats.tables.columns import hand_typed_column, storable_name, text_column, typed_column
-from .._formats.tables.folders import read_collection, read_file
 from .._formats.tables.numbers import use_decimal_points
-from .._formats.tables.quantifiers import STRANDS, holds_estimates
+from .._formats.tables.per_sample import STRANDS, holds_estimates, read_collection, read_file
 from .._formats.tables.resemblance import judge_columns, like_a_label
 from .._formats.tables.roles import Options
 from .._formats.tables.sample_names import sample_in

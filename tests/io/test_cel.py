@@ -174,7 +174,9 @@ def test_sources_without_cel_files(tmp_path, layout):
 
 def test_cel_input_is_told_from_other_input(tmp_path, layout):
     table = files.write(tmp_path / "table.csv.gz", b";a;b\ngene;1;2\n")
-    assert not any(map(is_cel_input, [tmp_path, layout, table, "GSE2034", tmp_path / "absent.CEL"]))
+    assert not any(
+        map(is_cel_input, [tmp_path, layout, table, tmp_path / "GSE2034", tmp_path / "absent.CEL"])
+    )
     assert is_cel_input(files.write(tmp_path / "scan.gz", CELS[0]))
     assert is_cel_input(files.write(tmp_path / "broken.CEL", b""))
 

@@ -7,7 +7,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import genonorm as gn
-from genonorm.io._geo import is_accession, is_geo_file
+from genonorm._formats.geo.detection import geo_format
+from genonorm.io._geo import is_accession
 from tests.geo_site import annotation, series_matrix, write
 
 VALUES = pd.DataFrame(
@@ -245,8 +246,8 @@ def test_annotation_of_another_platform_is_refused(read, tmp_path):
 
 def test_telling_inputs_apart(tmp_path):
     contents = {"a.gz": MATRIX, "b": FAMILY, "c.gz": DATASET, "d.csv": "gene,a\n", "e": b"\x89HDF\r\n"}
-    assert [is_geo_file(write(tmp_path, *item)) for item in contents.items()] == [True] * 3 + [False] * 2
-    assert not is_geo_file(tmp_path)
+    formats = [geo_format(write(tmp_path, *item)) for item in contents.items()]
+    assert formats == ["series matrix", "soft", "soft", None, None]
     assert [is_accession(text) for text in ("GSE2034", " gds507", "GSE", "GSE1.txt")] == [
         True,
         True,

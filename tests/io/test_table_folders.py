@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import genonorm as gn
-from genonorm._formats.tables.folders import holds_tables
+from genonorm._formats.tables.per_sample import holds_tables
 from tests.tables import CLEAN, COUNTS, GENES, SAMPLES, SHEET, STATUS, is_clean
 
 _STAR_TOTALS = "".join(

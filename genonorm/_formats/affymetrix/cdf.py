@@ -1,22 +1,27 @@
-"""Affymetrix chip layouts from CDF files, text or binary."""
+"""Affymetrix chip layouts from a CDF file, text or binary, or from a Bioconductor or Brainarray cdf package."""
 
 import hashlib
 import io
 import re
 import struct
+import tarfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
+from ..._support.limits import DECOMPRESSED_BYTES
 from ..._support.messages import examples
-from ..streams import read_lines
+from ..archive import starts_like_tar
+from ..streams import drain, read_lines, unpack_bytes
 from .binary_reader import Cursor
 
-BINARY_MAGIC = struct.pack("<i", 67)
-TEXT_MAGIC = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[CDF\]", re.IGNORECASE)
+_BINARY_MAGIC = struct.pack("<i", 67)
+_TEXT_MAGIC = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[CDF\]", re.IGNORECASE)
+_RDA_MAGIC = (b"RDX2\n", b"RDX3\n")
+_RDA_NAME = re.compile(r"(^|/)data/[^./][^/]*cdf\.rda(ta)?$", re.IGNORECASE)
 
 # A perfect-match probe has, at the position tested, the complement of its target's base.
 _PERFECT_MATCHES = (b"AT", b"TA", b"CG", b"GC")
@@ -45,7 +50,21 @@ class Layout:
         return digest.hexdigest()[:16]
 
 
-def build_layout(name: str, columns: int, rows: int, probe_sets: Sequence[tuple[str, np.ndarray]]) -> Layout:
+def parse_layout(stream: io.BufferedReader) -> Layout:
+    """In any format. The ValueError for a bad file does not name it."""
+    head = stream.peek(512)[:512]
+    if _TEXT_MAGIC.match(head):
+        return _parse_text_cdf(stream)
+    if starts_like_tar(head):
+        return _parse_cdf_package(stream)
+    if head.startswith(_BINARY_MAGIC):
+        return _parse_binary_cdf(stream.read())
+    if head.startswith(_RDA_MAGIC):
+        return _parse_cdf_rda(stream.read())
+    raise ValueError(f"it starts with {head[:20]!r}" if head else "it is empty")
+
+
+def _build_layout(name: str, columns: int, rows: int, probe_sets: Sequence[tuple[str, np.ndarray]]) -> Layout:
     """Check probe sets, given as name and cells, and put them in the one order that every format shares."""
     kept = sorted(((name, cells) for name, cells in probe_sets if len(cells)), key=lambda item: item[0])
     if not kept:
@@ -64,8 +83,8 @@ def build_layout(name: str, columns: int, rows: int, probe_sets: Sequence[tuple[
     return Layout(name, columns, rows, np.array(names), sizes, cells.astype(np.int32))
 
 
-def parse_binary_cdf(data: bytes) -> Layout:
-    cursor = Cursor(data, "<", len(BINARY_MAGIC))
+def _parse_binary_cdf(data: bytes) -> Layout:
+    cursor = Cursor(data, "<", len(_BINARY_MAGIC))
     version, columns, rows, units, control_units = cursor.numbers("iHHii")
     if version != 1:
         raise ValueError(f"it is a binary CDF of version {version}, and expression chips use version 1")
@@ -86,10 +105,10 @@ def parse_binary_cdf(data: bytes) -> Layout:
             cells = cells[np.argsort(cells["atom"], kind="stable")]
             name = (unit_names[unit] if blocks == 1 else block_name).partition(b"\0")[0]
             probe_sets.append((name.decode("latin-1"), cells["x"] + columns * cells["y"].astype(np.int64)))
-    return build_layout("", columns, rows, probe_sets)
+    return _build_layout("", columns, rows, probe_sets)
 
 
-def parse_text_cdf(stream: IO[bytes]) -> Layout:
+def _parse_text_cdf(stream: IO[bytes]) -> Layout:
     chip: dict[str, str] = {}
     probe_sets = []
     units = blocks = 0
@@ -109,7 +128,7 @@ def parse_text_cdf(stream: IO[bytes]) -> Layout:
             f"and holds {len(probe_sets):,}"
         )
     grid = _count(chip, "Cols", "Chip"), _count(chip, "Rows", "Chip")
-    return build_layout(chip.get("NAME", ""), *grid, probe_sets)
+    return _build_layout(chip.get("NAME", ""), *grid, probe_sets)
 
 
 def _sections(stream: IO[bytes]) -> Iterator[tuple[str, dict[str, str], list[str]]]:
@@ -157,3 +176,60 @@ def _perfect_matches(
             probes.append((atom, x + columns * y))
     probes.sort(key=lambda probe: probe[0])
     return np.array([cell for _, cell in probes], np.int64)
+
+
+def _parse_cdf_package(stream: io.BufferedReader) -> Layout:
+    found = []
+    try:
+        with tarfile.open(fileobj=stream, mode="r|") as package:
+            for member in package:
+                if member.isreg() and _RDA_NAME.search(member.name):
+                    DECOMPRESSED_BYTES.check(member.size, member.name)
+                    found.append(package.extractfile(member).read())  # type: ignore[union-attr]
+    except tarfile.TarError as error:
+        raise ValueError(f"it is cut short or corrupt ({error})") from None
+    drain(stream)
+    if len(found) != 1:
+        raise ValueError(f"a cdf package holds one file data/<chip>cdf.rda, and it holds {len(found)}")
+    with unpack_bytes(io.BytesIO(found[0]), "its .rda file") as rda:
+        return _parse_cdf_rda(rda.read())
+
+
+def _parse_cdf_rda(data: bytes) -> Layout:
+    """The file saves two environments: <chip>cdf, of one matrix per probe set, and <chip>dim."""
+    from rdata import parser
+
+    if not data.startswith(_RDA_MAGIC):  # rdata would undo another compression without any limit
+        raise ValueError("it holds no R data")
+    # A compact sequence takes a few bytes to claim any length, and no layout has one.
+    expanders = {key: value for key, value in parser.DEFAULT_ALTREP_MAP.items() if b"compact" not in key}
+    try:
+        # rdata's conversion would triple the time, so read the parsed objects as they are.
+        saved = dict(_pairs(parser.parse_data(data, altrep_constructor_dict=expanders).object))
+        (name,) = (key for key in saved if not key.endswith("dim"))
+        probe_sets = [(key, _pm_column(matrix)) for key, matrix in _bindings(saved.pop(name))]
+        sides = {key: int(side.value[0]) for grid in saved.values() for key, side in _bindings(grid)}
+    except Exception as error:  # rdata does not validate, so damage can surface as any error
+        raise ValueError("it is corrupt, or its R data are not those of a cdf package") from error
+    return _build_layout(name, sides.get("NCOL", 0), sides.get("NROW", 0), probe_sets)
+
+
+def _pairs(pairlist: Any) -> Iterator[tuple[str, Any]]:
+    while pairlist is not None and pairlist.value is not None:
+        symbol = pairlist.tag.referenced_object or pairlist.tag
+        value, pairlist = pairlist.value
+        yield symbol.value.value.decode(), value.referenced_object or value
+
+
+def _bindings(environment: Any) -> Iterator[tuple[str, Any]]:
+    for bucket in (environment.value.frame, *(environment.value.hash_table.value or ())):
+        yield from _pairs(bucket)
+
+
+def _pm_column(matrix: Any) -> np.ndarray:
+    """The pm column, from 0, without the NA that stands where a probe pair has no perfect match."""
+    attributes = dict(_pairs(matrix.attributes))
+    headings = [heading.value for heading in attributes["dimnames"].value[1].value]
+    length, column = int(attributes["dim"].value[0]), headings.index(b"pm")
+    cells = np.ma.compressed(matrix.value[column * length : (column + 1) * length]).astype(np.float64)
+    return np.clip(cells[~np.isnan(cells)], 0, 2**32).astype(np.int64) - 1

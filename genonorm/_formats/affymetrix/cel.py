@@ -1,5 +1,6 @@
 """Affymetrix CEL files: version 3 text, version 4 binary and Command Console."""
 
+import io
 import re
 import struct
 from contextlib import suppress
@@ -17,6 +18,9 @@ CEL_NAME = re.compile(r"[^.].*\.cel(\.gz)?", re.IGNORECASE)
 _BINARY_MAGIC = struct.pack("<ii", 64, 4)
 _CONSOLE_MAGIC = bytes([59, 1])
 _TEXT_MAGIC = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[CEL\]", re.IGNORECASE)
+_TEXT_TABLE = re.compile(
+    rb"(?i)\[INTENSITY\]\s+NumberCells=\s*(\d{1,18})\s+CellHeader=\s*X\s+Y\s+MEAN[^\r\n]*"
+)
 _BINARY_CELL = np.dtype([("mean", "<f4"), ("deviation", "<f4"), ("pixels", "<i2")])
 _CONSOLE_FLOAT = 6
 _SHORTEST_TEXT_CELL = len("0 0 0 0 0")
@@ -31,6 +35,13 @@ class Scan:
     date: str | None  # YYYY-MM-DD
     intensities: np.ndarray  # float32; the cell at (x, y) is at x + columns * y
 
+    def __post_init__(self) -> None:
+        values = self.intensities
+        with np.errstate(invalid="ignore"):  # damaged bytes can spell a signalling NaN
+            if not (values.min() >= 0 and values.max() < np.inf):
+                y, x = divmod(cell := int(np.argmin((values >= 0) & (values < np.inf))), self.columns)
+                raise ValueError(f"it is corrupt: the cell at x={x}, y={y} has the intensity {values[cell]}")
+
     def __str__(self) -> str:
         return f"{self.chip or 'an unnamed chip'} ({self.columns} x {self.rows} cells)"
 
@@ -41,47 +52,27 @@ def starts_like_cel(head: bytes) -> bool:
 
 def read_scan(source: Source) -> Scan:
     """Whatever is wrong with the file raises a ValueError that names it."""
-    pieces, size = [], 0
-    with open_bytes(source) as stream:
-        for piece in blocks(stream):
-            CEL_BYTES.check(size := size + len(piece), source)
-            pieces.append(piece)
-    data = b"".join(pieces)
-    del pieces
+    with open_bytes(source) as stream, io.BytesIO() as content:
+        for block in blocks(stream):
+            CEL_BYTES.check(content.tell() + len(block), source)
+            content.write(block)
+        data = content.getvalue()
     if not starts_like_cel(data[:512]):
         found = f"it starts with {data[:20]!r}" if data else "it is empty"
         raise ValueError(f"{source} is not a CEL file: {found}. Replace it, or leave it out.")
     try:
         if data.startswith(_BINARY_MAGIC):
-            scan = _parse_binary(data)
-        elif data.startswith(_CONSOLE_MAGIC):
-            scan = _parse_command_console(data)
-        else:
-            scan = _parse_text(data)
-        _check_intensities(scan)
+            return _parse_binary(data)
+        return _parse_command_console(data) if data.startswith(_CONSOLE_MAGIC) else _parse_text(data)
     except ValueError as error:
-        raise ValueError(
-            f"Cannot read the CEL file {source}: {error}. Download or copy it again, or leave it out."
-        ) from None
-    return scan
-
-
-def _check_intensities(scan: Scan) -> None:
-    values = scan.intensities
-    with np.errstate(invalid="ignore"):  # damaged bytes can spell a signalling NaN
-        if not (values.min() >= 0 and values.max() < np.inf):
-            cell = int(np.argmin((values >= 0) & (values < np.inf)))
-            y, x = divmod(cell, scan.columns)
-            raise ValueError(f"it is corrupt: the cell at x={x}, y={y} has the intensity {values[cell]}")
+        remedy = "Download or copy it again, or leave it out."
+        raise ValueError(f"Cannot read the CEL file {source}: {error}. {remedy}") from None
 
 
 def _parse_text(data: bytes) -> Scan:
     from .cel_text import read_cells
 
-    start = re.compile(
-        rb"\[INTENSITY\]\s+NumberCells=\s*(\d{1,18})\s+CellHeader=\s*X\s+Y\s+MEAN[^\r\n]*", re.IGNORECASE
-    ).search(data, 0, _LONGEST_TEXT_HEADER)
-    if start is None:
+    if (start := _TEXT_TABLE.search(data, 0, _LONGEST_TEXT_HEADER)) is None:
         raise ValueError("it is cut short or corrupt: it has no [INTENSITY] table of X, Y and MEAN")
     header = data[: start.start()].decode("latin-1")
     columns, rows = _grid(header)
@@ -137,11 +128,9 @@ def _parse_command_console(data: bytes) -> Scan:
         raise ValueError(f"it is a Command Console file of type {kind[:60]!r}, not a one-channel scan")
 
     def text(key: str) -> str:
-        return parameters.get(f"affymetrix-{key}", b"").decode("utf-16-be", "replace").strip("\0 ")
+        return parameters.get(key, b"").decode("utf-16-be", "replace").strip("\0 ")
 
-    columns, rows = (
-        int.from_bytes(parameters.get(f"affymetrix-cel-{side}", b"")[:4]) for side in ("cols", "rows")
-    )
+    columns, rows = (int.from_bytes(parameters.get(f"cel-{side}", b"")[:4]) for side in ("cols", "rows"))
     intensities = _console_intensities(Cursor(data, ">", first_group), columns, rows)
     header = f"DatHeader={text('dat-header') or text('partial-dat-header')}"
     chip = text("array-type").removesuffix(".1sq") or _chip(header)
@@ -169,7 +158,7 @@ def _console_headers(cursor: Cursor) -> tuple[str, dict[str, bytes]]:
 def _console_parameters(cursor: Cursor) -> dict[str, bytes]:
     parameters = {}
     for _ in range(cursor.short_count()):
-        key = cursor.counted(2).decode("utf-16-be", "replace")
+        key = cursor.counted(2).decode("utf-16-be", "replace").removeprefix("affymetrix-")
         parameters[key] = cursor.counted()
         cursor.counted(2)  # the value's type
     return parameters
@@ -201,9 +190,7 @@ def _console_intensities(cursor: Cursor, columns: int, rows: int) -> np.ndarray:
 
 
 def _grid(header: str) -> tuple[int, int]:
-    columns, rows = (
-        re.search(rf"\b{key}=\s*(\d{{1,18}})", header, re.IGNORECASE) for key in ("Cols", "Rows")
-    )
+    columns, rows = (re.search(rf"(?i)\b{key}=\s*(\d{{1,18}})", header) for key in ("Cols", "Rows"))
     if columns is None or rows is None:
         raise ValueError("it is corrupt: its header does not give Cols and Rows")
     return int(columns[1]), int(rows[1])

@@ -10,8 +10,7 @@ from ..archive import open_collection
 from ..streams import blocks, cut_short, drain, first_bytes, open_bytes
 from .deposit import Deposit
 from .series_matrix import read_series_matrix
-from .soft import read_records
-from .soft_deposit import read_soft
+from .soft import read_records, read_soft
 
 _HEAD_BYTES = 4096
 _SOFT = re.compile(r"\^(DATABASE|SERIES|PLATFORM|SAMPLE|DATASET|ANNOTATION)\b", re.IGNORECASE)

@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..._support.errors import TableError
+from ..._support.levels import fold_case
 from ..._support.messages import examples, note, warn
 from .grid import cell_text
 from .numbers import MISSING, NO_NUMBER, looks_numeric, to_number, use_decimal_points
@@ -32,16 +32,14 @@ _MEASURES = re.compile(
     re.IGNORECASE,
 )
 _CHANGED_AS_NUMBER = re.compile(r"\d+\.\d*[1-9]0+|\d+[eE]\d+")
-_NOT_RECORDED = frozenset(
-    {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "'--"}
-)  # TCGA
+_NOT_RECORDED = {"[not available]", "[not applicable]", "[not evaluated]", "[unknown]", "'--"}  # TCGA
 _NUMBER_TYPES = ("integer", "floating", "mixed-integer-float")
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1)+")  # AA, Aa and aa differ only in case
 _BESIDE_NULL = re.compile(r"wt|wild.?type|het(ero(zygo\w+)?)?|non.?null|\+/[+-]", re.IGNORECASE)
 
 
 def plain_heading(heading: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFC", heading).casefold())
+    return re.sub(r"[\W_]", "", fold_case(heading))
 
 
 def find_heading(
@@ -86,13 +84,10 @@ def typed_column(cells: Sequence[str], heading: str = "") -> Any:
         flags = pd.array([cell.lower() == "true" if cell else None for cell in cells], dtype="boolean")
         return flags if "" in cells else flags.to_numpy(dtype=bool)
     filled = {cell for cell in distinct if cell.lower() not in NO_NUMBER}
+    are_codes = _CODES.fullmatch(heading) and not _MEASURES.search(heading)
     if not filled or any(_IDENTIFIER.fullmatch(cell) or to_number(cell) is None for cell in filled):
         return text_column(cells)
-    if (
-        _CODES.fullmatch(heading)
-        and not _MEASURES.search(heading)
-        and any(map(_CHANGED_AS_NUMBER.fullmatch, filled))
-    ):
+    if are_codes and any(map(_CHANGED_AS_NUMBER.fullmatch, filled)):
         return text_column(cells)
     numbers = np.array([to_number(cell) for cell in cells])
     return numbers.astype(np.int64) if all(_INTEGER.fullmatch(cell) for cell in cells) else numbers
@@ -126,17 +121,13 @@ def _as_numbers(cells: Sequence[str], place: str, *, expect_comma: bool) -> list
     filled = [cell for cell in cells if cell.lower() not in NO_NUMBER]
     if words := [cell for cell in filled if not looks_numeric(cell)]:
         if 3 * len(words) <= len(filled) and len(set(filled) - set(words)) > 2:
-            warn(
-                f"{place} holds {examples(dict.fromkeys(words))} among numbers, so all of it is kept as text."
-            )
+            warn(f"{place} holds {examples(dict.fromkeys(words))} among numbers, so it is kept as text.")
         return None
     numbers = list(cells)
     try:
         use_decimal_points(numbers, lambda *_: place, expect_comma=expect_comma)
     except TableError as error:
-        warn(
-            f"{error.cause} The column is kept as text. If it holds numbers, write them with decimal points."
-        )
+        warn(f"{error.cause} The column is kept as text.", "Write any numbers with decimal points.")
     return numbers
 
 
@@ -222,15 +213,14 @@ def _commonest_spellings(cells: Sequence[str], place: str) -> dict[str, str]:
 def _iso_dates(cells: set[str]) -> dict[str, str]:
     """Each cell as YYYY-MM-DD, if all are dates and can be read in only one way; otherwise nothing."""
 
-    def read(cell: str, order: str) -> str | None:
+    def read(cell: str, order: str) -> str:
         for layout in ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", order):
             with suppress(ValueError):
                 return datetime.strptime(re.sub(r"[-/., ]+", " ", cell), layout).date().isoformat()
-        return None
+        raise ValueError(f"{cell!r} is not a date")
 
     readings = []
     for order in ("%d %m %Y", "%m %d %Y"):
-        dates = dict(takewhile(lambda pair: pair[1], ((cell, read(cell, order) or "") for cell in cells)))
-        if len(dates) == len(cells):
-            readings.append(dates)
+        with suppress(ValueError):
+            readings.append({cell: read(cell, order) for cell in cells})
     return readings[0] if readings and readings[0] == readings[-1] else {}

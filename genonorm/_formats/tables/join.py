@@ -6,7 +6,7 @@ from collections import Counter
 from ..._support.errors import SheetError
 from ..._support.messages import examples, note, warn
 from .columns import find_heading, plain_heading
-from .row_names import are_row_numbers
+from .numbers import are_row_numbers
 from .sample_names import Names
 from .shapes import Kind, shape_of
 from .sheet import NoNamesError, Sheet, no_names

@@ -16,7 +16,7 @@ from .header import Header
 from .numbers import NO_NUMBER, looks_numeric, to_number
 from .shapes import Kind, Measure, Shape, measure_in, names_rows, outline, shape_of, sure_kind
 
-_BESIDE_GENES = (Kind.GENE_NAME, Kind.POSITION, Kind.ANNOTATION, Kind.STATISTIC, Kind.TOTAL, Kind.SUMMARY)
+BESIDE_GENES = (Kind.GENE_NAME, Kind.POSITION, Kind.ANNOTATION, Kind.STATISTIC, Kind.TOTAL, Kind.SUMMARY)
 _BESIDE_SAMPLES = (Kind.SAMPLE_NAME, Kind.SAMPLE_FIELD, Kind.COUNTER, Kind.TOTAL)
 _ALSO_CONDITIONS = ("p", "flag", "cov", "se")  # as in S1_P, WT_FLAG and A549_CoV
 _REPLICATE = re.compile(r"[^\W\d_]+[\W_]?\d+")
@@ -127,7 +127,7 @@ def _guess_kinds(columns: list[Column], options: Options, source: object) -> Non
     if options.names_column is None and not _first_holds_values(columns, source):
         columns[0].kind = Kind.GENE_NAME
     for column in columns:
-        shape = shape_of(column.heading, *(_BESIDE_GENES if options.genes_in_rows else _BESIDE_SAMPLES))
+        shape = shape_of(column.heading, *(BESIDE_GENES if options.genes_in_rows else _BESIDE_SAMPLES))
         column.shape = None if shape and shape.whole and column.has_fractions else shape
     if options.in_sheet:
         offered = [c for c in _open(columns) if c.heading and not (c.is_text and c.shape)]
