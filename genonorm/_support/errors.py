@@ -11,6 +11,7 @@ from typing import Any
 # Writes an option, with its value unless that is "": as a keyword for Python, or as a flag for the command.
 Spelling = Callable[[str, str], str]
 SWITCHES = ("known_confounders_only", "stability", "tests_only", "trend")  # flags that take no value
+_OTHER_FLAGS = {"covariates": "covariate", "n_repeats": "repeats", "method": "methods"}
 
 
 def as_keyword(option: str, value: str) -> str:
@@ -21,9 +22,7 @@ def as_keyword(option: str, value: str) -> str:
 
 
 def as_flag(option: str, value: str) -> str:
-    flag = "--" + {"covariates": "covariate", "n_repeats": "repeats", "method": "methods"}.get(
-        option, option
-    ).replace("_", "-")
+    flag = "--" + _OTHER_FLAGS.get(option, option).replace("_", "-")
     if (option, value) == ("trend", "False"):
         return "--no-trend"
     if not value or (option in SWITCHES and value == "True"):

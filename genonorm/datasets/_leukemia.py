@@ -40,11 +40,8 @@ def leukemia() -> AnnData:
         return pd.Categorical([text or None for text in fields[name].tolist()])
 
     obs = pd.DataFrame({name: categories(name) for name in ("molecular_type", "stage", "sex")})
-    obs.insert(
-        0,
-        "bcr_abl",
-        obs["molecular_type"].astype(object).map({"BCR/ABL": True, "NEG": False}).astype("boolean"),
-    )
+    is_case = obs["molecular_type"].astype(object).map({"BCR/ABL": True, "NEG": False})
+    obs.insert(0, "bcr_abl", is_case.astype("boolean"))
     obs.insert(1, "lineage", obs["stage"].str[0].astype("category"))
     obs["age"] = fields["age"]
     obs.index = fields["samples"].tolist()

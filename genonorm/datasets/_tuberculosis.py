@@ -57,24 +57,21 @@ def tuberculosis() -> AnnData:
     cells = titles.str.extract(f"_({'|'.join(_SORTED_CELLS)})", expand=False)
     obs["cell_type"] = pd.Categorical([_SORTED_CELLS.get(cell, "whole blood") for cell in cells])
     if "age" in obs:
-        obs["age_text"] = obs["age"]
-        years = obs["age"].astype(str).str.extract(r"(?i)^(\d+(?:\.\d+)?)\s*(?:y|$)", expand=False)
-        obs["age"] = years.astype(np.float64)
-    _add_treatment(obs, cases)
-
+        obs["age_text"], obs["age"] = obs["age"], _amount(obs["age"], "y")
+    if _TREATMENT in obs:
+        obs["months_treated"] = _amount(obs[_TREATMENT], "m")
+        obs["treated"] = obs["months_treated"] > 0
+        if treated := int((cases & obs["treated"]).sum()):
+            note(f"{treated} of the {cases.sum()} cases were already treated, as the column 'treated' marks.")
+    else:
+        note(f"{_SERIES} lacks the field {_TREATMENT!r}, so treated cases cannot be told from the others.")
     set_label(adata, "tb", cases.to_numpy(copy=True), controls.to_numpy(), published=(143, 103))
     adata.uns["citation"] = _CITATION
     return put_log2_in_x(adata)
 
 
-def _add_treatment(obs: pd.DataFrame, cases: pd.Series) -> None:
-    if _TREATMENT not in obs:
-        note(
-            f"{_SERIES} lacks the field {_TREATMENT!r}, so treated cases cannot be told from untreated ones."
-        )
-        return
-    months = obs[_TREATMENT].astype(str).str.extract(r"(?i)^(\d+(?:\.\d+)?)[\s_]*(?:m|$)", expand=False)
-    obs["months_treated"] = months.astype(np.float64)
-    obs["treated"] = obs["months_treated"] > 0
-    if treated := int((cases & obs["treated"]).sum()):
-        note(f"{treated} of the {cases.sum()} cases were already treated, as the column 'treated' marks.")
+def _amount(cells: pd.Series, unit: str) -> pd.Series:
+    """The number that starts each cell, if it stands alone or before a word that starts with `unit`."""
+    return (
+        cells.astype(str).str.extract(rf"(?i)^(\d+(?:\.\d+)?)[\s_]*(?:{unit}|$)", expand=False).astype(float)
+    )

@@ -11,6 +11,7 @@ from anndata.utils import make_index_unique
 from numpy.typing import NDArray
 
 from .._formats.tables.columns import storable_name
+from .._formats.tables.sample_names import require_distinct
 from .._support.errors import InputError
 from .._support.messages import examples, warn
 
@@ -26,19 +27,10 @@ def existing_file(path: PathLike) -> Path:
     return file
 
 
-def require_unique_samples(names: pd.Index, source: object) -> None:
-    if names.has_duplicates:
-        repeated = names[names.duplicated()].unique()
-        raise InputError(
-            f"{source} has duplicate sample names: {examples(repeated)}.",
-            "If they are all samples, give each its own name.",
-        )
-
-
 def assemble(values: NDArray[np.float64], obs: pd.DataFrame, var: pd.DataFrame, source: object) -> AnnData:
     for frame in (obs, var):
         frame.index = pd.Index([name.replace("\0", "\ufffd") for name in frame.index])  # HDF5 refuses NUL
-    require_unique_samples(obs.index, source)
+    require_distinct(obs.index, source)
     infinite = np.isinf(values)
     if infinite.any():
         sample, gene = np.unravel_index(infinite.argmax(), values.shape)

@@ -123,9 +123,8 @@ def read_geo(
     if platform and others and not deposit.probes:
         cause = f"Only the samples on {platform} are read. {name} also has samples on {examples(others)}."
         note(cause, "To read the samples of every sequencer as one study, leave out {platform}.")
-    series = _series(deposit, accession)
-    supplements = Supplements(deposit, series)
-    if supplementary is not None or (accession and series and not deposit.probes):
+    supplements = Supplements(deposit, accession)
+    if supplementary is not None or (accession.startswith("GSE") and not deposit.probes):
         adata = supplements.read(supplementary, None if accession else files[0].parent, options)
     elif options and deposit.probes:
         raise InputError(
@@ -222,15 +221,9 @@ def _locate(source: PathLike | Sequence[PathLike], platform: str | None) -> tupl
     raise InputError(f"{accession} is {kind}.", "Give the accession of a series (GSE) or a data set (GDS).")
 
 
-def _series(deposit: Deposit, accession: str = "") -> str:
-    """What comes from the file goes into URLs and cache paths, so it must be an accession and nothing more."""
-    series = accession or first(deposit.series, "geo_accession")
-    return series if _geo_site.SERIES.fullmatch(series) else ""
-
-
 def _to_anndata(deposit: Deposit, name: str) -> AnnData:
     if not deposit.probes:
-        raise Supplements(deposit, _series(deposit)).no_values(name)
+        raise Supplements(deposit).no_values(name)
     adata = assemble(deposit.values, deposit.samples, pd.DataFrame(index=deposit.probes), name)
     if deposit.symbols:
         set_symbols(adata, deposit.symbols)

@@ -100,10 +100,8 @@ def _matrices(accession: str, page: Path) -> dict[str, list[str]]:
     parts: dict[str, dict[int, str]] = defaultdict(dict)
     for name, platform, number in re.findall(pattern, page.read_text("utf-8", errors="replace")):
         parts[platform][int(number or 0)] = name
-    if not parts:
-        raise InputError("the page lists no series matrix")
-    if any(0 not in names and max(names) != len(names) for names in parts.values()):
-        raise InputError("the page lacks a part of the series matrix")
+    if not parts or any(0 not in names and max(names) != len(names) for names in parts.values()):
+        raise InputError("the page does not list a whole series matrix")
     return {
         platform: [names[0]] if 0 in names else [names[number] for number in sorted(names)]
         for platform, names in parts.items()
@@ -152,11 +150,8 @@ def _counts_url(query: str) -> str:
 def ncbi_counts_of(series: str) -> Block | None:
     """The counts that NCBI computes for most human RNA-seq series."""
     name = COUNTS_NAME.format(series)
-    url, location = (
-        _counts_url(f"acc={series}&format=file&file={name}"),
-        f"geo/{_folder(series)}/counts/{name}",
-    )
-    return fetch_if_there(url, location, f"NCBI's counts for {series}", ncbi_counts.read_counts)
+    url, what = _counts_url(f"acc={series}&format=file&file={name}"), f"NCBI's counts for {series}"
+    return fetch_if_there(url, f"geo/{_folder(series)}/counts/{name}", what, ncbi_counts.read_counts)
 
 
 def human_symbols() -> dict[str, str]:

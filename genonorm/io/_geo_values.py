@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from .._formats.affymetrix.cel import CEL_NAME
-from .._formats.geo.deposit import Deposit
+from .._formats.geo.deposit import Deposit, first
 from .._formats.tables.columns import texts
 from .._support.columns import column
 from .._support.errors import DownloadError, InputError, SheetError
@@ -29,8 +29,10 @@ _SAMPLE = "sample of the series"
 class Supplements:
     """The other files of a series. Their URLs are never followed: downloads go to the site that the user set."""
 
-    def __init__(self, deposit: Deposit, series: str) -> None:
-        self.deposit, self.series = deposit, series
+    def __init__(self, deposit: Deposit, accession: str = "") -> None:
+        # What comes from the file goes into URLs and cache paths, so it must be an accession and nothing more.
+        series = accession or first(deposit.series, "geo_accession")
+        self.deposit, self.series = deposit, series if _geo_site.SERIES.fullmatch(series) else ""
         fields = (urls for key, urls in deposit.series.items() if key.startswith("supplementary_file"))
         self.urls = {_file_name(url): url for urls in fields for url in urls if url and url.upper() != "NONE"}
         cells = deposit.samples.filter(regex="^supplementary_file").to_numpy().ravel()
@@ -56,18 +58,13 @@ class Supplements:
         may_have_counts = wanted is None and not self.is_array and not options
         if may_have_counts and (adata := self._ncbi_counts()) is not None:
             name = _geo_site.COUNTS_NAME.format(series)
-        else:
-            if wanted is not None:
-                path = self._file(wanted, beside)
-                note(f"The values are those of the supplementary file {path.name}.")
-            elif only := self.only_table:
-                path = _geo_site.supplementary_file(self._holder(only), only)
-                note(
-                    f"{series} has no table of values, so they are taken from its only supplementary table, {only}."
-                )
-            else:
-                raise self.no_values(series, " NCBI has no counts for it." if may_have_counts else "")
+        elif chosen := wanted or self.only_table:
+            path = self._file(chosen, beside) if wanted else self._download(str(chosen))
+            why = "" if wanted else f", which is the only table of {series}"
+            note(f"The values are those of the supplementary file {path.name}{why}.")
             adata, name = _from_table(path, samples, options), path.name
+        else:
+            raise self.no_values(series, " NCBI has no counts for it." if may_have_counts else "")
         if left_out := [sample for sample in samples.index if sample not in adata.obs_names]:
             warn(
                 f"{name} has no values for {len(left_out):,} of the {len(samples):,} samples, which are "
@@ -106,12 +103,9 @@ class Supplements:
             if not self.tables:
                 raise
             if self.only_table is None:
-                remedy = (
-                    "Try again later, or name one of the series' own tables with {supplementary}: {tables}."
-                )
-                raise DownloadError(
-                    error.cause, remedy, tables=examples(self.tables, 12), **error.facts
-                ) from None
+                cause = f"{error.cause} The series' own tables are {examples(self.tables, 12)}."
+                remedy = "Try again later, or name one of them with {supplementary}."
+                raise DownloadError(cause, remedy, **error.facts) from None
             cause = f"{error.cause} The depositor's table is read in their place, so a later run may differ."
             warn(cause, "To keep to that table, pass {supplementary:{name}}.", name=self.only_table)
             return None
@@ -129,14 +123,13 @@ class Supplements:
             f"{self.series} has no table of values, so they are the raw counts that NCBI computed from its reads.",
             "For the depositor's own table, name it with {supplementary}.",
         )
-        genes = pd.DataFrame(index=counts.probes)
-        return assemble(
-            counts.values[rows[rows >= 0]], samples[rows >= 0].copy(), genes, f"The table of {source}"
-        )
+        obs, var = samples[rows >= 0].copy(), pd.DataFrame(index=counts.probes)
+        return assemble(counts.values[rows[rows >= 0]], obs, var, f"The table of {source}")
 
-    def _holder(self, name: str) -> str:
-        """The series in whose folder a file lies, which for a SuperSeries may be one of its parts."""
-        return found[1] if (found := re.search(r"/(GSE[0-9]+)/suppl/", self.urls[name])) else self.series
+    def _download(self, name: str) -> Path:
+        """The file of a SuperSeries may lie in the folder of one of its parts."""
+        holder = re.search(r"/(GSE[0-9]+)/suppl/", self.urls[name])
+        return _geo_site.supplementary_file(holder[1] if holder else self.series, name)
 
     def _file(self, wanted: PathLike, beside: Path | None) -> Path:
         def plain(name: str) -> str:
@@ -147,13 +140,13 @@ class Supplements:
                 return path
         name, is_path = _file_name(str(wanted)), "/" in str(wanted) and "://" not in str(wanted)
         found = [name] if name in self.urls else [file for file in self.urls if plain(file) == plain(name)]
-        if is_path or len(found) != 1 or not self._holder(found[0]):
+        if is_path or len(found) != 1 or not self.series:
             raise InputError(
                 f"{wanted} is not a file here, nor a supplementary file that can be downloaded for "
                 f"{self.series or 'this series'}, which lists {examples(self.urls, 12) or 'none'}.",
                 "Give {supplementary} one of those names, or the path of a copy.",
             )
-        return _geo_site.supplementary_file(self._holder(found[0]), found[0])
+        return self._download(found[0])
 
 
 def _file_name(url: str) -> str:

@@ -1,7 +1,6 @@
 """PLINK 1 binary genotypes, read lazily."""
 
 import csv
-import os
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,9 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from .._formats.tables.sample_names import require_distinct
 from .._support.errors import InputError
-from ._assemble import existing_file, require_unique_samples, unique_genes
+from ._assemble import PathLike, existing_file, unique_genes
 from ._sample_sheet import SheetLike, check_sheet, with_sheet
 
 _VALUES_PER_CHUNK = 4_000_000
@@ -21,9 +21,7 @@ _SEXES = {"1": "male", "2": "female"}  # any other code is unknown
 _MAGIC = b"\x6c\x1b\x01"
 
 
-def read_plink(
-    path: str | os.PathLike[str], *, samples: SheetLike | None = None, on: str | None = None
-) -> AnnData:
+def read_plink(path: PathLike, *, samples: SheetLike | None = None, on: str | None = None) -> AnnData:
     """Open a PLINK .bed file, with its .bim and .fam, without loading the genotypes.
 
     It needs the ``plink`` extra.
@@ -75,7 +73,7 @@ def read_plink(
             f"{bed} does not hold the {n:,} samples and {p:,} variants of its .fam and .bim files. It is cut "
             "short, or they belong to other data."
         )
-    require_unique_samples(obs.index, bed)
+    require_distinct(obs.index, bed)
     unique_genes(var, bed)
 
     chunks = dask_array.core.normalize_chunks((-1, max(1, _VALUES_PER_CHUNK // n)), (n, p))

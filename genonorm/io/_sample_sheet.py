@@ -13,13 +13,13 @@ from anndata import AnnData
 from .._formats.geo.detection import geo_format
 from .._formats.geo.series_matrix import read_sample_fields
 from .._formats.tables.columns import frame_column, hand_typed_column, plain_heading, storable_name
-from .._formats.tables.join import Key, find_key, rows_by_name, rows_by_position
-from .._formats.tables.sample_names import Names, respellings
+from .._formats.tables.join import Key, find_key, rows_by_sample
+from .._formats.tables.sample_names import Names, require_distinct, respellings
 from .._formats.tables.sheet import NoNamesError, Sheet, read_sheet
 from .._support.errors import InputError, SheetError
 from .._support.levels import level_names
 from .._support.messages import journal, note, warn
-from ._assemble import existing_file, require_unique_samples
+from ._assemble import existing_file
 
 SheetLike: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
@@ -77,21 +77,15 @@ def add_samples(
     """
     from .._store.values.layers import writable  # it loads numba
 
-    require_unique_samples(adata.obs_names, "The data")
+    require_distinct(adata.obs_names, "The data")
     try:
-        table, names, key = _match(adata.obs, sheet, on, encoding)
+        key = _match(adata.obs, sheet, on, encoding)
     except NoNamesError as error:
         if not adata.var_names.isin(next(iter(error.facts["columns"]), [])[1:]).any():
             raise
         advice = "The sheet names the table's other axis: try the other value of {genes_in}."
         raise SheetError(error.cause, advice.replace("{genes_in}", "genes_in"), run_remedy=advice) from None
-    chosen = on is not None
-    rows = (
-        rows_by_name(table, key, names, chosen=chosen)
-        if key
-        else rows_by_position(table, names, chosen=chosen)
-    )
-    obs = _joined(adata.obs, table, key.position if key else -1, rows)
+    obs = _joined(adata.obs, key, rows_by_sample(key, chosen=on is not None))
     out = writable(adata, copy=copy)
     out.obs = obs
     return out if copy else None
@@ -115,37 +109,27 @@ def with_sheet(
 def named_in_sheet(headings: list[str], sheet: SheetLike, on: str | None, encoding: str | None) -> set[str]:
     """Which of a table's headings a sheet names. What is wrong with the sheet is said when it is joined."""
     with suppress(SheetError), journal(silent=True):
-        _, names, key = _match(pd.DataFrame(index=pd.Index(headings, dtype=object)), sheet, on, encoding)
-        named = set(key.samples if key else ()) - {None}
-        return {heading for heading, owner in zip(headings, names.owners, strict=True) if owner in named}
+        key = _match(pd.DataFrame(index=pd.Index(headings, dtype=object)), sheet, on, encoding)
+        named = set() if key.sheet.by_position else set(key.samples) - {None}
+        return {heading for heading, owner in zip(headings, key.names.owners, strict=True) if owner in named}
     return set()
 
 
-def _match(
-    obs: pd.DataFrame, source: SheetLike, on: str | None, encoding: str | None
-) -> tuple[Sheet, Names, Key | None]:
-    """The key is None if the rows go by position."""
-
-    def attempt(names: Names) -> tuple[Sheet, Names, Key | None]:
-        sheet = _read(source, names, encoding)
-        return sheet, names, None if sheet.by_position else find_key(sheet, names, on)
-
-    own = [str(name) for name in obs.index]
+def _match(obs: pd.DataFrame, source: SheetLike, on: str | None, encoding: str | None) -> Key:
+    aliases = [list(level_names(cells)) for name, cells in obs.items() if name in _ALIASES]
+    names = Names(list(map(str, obs.index)), aliases)
     try:
-        return attempt(
-            Names(own, [list(level_names(cells)) for name, cells in obs.items() if name in _ALIASES])
-        )
+        return find_key(_read(source, names, encoding), names, on)
     except NoNamesError as error:
-        for names in _other_names(obs, own, on, error.facts["columns"]):
+        for names in _other_names(obs, on, error.facts["columns"]):
             with suppress(NoNamesError):
-                return attempt(names)
+                return find_key(_read(source, names, encoding), names, on)
         raise
 
 
-def _other_names(
-    obs: pd.DataFrame, own: list[str], on: str | None, columns: list[list[str]]
-) -> Iterator[Names]:
+def _other_names(obs: pd.DataFrame, on: str | None, columns: list[list[str]]) -> Iterator[Names]:
     """What to try in turn: the names of the samples' patients, and their own as the sheet's `columns` extend them."""
+    own = list(map(str, obs.index))
     shared = [
         list(level_names(values))
         for name, values in obs.items()
@@ -153,11 +137,8 @@ def _other_names(
     ]
     if any(name.startswith("TCGA") for name in own):
         shared += [[name[:length] for name in own] for length in _BARCODE_PARTS]
-    for names in shared:
-        if any(names) and (
-            on is not None or not "".join(names).isdecimal()
-        ):  # small numbers would match any column
-            yield Names(names)
+    # Small numbers would match any column.
+    yield from (Names(names) for names in shared if any(names) and (on or not "".join(names).isdecimal()))
     if spellings := list(respellings(own, columns, numbers=on is not None)):
         yield Names(own, spellings)
 
@@ -176,12 +157,13 @@ def _read(source: SheetLike, names: Names, encoding: str | None) -> Sheet:
     return read_sheet(path, names, encoding)
 
 
-def _joined(obs: pd.DataFrame, sheet: Sheet, key: int, rows: list[int]) -> pd.DataFrame:
+def _joined(obs: pd.DataFrame, key: Key, rows: list[int]) -> pd.DataFrame:
+    sheet = key.sheet
     columns: dict[Any, Any] = dict(obs.items())
     added: list[str] = []
     for position, heading in enumerate(sheet.headings):
         cells = [sheet.columns[position][row] if row >= 0 else "" for row in rows]
-        if position == key or (not heading and (position < key or not any(cells))):
+        if position == key.position or (not heading and (position < key.position or not any(cells))):
             continue
         name = storable_name(heading or f"column_{position + 1}", added)
         if "/" in heading and name in sheet.headings:

@@ -1,6 +1,6 @@
 """Expression tables in CSV, TSV, GCT and xlsx, and folders with a file for each sample."""
 
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -210,7 +210,7 @@ def _assemble(table: Table, file: Path, *, by_row: bool) -> AnnData:
     names = [name or sample_in(f"{file.parent.name}/{file.name}") for name in table.column_names]
     if by_row:
         obs = _frame([row for row in table.rows_aside if row.kind not in _IN_UNS], names, sample_field)
-        var = _gene_fields(table)
+        var = _frame(_with_symbols(table), table.row_names, partial(_typed, table))
         if table.lengths_and_tpm is not None:
             lengths, tpm = table.lengths_and_tpm
             var[MEAN_LENGTH] = mean = lengths.mean(axis=1)
@@ -226,20 +226,17 @@ def _assemble(table: Table, file: Path, *, by_row: bool) -> AnnData:
     else:
         obs = _frame(table.columns_aside, table.row_names, sample_field)
         adata = assemble(table.values, obs, pd.DataFrame(index=names), file)
+    across = adata.obs_names if by_row else adata.var_names
     for kind, key in _IN_UNS.items():
         if rows := [row for row in table.rows_aside if row.kind is kind]:
-            adata.uns[key] = _frame(
-                rows, adata.obs_names if by_row else adata.var_names, partial(_typed, table)
-            )
+            adata.uns[key] = _frame(rows, across, partial(_typed, table))
     return adata
 
 
-def _frame(
-    fields: list[Field], index: Any, typed: Callable[[Field], Any], taken: Sequence[str] = ()
-) -> pd.DataFrame:
+def _frame(fields: list[Field], index: Any, typed: Callable[[Field], Any]) -> pd.DataFrame:
     columns: dict[str, Any] = {}
     for field in fields:
-        columns[storable_name(field.name, ChainMap(columns, dict.fromkeys(taken)))] = typed(field)
+        columns[storable_name(field.name, columns)] = typed(field)
     return pd.DataFrame(columns, index=index)
 
 
@@ -255,25 +252,24 @@ def _typed(table: Table, field: Field) -> Any:
     return typed_column(field.cells)
 
 
-def _gene_fields(table: Table) -> pd.DataFrame:
-    fields, typed = list(table.columns_aside), partial(_typed, table)
-    for position in symbol_columns([field.name if isinstance(field.cells, list) else "" for field in fields]):
-        heading, cells = fields[position].name, fields[position].cells
-        symbols = best_symbols([heading], [cells].__getitem__)
-        if not symbols and "sym" not in heading.casefold():
-            continue  # a "gene name" may be a description
-        is_list = any(" // " in cell for cell in cells)  # Affymetrix's lists hold more than symbols
-        if not (symbols and is_list):
-            symbols = ["" if cell == "NA" else cell for cell in fields.pop(position).cells]
-        var = _frame(fields, table.row_names, typed, taken=["symbol"])
-        var.insert(position, "symbol", text_column(symbols))
-        return var
-    var = _frame(fields, table.row_names, typed)
-    texts = {field.name: field.cells for field in fields if isinstance(field.cells, list)}
-    if (vague := symbols_beside_ids(table.row_names, texts)) and "symbol" not in var:
+def _with_symbols(table: Table) -> list[Field]:
+    """The genes' fields, after one named "symbol" if any of them holds gene symbols."""
+
+    def symbol(cells: list[str]) -> Field:
+        return Field("symbol", Kind.GENE_NAME, text_column(["" if cell == "NA" else cell for cell in cells]))
+
+    fields = table.columns_aside
+    texts = [field for field in fields if isinstance(field.cells, list)]
+    for field in (texts[at] for at in symbol_columns([field.name for field in texts])):
+        symbols = best_symbols([field.name], [field.cells].__getitem__)
+        if symbols and any(" // " in cell for cell in field.cells):  # Affymetrix's lists hold more
+            return [symbol(symbols), *fields]
+        if symbols or "sym" in field.name.casefold():  # a "gene name" may be a description
+            return [symbol(field.cells), *(other for other in fields if other is not field)]
+    if vague := symbols_beside_ids(table.row_names, by_name := {field.name: field.cells for field in texts}):
         note(f"The column {vague!r} is taken for gene symbols.", "To give others, pass {annotate}.")
-        var["symbol"] = text_column(["" if cell == "NA" else cell for cell in texts[vague]])
-    return var
+        return [symbol(by_name[vague]), *fields]
+    return fields
 
 
 def _say_what_is_set_aside(table: Table, file: Path, *, by_row: bool) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -58,11 +58,6 @@ def choose_platform(offered: Collection[str], wanted: str | None, name: object) 
     if wanted is not None and known and wanted not in known:
         raise InputError(f"{name} has no samples on platform {wanted}. It has {', '.join(known)}.")
     return wanted or next(iter(known), None)
-
-
-def require_distinct(samples: Iterable[str], name: object, remedy: str = "Download it again.") -> None:
-    if repeated := [sample for sample, count in Counter(samples).items() if count > 1]:
-        raise InputError(f"{name} has duplicate sample names: {examples(repeated)}.", remedy)
 
 
 def is_on(platform: str | None, sample: Fields) -> bool:

@@ -7,7 +7,8 @@ from ..._support.errors import InputError
 from ..._support.messages import examples
 from ..streams import cut_short, open_bytes, read_lines
 from ..symbols import best_symbols, by_probe
-from .deposit import Block, require_distinct
+from ..tables.sample_names import require_distinct
+from .deposit import Block
 from .detection import refuse_page
 from .probe_table import read_probe_table, split_cells, table_column
 

@@ -12,7 +12,8 @@ import pandas as pd
 from ..._support.errors import InputError
 from ..._support.messages import examples
 from ..streams import cut_short, open_bytes, read_lines
-from .deposit import Block, Deposit, Fields, first, join_blocks, require_distinct, sample_table
+from ..tables.sample_names import require_distinct
+from .deposit import Block, Deposit, Fields, first, join_blocks, sample_table
 from .probe_table import read_probe_table, split_cells
 
 _BEGIN = "!series_matrix_table_begin"
@@ -83,7 +84,7 @@ def _read_fields(stream: IO[bytes], path: Path) -> tuple[Fields, dict[str, Field
     listed = next((text for name, text in rows if name == "geo_accession"), "")
     if not (accessions := [cell for cell in split_cells(listed.encode()) if cell]):
         raise InputError(f"{path} has no !Sample_geo_accession line, so it is not a whole series matrix.")
-    require_distinct(accessions, path)
+    require_distinct(accessions, path, "Download it again.")
     samples: dict[str, Any] = {accession: {} for accession in accessions}
     for name, text in rows:
         for fields, cell in zip(samples.values(), _split_field(text, len(samples), name, path), strict=True):

@@ -46,9 +46,8 @@ class Dialect:
 
     def __post_init__(self) -> None:
         if self.sep is not None and not (isinstance(self.sep, str) and re.fullmatch(r'[^"\r\n]', self.sep)):
-            raise InputError(
-                f"The separator {self.sep!r} is not known.", "Give {sep} one character or 'tab'."
-            )
+            remedy = "Give {sep} one character, or 'tab'."
+            raise InputError(f"The separator {self.sep!r} is not known.", remedy)
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark {self.decimal!r} is not known.", "Give {decimal} '.' or ','.")
         try:
@@ -64,6 +63,11 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+Fits = Callable[
+    [list[Row]], object
+]  # whether a workbook's sheet that opens with these rows is the one to read
+
+
 class Grid(NamedTuple):
     """The rows that are not empty: the first few in `head`, and the others to come from `rest`."""
 
@@ -76,10 +80,8 @@ class Grid(NamedTuple):
 
 
 @contextmanager
-def open_grid(
-    path: Source, fits: Callable[[list[Row]], object], dialect: Dialect, *, of_values: bool = False
-) -> Iterator[Grid]:
-    """Open a table. Of a workbook, take the first sheet whose opening rows `fits` accepts."""
+def open_grid(path: Source, fits: Fits, dialect: Dialect, *, of_values: bool = False) -> Iterator[Grid]:
+    """Open a table. Of a workbook, take the first sheet that `fits`."""
     with open_bytes(path) as stream:
         magic = stream.peek(4)[:4]
         if other := _OTHER_FORMATS.get(magic) or _OTHER_FORMATS.get(magic.lower()):
@@ -95,14 +97,11 @@ def open_grid(
         yield grid
 
 
-def read_rows(
-    path: Source, fits: Callable[[list[Row]], object] = bool, encoding: str | None = None
-) -> tuple[list[Row], str | None]:
+def read_rows(path: Source, fits: Fits = bool, encoding: str | None = None) -> tuple[list[Row], str | None]:
     """All the rows of a table that is not of values, and its separator."""
     with open_grid(path, fits, Dialect(encoding=encoding)) as grid:
-        return list(
-            grid.limited(chain(grid.head, grid.rest), max(map(extent, grid.head)), path)
-        ), grid.separator
+        rows = grid.limited(chain(grid.head, grid.rest), max(map(extent, grid.head)), path)
+        return list(rows), grid.separator
 
 
 def cell_text(value: object) -> str:
@@ -205,9 +204,7 @@ def _split_lines(lines: Iterable[str], separator: str, path: Source) -> Iterator
         ) from None
 
 
-def _workbook_grid(
-    path: Source, fits: Callable[[list[Row]], object], wanted: object, of_values: bool
-) -> Grid:
+def _workbook_grid(path: Source, fits: Fits, wanted: object, of_values: bool) -> Grid:
     import python_calamine as calamine
 
     try:

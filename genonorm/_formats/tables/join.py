@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 from ..._support.errors import SheetError
 from ..._support.messages import examples, note, warn
@@ -27,7 +28,8 @@ class Key:
     """A column of the sheet, and the sample that each of its cells names."""
 
     def __init__(self, sheet: Sheet, position: int, names: Names) -> None:
-        self.position, self.heading, self.cells = position, sheet.headings[position], sheet.columns[position]
+        self.sheet, self.position, self.names = sheet, position, names
+        self.heading, self.cells = sheet.headings[position], sheet.columns[position]
         self.samples, self.count = list(map(names.find, self.cells)), names.count_in(self.cells)
         pairs = zip(self.cells, self.samples, strict=True)
         # The cells that are not exact, each with its sample.
@@ -58,6 +60,8 @@ class Key:
 
 
 def find_key(sheet: Sheet, names: Names, on: str | None) -> Key:
+    if sheet.by_position:
+        return _by_position(sheet, names, on)
     named = Counter(heading for heading in sheet.headings if heading)
     if not sheet.is_sdrf and (repeated := [heading for heading, count in named.items() if count > 1]):
         raise SheetError(f"In {sheet.name}, several columns are named {examples(repeated)}.", "Rename them.")
@@ -90,10 +94,10 @@ def find_key(sheet: Sheet, names: Names, on: str | None) -> Key:
     return best
 
 
-def rows_by_name(sheet: Sheet, key: Key, names: Names, *, chosen: bool) -> list[int]:
+def rows_by_sample(key: Key, *, chosen: bool) -> list[int]:
     """Each sample's row, or -1. A sample's later rows are merged into its first."""
+    sheet, names, strangers = key.sheet, key.names, []
     rows: dict[int | None, int] = {}
-    strangers = []
     for row, sample in enumerate(key.samples):
         if sample is None:
             strangers.append(key.cells[row] or f"line {sheet.lines[row]}")
@@ -101,7 +105,9 @@ def rows_by_name(sheet: Sheet, key: Key, names: Names, *, chosen: bool) -> list[
             _merge_rows(sheet, rows[sample], row, key)
     label = repr(key.heading) if key.heading else "without a heading"
     absent = [name for sample, name in enumerate(names.names) if sample not in rows]
-    if absent and strangers and not (sheet.is_from_repository and len(absent) < len(rows)):
+    # A repository's names are not misspelt, and it may well describe other samples than the table has.
+    is_from_repository = sheet.is_sdrf or not {"geo_accession", "PATIENT_ID"}.isdisjoint(sheet.headings)
+    if absent and strangers and not (is_from_repository and len(absent) < len(rows)):
         raise SheetError(
             f"There is no row for {examples(absent)} in {sheet.name}, and its rows {examples(strangers)} match "
             f"no sample in the column {label}.",
@@ -112,7 +118,7 @@ def rows_by_name(sheet: Sheet, key: Key, names: Names, *, chosen: bool) -> list[
         cause += ", where the names are not exact: {!r} is taken for {!r}".format(*key.loose[0])
     if key.loose and key.numbers_rows and not chosen and "sample" not in key.heading.casefold():
         warn(f"{cause}. That column may only number the rows.", "Confirm or change it with {on}.")
-    else:
+    elif not sheet.by_position:
         note(f"{cause}.", "" if chosen else "Choose another with {on}.")
     if absent:
         warn(f"There is no row for {examples(absent)} in {sheet.name}, so their fields are missing.")
@@ -121,18 +127,18 @@ def rows_by_name(sheet: Sheet, key: Key, names: Names, *, chosen: bool) -> list[
     return [rows.get(owner, -1) for owner in names.owners]
 
 
-def rows_by_position(sheet: Sheet, names: Names, *, chosen: bool) -> list[int]:
-    cause, labels = (
-        f"{sheet.name} is a CLS file, which labels the samples by their position",
-        sheet.columns[0],
-    )
-    if len(labels) != len(names.owners) or chosen:
+def _by_position(sheet: Sheet, names: Names, on: str | None) -> Key:
+    """The key is a new first column, of the samples in their order."""
+    cause = f"{sheet.name} is a CLS file, which labels the samples by their position"
+    if len(labels := sheet.columns[0]) != len(names.names) or on is not None:
         raise SheetError(
-            f"{cause}. It has {len(labels):,} labels, and there are {len(names.owners):,} samples.",
+            f"{cause}. It has {len(labels):,} labels, and there are {len(names.names):,} samples.",
             "Use it with the table that it was made for and without {on}, or give a sheet with names.",
         )
     note(f"{cause}: {names.names[0]!r} is {labels[0]!r}.", "To match by name, give a sheet with names.")
-    return list(range(len(labels)))
+    return Key(
+        replace(sheet, headings=["", *sheet.headings], columns=[names.names, *sheet.columns]), 0, names
+    )
 
 
 def _merge_rows(sheet: Sheet, earlier: int, row: int, key: Key) -> None:

@@ -64,26 +64,31 @@ class Column:
         if all(map(looks_numeric, self.cells[:: len(self.cells) // 3 + 1])) and len(set(self.cells[:6])) > 5:
             return False
         distinct = set(self.cells)
-        return 2 * sum(map(looks_numeric, distinct)) < len(distinct) and not (
-            len(distinct) < 4 and any(map(looks_numeric, distinct))
-        )
+        numbers = sum(map(looks_numeric, distinct))
+        return 2 * numbers < len(distinct) and (not numbers or len(distinct) >= 4)
 
     @property
     def is_companion(self) -> bool:
         return self.measure.kind is Kind.COMPANION and self.measure.is_sure
 
+    @cached_property
+    def numbers(self) -> list[float]:
+        return [to_number(cell.replace(",", ".")) or 0 for cell in self.cells]
+
     @property
     def has_fractions(self) -> bool:
-        numbers = (
-            to_number(cell.replace(",", ".")) for cell in self.cells if len(cell) < 4 or cell[-4] not in ".,"
-        )
-        return any(number % 1 > 0 for number in numbers if number is not None)
+        """A mark before three digits may only separate the thousands."""
+        pairs = zip(self.cells, self.numbers, strict=True)
+        return any(number % 1 > 0 for cell, number in pairs if cell[-4:-3] not in (".", ","))
+
+    @property
+    def is_within_unit(self) -> bool:
+        return all(0 <= number <= 1 for number in self.numbers)
 
     @cached_property
     def level(self) -> float:
         """The upper quartile of the values' sizes."""
-        sizes = sorted(abs(to_number(cell.replace(",", ".")) or 0) for cell in self.cells)
-        return sizes[3 * len(sizes) // 4] if sizes else 0
+        return sorted(map(abs, self.numbers))[3 * len(self.cells) // 4] if self.cells else 0
 
     def is_level_with(self, other: "Column") -> bool:
         low, high = sorted((self.level, other.level))
@@ -188,9 +193,8 @@ def _first_holds_values(columns: list[Column], source: object) -> bool:
     fraction = next((cell for cell in first.cells if not cell.isdecimal()), None)
     if any(names_rows(column.heading) and column.is_text for column in others):
         alike = sum(outline(column.heading) == outline(first.heading) for column in others)
-        is_like_samples = 2 * alike >= len(others) - 1 and (
-            "0" in outline(first.heading) or not others[0].is_text
-        )
+        may_be_sample = "0" in outline(first.heading) or not others[0].is_text
+        is_like_samples = may_be_sample and 2 * alike >= len(others) - 1
         return bool(fraction or is_like_samples or len(set(first.cells)) < len(first.cells))
     if fraction:
         raise TableError(
@@ -208,15 +212,11 @@ def _numbers_the_rows(column: Column, columns: list[Column]) -> bool:
 
 def _find_probabilities(columns: list[Column]) -> None:
     """Detection p-values under any heading that extends their sample's, as R's K01.1 does."""
-
-    def within_unit(column: Column) -> bool:
-        return all(0 <= (to_number(cell.replace(",", ".")) or 0) <= 1 for cell in column.cells)
-
     pairs = [(one, two) for one, two in pairwise(columns) if two.heading.startswith(one.heading)]
     if 3 * len(pairs) >= len(columns) > 3:
         for sample, beside in pairs:
             is_free = not (beside.in_sheet or beside.measure.name)
-            if is_free and within_unit(beside) and not within_unit(sample):
+            if is_free and beside.is_within_unit and not sample.is_within_unit:
                 beside.kind = Kind.COMPANION
 
 
@@ -272,12 +272,11 @@ def _choose_measure(columns: list[Column]) -> None:
     # The measure stays in a name that would otherwise not tell two samples apart.
     staying = Counter(c.measure.sample for c in signals if c.in_sheet or c.measure.name == best)
     for column in signals:
-        if column.measure.name == best:
-            is_clear = best and (
-                staying[column.measure.sample] == 1 or (column.measure.sample and not column.in_sheet)
-            )
-            column.sample = column.measure.sample if is_clear else None
-        elif not column.in_sheet and (column.measure.name in beaten or per_sample[column.measure.sample] > 1):
+        sample, measure = column.measure.sample, column.measure.name
+        if measure == best:
+            is_clear = best and (staying[sample] == 1 or (sample and not column.in_sheet))
+            column.sample = sample if is_clear else None
+        elif not column.in_sheet and (measure in beaten or per_sample[sample] > 1):
             column.kind = Kind.SIGNAL
 
 

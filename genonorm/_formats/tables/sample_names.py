@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from unicodedata import normalize
 
+from ..._support.errors import InputError
+from ..._support.messages import examples
 from .grid import Row
 from .shapes import Kind, measure_in
 
@@ -52,6 +54,13 @@ def _without_steps(name: str) -> str:
 def accession_in(path: str) -> str:
     found = _ACCESSION.match(without_ending(path))
     return found[0].upper() if found else ""
+
+
+def require_distinct(
+    samples: Iterable[str], source: object, remedy: str = "If they are all samples, give each its own name."
+) -> None:
+    if repeated := [sample for sample, count in Counter(samples).items() if count > 1]:
+        raise InputError(f"{source} has duplicate sample names: {examples(repeated)}.", remedy)
 
 
 class Names:

@@ -55,23 +55,16 @@ class Sheet:
     def is_sdrf(self) -> bool:
         return not {"sourcename", "protocolref"}.isdisjoint(map(plain_heading, self.headings))
 
-    @property
-    def is_from_repository(self) -> bool:
-        """Then its names are not misspelt, and it may well describe other samples than the table has."""
-        return self.is_sdrf or not {"geo_accession", "PATIENT_ID"}.isdisjoint(self.headings)
-
 
 class NoNamesError(SheetError):
     """No column names the samples."""
 
 
 def no_names(sheet: object, columns: list[list[str]], names: Names) -> NoNamesError:
-    return NoNamesError(
-        f"No column of {sheet} names the samples, which are {examples(names.names, 3)}. "
-        f"Its first column holds {examples(columns[0] if columns else [], 3)}.",
-        "One column must hold the sample names.",
-        columns=columns,
-    )
+    first = examples(columns[0] if columns else [], 3)
+    cause = f"No column of {sheet} names the samples, which are {examples(names.names, 3)}."
+    remedy = "One column must hold the sample names."
+    return NoNamesError(f"{cause} Its first column holds {first}.", remedy, columns=columns)
 
 
 def read_sheet(path: Path, names: Names, encoding: str | None) -> Sheet:
@@ -90,11 +83,9 @@ def read_sheet(path: Path, names: Names, encoding: str | None) -> Sheet:
     body = [row for row in rows if row.number > header.number and (names.are_in(row) or not is_note(row))]
     body = [row for row in body if row.cells[: extent(row)] != header.cells[: extent(header)]]
     sheet = Sheet.from_rows(str(path), header, body)
-    # Beyond the last heading, only a spreadsheet's columns may hold cells: there the header is as long as any row.
-    width = extent(Row(0, sheet.headings))
-    if len(sheet.headings) > len(header.cells) and (
-        long := next((r for r in body if extent(r) > width), None)
-    ):
+    # A column needs no heading, unless some row is longer than the header.
+    width = extent(Row(0, sheet.headings)) if len(sheet.headings) > len(header.cells) else len(header.cells)
+    if long := next((row for row in body if extent(row) > width), None):
         raise SheetError(
             f"In {path}, line {long.number} ({long.cells[0]!r}) has {extent(long)} cells, but the header has {width}.",
             "Put quotation marks around a value that holds the separator.",

@@ -19,32 +19,25 @@ from .sheet import Sheet
 from .table import Field, Table
 
 _TRANSCRIPT = re.compile(r"ENS[A-Z]*T\d{11}")
+_GENCODE = re.compile(rf"^{_TRANSCRIPT.pattern}[^|]*\|(?P<gene>[^|]*)(?:\|[^|]*){{3}}\|(?P<symbol>[^|]*)\|")
 _VERSION = re.compile(r"\.\d+$")
 _GTF_LINE = re.compile(rb'^(?:[^\t\n]*\t){8}.*\bgene_id "', re.MULTILINE)
 _ATTRIBUTES = [re.compile(rb'\b%b "([^"]*)"' % key) for key in (b"transcript_id", b"gene_id", b"gene_name")]
-_COLUMNS = ["transcript", "gene", "symbol"]
 _TRANSCRIPT_FILES = ("quant.sf", "abundance.tsv", "isoforms.results")
 _MANY_UNMAPPED, _MOST_UNMAPPED = 0.05, 0.5  # shares of the reads
 
 
 def holds_transcripts(table: Table, file: Path) -> bool:
-    is_named_so = (
-        (table.files[0] if table.files else file.name).removesuffix(".gz").endswith(_TRANSCRIPT_FILES)
-    )
-    return is_named_so or 2 * sum(bool(_TRANSCRIPT.match(name)) for name in table.row_names) > len(
-        table.values
-    )
+    name, ids = table.files[0] if table.files else file.name, filter(_TRANSCRIPT.match, table.row_names)
+    return name.removesuffix(".gz").endswith(_TRANSCRIPT_FILES) or 2 * len(list(ids)) > len(table.values)
 
 
 def own_map(table: Table) -> pd.DataFrame | None:
     """GENCODE's names hold their gene, between bars, and RSEM's table of isoforms has a column for it."""
-    names = table.row_names
-    parts = {at: name.split("|") for at, name in enumerate(names) if "|" in name and _TRANSCRIPT.match(name)}
-    if genes := {at: (part[1], part[5]) for at, part in parts.items() if len(part) > 6}:
-        spike_ins = {at: (name, "") for at, name in enumerate(names) if "|" not in name}
-        return pd.DataFrame.from_dict(genes | spike_ins, "index", columns=_COLUMNS[1:]).reindex(
-            range(len(names))
-        )
+    if any(map(_GENCODE.match, table.row_names)):
+        names = pd.Series(table.row_names)
+        genes, is_spike_in = names.str.extract(_GENCODE), ~names.str.contains("|", regex=False)
+        return genes.fillna({"gene": names[is_spike_in], "symbol": ""})
     beside = {field.name: field.cells for field in table.columns_aside}
     if table.names_heading == "transcript_id" and "gene_id" in beside and table.lengths_and_tpm is not None:
         return pd.DataFrame({"gene": beside["gene_id"], "symbol": ""})
@@ -53,11 +46,7 @@ def own_map(table: Table) -> pd.DataFrame | None:
 
 def read_map(source: Path | pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     """The gene and the symbol of each of the transcripts `names`. The gene is missing where the map lacks it."""
-    sheet = (
-        Sheet.from_frame("The map of transcripts", source)
-        if isinstance(source, pd.DataFrame)
-        else _read(source)
-    )
+    sheet = _read(source) if isinstance(source, Path) else Sheet.from_frame("The map of transcripts", source)
     # The first row may be a transcript's, so it is kept with the others.
     cells = pd.DataFrame(dict(enumerate(sheet.whole_columns)))
     ids = pd.Index([name.partition("|")[0] for name in names])
@@ -84,7 +73,7 @@ def read_map(source: Path | pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     if found.index.has_duplicates:
         twice = found.index[found.index.duplicated()]
         raise TableError(f"{sheet.name} gives several genes for {examples(twice)}.", "Keep one for each.")
-    return found.reindex(wanted).reset_index(drop=True).assign(transcript=ids)[_COLUMNS]
+    return found.reindex(wanted).set_axis(ids.rename("transcript")).reset_index()
 
 
 def _rank_as_gene(heading: str) -> int:
