@@ -16,7 +16,7 @@ from .._support.limits import DECOMPRESSED_BYTES, FILE_BYTES, MATRIX_VALUES
 
 BLOCK_BYTES = 2**18
 # R saves its data with any of the three.
-_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ\0": lzma.open}
+_DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
 # Real studies shrink about fivefold. A stream that grows far more is measured before it is used.
 _SUSPECT_BYTES = 2**24
 _SUSPECT_RATIO = 30

@@ -155,7 +155,8 @@ def _file_name(url: str) -> str:
 
 def _from_table(path: Path, samples: pd.DataFrame, options: dict[str, Any]) -> AnnData:
     """The samples that the table has, under their accessions and in the order of the series."""
-    on = column(samples, options["on"]).name if "on" in options else None
+    if (on := options.get("on")) is not None:
+        options["on"] = on = column(samples, on).name
     fields = samples.filter(regex=_NAMING_FIELDS) if on is None else samples[[on]]
     names = pd.DataFrame({name: texts(cells) for name, cells in fields.items()})
     names = names.replace(r"(?i)^library name:\s*", "", regex=True)  # as GEO's form for RNA-seq writes it
@@ -163,7 +164,7 @@ def _from_table(path: Path, samples: pd.DataFrame, options: dict[str, Any]) -> A
         names["end of title"] = names["title"].str.extract(r"[\[(]([^\[(]+)[\])]$", expand=False).fillna("")
     names["geo_accession"] = names[_SAMPLE] = list(samples.index)  # the column that joins is not copied
     try:
-        adata = read_table(path, samples=names, **options | {"on": on})
+        adata = read_table(path, samples=names, **options)
     except SheetError as error:
         raise SheetError(
             f"The columns of {path.name} cannot be joined to the samples of the series. {error.cause}",

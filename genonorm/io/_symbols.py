@@ -1,5 +1,6 @@
 """Gene symbols for probes and gene ids, from the shipped tables, from GEO or from a file."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -88,10 +89,12 @@ def add_symbols(
         return out if copy else None
     if species is not None:
         raise InputError("A species is for the shipped tables.", "Leave out the source, or {species}.")
-    if isinstance(source, pd.Series | Mapping):
-        source = pd.Series(source, dtype=object).rename_axis("id").to_frame("symbol")
-    name = "the table" if isinstance(source, pd.DataFrame) else source
-    symbols = read_symbols(adata, source if isinstance(source, pd.DataFrame) else symbol_source(source))
+    if isinstance(source, str | os.PathLike):
+        name, symbols = source, read_symbols(adata, symbol_source(source))
+    else:
+        is_frame = isinstance(source, pd.DataFrame)
+        table = source if is_frame else pd.Series(source, dtype=object).rename_axis("id").to_frame("symbol")
+        name, symbols = "the table", read_symbols(adata, table)
     out = writable(adata, copy=copy)
     set_symbols(out, symbols)
     note(f"{out.var['symbol'].count():,} of {out.n_vars:,} genes have a symbol from {name}.")
@@ -126,7 +129,7 @@ def read_symbols(adata: AnnData, source: str | Path | pd.DataFrame) -> Symbols:
                 each.platform: each.symbols() for each in read_records(stream, source) if each.platform
             }
         described = platform if platform in offered else next(iter(offered), None)
-        symbols = offered.get(described, {})
+        symbols = offered.get(described or "", {})
     else:
         symbols = _from_table_file(source, ids)
     if not symbols:

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import io
+import lzma
 
 import pytest
 
@@ -22,6 +24,13 @@ def test_gzip_is_known_by_content_and_not_by_name(tmp_path, name):
     assert read(tmp_path / name, CONTENT) == read(tmp_path / name, PACKED) == CONTENT
     assert read(tmp_path / name, PACKED + PACKED) == CONTENT * 2
     assert [read(tmp_path / name, short) for short in (b"", b"\x1f")] == [b"", b"\x1f"]
+
+
+@pytest.mark.parametrize("pack", [bz2.compress, lzma.compress])
+def test_other_compressions(tmp_path, pack):
+    assert read(tmp_path / "study", pack(CONTENT)) == CONTENT
+    with pytest.raises(ValueError, match="study is cut short"):
+        read(tmp_path / "study", pack(CONTENT)[:-4])
 
 
 @pytest.mark.parametrize(

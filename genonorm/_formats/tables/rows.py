@@ -106,9 +106,10 @@ class Body:
     def _take_out(self, taken: dict[int, tuple[str, Kind]]) -> None:
         for at, (name, kind) in taken.items():
             self.aside.append(Field(name or f"line_{self.lines[at]}", kind, self.rows[at].split("\t")))
-        for cells in (self.lines, self.rows, *self.cells.values()):
-            for at in reversed(taken):
-                del cells[at]
+        if taken:
+            kept = [at not in taken for at in range(len(self.rows))]
+            self.lines, self.rows = list(compress(self.lines, kept)), list(compress(self.rows, kept))
+            self.cells = {column: list(compress(cells, kept)) for column, cells in self.cells.items()}
 
     def values(self, names: Column, decimal: str | None, expect_comma: bool) -> NDArray[np.float64]:
         def locate(row: int, column: int, offset: int = 0) -> str:

@@ -92,7 +92,7 @@ def read_values(source: Source, options: Options, headless: Container[int] = ())
     ]
     table = Table(values, body.cells[names], body.parsed, others, body.aside, expect_comma, names.heading)
     is_guessed = options.genes_in_rows and not options.value_columns
-    empty = compress(body.parsed, np.isnan(values).all(axis=0) & is_guessed)
+    empty = compress(body.parsed, np.ravel(np.isnan(values).all(axis=0)) if is_guessed else ())
     table.set_aside({column for column in empty if column.kind is None and not column.in_sheet}, Kind.EMPTY)
     if not table.columns:
         raise TableError(f"{source} has no values: its columns are empty.")
