@@ -35,6 +35,7 @@ from .._support.errors import InputError, StaleResultError
 from .._support.levels import level_names
 from .._support.matrix import as_floats
 from .._support.remembered import unchanging
+from ..pl._scales import value_name
 from .columns import joined
 from .gene_list import GeneList
 
@@ -183,14 +184,7 @@ class Findings:
 
     @property
     def value_name(self) -> str:
-        if self.is_genotypes:
-            return "copies of the counted allele"
-        if self.key == SELECTOR:
-            return "normalised expression"
-        if not self.has_fold_changes:
-            return "expression, in the unit of the input"
-        is_counts = "pp.log_cpm" in self.steps_to(self.value_layer)
-        return "log2 counts per million" if is_counts else "log2 expression"
+        return value_name(self.adata, self.value_layer)
 
     @cached_property
     def has_fold_changes(self) -> bool:

@@ -1,6 +1,7 @@
 """Figures. Each draws on `ax`, or on a new figure, returns the Axes and leaves the data as they are."""
 
 from ._comparison import comparison
+from ._curves import kaplan_meier, roc, survival
 from ._distributions import densities, rle
 from ._expression import gene, heatmap
 from ._fold_changes import ma, volcano
@@ -9,10 +10,7 @@ from ._gene_tests import confounding, qq
 from ._kinship import kinship
 from ._pathways import pathway, pathways
 from ._pca import pca
-from ._roc import roc
-from ._signals import signals
-from ._sparse_fit import path, stability
-from ._survival import kaplan_meier, survival
+from ._selector import path, signals, stability
 from ._target import target
 
 __all__ = [

@@ -41,9 +41,8 @@ class Coloring:
             strip.imshow(self.colors[None, order], aspect="auto", interpolation="nearest")
             strip.set_axis_off()
             columns = int(np.clip(60 // (5 + min(max(map(len, self.levels), default=0), 24)), 1, 4))
-            self.add_key(
-                ax, "top", loc="lower left", bbox_to_anchor=(0, 1.05), borderaxespad=0, ncols=columns
-            )
+            place = {"loc": "lower left", "bbox_to_anchor": (0, 1.05), "borderaxespad": 0}
+            self.add_key(ax, "top", ncols=columns, **place)
 
     def add_key(self, ax: Axes, bar: str = "right", **legend_options: Any) -> None:
         """Outside the Axes, where it hides nothing."""
@@ -53,23 +52,17 @@ class Coloring:
             colorbar = ax.figure.colorbar(self.scale, ax=ax, location=bar, shrink=0.8, aspect=30)
             colorbar.set_label(self.title, **LITERAL)
             if self.levels:
-                upright = bar == "right"
-                codes = np.unique(
-                    np.linspace(0, len(self.levels) - 1, 12 if upright else 4).round().astype(int)
-                )
-                axis = colorbar.ax.yaxis if upright else colorbar.ax.xaxis
+                axis, most = (colorbar.ax.yaxis, 12) if bar == "right" else (colorbar.ax.xaxis, 4)
+                codes = np.unique(np.linspace(0, len(self.levels) - 1, most).round().astype(int))
                 name_ticks(axis, codes, np.array(list(self.levels))[codes])
             return
         entries = [*self.levels.items(), *([(self.blank, GREY)] if self.blank else [])]
-        patches = [Patch(color=color) for _, color in entries]
-        options = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1.0, "columnspacing": 1.0}
-        legend(
-            ax,
-            patches,
+        patches, names = (
+            [Patch(color=color) for _, color in entries],
             [short(name, 24) for name, _ in entries],
-            title=self.title,
-            **options | legend_options,
         )
+        options = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1.0, "columnspacing": 1.0}
+        legend(ax, patches, names, title=self.title, **options | legend_options)
 
 
 def class_colors(adata: AnnData, name: str) -> dict[str, str]:

@@ -10,6 +10,8 @@ from matplotlib.collections import LineCollection
 
 from .._numerics.quality.robust import row_quantiles
 from .._store.results.gene_tables import tested_samples
+from .._store.studies import gene_symbols
+from .._store.values.layers import check_samples
 from .._store.values.lineage import read_prepared
 from .._support.columns import column, find_column
 from .._support.errors import InputError, LabelError, NotFoundError
@@ -19,7 +21,7 @@ from .._support.messages import examples, note
 from .._support.parameters import as_names, require_count
 from ._coloring import color_samples, or_label
 from ._flags import flag_labels, name_samples, ring_and_name
-from ._gene_names import distinct_names, symbols, with_symbols
+from ._gene_names import distinct_names, symbols
 from ._scales import in_log2, scale_name, unsupervised_source
 from ._style import DARK_GREY, GREY, LITERAL, diverging_image, figure, labelled_axes, name_ticks, short
 from ._tables import read_step
@@ -86,10 +88,10 @@ def gene(
 
 def gene_values(adata: AnnData, gene: str, layer: str | None) -> tuple[np.ndarray, str]:
     """In log2, of the gene's highest probe; and a title for them."""
-    matrix, probes = read_prepared(adata, layer), _positions(adata, [gene])
-    values = _columns(adata, matrix, layer, probes)
-    best = int(np.argmax(np.nansum(values, axis=0) / np.maximum(np.sum(~np.isnan(values), axis=0), 1)))
-    name, (symbol,) = adata.var_names[probes[best]], symbols(_described(adata).iloc[probes[[best]]])
+    check_samples(adata)
+    values = _columns(adata, layer, probes := _positions(adata, [gene]))
+    best = pd.DataFrame(values).mean().fillna(-np.inf).argmax()
+    (symbol,) = symbols(adata, [name := adata.var_names[probes[best]]])
     if len(probes) > 1:
         note(f"{gene!r} has the probes {examples(adata.var_names[probes])}. The highest, {name!r}, is drawn.")
     return values[:, best], short(name if symbol == name else f"{symbol} ({name})", 50)
@@ -162,27 +164,25 @@ def heatmap(
     if genes is None:
         test = read_step(adata, key, step)
         leading, record = test.genes.head(n_genes), test.table.record
-        positions = leading["position"].to_numpy()[
-            np.argsort(leading[test.columns.statistic].to_numpy() < 0, kind="stable")
-        ]
+        is_lower = leading[test.columns.statistic].to_numpy() < 0
+        positions = np.r_[leading["position"][~is_lower], leading["position"][is_lower]]
         layer = layer or unsupervised_source(adata, record.get("layer"))
-        color = color or find_column(
-            adata.obs, record.get("label") or record.get("outcome", {}).get("column")
-        )
+        color = color or find_column(adata.obs, record.get("label") or test.table.outcome.column)
         shown = np.isin(np.arange(adata.n_obs), tested_samples(adata, record, test.key)[0])
     else:
         positions = _positions(adata, as_names(genes))
     coloring = color_samples(adata, or_label(adata, color), shown)
     order = coloring.order[shown[coloring.order]]
-    scores = _standardized(_columns(adata, read_prepared(adata, layer), layer, positions)[order])
+    values = pd.DataFrame(_columns(adata, layer, positions)[order])
+    scores = ((values - values.mean()) / values.std().replace([0, np.nan], 1)).T.to_numpy()
     labels = flag_labels(adata, layer)
 
     ax = labelled_axes(ax, "Samples", "Leading genes" if genes is None else "Genes", (7.0, 5.0))
     diverging_image(
-        ax, scores.T, _COLOR_LIMIT, "SD from the gene's mean", aspect="auto", interpolation="nearest"
+        ax, scores, _COLOR_LIMIT, "SD from the gene's mean", aspect="auto", interpolation="nearest"
     )
     ax.spines[:].set_visible(False)
-    names = distinct_names(_described(adata).iloc[positions]) if len(positions) <= _MOST_NAMED_GENES else []
+    names = distinct_names(adata, adata.var_names[positions]) if len(positions) <= _MOST_NAMED_GENES else []
     name_ticks(ax.yaxis, range(len(names)), names, fontsize=8)
     ax.yaxis.set_tick_params(length=0)
     name_samples(ax, "x", adata.obs_names, order, labels)
@@ -190,18 +190,9 @@ def heatmap(
     return ax
 
 
-def _standardized(values: np.ndarray) -> np.ndarray:
-    table = pd.DataFrame(values)
-    spreads = table.std()
-    return ((table - table.mean()) / spreads.where(spreads > 0, 1)).to_numpy()
-
-
-def _described(adata: AnnData) -> pd.DataFrame:
-    return with_symbols(adata, pd.DataFrame(index=adata.var_names))
-
-
-def _columns(adata: AnnData, matrix: Matrix, layer: str | None, positions: np.ndarray) -> np.ndarray:
-    chosen = Matrix(matrix.values[:, positions], adata.obs_names, adata.var_names[positions])
+def _columns(adata: AnnData, layer: str | None, positions: np.ndarray) -> np.ndarray:
+    values = read_prepared(adata, layer).values
+    chosen = Matrix(values[:, positions], adata.obs_names, adata.var_names[positions])
     return np.asarray(in_log2(adata, layer, chosen.in_memory("Draw fewer genes.").values), np.float64)
 
 
@@ -209,10 +200,8 @@ def _positions(adata: AnnData, genes: Sequence[str]) -> np.ndarray:
     """Of each name or else, in any letter case, of each probe with that name or that among its symbols."""
     if len(genes) and adata.var_names.is_unique and (places := adata.var_names.get_indexer(genes)).min() >= 0:
         return np.asarray(pd.unique(places))
-    spellings = pd.concat(
-        [pd.Series(adata.var_names), pd.Series(_described(adata)["symbol"].to_numpy(object))]
-    ).dropna()
-    spellings = spellings.astype(str).str.casefold().str.split("///").explode().str.strip()
+    spellings = pd.concat([pd.Series(adata.var_names), pd.Series(gene_symbols(adata))])
+    spellings = spellings[spellings != ""].str.casefold().str.split("///").explode().str.strip()
     found = {}
     for name in map(str, genes):
         exact = np.flatnonzero(adata.var_names == name)

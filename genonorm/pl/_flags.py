@@ -8,7 +8,7 @@ from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._store.results.quality import FLAG, REASON, has_flags
+from .._store.results.quality import flagged, has_flags
 from .._store.values.genes import is_genotypes
 from .._store.values.layers import has_values, read_layer, stored_values
 from .._support.matrix import is_lazy
@@ -30,20 +30,14 @@ def flag_labels(adata: AnnData, layer: str | None, *, with_sex: bool = False) ->
 
     A wrong sex leaves the values sound, so most figures have nothing to show of it.
     """
-    table = adata.obs if has_flags(adata) else _checked(adata, layer)
-    if table is None:
+    if (table := adata.obs if has_flags(adata) else _checked(adata, layer)) is None:
         return {}
-    kinds = {
-        int(row): str(table[REASON].iloc[row]).partition(":")[0]
-        for row in np.flatnonzero(table[FLAG].isin([True]))
-    }
-    kinds = {row: kind for row, kind in kinds.items() if with_sex or kind != "wrong sex"}
-    worst = sorted(kinds, key=lambda row: _KINDS.index(kinds[row]) if kinds[row] in _KINDS else -1)
+    kinds = {row: reason.partition(":")[0] for row, reason in flagged(table.reset_index(drop=True)).items()}
+    kinds = {row: kind if kind in _KINDS else "flagged" for row, kind in kinds.items()}
+    shown = [row for row, kind in kinds.items() if with_sex or kind != "wrong sex"]
+    worst = sorted(shown, key=lambda row: ("flagged", *_KINDS).index(kinds[row]))[:_MOST_NAMED]
     names = abridged(adata.obs_names, _NAME_LENGTH) if worst else []
-    return {
-        row: f"{names[row]} ({kinds[row] if kinds[row] in _KINDS else 'flagged'})"
-        for row in worst[:_MOST_NAMED]
-    }
+    return {row: f"{names[row]} ({kinds[row]})" for row in worst}
 
 
 def _checked(adata: AnnData, layer: str | None) -> pd.DataFrame | None:

@@ -53,11 +53,7 @@ def volcano(
     >>> ax = gn.pl.volcano(adata, step="beyond_factors")
     """
     chosen = read_step(adata, key, step, with_changes=True)
-    effects, y = changes(adata, chosen)[0], chosen.minus_log_p()
-    listed = _listed(adata, chosen, effects, fdr, min_log2fc)
-    ax = labelled_axes(ax, effects.name, LOG_P)
-    ax.set(xlim=_both_ways(effects), ylim=(0, 1.1 * y.max() or 1.0))
-    return _mark(ax, chosen, effects.to_numpy(), y, *listed)
+    return _draw(adata, chosen, fdr, min_log2fc, ax, against_mean=False)
 
 
 @figure
@@ -89,24 +85,9 @@ def ma(
     >>> ax = gn.pl.ma(adata)
     """
     chosen = read_step(adata, key, step, with_changes=True)
-    effects, means = changes(adata, chosen)
-    listed = _listed(adata, chosen, effects, fdr, min_log2fc)
-    ax = labelled_axes(ax, means.name, effects.name)
-    ax.set_ylim(_both_ways(effects))
-    _mark(ax, chosen, means.to_numpy(), effects.to_numpy(), *listed).axhline(0, **GUIDE)
+    ax = _draw(adata, chosen, fdr, min_log2fc, ax, against_mean=True)
+    ax.axhline(0, **GUIDE)
     return ax
-
-
-def _listed(
-    adata: AnnData, step: Step, effects: pd.Series, fdr: float, least: float | None
-) -> tuple[np.ndarray, str]:
-    """Which genes are marked, and that rule in words."""
-    require_number("fdr", fdr, most=1, zero=True)
-    require_number("min_log2fc", 0 if least is None else least, zero=True)
-    rule = f"{_LISTS.get(step.name, 'Listed')} at FDR {fdr:g}"
-    rule += f", with |log2 fold change| of {least:g} or more" if least else ""
-    passes = (step.values(step.columns.qvalue) <= fdr) & ~is_control(adata)[step.genes["position"]]
-    return np.asarray(passes & ~(effects.abs() < (least or 0))), rule
 
 
 def _both_ways(effects: pd.Series) -> tuple[float, float]:
@@ -114,12 +95,28 @@ def _both_ways(effects: pd.Series) -> tuple[float, float]:
     return -reach, reach
 
 
-def _mark(ax: Axes, step: Step, x: np.ndarray, y: np.ndarray, listed: np.ndarray, rule: str) -> Axes:
+def _draw(
+    adata: AnnData, step: Step, fdr: float, least: float | None, ax: Axes | None, *, against_mean: bool
+) -> Axes:
+    require_number("fdr", fdr, most=1, zero=True)
+    require_number("min_log2fc", 0 if least is None else least, zero=True)
+    effects, means = changes(adata, step)
+    passes = (step.values(step.columns.qvalue) <= fdr) & ~is_control(adata)[step.genes["position"]]
+    listed = np.asarray(passes & ~(effects.abs() < (least or 0)))
+    if against_mean:
+        ax, x, y = labelled_axes(ax, means.name, effects.name), means.to_numpy(), effects.to_numpy()
+        ax.set_ylim(_both_ways(effects))
+    else:
+        ax, x, y = labelled_axes(ax, effects.name, LOG_P), effects.to_numpy(), step.minus_log_p()
+        ax.set(xlim=_both_ways(effects), ylim=(0, 1.1 * y.max() or 1.0))
+
     dots(ax, x[~listed], y[~listed], GREY, 2.5)
     higher, size = step.values(step.columns.statistic) > 0, 4.5 if listed.sum() < 200 else 3.0
     groups = (("Higher", listed & higher, VERMILION, "^"), ("Lower", listed & ~higher, BLUE, "v"))
     handles = [dots(ax, x[genes], y[genes], color, size, marker) for _, genes, color, marker in groups]
     names = [f"{name} ({genes.sum():,})" for name, genes, _, _ in groups]
+    rule = f"{_LISTS.get(step.name, 'Listed')} at FDR {fdr:g}"
+    rule += f", with |log2 fold change| of {least:g} or more" if least else ""
     legend_above(ax, handles, names, title=rule, ncols=2, markerscale=5.5 / size)
-    name_best(ax, step, x, y, listed)
+    name_best(ax, adata, step, x, y, listed)
     return ax

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from .._numerics.auc import Z95
 from .._support.errors import InputError, NotFoundError
+from .._support.levels import matching
 from .._support.messages import examples
 from ._style import BLUE, GUIDE, LITERAL, VERMILION, figure, labelled_axes, name_ticks
 
@@ -45,11 +46,17 @@ def forest(combined: Combination, gene: str | None = None, *, ax: Axes | None = 
     if not isinstance(combined, Combination):
         raise InputError(f"Expected the result of genonorm.combine, not {type(combined).__name__}.")
     genes = combined.genes
-    row = genes.iloc[0 if gene is None else _place(genes.index, str(gene))]
+    if (symbol := genes.index[0] if gene is None else matching(str(gene), genes.index)) is None:
+        close = get_close_matches(str(gene).upper(), genes.index, 3)
+        raise NotFoundError(
+            f"No gene {gene!r} was tested in two cohorts.",
+            "Use its current symbol{close}.",
+            close=f"; the nearest are {examples(close)}" if close else "",
+        )
+    row = genes.loc[symbol]
     names = [name for name in combined.cohorts.index if np.isfinite(row[f"effect_{name}"])]
-    effects, errors = (
-        np.array([row[f"{part}_{name}"] for name in names], float) for part in ("effect", "se")
-    )
+    effects = row[[f"effect_{name}" for name in names]].to_numpy(float)
+    errors = row[[f"se_{name}" for name in names]].to_numpy(float)
     count = len(names)
     ax = labelled_axes(ax, combined.effect_name, "", (5.5, 1.6 + 0.3 * count))
     ax.axvline(0, **GUIDE)
@@ -62,15 +69,3 @@ def forest(combined: Combination, gene: str | None = None, *, ax: Axes | None = 
     spread = f", I\N{SUPERSCRIPT TWO} = {row['i2']:.0%}" if np.isfinite(row["i2"]) else ""
     ax.set_title(f"{row.name} (q = {row['qvalue']:.2g}{spread})", **LITERAL)
     return ax
-
-
-def _place(symbols: pd.Index, gene: str) -> int:
-    for found in (symbols == gene, symbols.str.casefold() == gene.casefold()):
-        if found.any():
-            return int(found.argmax())
-    close = get_close_matches(gene.upper(), symbols, 3)
-    raise NotFoundError(
-        f"No gene {gene!r} was tested in two cohorts.",
-        "Use its current symbol{close}.",
-        close=f"; the nearest are {examples(close)}" if close else "",
-    )

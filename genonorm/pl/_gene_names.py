@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -12,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox, IdentityTransform
 
-from .._store.results.gene_tables import read_gene_table
+from .._store.results.signals import gene_symbols
 from ._style import DARK_GREY, LITERAL, short
 
 _FONT_POINTS = 8
@@ -25,21 +24,9 @@ _OFFSETS = [
 ]
 
 
-def gene_table(adata: AnnData, key: str) -> pd.DataFrame:
-    """A test's gene table in the order of var, with the symbols."""
-    return with_symbols(adata, read_gene_table(adata, key).frame)
-
-
-def with_symbols(adata: AnnData, table: pd.DataFrame) -> pd.DataFrame:
-    return table.assign(symbol=adata.var["symbol"].to_numpy(object) if "symbol" in adata.var else None)
-
-
-def symbols(table: pd.DataFrame) -> list[str]:
+def symbols(adata: AnnData, genes: Sequence[str]) -> list[str]:
     """Each gene's symbol, or its name where it has none. A probe of several genes shows the first."""
-    return [
-        str(name) if pd.isna(symbol) or not str(symbol).strip() else _first_of(str(symbol))
-        for name, symbol in table["symbol"].items()
-    ]
+    return [_first_of(symbol) for symbol in gene_symbols(adata, genes)]
 
 
 def _first_of(symbol: str) -> str:
@@ -47,12 +34,12 @@ def _first_of(symbol: str) -> str:
     return f"{first.strip()} and {len(others)} more" if others and len(symbol) > 20 else symbol
 
 
-def distinct_names(table: pd.DataFrame) -> list[str]:
+def distinct_names(adata: AnnData, genes: Sequence[str]) -> list[str]:
     """Each gene's symbol, with its name where several of these genes share the symbol."""
-    plain = symbols(table)
+    plain = symbols(adata, genes)
     return [
         short(symbol if plain.count(symbol) == 1 else f"{symbol} ({name})", 32)
-        for symbol, name in zip(plain, table.index, strict=True)
+        for symbol, name in zip(plain, genes, strict=True)
     ]
 
 
@@ -98,16 +85,11 @@ class _Placer(Artist):
             width, height = np.array(Text.get_window_extent(label, renderer).size) * to_points + 2
             label.set_visible(False)
             for across, up in _OFFSETS:
-                box = Bbox.from_bounds(
-                    left + across - width * (across < 0), middle + up - height / 2, width, height
-                )
+                start, side = (left + across, "left") if across > 0 else (left + across - width, "right")
+                box = Bbox.from_bounds(start, middle + up - height / 2, width, height)
                 if frame.contains(*box.min) and frame.contains(*box.max) and not box.count_overlaps(taken):
                     taken.append(box)
-                    label.set(
-                        visible=True,
-                        position=(across, up),
-                        horizontalalignment="left" if across > 0 else "right",
-                    )
+                    label.set(visible=True, position=(across, up), horizontalalignment=side)
                     leaders.append(np.array([(left, middle), (left + across, middle + up)]) / to_points)
                     break
         # One collection, since an arrow for each name takes longer than the rest of the figure.

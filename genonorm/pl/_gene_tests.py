@@ -123,7 +123,7 @@ def confounding(
         f"Listed at FDR {fdr:g} ({listed.sum():,})",
     ]
     legend_above(ax, handles[::-1], names[::-1], markerscale=1.3)
-    name_best(ax, step, x, y, listed)
+    name_best(ax, adata, step, x, y, listed)
     return ax
 
 
@@ -131,6 +131,6 @@ def dots(ax: Axes, x: np.ndarray, y: np.ndarray, color: str, size: float, marker
     return ax.plot(x, y, marker, color=color, markersize=size, markeredgewidth=0, rasterized=len(x) > 500)[0]
 
 
-def name_best(ax: Axes, step: Step, x: np.ndarray, y: np.ndarray, listed: np.ndarray) -> None:
+def name_best(ax: Axes, adata: AnnData, step: Step, x: np.ndarray, y: np.ndarray, listed: np.ndarray) -> None:
     best = np.flatnonzero(listed & np.isfinite(x + y))[:_MOST_NAMED]
-    name_points(ax, x[best], y[best], symbols(step.genes.iloc[best]))
+    name_points(ax, x[best], y[best], symbols(adata, step.genes.index[best]))

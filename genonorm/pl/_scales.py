@@ -18,7 +18,7 @@ def scale_name(adata: AnnData, layer: str | None, *, logged: bool = False) -> st
     """With `logged`, the name of the values that `in_log2` gives."""
     steps = ancestry(adata, layer).values()
     if is_genotypes(adata):
-        return "Copies of the allele"
+        return "Copies of the counted allele"
     if supervision(adata, layer) or any(made_by(record) == "pp.suquan" for record in steps):
         return "Expression after SUQUAN"
     if any(map(_replaces_scale, steps)):
@@ -30,6 +30,12 @@ def scale_name(adata: AnnData, layer: str | None, *, logged: bool = False) -> st
     if logged or not (scale.is_linear or scale.kind in ("ln", "log10")):
         return "log2 expression"
     return "Expression, not logged" if scale.is_linear else f"Expression, as {scale.kind}"
+
+
+def value_name(adata: AnnData, layer: str | None) -> str:
+    """That of the logged values, for the middle of a sentence."""
+    name = scale_name(adata, layer, logged=True)
+    return name[0].lower() + name[1:]
 
 
 def in_log2(adata: AnnData, layer: str | None, values: Any) -> Any:
@@ -56,8 +62,6 @@ def _replaces_scale(record: Record) -> bool:
 
 def _scale(adata: AnnData, layer: str | None) -> Scale:
     steps = ancestry(adata, layer).values()
-    if is_genotypes(adata) or any(
-        _replaces_scale(record) or made_by(record) in TAKE_LOGS for record in steps
-    ):
+    if is_genotypes(adata) or any(_replaces_scale(step) or made_by(step) in TAKE_LOGS for step in steps):
         return Scale("log" if has_fold_changes(adata, layer) else "plain")
     return origin_scale(adata, layer)

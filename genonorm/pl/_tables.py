@@ -22,8 +22,7 @@ from .._store.runs import DIFFERENTIAL, SELECTOR
 from .._store.values.layers import read_layer
 from .._support.errors import InputError
 from .._support.messages import examples, require_choice
-from ._gene_names import with_symbols
-from ._scales import in_log2, scale_name, unsupervised_source
+from ._scales import in_log2, unsupervised_source, value_name
 from ._style import short
 
 
@@ -33,7 +32,7 @@ class Step:
     name: str
     table: GeneTable
     columns: Columns
-    genes: pd.DataFrame  # those tested, strongest first, with "symbol" and their "position" in var
+    genes: pd.DataFrame  # those tested, strongest first, with their "position" in var
 
     def values(self, column: str) -> np.ndarray:
         return np.asarray(self.genes[column], float)
@@ -60,7 +59,7 @@ def read_step(adata: AnnData, key: str | None, step: str | None, *, with_changes
 
 def step_of(adata: AnnData, key: str, table: GeneTable, step: str | None) -> Step:
     columns = table.columns(step)
-    genes = with_symbols(adata, table.frame).assign(position=np.arange(adata.n_vars)).iloc[table.order(step)]
+    genes = table.frame.assign(position=np.arange(adata.n_vars)).iloc[table.order(step)]
     if (genes := genes.dropna(subset=columns.pvalue)).empty:
         raise InputError(f"None of these genes was tested in {key!r}: all are constant or missing.")
     return Step(key, step or next(iter(table.steps)), table, columns, genes)
@@ -87,29 +86,19 @@ def changes(adata: AnnData, step: Step) -> tuple[pd.Series, pd.Series]:
         effects, means = step.values(columns.effect), step.values(columns.mean)
     elif "is_positive" in record:
         layer, rows = unsupervised_source(adata, layer), fitted_samples(adata, record, step.key)
-        values = pd.DataFrame(
-            np.asarray(in_log2(adata, layer, read_layer(adata, layer).values[rows])), dtype=float
-        )
-        effects = (values[record["is_positive"]].mean() - values[~record["is_positive"]].mean()).to_numpy()
-        effects, means = effects[step.genes["position"]], values.mean().to_numpy()[step.genes["position"]]
+        logs = np.asarray(in_log2(adata, layer, read_layer(adata, layer).values[rows]))
+        values, is_case = pd.DataFrame(logs[:, step.genes["position"]], dtype=float), record["is_positive"]
+        effects, means = values[is_case].mean() - values[~is_case].mean(), values.mean()
     else:
-        parts = [
-            f"{key!r} for {name}" for name, key in comparison_keys(adata, step.key).items() if key != step.key
-        ]
-        raise InputError(
-            f"The test in {step.key!r} gives a gene no one fold change.",
-            "Pass {key} of one comparison: {parts}."
-            if parts
-            else "Use tl.differential, with one {contrast}.",
-            parts=", ".join(parts),
+        keys = comparison_keys(adata, step.key)
+        parts = ", ".join(f"{key!r} for {name}" for name, key in keys.items() if key != step.key)
+        remedy = (
+            "Pass {key} of one comparison: {parts}." if parts else "Use tl.differential, with one {contrast}."
         )
-    scale, outcome = scale_name(adata, layer, logged=True), step.table.outcome
-    scale = scale[0].lower() + scale[1:]
-    effect = (
-        outcome.effect_name
-        if scale.startswith("log2") or outcome.effect != "log2fc"
-        else f"Difference in {scale}"
-    )
+        raise InputError(f"The test in {step.key!r} gives a gene no one fold change.", remedy, parts=parts)
+    scale, outcome = value_name(adata, layer), step.table.outcome
+    is_plain = outcome.effect == "log2fc" and not scale.startswith("log2")
+    effect = f"Difference in {scale}" if is_plain else outcome.effect_name
     if isinstance(outcome, TwoClasses):
         effect += "\n" + short(f"{outcome.column}: {outcome.positive} against {outcome.negative}", 44)
     elif outcome.is_fold_change:
