@@ -137,7 +137,8 @@ def kaplan_meier(
 
 
 def _draw(result: Survival, ax: Axes | None) -> Axes:
-    ax = labelled_axes(ax, short(result.time, 50), f"Share without the event ({short(result.event)})")
+    which = "" if result.event.casefold() == "event" else f" ({short(result.event)})"
+    ax = labelled_axes(ax, short(result.time, 50), f"Share without the event{which}")
     handles, names = [], []
     for group, curve in result.curves.groupby("group", sort=False):
         color = VERMILION if group == result.groups[1] else BLUE

@@ -11,7 +11,7 @@ from .._numerics.auc import Z95
 from .._support.errors import InputError, NotFoundError
 from .._support.levels import matching
 from .._support.messages import examples
-from ._style import BLUE, GUIDE, LITERAL, VERMILION, figure, labelled_axes, name_ticks
+from ._style import BLUE, GUIDE, LITERAL, VERMILION, figure, labelled_axes, name_ticks, short
 
 
 @runtime_checkable
@@ -22,6 +22,8 @@ class Combination(Protocol):
     def cohorts(self) -> pd.DataFrame: ...
     @property
     def effect_name(self) -> str: ...
+    @property
+    def direction(self) -> str: ...
 
 
 @figure
@@ -40,8 +42,8 @@ def forest(combined: Combination, gene: str | None = None, *, ax: Axes | None = 
     >>> import genonorm as gn
     >>> adata = gn.datasets.leukemia()[:, :2000]
     >>> runs = [gn.run(adata[start::2], "lineage", positive="T", tests_only=True) for start in (0, 1)]
-    >>> gn.pl.forest(gn.combine(runs)).get_xlabel()
-    "Hedges' g"
+    >>> gn.pl.forest(gn.combine(runs)).get_xlabel().splitlines()
+    ["Hedges' g", 'Above 0: higher in T']
     """
     if not isinstance(combined, Combination):
         raise InputError(f"Expected the result of genonorm.combine, not {type(combined).__name__}.")
@@ -58,13 +60,19 @@ def forest(combined: Combination, gene: str | None = None, *, ax: Axes | None = 
     effects = row[[f"effect_{name}" for name in names]].to_numpy(float)
     errors = row[[f"se_{name}" for name in names]].to_numpy(float)
     count = len(names)
-    ax = labelled_axes(ax, combined.effect_name, "", (5.5, 1.6 + 0.3 * count))
+    ax = labelled_axes(
+        ax, f"{combined.effect_name}\nAbove 0: {short(combined.direction, 50)}", "", (6.0, 1.8 + 0.3 * count)
+    )
     ax.axvline(0, **GUIDE)
-    ax.hlines(range(count), effects - Z95 * errors, effects + Z95 * errors, color=BLUE)
+    ax.hlines(range(count), lows := effects - Z95 * errors, highs := effects + Z95 * errors, color=BLUE)
     ax.scatter(effects, range(count), 10 + 60 * (errors.min(initial=np.inf) / errors) ** 2, BLUE, marker="s")
     corners = row[["ci_low", "effect", "ci_high", "effect"]].to_numpy(float)
     ax.fill(corners, count + np.array([0, 0.3, 0, -0.3]), color=VERMILION)
     name_ticks(ax.yaxis, range(count + 1), [*names, "Pooled"])
+    intervals = [*zip(effects, lows, highs, strict=True), row[["effect", "ci_low", "ci_high"]]]
+    for place, interval in enumerate(intervals):
+        text = "{:+.2f} ({:.2f} to {:.2f})".format(*interval)
+        ax.text(1.02, place, text, transform=ax.get_yaxis_transform(), va="center", fontsize="small")
     ax.set_ylim(count + 0.6, -0.6)
     spread = f", I\N{SUPERSCRIPT TWO} = {row['i2']:.0%}" if np.isfinite(row["i2"]) else ""
     ax.set_title(f"{row.name} (q = {row['qvalue']:.2g}{spread})", **LITERAL)

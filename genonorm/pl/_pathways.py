@@ -7,14 +7,21 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from scipy.stats import rankdata
 
-from .._design.outcomes import Outcome
+from .._design.follow_up import FollowUp
+from .._design.outcomes import Outcome, Survival
 from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, read_classes, tested_samples
 from .._store.results.pathways import read_pathways
+from .._store.samples.labels import stored_follow_up, users_column
 from .._support.parameters import require_count
+from ._coloring import class_colors
 from ._expression import draw_classes
-from ._style import BLUE, DARK_GREY, GREY, GUIDE, LITERAL, SKY, figure, labelled_axes, legend_above, short
+from ._style import BLUE, GREY, GUIDE, LITERAL, SKY, VERMILION, figure, labelled_axes, legend_above, short
 
-_LOOKS = {BEYOND_FACTORS: (BLUE, "beyond factors"), DIFFERS: (SKY, "differs"), "": (GREY, "not significant")}
+_LOOKS = {
+    BEYOND_FACTORS: (BLUE, "Listed, and holds beyond hidden factors"),
+    DIFFERS: (SKY, "Listed"),
+    "": (GREY, "Not significant"),
+}
 
 
 @figure
@@ -52,13 +59,13 @@ def pathways(
     sign = f"; positive if {short(found.outcome.direction(True), 40)}" if found.outcome.is_signed else ""
     ax = labelled_axes(ax, f"Mean z of its genes{sign}", "", (7.5, 1.4 + 0.32 * len(shown)))
     ax.barh(range(len(shown)), shown["score"], 0.7, color=[_LOOKS[each][0] for each in shown["evidence"]])
-    ax.set_yticks(
-        range(len(shown)), [short(name, 50) for name in shown["name"]], fontsize="x-small", **LITERAL
-    )
+    ax.set_yticks(range(len(shown)), [short(name, 45) for name in shown["name"]], fontsize=8, **LITERAL)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.axvline(0, **GUIDE)
     looks = [look for evidence, look in _LOOKS.items() if evidence in shown["evidence"].tolist()]
-    legend_above(ax, [Patch(color=color) for color, _ in looks], [name for _, name in looks], ncols=3)
+    legend_above(
+        ax, [Patch(color=color) for color, _ in looks], [name for _, name in looks], handlelength=1.0
+    )
     return ax
 
 
@@ -68,7 +75,7 @@ def pathway(
     """Draw each sample's score for one gene set, and above it the set's genes in the ranking of all.
 
     A sample's score is the mean of the set's genes, each standardised, without any adjustment. It is drawn by
-    class, or else against the number or the time of follow-up.
+    class, or else against the number or the time of follow-up, with the events marked.
 
     Parameters
     ----------
@@ -97,27 +104,42 @@ def pathway(
     name, outcome = found.find(name), found.outcome
     rows = tested_samples(adata, found.gene_table.record, found.source)[0]
     scores, classes = found.sample_scores([name], rows)[0], read_classes(adata, found.source)
-    against = getattr(outcome, "time", outcome.column)
+    against = users_column(adata, getattr(outcome, "time", outcome.column))
     ax = labelled_axes(ax, short(against or "Sample", 50), "Mean of its standardised genes", (5.5, 5.0))
     if classes is not None:
-        draw_classes(ax, codes := classes.cat.codes.to_numpy()[rows], scores, list(classes.cat.categories))
-        x = codes + np.random.default_rng(0).uniform(-0.22, 0.22, len(rows))
-    else:
-        x = (
-            pd.to_numeric(adata.obs[against].astype(object), errors="coerce").to_numpy()[rows]
-            if against
-            else rows
+        _by_class(
+            ax, classes.iloc[rows], scores, class_colors(adata, against) if against in adata.obs else {}
         )
-    ax.scatter(x, scores, 16, BLUE, alpha=0.7, linewidths=0, zorder=2)
+    elif isinstance(outcome, Survival):
+        follow_up = stored_follow_up(adata, outcome.as_record())
+        _by_time(ax, follow_up.take(np.isin(follow_up.rows, rows)), scores)
+    else:
+        x = pd.to_numeric(adata.obs[against].astype(object), errors="coerce").iloc[rows] if against else rows
+        ax.scatter(x, scores, 16, BLUE, alpha=0.7, linewidths=0)
     row = found.stored.loc[name]
     title = f"{short(row['name'], 55)}\n{short('Led by ' + ', '.join(row['leading'].split(', ')[:6]), 60)}"
     _draw_ranking(ax, rankdata(-found.ranking(name)), found.genes_of(name), outcome, title)
     return ax
 
 
+def _by_class(ax: Axes, classes: pd.Series, scores: np.ndarray, colors: dict[str, str]) -> None:
+    draw_classes(ax, codes := classes.cat.codes.to_numpy(), scores, list(classes.cat.categories))
+    x = codes + np.random.default_rng(0).uniform(-0.22, 0.22, len(codes))
+    ax.scatter(x, scores, 16, [colors.get(name, BLUE) for name in classes], linewidths=0, zorder=2)
+    if not colors.keys() & set(classes):  # crossed classes belong to no one column
+        ax.set_xlabel("Class")
+
+
+def _by_time(ax: Axes, follow_up: FollowUp, scores: np.ndarray) -> None:
+    times, events = follow_up.times, follow_up.events
+    ax.scatter(times[events], scores[events], 16, VERMILION, linewidths=0, label="Had the event then")
+    ax.scatter(times[~events], scores[~events], 16, "none", edgecolors=BLUE, label="Last seen without it")
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False, fontsize="small")
+
+
 def _draw_ranking(ax: Axes, ranks: np.ndarray, genes: np.ndarray, outcome: Outcome, title: str) -> None:
     strip = ax.inset_axes((0, 1.12, 1, 0.12), xlim=(0, len(ranks) + 1), ylim=(0, 1), yticks=[])
-    strip.vlines(ranks[genes], 0, 1, DARK_GREY, linewidth=0.6, alpha=0.7)
+    strip.vlines(ranks[genes], 0, 1, "black", linewidth=0.6, alpha=0.5)
     ends = [outcome.direction(up) for up in (True, False)] if outcome.is_signed else ["differs most", "least"]
     strip.set_xticks([0, len(ranks) + 1], [short(end, 34) for end in ends], fontsize="small", **LITERAL)
     for label, side in zip(strip.get_xticklabels(), ("left", "right"), strict=True):

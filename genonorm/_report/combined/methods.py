@@ -79,9 +79,10 @@ def _pathways(found: CombinedFindings) -> Iterator[str]:
 
 
 def meanings(found: CombinedFindings) -> dict[str, str]:
+    unit = "" if found.outcome.kind in _EFFECTS else " (the difference in standard deviations)"
     return {
         "cohorts": "How many cohorts tested it.",
-        "effect": f"The pooled {found.effect_name}, with random effects. Above 0 is {found.direction(True)}.",
+        "effect": f"The pooled {found.effect_name}{unit}, with random effects. Above 0 is {found.direction(True)}.",
         "ci_low": "The lower end of its 95% interval, which takes the differences between cohorts to be known.",
         "ci_high": "The upper end.",
         "i2": "The share of the spread of the cohorts' effects that is more than chance, from 0 to 1.",

@@ -164,5 +164,6 @@ def _counts(table: GeneTable, n: int) -> tuple[str, ...]:
         return (f"{n:,}",)
     codes = record["class_codes"]
     codes = codes[representatives(record["units"])] if "units" in record else codes
-    sides = zip((outcome.positive, outcome.negative), outcome.class_names[::-1], strict=True)
-    return tuple(f"{np.count_nonzero(codes == names.index(side)):,} {shown}" for side, shown in sides)
+    shown = [name if name in names else f"with {name}" for name in outcome.class_names[::-1]]
+    sides = zip((outcome.positive, outcome.negative), shown, strict=True)
+    return tuple(f"{np.count_nonzero(codes == names.index(side)):,} {name}" for side, name in sides)

@@ -91,6 +91,11 @@ class Combined:
         return self._found.effect_name
 
     @property
+    def direction(self) -> str:
+        """What an effect above 0 means, such as ``"higher in tumour"``."""
+        return self._found.direction(True)
+
+    @property
     def warnings(self) -> list[str]:
         """What to check, with the gravest first."""
         return Answer(self._found).checks
