@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, LADDER
-from .._store.values.genes import EXPRESSED
+from .._store.values.genes import expressed_genes
+from ..pl._scales import value_name
 from .gene_list import tested_at
 
 if TYPE_CHECKING:
@@ -98,20 +99,17 @@ def _significance(findings: Findings, step: str) -> dict[str, Any]:
 
 def status_codes(findings: Findings) -> np.ndarray:
     """Each row of the gene table's place in `STATUSES`."""
-    chosen, var = findings.list, findings.adata.var
-    tested = findings.genes["pvalue"].notna().to_numpy()
-    unexpressed = var[EXPRESSED].isin([False]).to_numpy() if EXPRESSED in var else np.zeros(len(var), bool)
-    listed, control, unexpressed = np.array([chosen.listed, findings.is_control, unexpressed])[
-        :, chosen.order
-    ]
-    return np.select([listed, np.isin(chosen.order, chosen.apart), control, tested, unexpressed], range(5), 5)
+    genes, order = findings.genes, findings.list.order
+    apart, control = np.isin(order, findings.list.apart), findings.is_control[order]
+    unexpressed = ~expressed_genes(findings.adata)[order]
+    return np.select([genes["listed"], apart, control, genes["pvalue"].notna(), unexpressed], range(5), 5)
 
 
 def meanings(findings: Findings) -> dict[str, str]:
     effect, size = findings.outcome.effect, findings.effect_name
     sign = f" A positive one means: {findings.outcome.direction(True)}." if findings.outcome.is_signed else ""
     known = _MEANINGS | {effect: f"The {size}, by the list's test.{sign}"}
-    known["mean"] = f"The mean {findings.value_name}."
+    known["mean"] = f"The mean {value_name(findings.adata, findings.value_layer)}."
     known |= {f"mean_{name}": f"The mean in {name}." for name in findings.classes}
     parts = {effect: size, "pvalue": "p-value", "qvalue": "q-value"}
     for part, words in parts.items():

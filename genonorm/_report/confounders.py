@@ -12,6 +12,7 @@ class Named:
     covariates: list[str]
     paired: str | None
     groups: str | None
+    repeats: list[str]  # the columns whose samples count once
 
     @property
     def all(self) -> list[str]:
@@ -23,7 +24,8 @@ def named_confounders(findings: Findings, key: str | None = None) -> Named:
     record = findings.record(key)
     params = record["params"]
     fixed = [*params["covariates"], *params.get("batch", ()), *params.get("strata", ())]
-    return Named(list(map(str, fixed)), params.get("paired"), params.get("groups"))
+    repeats = [name for name in (params.get("groups"), *record.get("batches_as_repeats", ())) if name]
+    return Named(list(map(str, fixed)), params.get("paired"), params.get("groups"), repeats)
 
 
 def kinship_weights(findings: Findings) -> dict[str | None, float]:
@@ -38,32 +40,3 @@ def kinship_weights(findings: Findings) -> dict[str | None, float]:
 def kinship_source(findings: Findings, key: str) -> str | None:
     recipe = (find_record(findings.adata, key) or {}).get("recipe", {})
     return None if recipe.get("kind") == "linear" else ", ".join(recipe.get("obs", [key]))
-
-
-def corrections(findings: Findings) -> dict[str, str]:
-    rows = {}
-    if findings.key != SELECTOR:
-        record, named = findings.record(), named_confounders(findings)
-        repeats = [
-            f"repeated samples of each {name}"
-            for name in (named.groups, *record.get("batches_as_repeats", ()))
-            if name
-        ]
-        design = [record["design"]] if "design" in record else []
-        rows["The first two steps allow for"] = (
-            ", ".join([*design, *_fixed(named), *repeats]) or "no named column"
-        )
-    if findings.record(SELECTOR):
-        kinships = {
-            f"kinship from {column or 'the genes'}": w for column, w in kinship_weights(findings).items()
-        }
-        used = [name for name, weight in kinships.items() if weight > 0]
-        fixed = _fixed(named_confounders(findings, SELECTOR))
-        rows["The last two steps are corrected for"] = ", ".join([*used, *fixed]) or "nothing"
-        if unused := [name for name in kinships if name not in used]:
-            rows["Given no weight, so not a correction"] = ", ".join(unused)
-    return rows
-
-
-def _fixed(named: Named) -> list[str]:
-    return [*named.covariates, *([f"pairs by {named.paired}"] if named.paired else [])]

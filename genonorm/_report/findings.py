@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +9,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .. import get
-from .._design.outcomes import Outcome, TwoClasses
+from .._design.outcomes import TwoClasses
+from .._numerics.gram import column_blocks
 from .._store.records import STEP, Record, find_record
 from .._store.results.gene_tables import (
     BEYOND_FACTORS,
@@ -35,11 +35,9 @@ from .._support.errors import InputError, StaleResultError
 from .._support.levels import level_names
 from .._support.matrix import as_floats
 from .._support.remembered import unchanging
-from ..pl._scales import value_name
 from .columns import joined
 from .gene_list import GeneList
 
-_BLOCK_VALUES = 2**22
 _QUESTIONS = {
     DIFFERS: "Does it differ, given the design?",
     BEYOND_FACTORS: "Does it, once unrecorded sources of variation are allowed for?",
@@ -48,40 +46,34 @@ _QUESTIONS = {
 }
 
 
-@dataclass(frozen=True)
 class Findings:
-    adata: AnnData
-    run: Run
-    stored: dict[str, GeneTable]  # by key, the first test first
-    whole: Findings | None = None  # the test of any difference, where this is one of several comparisons
+    """`stored` has the tables by key, the first test first. One of several comparisons has a `whole`, which is the
+    test of any difference.
+    """
 
-    @property
-    def key(self) -> str:
-        return next(iter(self.stored))
-
-    @cached_property
-    def keys(self) -> dict[str, str]:
-        """Where each step is stored."""
-        return {step: key for key, table in self.stored.items() for step in table.steps}
-
-    @cached_property
-    def tables(self) -> dict[str, GeneTable]:
-        return {step: self.stored[key] for step, key in self.keys.items()}
+    def __init__(
+        self, adata: AnnData, run: Run, stored: dict[str, GeneTable], whole: Findings | None = None
+    ) -> None:
+        self.adata, self.run, self.whole = adata, run, whole
+        self.key, first = next(iter(stored.items()))
+        self.keys = {step: key for key, table in stored.items() for step in table.steps}
+        self.tables = {step: stored[key] for step, key in self.keys.items()}
+        self.outcome = first.outcome
+        self.column = users_column(
+            adata, self.outcome.column
+        )  # not the one into which a run pooled its classes
+        self.value_layer: str | None = first.record.get("layer")  # shown, as it is behind the fold changes
+        self.rows = tested_samples(adata, first.record, self.key)[0]
+        self.is_genotypes = is_genotypes(adata)
+        self.is_control: np.ndarray = whole.is_control if whole else is_control(adata)
+        self.noun: str = whole.noun if whole else row_noun(adata)
+        self.are_parts_of_genes = self.noun in ("probe", "transcript")
 
     def record(self, key: str | None = None) -> Record:
         return find_record(self.adata, key or self.key) or {}
 
-    @property
-    def outcome(self) -> Outcome:
-        return self.stored[self.key].outcome
-
     def direction(self, up: bool) -> str:
         return self.outcome.direction(up) if self.outcome.is_signed else ""
-
-    @property
-    def column(self) -> str:
-        """The outcome's, as the user knows it: not the one into which a run has pooled its classes."""
-        return users_column(self.adata, self.outcome.column)
 
     @cached_property
     def comparisons(self) -> dict[str, Findings]:
@@ -144,11 +136,7 @@ class Findings:
         if self.whole:
             return self.whole.described
         var, names = self.adata.var, self.adata.var_names.rename(None)
-        given = {
-            "gene": names,
-            "symbol": var.get("symbol", names),
-            "name": var.get("name", [None] * len(var)),
-        }
+        given = {"gene": names, "symbol": var.get("symbol", names), "name": var.get("name", [""] * len(var))}
         texts = {
             column: [np.nan if pd.isna(cell) or not str(cell).strip() else str(cell) for cell in list(cells)]
             for column, cells in given.items()
@@ -159,32 +147,6 @@ class Findings:
     def labels(self) -> pd.Series:
         """Each gene's symbol, or else its name in the input."""
         return self.described["symbol"].where(self.described["symbol"].notna(), self.described["gene"])
-
-    @cached_property
-    def is_control(self) -> np.ndarray:
-        return self.whole.is_control if self.whole else is_control(self.adata)
-
-    @cached_property
-    def noun(self) -> str:
-        """What a row of the table is."""
-        return self.whole.noun if self.whole else row_noun(self.adata)
-
-    @property
-    def are_parts_of_genes(self) -> bool:
-        return self.noun in ("probe", "transcript")
-
-    @property
-    def is_genotypes(self) -> bool:
-        return is_genotypes(self.adata)
-
-    @property
-    def value_layer(self) -> str | None:
-        """The layer whose values are shown: the one behind the fold changes."""
-        return self.record().get("layer")
-
-    @property
-    def value_name(self) -> str:
-        return value_name(self.adata, self.value_layer)
 
     @cached_property
     def has_fold_changes(self) -> bool:
@@ -211,25 +173,18 @@ class Findings:
         return get.factors(self.adata, self.key) if self.record().get("n_factors") else pd.DataFrame()
 
     @cached_property
-    def rows(self) -> np.ndarray:
-        """The samples that were fitted."""
-        return tested_samples(self.adata, self.record(), self.key)[0]
-
-    @cached_property
     def classes(self) -> dict[str, np.ndarray]:
         """The fitted samples of each class, in their natural order. A number and survival have none."""
         if self.whole:
             return self.whole.classes
-        classes = read_classes(self.adata, self.key)
-        if classes is None and isinstance(outcome := self.outcome, TwoClasses) and self.key == SELECTOR:
+        if isinstance(outcome := self.outcome, TwoClasses) and self.key == SELECTOR:
             is_case = level_names(self.adata.obs[self.record()["label"]])[self.rows] == outcome.positive
             return {outcome.negative: self.rows[~is_case], outcome.positive: self.rows[is_case]}
-        if classes is None:
+        if (classes := read_classes(self.adata, self.key)) is None:
             return {}
-        members = {
-            str(name): self.rows[(classes == name).to_numpy()[self.rows]] for name in classes.cat.categories
+        return {
+            str(name): np.flatnonzero(classes == name) for name in classes.dropna().sort_values().unique()
         }
-        return {name: rows for name, rows in members.items() if rows.size}
 
     @property
     def compared_classes(self) -> dict[str, np.ndarray]:
@@ -250,15 +205,12 @@ class Findings:
         members, means = np.zeros((len(self.classes), n_samples)), np.empty((len(self.classes), n_genes))
         for number, rows in enumerate(self.classes.values()):
             members[number, rows] = 1
-        width = max(1, _BLOCK_VALUES // n_samples)
-        for start in range(0, n_genes if self.classes else 0, width):
-            block = np.asarray(as_floats(values[:, start : start + width]))
-            known = np.isfinite(block)
-            if known.all():
+        for genes in column_blocks(n_samples, n_genes) if self.classes else ():
+            if (known := np.isfinite(block := np.asarray(as_floats(values[:, genes])))).all():
                 sums, counts = members @ block, members.sum(axis=1, keepdims=True)
             else:
                 sums, counts = members @ np.where(known, block, 0), members @ known
-            means[:, start : start + width] = sums / np.where(counts, counts, np.nan)
+            means[:, genes] = sums / np.where(counts, counts, np.nan)
         return pd.DataFrame(means.T, self.described.index, list(self.classes))
 
 

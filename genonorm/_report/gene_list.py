@@ -39,10 +39,8 @@ class GeneList:
         self.listed = self.passed[self.name].to_numpy()
         grades = (self.passed.to_numpy() * np.arange(1, len(steps) + 1)).max(axis=1)
         self.evidence = np.array([np.nan, *steps], object)[grades]
-        leads, rows = (
-            grades > steps.index(self.name),
-            tables[tested_at(self.name)].order(tested_at(self.name)),
-        )
+        leads, own = grades > steps.index(self.name), tested_at(self.name)
+        rows = tables[own].order(own)
         self.order = rows[np.lexsort((-(grades * leads)[rows], ~self.listed[rows]))]
         self.apart = self.order[self.listed.sum() : leads.sum()]
 
@@ -77,15 +75,11 @@ def _passed(tables: Mapping[str, GeneTable], signals: pd.DataFrame | None, run: 
 
 
 def _chosen(counts: pd.Series, asked: str) -> str:
-    if asked != "auto":
-        if asked not in counts:
-            raise InputError(
-                f"{asked!r} is not a step that ran on this study.",
-                "Those that did are {steps}.",
-                about="list",
-                steps=examples(counts.index, len(counts)),
-            )
+    if asked in counts:
         return asked
+    if asked != "auto":
+        cause, steps = f"{asked!r} is not a step that ran on this study.", examples(counts.index, len(counts))
+        raise InputError(cause, "Those that did are {steps}.", about="list", steps=steps)
     if DIFFERS not in counts:
         return BEYOND_KINSHIP
     needed = max(_LEAST_BEYOND_FACTORS, _LEAST_GAIN * counts[DIFFERS])

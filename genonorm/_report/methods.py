@@ -109,8 +109,7 @@ def _first_test(findings: Findings) -> Iterator[str]:
     strata = list(map(str, record["params"].get("strata", ())))
     adjusted = [name for name in named.covariates if name not in strata]
     details += [f"a fixed effect for each {plain_name(named.paired)}"] if named.paired else []
-    repeats = filter(None, [named.groups, *record.get("batches_as_repeats", ())])
-    details += [f"the samples of each {plain_name(name)} taken as repeats" for name in repeats]
+    details += [f"the samples of each {plain_name(name)} taken as repeats" for name in named.repeats]
     if isinstance(findings.outcome, Survival):
         test = "the likelihood ratio of a proportional hazards model (Cox, 1972)"
         details += [f"strata by {plain_name(name)}" for name in strata]

@@ -12,6 +12,8 @@ from .._numerics.gram import column_blocks
 from .._store.samples.labels import stored_follow_up
 from .._store.values.layers import stored_values
 from .._support.matrix import as_floats
+from ..pl._coloring import class_colors
+from ..pl._scales import value_name
 from .columns import STATUSES, status_codes
 from .findings import Findings
 
@@ -91,8 +93,6 @@ def plotted_rows(findings: Findings) -> np.ndarray:
 
 
 def _values(findings: Findings, places: np.ndarray) -> dict[str, Any]:
-    from ..pl._coloring import class_colors  # matplotlib is slow to load, and a run needs none
-
     adata, classes = findings.adata, findings.classes or {"All samples": findings.rows}
     rows = plotted_rows(findings)
     ends = np.cumsum([len(members) for members in classes.values()])
@@ -107,7 +107,7 @@ def _values(findings: Findings, places: np.ndarray) -> dict[str, Any]:
         else {}
     )
     return _against(findings, rows) | {
-        "axis": findings.value_name,
+        "axis": value_name(adata, findings.value_layer),
         "classes": [
             {"name": titles.get(name, name), "size": len(members), "color": colors.get(name, "#0072b2")}
             for name, members in classes.items()

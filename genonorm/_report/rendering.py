@@ -67,6 +67,12 @@ def _shortened(name: str) -> str:
     return name if len(name) <= _LONGEST_PATHWAY else f"{name[: _LONGEST_PATHWAY - 3]}..."
 
 
+def sentences(paragraphs: Iterable[Paragraph]) -> list[str]:
+    """Without those that only lead to a table or a command."""
+    lines = (line for paragraph in paragraphs for line in (*paragraph.lines, *paragraph.numbered))
+    return [line for line in lines if line and not line.endswith(":")]
+
+
 def filled(table: pd.DataFrame) -> pd.DataFrame:
     """A table of text, without its empty columns."""
     return table.loc[:, (table != "").any()]

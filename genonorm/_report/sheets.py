@@ -13,33 +13,26 @@ from .confounders import named_confounders
 from .findings import Findings
 from .methods import methods
 from .page_data import MOST_ROWS
-from .pathways import MEANINGS, pathway_headline, pathway_sheet
+from .pathways import MEANINGS, pathway_sheet
+from .rendering import sentences
 from .samples import flagged_samples
 from .workbook import write_workbook
 
 
 def write_gene_workbook(findings: Findings, path: Path) -> None:
-    said, (paragraph, references), known = Answer(findings), methods(findings), meanings(findings) | MEANINGS
-    tables = list(_tables(findings))
-    columns = dict.fromkeys(str(name) for _, table in tables for name in table if name in known)
-    summary = [
-        said.compared,
-        said.headline,
-        said.reason,
-        said.holding,
-        said.pattern,
-        pathway_headline(findings),
-        *said.checks,
-    ]
+    summary = sentences(Answer(findings).paragraphs())
     if findings.adata.n_vars > MOST_ROWS:
         summary.append(f"A sheet holds the first {MOST_ROWS:,} rows, and genes.tsv has them all.")
-    parts = [
-        ("Methods", [paragraph]),
-        ("Result", list(filter(None, summary))),
-        ("Columns", [f"{name}: {known[name]}" for name in columns]),
-        ("References", references),
-    ]
-    write_workbook(path, tables, parts)
+    tables, known = list(_tables(findings)), meanings(findings) | MEANINGS
+    columns = {str(name): known[name] for _, table in tables for name in table if name in known}
+    write_workbook(path, tables, last_sheet(*methods(findings), summary, columns))
+
+
+def last_sheet(
+    paragraph: str, references: list[str], summary: list[str], meanings: dict[str, str]
+) -> list[tuple[str, list[str]]]:
+    columns = [f"{name}: {text}" for name, text in meanings.items()]
+    return [("Methods", [paragraph]), ("Result", summary), ("Columns", columns), ("References", references)]
 
 
 def _tables(findings: Findings) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -59,10 +59,8 @@ def forest(combined: Combination, gene: str | None = None, *, ax: Axes | None = 
     names = [name for name in combined.cohorts.index if np.isfinite(row[f"effect_{name}"])]
     effects = row[[f"effect_{name}" for name in names]].to_numpy(float)
     errors = row[[f"se_{name}" for name in names]].to_numpy(float)
-    count = len(names)
-    ax = labelled_axes(
-        ax, f"{combined.effect_name}\nAbove 0: {short(combined.direction, 50)}", "", (6.0, 1.8 + 0.3 * count)
-    )
+    count, effect = len(names), f"{combined.effect_name}\nAbove 0: {short(combined.direction, 50)}"
+    ax = labelled_axes(ax, effect, "", (6.0, 1.8 + 0.3 * count))
     ax.axvline(0, **GUIDE)
     ax.hlines(range(count), lows := effects - Z95 * errors, highs := effects + Z95 * errors, color=BLUE)
     ax.scatter(effects, range(count), 10 + 60 * (errors.min(initial=np.inf) / errors) ** 2, BLUE, marker="s")

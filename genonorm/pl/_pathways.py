@@ -5,6 +5,7 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 from scipy.stats import rankdata
 
 from .._design.follow_up import FollowUp
@@ -138,7 +139,10 @@ def _by_time(ax: Axes, follow_up: FollowUp, scores: np.ndarray) -> None:
 
 
 def _draw_ranking(ax: Axes, ranks: np.ndarray, genes: np.ndarray, outcome: Outcome, title: str) -> None:
-    strip = ax.inset_axes((0, 1.12, 1, 0.12), xlim=(0, len(ranks) + 1), ylim=(0, 1), yticks=[])
+    # Its height is in inches: a share of the Axes would grow with the layout, and push the title off the figure.
+    inches_above = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    strip = ax.inset_axes((0, 0.35, 1, 0.35), transform=blended_transform_factory(ax.transAxes, inches_above))
+    strip.set(xlim=(0, len(ranks) + 1), ylim=(0, 1), yticks=[])
     strip.vlines(ranks[genes], 0, 1, "black", linewidth=0.6, alpha=0.5)
     ends = [outcome.direction(up) for up in (True, False)] if outcome.is_signed else ["differs most", "least"]
     strip.set_xticks([0, len(ranks) + 1], [short(end, 34) for end in ends], fontsize="small", **LITERAL)

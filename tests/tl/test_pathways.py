@@ -109,6 +109,8 @@ def test_each_comparison_has_its_own_and_the_f_test_too(tmp_path):
     ranks = [segment[0, 0] for segment in strip.collections[0].get_segments()]
     assert len(ranks) == len(SETS[HYPOXIA])
     assert np.median(ranks) < len(GENES) / 8
+    strip.figure.canvas.draw()
+    assert strip.title.get_window_extent().y1 <= strip.figure.bbox.y1
 
 
 def test_dask_gene_order_and_fainter_probes_change_nothing():

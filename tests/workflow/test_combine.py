@@ -232,6 +232,9 @@ def test_the_forest_plot_shows_each_cohort_and_the_pooled_effect(combined):
     np.testing.assert_allclose(
         ax.patches[0].get_xy()[:3, 0], [gene["ci_low"], gene["effect"], gene["ci_high"]]
     )
+    assert ax.get_xlabel().endswith(f"Above 0: {combined.direction}")
+    assert combined.direction.startswith("higher")
+    assert ax.texts[-1].get_text().startswith(f"{gene['effect']:+.2f} ({gene['ci_low']:.2f} to")
     with pytest.raises(KeyError, match="No gene 'nope'"):
         gn.pl.forest(combined, "nope")
 

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from ..pathways import MEANINGS
+from ..rendering import sentences
+from ..sheets import last_sheet
 from ..workbook import write_workbook
 from .answer import Answer
 from .findings import SET_COLUMNS, CombinedFindings
@@ -12,7 +14,6 @@ _COLUMNS = ["name", "listed", "evidence", "cohorts", "effect", "ci_low", "ci_hig
 
 
 def write_combined_workbook(found: CombinedFindings, path: Path) -> None:
-    said, (paragraph, references) = Answer(found), methods(found)
     columns = [*_COLUMNS, "qvalue_factors", *(f"effect_{name}" for name in found.names)]
     optional = {
         "Only beyond factors": found.apart[columns].drop(columns="listed").reset_index(),
@@ -24,12 +25,6 @@ def write_combined_workbook(found: CombinedFindings, path: Path) -> None:
     }
     tables = {"Listed genes": found.listed[columns].drop(columns="listed").reset_index()}
     tables |= {name: table for name, table in optional.items() if len(table)}
-    summary = [said.compared, said.headline, said.holding, said.apart, said.pathways_title]
     known = meanings(found) | {name: text for name, text in MEANINGS.items() if name != "size"}
-    parts = [
-        ("Methods", [paragraph]),
-        ("Result", [*said.checks, *filter(None, summary), *said.gaps]),
-        ("Columns", [f"{name}: {text}" for name, text in known.items()]),
-        ("References", references),
-    ]
-    write_workbook(path, tables.items(), parts)
+    summary = sentences(Answer(found).paragraphs())
+    write_workbook(path, tables.items(), last_sheet(*methods(found), summary, known))

@@ -1,7 +1,5 @@
 """What holds across cohorts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Real
@@ -179,14 +177,14 @@ def combine(
     with journal():
         sources = named_sources(runs)
         readings = [read(name, source, asked) for name, source in progress(sources.items(), "Reading runs")]
-        cohorts = [reading.cohort for reading in readings]
+        cohorts = [cohort for cohort, _ in readings]
         guards.require_comparison(cohorts, asked)
         guards.require_one_kind(cohorts)
         if len({cohort.species for cohort in cohorts} - {None}) > 1:
             cohorts = [cohort.as_human() for cohort in cohorts]
         cohorts = guards.same_way_round(cohorts)
         guards.require_shared_genes(cohorts, genes := Aligned.of([cohort.genes for cohort in cohorts]))
-        same_people = guards.require_independent(cohorts, genes, [reading.values for reading in readings])
+        same_people = guards.require_independent(cohorts, genes, [values for _, values in readings])
         found = CombinedFindings(cohorts, genes, fdr, same_people)
         for text in Answer(found).checks:
             warn(text)

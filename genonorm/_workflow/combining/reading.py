@@ -1,17 +1,19 @@
 """From each run, in memory or in a folder, to the cohort that it brings."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from anndata import AnnData
 
+from ... import tl
 from ..._design.outcomes import Number, TwoClasses, outcome_from
 from ..._store.fingerprints import require_current
-from ..._store.records import Record, find_record, is_record
+from ..._store.records import find_record, is_record
 from ..._store.results.cohorts import Cohort, read_cohort, read_sets, reversed_classes
 from ..._store.results.gene_tables import read_gene_table, tested_samples
 from ..._store.results.pathways import is_current
@@ -27,11 +29,7 @@ Given = Comparison | str | os.PathLike[str]
 Source = Comparison | Path
 Values = Callable[[np.ndarray], np.ndarray | None]  # of the tested samples, at these places in var
 
-
-@dataclass(frozen=True)
-class Reading:
-    cohort: Cohort
-    values: Values
+_POOLED_TESTS = DIFFERENTIAL, SURVIVAL
 
 
 def named_sources(runs: Mapping[str, Given] | Iterable[Given]) -> dict[str, Source]:
@@ -76,42 +74,51 @@ def _names(sources: list[Source]) -> list[str]:
     return list(map(str, sources))
 
 
-def read(name: str, source: Source, comparisons: Sequence[str]) -> Reading:
-    if isinstance(source, Path):
-        with opened(source) as handle:
-            adata = outline(handle)
-            key, is_reversed = _choose(name, adata, comparisons)
-            add_gene_table(adata, handle, key)
-            cohort, record, rows = _cohort(name, adata, key)
-    else:
-        if isinstance(source, Result):
-            adata = source.adata
-            key, is_reversed = _choose(name, adata, comparisons)
+def read(name: str, source: Source, asked: Sequence[str]) -> tuple[Cohort, Values]:
+    with _comparison(name, source, asked) as (adata, key, is_reversed):
+        table, pathways = read_gene_table(adata, key, checked=True), adata.uns.get(PATHWAYS)
+        rows, layer = tested_samples(adata, table.record, key)[0], table.record.get("layer")
+        cohort = replace(read_cohort(name, adata, table), samples=adata.obs_names[rows])
+        if is_record(pathways) and key in pathways["tables"] and is_current(adata, pathways):
+            cohort = replace(cohort, sets=read_sets(pathways, key))
+        elif "nuisance" in table.record:
+            cohort = replace(cohort, remark=read_run(adata).no_pathways or "It was run without them.")
         else:
-            adata, key, is_reversed = source._findings().adata, source._findings().key, False
-        require_current(adata, key)
-        cohort, record, rows = _cohort(name, adata, key)
-    if cohort.sets is None and "nuisance" not in record:
-        whole = read_h5ad(source) if isinstance(source, Path) else adata.copy()
-        cohort = _with_new_pathways(cohort, whole, find_record(whole, key) or {})
-    layer, held = record.get("layer"), source if isinstance(source, Path) else adata
+            cohort = _with_new_pathways(
+                cohort, read_h5ad(source) if isinstance(source, Path) else adata.copy(), key
+            )
+    matrix: Any = adata.layers.get(layer, adata.X)  # None for a file, which is read when its turn comes
 
     def values(places: np.ndarray) -> np.ndarray | None:
-        if isinstance(held, Path):
-            found = read_columns(held, layer, places)
+        if isinstance(source, Path):
+            found = read_columns(source, layer, places)
         else:
-            matrix: Any = held.layers.get(layer, held.X)
             found = None if matrix is None else matrix[:, places]
         return None if found is None else np.asarray(as_floats(found))[rows]
 
-    return Reading(replace(cohort.turned(), is_turned=False) if is_reversed else cohort, values)
+    return replace(cohort.turned(), is_turned=False) if is_reversed else cohort, values
+
+
+@contextmanager
+def _comparison(name: str, source: Source, asked: Sequence[str]) -> Iterator[tuple[AnnData, str, bool]]:
+    """The data, with what `_choose` gives. Those of a file can be read only inside the block."""
+    if isinstance(source, Path):
+        with opened(source) as handle:
+            key, is_reversed = _choose(name, adata := outline(handle), asked)
+            add_gene_table(adata, handle, key)
+            yield adata, key, is_reversed
+        return
+    adata = source.adata if isinstance(source, Result) else source._found.adata
+    key, is_reversed = (
+        _choose(name, adata, asked) if isinstance(source, Result) else (source._found.key, False)
+    )
+    require_current(adata, key)
+    yield adata, key, is_reversed
 
 
 def _choose(name: str, adata: AnnData, asked: Sequence[str]) -> tuple[str, bool]:
     """The key of the comparison, and whether the run made it the other way round."""
-    tests = [
-        key for key in read_run(adata).tests or (DIFFERENTIAL, SURVIVAL) if key in (DIFFERENTIAL, SURVIVAL)
-    ]
+    tests = (key for key in read_run(adata).tests or _POOLED_TESTS if key in _POOLED_TESTS)
     if not (test := next((key for key in tests if find_record(adata, key, "varm")), None)):
         raise InputError(
             f"The run {name!r} has no test of differences in expression.",
@@ -142,21 +149,9 @@ def _choose(name: str, adata: AnnData, asked: Sequence[str]) -> tuple[str, bool]
     return key, is_reversed
 
 
-def _cohort(name: str, adata: AnnData, key: str) -> tuple[Cohort, Record, np.ndarray]:
-    table, run = read_gene_table(adata, key, checked=True), read_run(adata)
-    cohort, rows = read_cohort(name, adata, table), tested_samples(adata, table.record, key)[0]
-    record, sets = adata.uns.get(PATHWAYS), None
-    if is_record(record) and key in record["tables"] and is_current(adata, record):
-        sets = read_sets(record, key)
-    remark = "" if sets else run.no_pathways or "It was run without them."
-    cohort = replace(cohort, samples=adata.obs_names[rows], sets=sets, remark=remark)
-    return cohort, table.record, rows
-
-
-def _with_new_pathways(cohort: Cohort, adata: AnnData, record: Record) -> Cohort:
+def _with_new_pathways(cohort: Cohort, adata: AnnData, key: str) -> Cohort:
     """Version 1 has no pathways, nor the design from which to test them, so its model is fitted again."""
-    from ... import tl
-
+    record = find_record(adata, key) or {}
     params = record["params"]
     if "label" in record:
         question = {"label": record["label"], "positive": record["positive"]}
