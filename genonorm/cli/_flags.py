@@ -127,7 +127,7 @@ UNDER_HEADINGS: dict[str, dict[str, Arguments]] = {
         **_READING,
         "the phenotype": {"--label COLUMN": _LABEL} | _CLASSES | _GROUPS,
         "the comparison": {
-            "--methods NAME,NAME...": "such as median,suquan,raw; the first is the reference (default: those of the "
+            "--methods NAMES...": "such as median,suquan,raw; the first is the reference (default: those of the "
             "SUQUAN paper)",
             "--cv N": "how many folds (default: 3)",
             "--repeats N": "how many repeats (default: 5)",

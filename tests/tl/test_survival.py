@@ -105,6 +105,18 @@ def test_null_runs_seldom_list_a_gene():
         assert np.mean([(table[column] <= 0.1).any() for table in tables]) <= 0.2
 
 
+def test_a_pathways_figure_tells_events_from_censored_times_also_of_renamed_samples():
+    table_of(adata := cohort())
+    gn.tl.pathways(adata, "survival", sets={"first": list(adata.var_names[:20])})
+    adata.obs_names = "patient " + adata.obs_names
+    events, censored = gn.pl.pathway(adata, "first", ax=Figure().subplots()).collections
+    for points, had_it in ((events, True), (censored, False)):
+        np.testing.assert_allclose(
+            points.get_offsets()[:, 0], adata.obs["years"][adata.obs["died"] == had_it]
+        )
+    assert len(gn.pl.kaplan_meier(adata, "G0", ax=Figure().subplots()).get_legend().get_texts()) == 2
+
+
 def test_genes_without_a_finite_estimate():
     adata = cohort(60, 50)
     adata.obs["size"] = adata.X[:, 3]

@@ -1,6 +1,7 @@
 """gn.run: its steps, and what the run decides on the way to it."""
 
 import ast
+import re
 import shutil
 from pathlib import Path
 
@@ -211,6 +212,10 @@ def test_a_bad_sample_is_named_and_kept_until_it_is_excluded():
         result = gn.run(adata, tests_only=True)
     assert result.adata.n_obs == 40
     assert "1. Flagged, and kept in the analysis: s7 (scrambled)." in repr(result)
+    assert "none was dropped" not in repr(result)
+    stored = result.adata.uns["genonorm_run"]
+    stored["json"] = re.sub(r'"kind": "\w+Warning", ', "", stored["json"])  # as a run without kinds stored it
+    assert "none was dropped" not in repr(result)
     assert "s7" not in gn.run(adata, exclude=["S7"], tests_only=True).adata.obs_names
     with pytest.raises(KeyError, match="no sample 's77'"):
         gn.run(adata, exclude="s7,s77")
