@@ -27,7 +27,7 @@ def make_splits(
 ) -> list[Split]:
     require_count("n_repeats", n_repeats)
     counted = "samples" if groups is None else "groups"
-    if isinstance(cv, Real):
+    if isinstance(cv, int | float | np.number):
         require_count("cv", cv, least=2)
         if (fewest := smallest_class(y, groups)) < cv:
             raise InputError(

@@ -1,6 +1,6 @@
 """What to call a gene in a figure, and where to write it so that no two names collide."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from anndata import AnnData
@@ -24,9 +24,9 @@ _OFFSETS = [
 ]
 
 
-def symbols(adata: AnnData, genes: Sequence[str]) -> list[str]:
+def symbols(adata: AnnData, genes: Collection[str]) -> list[str]:
     """Each gene's symbol, or its name where it has none. A probe of several genes shows the first."""
-    return [_first_of(symbol) for symbol in gene_symbols(adata, genes)]
+    return [_first_of(symbol) for symbol in gene_symbols(adata, list(genes))]
 
 
 def _first_of(symbol: str) -> str:
@@ -34,7 +34,7 @@ def _first_of(symbol: str) -> str:
     return f"{first.strip()} and {len(others)} more" if others and len(symbol) > 20 else symbol
 
 
-def distinct_names(adata: AnnData, genes: Sequence[str]) -> list[str]:
+def distinct_names(adata: AnnData, genes: Collection[str]) -> list[str]:
     """Each gene's symbol, with its name where several of these genes share the symbol."""
     plain = symbols(adata, genes)
     return [

@@ -112,8 +112,7 @@ def pathway(
             ax, classes.iloc[rows], scores, class_colors(adata, against) if against in adata.obs else {}
         )
     elif isinstance(outcome, Survival):
-        follow_up = stored_follow_up(adata, outcome.as_record())
-        _by_time(ax, follow_up.take(np.isin(follow_up.rows, rows)), scores)
+        _by_time(ax, stored_follow_up(adata, outcome.as_record()).among(rows), scores)
     else:
         x = pd.to_numeric(adata.obs[against].astype(object), errors="coerce").iloc[rows] if against else rows
         ax.scatter(x, scores, 16, BLUE, alpha=0.7, linewidths=0)
@@ -140,7 +139,7 @@ def _by_time(ax: Axes, follow_up: FollowUp, scores: np.ndarray) -> None:
 
 def _draw_ranking(ax: Axes, ranks: np.ndarray, genes: np.ndarray, outcome: Outcome, title: str) -> None:
     # Its height is in inches: a share of the Axes would grow with the layout, and push the title off the figure.
-    inches_above = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)
+    inches_above = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)  # type: ignore[arg-type]
     strip = ax.inset_axes((0, 0.35, 1, 0.35), transform=blended_transform_factory(ax.transAxes, inches_above))
     strip.set(xlim=(0, len(ranks) + 1), ylim=(0, 1), yticks=[])
     strip.vlines(ranks[genes], 0, 1, "black", linewidth=0.6, alpha=0.5)
