@@ -13,10 +13,11 @@ from .._report.validation_page import validation_page
 from .._store.fingerprints import present_names
 from .._store.gene_names import KEY as GENE_NAMES
 from .._store.overlap import refuse_training_samples, shared_samples
+from .._store.runs import read_run
 from .._store.samples.labels import Label, label_column, read_label
 from .._support.columns import find_column
 from .._support.levels import level_names, matching
-from .._support.messages import Journal, note
+from .._support.messages import Journal, journal, note
 from .._support.parameters import as_names
 from .outputs import check_outputs, text_writer, write_outputs
 from .pathways import name_genes
@@ -39,7 +40,10 @@ def new_cohort(
     key = predictor(study, model)
     new, _ = without(load_like(study, source, **reading), as_names(exclude))
     if GENE_NAMES in study.uns:  # the model then knows its genes by their current symbols
-        name_genes(new, None)
+        with journal(silent=True) as said:
+            name_genes(new, read_run(study).options.get("species", [None])[0])
+        for message in said.notes:
+            note(message.cause)  # without its remedy, an option that only a run has
     return replay(study, key, new, scale, missing, input_files(source, reading))
 
 

@@ -18,7 +18,7 @@ def scale_name(adata: AnnData, layer: str | None, *, logged: bool = False) -> st
     """With `logged`, the name of the values that `in_log2` gives."""
     steps = ancestry(adata, layer).values()
     if is_genotypes(adata):
-        return "Copies of the counted allele"
+        return "Copies of the allele"
     if supervision(adata, layer) or any(made_by(record) == "pp.suquan" for record in steps):
         return "Expression after SUQUAN"
     if any(map(_replaces_scale, steps)):

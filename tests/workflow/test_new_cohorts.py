@@ -151,3 +151,13 @@ def test_a_named_layer_is_analysed_though_raw_probes_are_there(tmp_path):
         adata, "status", positive="case", layer="mine", normalization="none", tests_only=True
     ).genes
     np.testing.assert_allclose(genes["mean"][adata.var_names], adata.layers["mine"].mean(axis=0))
+
+
+def test_new_genes_are_named_without_advice_that_only_a_run_can_follow(caplog):
+    adata = gn.datasets.leukemia()[:, :600]
+    result = gn.run(adata[::2], "lineage", positive="T", normalization="none", pathways=None, sex=False)
+    with caplog.at_level("INFO", "genonorm"):
+        caplog.clear()
+        result.predict(adata[1::2])
+    assert "The genes are named by human" in caplog.text
+    assert "species" not in caplog.text
