@@ -106,7 +106,7 @@ def test_null_runs_seldom_list_a_gene():
 
 
 def test_a_pathways_figure_tells_events_from_censored_times_also_of_renamed_samples():
-    table_of(adata := cohort())
+    gn.tl.survival(adata := cohort(), "years", "died")
     gn.tl.pathways(adata, "survival", sets={"first": list(adata.var_names[:20])})
     adata.obs_names = "patient " + adata.obs_names
     events, censored = gn.pl.pathway(adata, "first", ax=Figure().subplots()).collections
