@@ -12,8 +12,9 @@ from sklearn.base import clone
 from sklearn.metrics import balanced_accuracy_score
 
 from .._numerics.auc import auc, auc_interval
+from .._numerics.centring import centre
 from .._numerics.signature.normalized import pool
-from .._numerics.signature.scoring import centre, floored_sd
+from .._numerics.signature.scoring import floored_sd
 from .._store.overlap import refuse_shared_samples
 from .._store.samples.labels import Label, read_groups, read_label
 from .._store.studies import SharedGenes, carried_values, check_studies, layer_of, shared_genes
@@ -172,7 +173,7 @@ def _other_margins(
     X, new = (normalizer.transform(values).astype(np.float64) for values in (X, new))
     means, scales = pool(X, study)
     aligned = new.copy()
-    aligned *= scales / floored_sd(centre(aligned)[1])
+    aligned *= scales / floored_sd(centre(aligned).variances)
     model.fit(X, y)
     return [
         model.decision_function(values)

@@ -8,8 +8,8 @@ import pandas as pd
 from anndata import AnnData
 
 from .._design.formulas import read_formula
+from .._numerics.blocks import Blocks
 from .._numerics.linear import counts
-from .._numerics.linear.blocks import Blocks
 from .._numerics.linear.model import orthonormal
 from .._store.fingerprints import fingerprint, warn_if_stale
 from .._store.records import describe, find_record, new_record

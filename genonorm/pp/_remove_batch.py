@@ -10,7 +10,7 @@ from anndata import AnnData
 from .._design.batches import indicators
 from .._design.covariates import covariate_table
 from .._design.formulas import quoted, read_formula
-from .._numerics.linear.blocks import Blocks
+from .._numerics.blocks import Blocks
 from .._numerics.linear.least_squares import coefficients, fit
 from .._numerics.linear.model import Model
 from .._numerics.quality.ties import tie

@@ -8,8 +8,8 @@ from anndata import AnnData
 
 from .._design.linear_designs import LinearDesign
 from .._design.outcomes import Survival
+from .._numerics.blocks import Blocks
 from .._numerics.linear.analysis import Analysis, analyze
-from .._numerics.linear.blocks import Blocks
 from .._store.fingerprints import fingerprint
 from .._store.records import new_record
 from .._store.results.linear_fits import Findings, findings_of, observations

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import genonorm as gn
+from genonorm._numerics.blocks import Blocks
 from genonorm._numerics.linear.analysis import analyze
-from genonorm._numerics.linear.blocks import Blocks
 from genonorm._numerics.linear.model import Model
 
 SAMPLES, VALUES, EXPECTED, CORRECTED = (

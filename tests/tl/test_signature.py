@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import genonorm as gn
+from genonorm._support.parallel import spans
 from genonorm.errors import DataWarning, MissingGenesError, StaleResultWarning
 from tests.cohorts import refused, through_file, through_h5ad
 from tests.platforms import LEVELS, N_GENES, SYMBOLS, cohort, predicted, signature_of
@@ -228,7 +229,7 @@ def test_a_large_cohort_that_shares_its_start_between_folds_gets_the_same_signat
     plain = gn.tl.signature(adata, copy=True)
     monkeypatch.setattr("genonorm._numerics.signature.fitting._MANY_SAMPLES", 10)
     monkeypatch.setattr("genonorm._numerics.signature.normalized._MOST_HELD", 10)
-    monkeypatch.setattr("genonorm._numerics.signature.normalized._GENES_PER_BLOCK", 64)
+    monkeypatch.setattr("genonorm._numerics.suquan.gram_root.column_blocks", lambda _, p: spans(p, 64))
     np.testing.assert_allclose(signature_of(adata).coef_, gn.get.model(plain, "signature").coef_, atol=1e-4)
     held_out = gn.tl.signature(adata, copy=True).obsm["signature"]
     np.testing.assert_allclose(held_out, plain.obsm["signature"], atol=0.03)

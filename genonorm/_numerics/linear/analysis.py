@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._support.errors import DesignError, InputError
 from ..._support.parallel import thread_map
-from .blocks import Blocks
+from ..blocks import Blocks
 from .censoring import common_limit
 from .correlation import is_identified, pooled_correlation
 from .counts import PrecisionWeights

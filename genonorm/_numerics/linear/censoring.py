@@ -7,7 +7,7 @@ samples, an unchanged gene loses the same values on both sides.
 import numpy as np
 from scipy.stats import rankdata
 
-from .blocks import Blocks
+from ..blocks import Blocks
 from .least_squares import Fit
 from .model import Model
 from .moderation import f_pvalue

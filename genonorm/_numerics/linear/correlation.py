@@ -1,11 +1,10 @@
 """One correlation between the repeated samples of a patient, pooled over genes (Smyth, Michaud and Scott 2005)."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from .blocks import Blocks
+from ..blocks import Blocks
 from .least_squares import Equations, Weights, room
 from .model import Clusters, Model
 
@@ -21,7 +20,18 @@ def pooled_correlation(blocks: Blocks, model: Model, groups: np.ndarray, weights
     # The likelihood is smooth in the logarithm of the ratio of the variances between and within groups.
     low, high = np.log((1 + (largest - 1) * limits) / (1 - limits))
     grid = np.linspace(low, high, _GRID)
-    best = blocks.join(partial(_best_ratios, grouped, groups, weights, grid), room=room(grouped))
+    trials = [Clusters(groups, rho) for rho in _correlation(grid, largest)]
+    between = np.vander(_FINE, len(_NEAR)) @ np.linalg.inv(np.vander(_NEAR))
+
+    def best_ratios(block: np.ndarray) -> np.ndarray:
+        equations = Equations(grouped, block, None if weights is None else weights(block))
+        deviances = np.array([_deviance(equations, clusters) for clusters in trials])
+        nearest = np.clip(deviances.argmin(axis=0), 2, len(grid) - 3)
+        around = np.take_along_axis(deviances, nearest + _NEAR[:, None], axis=0)
+        best = grid[nearest] + _FINE[(around.T @ between.T).argmin(axis=1)] * (grid[1] - grid[0])
+        return np.where(np.ptp(deviances, axis=0) > 1e-4, best, np.nan)
+
+    best = blocks.join(best_ratios, room=room(grouped))
     estimates = np.sort(np.arctanh(_correlation(best[~np.isnan(best)], largest)))
     cut = int(_TRIM * len(estimates))
     return float(np.tanh(estimates[cut : len(estimates) - cut].mean())) if estimates.size else 0.0
@@ -38,19 +48,6 @@ def within_df(model: Model, groups: np.ndarray) -> int:
 
 def _correlation(log_ratio: np.ndarray, largest: int) -> np.ndarray:
     return np.expm1(log_ratio) / (np.exp(log_ratio) + largest - 1)
-
-
-def _best_ratios(
-    model: Model, groups: np.ndarray, weights: Weights | None, grid: np.ndarray, block: np.ndarray
-) -> np.ndarray:
-    equations = Equations(model, block, None if weights is None else weights(block))
-    correlations = _correlation(grid, int(np.bincount(groups).max()))
-    deviances = np.array([_deviance(equations, Clusters(groups, rho)) for rho in correlations])
-    nearest = np.clip(deviances.argmin(axis=0), 2, len(grid) - 3)
-    around = np.take_along_axis(deviances, nearest + _NEAR[:, None], axis=0)
-    between = np.vander(_FINE, len(_NEAR)) @ np.linalg.inv(np.vander(_NEAR))
-    best = grid[nearest] + _FINE[(around.T @ between.T).argmin(axis=1)] * (grid[1] - grid[0])
-    return np.where(np.ptp(deviances, axis=0) > 1e-4, best, np.nan)
 
 
 def _deviance(equations: Equations, clusters: Clusters) -> np.ndarray:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..._support.parallel import spans, thread_each, thread_map
-from .blocks import Blocks
+from ..blocks import Blocks
+from ..centring import known_means
 from .least_squares import fit
 from .model import Model
 
@@ -34,12 +35,12 @@ def by_sample(function: Callable[[np.ndarray], np.ndarray], counts: Any) -> np.n
 def expressed(blocks: Blocks, libraries: np.ndarray, smallest_group: float) -> np.ndarray:
     """Ten reads, at the median depth, in about as many samples as the smallest group has (Chen et al. 2016)."""
     needed = min(smallest_group, _LARGE_GROUP + (smallest_group - _LARGE_GROUP) * _SHARE_OF_LARGE_GROUP)
-    least = _LEAST_READS * (libraries / np.median(libraries)) * (1 - 1e-14)
-    return blocks.join(partial(_has_reads, least[:, None], needed - 1e-9))
-
-
-def _has_reads(least: np.ndarray, needed: float, block: np.ndarray) -> np.ndarray:
-    return (np.count_nonzero(block >= least, axis=0) >= needed) & (block.sum(axis=0) >= _LEAST_TOTAL)
+    least = _LEAST_READS * (libraries / np.median(libraries))[:, None] * (1 - 1e-14)
+    return blocks.join(
+        lambda block: (
+            (np.count_nonzero(block >= least, axis=0) >= needed - 1e-9) & (block.sum(axis=0) >= _LEAST_TOTAL)
+        )
+    )
 
 
 def tmm(counts: Any, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,7 +54,9 @@ def tmm(counts: Any, genes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     else:
         chosen = by_sample(lambda block: np.sqrt(block.take(genes, axis=1)).sum(axis=1), counts).argmax()
     reference = np.asarray(counts[chosen], float)[genes]
-    logs = by_sample(partial(_trimmed_means, genes, reference), counts)
+    logs = by_sample(
+        lambda block: np.array([_trimmed_mean(row.take(genes), reference) for row in block]), counts
+    )
     return libraries, np.exp2(logs - logs.mean())
 
 
@@ -65,12 +68,9 @@ def _summaries(genes: np.ndarray, block: np.ndarray) -> np.ndarray:
     return np.column_stack([block.sum(axis=1, dtype=float), low + part * (high - low)])
 
 
-def _trimmed_means(genes: np.ndarray, reference: np.ndarray, block: np.ndarray) -> np.ndarray:
-    return np.array([_trimmed_mean(row.take(genes).astype(float), reference) for row in block])
-
-
 def _trimmed_mean(sample: np.ndarray, reference: np.ndarray) -> float:
     """Ratios and products of counts rank as M and A do, and tie exactly where those would but for rounding."""
+    sample = sample.astype(float)
     size, reference_size = sample.sum(), reference.sum()
     if not (products := sample * reference).all():
         both = np.flatnonzero(products > 0)
@@ -142,8 +142,7 @@ class PrecisionWeights:
     def __call__(self, block: np.ndarray) -> np.ndarray:
         places = block - self.model.split(block)[1]
         if np.isnan(places[0]).any():
-            means = np.nansum(block, axis=0) / np.maximum(np.count_nonzero(~np.isnan(block), axis=0), 1)
-            places = np.where(np.isnan(places), means, places)
+            places = np.where(np.isnan(places), known_means(block), places)
         places += self.offsets
         places *= 1 / self.step
         return self.table.take(places.astype(np.intp), mode="clip")

@@ -10,12 +10,13 @@ from functools import partial
 import numpy as np
 
 from ..._support.parallel import spans
+from ..blocks import Blocks
 from ..lapack import Spectrum
-from .blocks import MANY_SAMPLES, Blocks
 from .least_squares import Fit, filled, sum_of_squares
 from .model import Model
 from .moderation import moderate
 
+_MANY_SAMPLES = 700
 _GENES_PER_FACTOR = 10
 _HUBER, _HUBER_STEPS, _BISQUARE, _BISQUARE_STEPS = 1.345, 3, 4.685, 7
 NORMAL_MAD = 0.6745
@@ -66,13 +67,13 @@ def find_factors(blocks: Blocks, model: Model, fit: Fit, count: int | None) -> F
             eigenvalues, axes, total = _axes(blocks, model, sds, gaps, count)
         if not (count := len(eigenvalues)):
             return Factors(np.empty((len(blocks.rows), 0)), np.empty(0), np.empty((0, q)))
-        directions = model.whiten(np.hstack([model.basis[:, -q:], axes]))
-        scores, loadings = np.split(blocks.join(partial(_coordinates, model, directions), gaps), [q])
+        directions = model.whiten(np.hstack([model.tested_basis, axes]))
+        scores, loadings = np.split(coordinates(blocks, model, directions, gaps), [q])
         left = np.maximum(df - count, 1)
         sds = _sds(np.maximum(variance * df - sum_of_squares(loadings), 0) / left, left)
     noise, loadings = (total - eigenvalues.sum()) / (d - len(eigenvalues)), loadings / sds
     ties = np.column_stack([_tie(loadings, row / sds, noise) for row in scores])
-    values = model.color(axes + model.basis[:, -q:] @ ties.T)
+    values = model.color(axes + model.tested_basis @ ties.T)
     signs = np.sign(values[np.abs(values).argmax(axis=0), np.arange(len(ties))])
     values *= signs / np.sqrt(np.mean(values**2, axis=0))
     return Factors(values, eigenvalues / total, ties * signs[:, None])
@@ -86,14 +87,15 @@ def _axes(
     blocks: Blocks, model: Model, sds: np.ndarray, gaps: np.ndarray, count: int | None
 ) -> tuple[np.ndarray, np.ndarray, float]:
     """The standardised residuals' largest eigenvalues, their vectors over samples, and the sum of all."""
-    residuals = None
+    residuals, standardized = None, partial(_standardized, model)
     if len(sds) < len(blocks.rows):
-        residuals = _take_out(model, blocks.join(partial(_standardized, model), sds, gaps))
+        residuals = _take_out(model, blocks.join(standardized, sds, gaps))
         gram = residuals.T @ residuals
     elif _is_large(blocks):  # single precision serves, since `_refined` follows
-        gram = blocks.gram(partial(_single_residuals, model), sds, gaps)
+        gram = blocks.gram(lambda *part: model.split(standardized(*part))[1], sds, gaps, dtype=np.float32)
+        gram = gram.astype(np.float32)
     else:  # the design is taken out of the product, which is cheaper than out of every gene
-        gram = _take_out(model, _take_out(model, blocks.gram(partial(_standardized, model), sds, gaps)).T)
+        gram = _take_out(model, _take_out(model, blocks.gram(standardized, sds, gaps)).T)
     total, d, p = float(np.trace(gram)), model.df, len(sds)
     spectrum = Spectrum(gram.T, overwrite=True)
     if count is None:  # those above the largest that noise gives
@@ -107,7 +109,7 @@ def _axes(
 
 
 def _is_large(blocks: Blocks) -> bool:
-    return MANY_SAMPLES <= len(blocks.rows) <= len(blocks.genes)
+    return _MANY_SAMPLES <= len(blocks.rows) <= len(blocks.genes)
 
 
 def _refined(
@@ -115,21 +117,16 @@ def _refined(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The eigenvalues and vectors for new sds, by one Nystrom step from the old ones, without a second Gram matrix."""
     axes = model.split(model.color(axes))[1]  # single precision has left a trace of the design
-    product = _take_out(model, blocks.total(partial(_times_gram, model, axes), sds, gaps))
+    whitened = model.whiten(axes)
+
+    def times_gram(*part: np.ndarray) -> np.ndarray:
+        values = _standardized(model, *part)
+        return values @ (values.T @ whitened)
+
+    product = _take_out(model, blocks.total(times_gram, sds, gaps))
     root = np.linalg.solve(np.linalg.cholesky(axes.T @ product), product.T).T
-    axes, sizes, _ = np.linalg.svd(root, full_matrices=False)
-    return sizes**2 / len(sds), axes
-
-
-def _times_gram(
-    model: Model, axes: np.ndarray, block: np.ndarray, sds: np.ndarray, gaps: np.ndarray
-) -> np.ndarray:
-    values = _standardized(model, block, sds, gaps)
-    return values @ (values.T @ model.whiten(axes))
-
-
-def _single_residuals(model: Model, block: np.ndarray, sds: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    return model.split(_standardized(model, block, sds, gaps))[1].astype(np.float32)
+    vectors, sizes, _ = np.linalg.svd(root, full_matrices=False)
+    return sizes**2 / len(sds), vectors
 
 
 def _take_out(model: Model, values: np.ndarray) -> np.ndarray:
@@ -146,8 +143,9 @@ def _standardized(model: Model, block: np.ndarray, sds: np.ndarray, gaps: np.nda
     return values
 
 
-def _coordinates(model: Model, directions: np.ndarray, block: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    return directions.T @ filled(model, block, gaps)
+def coordinates(blocks: Blocks, model: Model, directions: np.ndarray, *gaps: np.ndarray) -> np.ndarray:
+    """Of every gene along these columns, with its gaps filled."""
+    return blocks.join(lambda *part: directions.T @ filled(model, *part), *gaps)
 
 
 def _tie(loadings: np.ndarray, scores: np.ndarray, noise: float) -> np.ndarray:

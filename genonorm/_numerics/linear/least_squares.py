@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from ..._support.parallel import spans
-from .blocks import Blocks
+from ..blocks import Blocks
+from ..centring import known_means
 from .model import Clusters, Model
 
 Weights = Callable[[np.ndarray], np.ndarray]  # from a block of genes to the precision of each value
@@ -62,12 +63,12 @@ def room(model: Model) -> int:
     return size * (size + (0 if model.clusters is None else len(model.clusters.sizes)))
 
 
-def filled(model: Model, block: np.ndarray, gaps: np.ndarray) -> np.ndarray:
-    """With each missing value of the genes marked in `gaps` filled by the gene's own fit."""
+def filled(model: Model, block: np.ndarray, gaps: np.ndarray | None = None) -> np.ndarray:
+    """With each missing value filled by its gene's own fit. `gaps` marks the genes that have any, if that is known."""
+    gaps = np.isnan(block.sum(axis=0)) if gaps is None else gaps
     if gaps.any():
         block, genes = block.copy(), block[:, gaps]
-        missing = np.isnan(genes)
-        genes = np.where(missing, np.nansum(genes, axis=0) / np.maximum((~missing).sum(axis=0), 1), genes)
+        genes = np.where(missing := np.isnan(genes), known_means(genes), genes)
         for _ in range(_FILLING_STEPS):
             genes -= missing * model.color(model.split(genes)[1])
         block[:, gaps] = genes
@@ -131,7 +132,7 @@ def coefficients(blocks: Blocks, model: Model) -> np.ndarray:
 
 def _coordinates(model: Model, block: np.ndarray) -> np.ndarray:
     q = model.n_tested
-    out = model.basis[:, -q:].T @ model.whiten(block)
+    out = model.tested_basis.T @ model.whiten(block)
     if (gapped := np.isnan(out[0])).any():
         factor = Equations(model, block[:, gapped], None).factor(model.clusters)[0][:, -1 - q :, -1 - q : -1]
         out[:, gapped] = np.linalg.solve(factor[:, :q].mT, factor[:, q:].mT)[:, :, 0].T

@@ -70,6 +70,10 @@ class Model:
         return self._factored[0]
 
     @property
+    def tested_basis(self) -> np.ndarray:
+        return self.basis[:, -self.n_tested :]
+
+    @property
     def triangle(self) -> np.ndarray:
         """Takes the tested coefficients to their coordinates in `basis`."""
         return self._factored[1]

@@ -6,11 +6,11 @@ pooled variance rests on few degrees of freedom (Bell and McCaffrey 2002), so it
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from .blocks import Blocks
+from ..blocks import Blocks
+from ..centring import known_means
 from .least_squares import Weights, filled
 from .model import Model
 
@@ -41,12 +41,20 @@ def guards(
     """For each contrast; `None` where the pooled variance serves."""
     left = 1 - _leverages(model)
     left[left < _NEGLIGIBLE] = 0
-    directions = [model.basis[:, -model.n_tested :] @ model.directions(each)[0] for each in contrasts]
+    directions = [model.tested_basis @ model.directions(each)[0] for each in contrasts]
     shares = np.array([np.mean(each**2, axis=1) for each in directions]) / np.where(left > 0, left, np.inf)
     behind = np.array([_degrees_of_freedom(model, left, row) for row in shares])
     uneven = (behind > 0) & (behind < model.df * (1 - _NEGLIGIBLE))
     lopsided = uneven & (behind < model.df / 2) & [not _is_balanced(each, left) for each in directions]
-    ratios = partial(_ratios, model, weights, left, shares)
+
+    def ratios(block: np.ndarray) -> np.ndarray:
+        here = ~np.isnan(block)
+        squares = model.split(filled(model, block, ~here.all(axis=0)))[1] ** 2
+        squares *= here if weights is None else here * weights(block)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            each = (shares @ squares) / (shares * left @ here) * (left @ here) / squares.sum(axis=0)
+        return np.where(np.isfinite(each), each, np.nan)
+
     found: list[Guard | None] = [None] * len(contrasts)
     if not uneven.any():
         return found
@@ -91,16 +99,5 @@ def _is_balanced(directions: np.ndarray, left: np.ndarray) -> bool:
     return bool(is_symmetric and c**2 @ (1 - left) < _HIGH_LEVERAGE * np.mean(1 - left))
 
 
-def _ratios(
-    model: Model, weights: Weights | None, left: np.ndarray, shares: np.ndarray, block: np.ndarray
-) -> np.ndarray:
-    here = ~np.isnan(block)
-    squares = model.split(filled(model, block, ~here.all(axis=0)))[1] ** 2
-    squares *= here if weights is None else here * weights(block)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = (shares @ squares) / (shares * left @ here) * (left @ here) / squares.sum(axis=0)
-    return np.where(np.isfinite(ratios), ratios, np.nan)
-
-
 def _typical(ratios: np.ndarray) -> np.ndarray:
-    return np.maximum(np.nansum(ratios, axis=1) / np.maximum((~np.isnan(ratios)).sum(axis=1), 1), 1.0)
+    return np.maximum(known_means(ratios.T), 1.0)

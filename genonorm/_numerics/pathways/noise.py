@@ -1,11 +1,10 @@
 """How much each set's mean moves by chance, read from the residuals that its genes share."""
 
-from functools import partial
-
 import numpy as np
 from scipy import sparse
 
-from ..linear.blocks import Blocks
+from ..blocks import Blocks
+from ..linear.factors import coordinates
 from ..linear.least_squares import Weights, filled, fit, sum_of_squares
 from ..linear.model import Model
 
@@ -31,36 +30,20 @@ def set_noise(
         explained = np.maximum(np.mean(own.scores**2, axis=0), np.finfo(float).tiny)
         widths = np.sqrt(np.fmax(moderated * own.variance / explained, 1.0))
     groups = sparse.vstack([members, np.ones((1, count))], format="csc")
-    summed = partial(_summed_residuals, model, weights, groups)
+
+    def summed(block: np.ndarray, genes: np.ndarray, widths: np.ndarray) -> np.ndarray:
+        residuals = model.split(filled(model, block))[1]
+        if weights is not None:
+            residuals *= np.sqrt(weights(block))
+        lengths = np.sqrt(sum_of_squares(residuals))
+        residuals *= widths / np.where(lengths > 0, lengths, np.inf)
+        return groups[:, genes[0] : genes[-1] + 1] @ residuals.T
+
     totals = blocks.total(summed, np.arange(count), widths, width=_GENES_PER_BLOCK)
     return sum_of_squares((totals[:-1] / members.sum(axis=1)[:, None] - totals[-1] / count).T)
 
 
-def _summed_residuals(
-    model: Model,
-    weights: Weights | None,
-    groups: sparse.csc_array,
-    block: np.ndarray,
-    genes: np.ndarray,
-    widths: np.ndarray,
-) -> np.ndarray:
-    residuals = model.split(_complete(model, block))[1]
-    if weights is not None:
-        residuals *= np.sqrt(weights(block))
-    lengths = np.sqrt(sum_of_squares(residuals))
-    residuals *= widths / np.where(lengths > 0, lengths, np.inf)
-    return groups[:, genes[0] : genes[-1] + 1] @ residuals.T
-
-
 def directions(blocks: Blocks, model: Model) -> np.ndarray:
     """The way in which each gene differs: a unit vector, with a row for each tested direction."""
-    scores = blocks.join(partial(_tested_coordinates, model))
+    scores = coordinates(blocks, model, model.whiten(model.tested_basis))
     return scores / np.maximum(np.sqrt(sum_of_squares(scores)), np.finfo(float).tiny)
-
-
-def _tested_coordinates(model: Model, block: np.ndarray) -> np.ndarray:
-    return model.basis[:, -model.n_tested :].T @ model.whiten(_complete(model, block))
-
-
-def _complete(model: Model, block: np.ndarray) -> np.ndarray:
-    return filled(model, block, np.isnan(block.sum(axis=0)))

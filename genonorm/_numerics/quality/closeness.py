@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import squareform
 from scipy.special import stdtrit
 
+from ..centring import known_means
 from ..replicates import merge_rows
 from .likeness import EXACT, to_unit_length
 
@@ -33,8 +34,7 @@ def without_blanks(values: np.ndarray) -> np.ndarray:
     known = ~np.isnan(values)
     if (complete := known.all(axis=0)).sum() >= min(_ENOUGH_COMPLETE, len(complete)):
         return values if complete.all() else values[:, complete]
-    means = np.nansum(values, axis=0) / np.maximum(known.sum(axis=0), 1)
-    return np.where(known, values, means)[:, known.any(axis=0)]
+    return np.where(known, values, known_means(values))[:, known.any(axis=0)]
 
 
 def distances(values: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ class Ranks:
             raise ValueError(f"The target has {target.size:,} values for {self.shape[1]:,} genes.")
         table = with_half_ranks(target)
         out = np.empty(self.shape, dtype)
-        thread_each(lambda rows: self[rows].gather_into(out[rows], table), row_spans(self.shape))
+        thread_each(lambda rows: self[rows]._gather_into(out[rows], table), row_spans(self.shape))
         return out
 
     def weighted_sum(self, table: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -55,11 +55,13 @@ class Ranks:
 
         return np.asarray(sum(thread_map(part, row_spans(self.shape))))
 
-    def gather_genes(self, table: np.ndarray, genes: slice) -> np.ndarray:
+    def gather_genes(self, table: np.ndarray, genes: slice, dtype: type = np.float64) -> np.ndarray:
         """Some columns of the normalised matrix, from `with_half_ranks(target)`."""
-        return self.gather_into(np.empty((self.shape[0], genes.stop - genes.start)), table, genes.start)
+        return self._gather_into(
+            np.empty((self.shape[0], genes.stop - genes.start), dtype), table, genes.start
+        )
 
-    def gather_into(self, out: np.ndarray, table: np.ndarray, first_gene: int = 0) -> np.ndarray:
+    def _gather_into(self, out: np.ndarray, table: np.ndarray, first_gene: int = 0) -> np.ndarray:
         _gather(self.doubled, self.counts, table, out, np.uint32(first_gene))
         if not self.complete:  # a kernel of its own, so that complete data never wait for it to compile
             _gather_stretched(self.doubled, self.counts, table, out, first_gene)
@@ -80,11 +82,14 @@ def rank(
 ) -> tuple[Ranks, np.ndarray]:
     """Rank the rows of a float matrix, or those numbered in `samples`.
 
-    Also return the "mean" or "median" of each order statistic, or an empty array without a `statistic`.
+    Also return the "mean" or "median" of each order statistic, or each row's "quantiles", as `statistic` asks.
     """
     n, p = len(matrix if samples is None else samples), matrix.shape[1]
     ranks = Ranks(np.empty((n, p), np.uint16 if p <= 1 << 15 else np.uint32), np.empty(n, np.int64))
-    ordered = np.empty((n if statistic == "median" else 0, p), matrix.dtype)
+    kept = quantile_ranks(p) if statistic == "quantiles" else slice(None)
+    ordered = np.empty(
+        (n if statistic in ("median", "quantiles") else 0, len(np.arange(p)[kept])), matrix.dtype
+    )
 
     def rank_rows(rows: slice) -> np.ndarray:
         total, firsts = np.zeros(p if statistic == "mean" else 0), np.empty(p, np.uint32)
@@ -94,20 +99,32 @@ def rank(
             _write_ranks(order, values, counts, firsts, part.doubled[some])
             if statistic == "mean":
                 total += _stretched(values, counts).sum(axis=0, dtype=np.float64)
-            elif statistic == "median":
-                ordered[rows][some] = _stretched(values, counts)
+            elif statistic:
+                ordered[rows][some] = _stretched(values, counts)[:, kept]
         return total
 
     total = np.asarray(sum(thread_map(rank_rows, row_spans((n, p)))))
-    return ranks, _column_medians(ordered) if statistic == "median" else total / n
+    if statistic == "median":
+        return ranks, _column_medians(ordered)
+    return ranks, ordered if statistic == "quantiles" else total / n
 
 
 def order_statistics(matrix: np.ndarray) -> np.ndarray:
     """Each row sorted, and stretched to full length if it has missing values."""
-    ordered = np.empty(matrix.shape, matrix.dtype)
-    for rows, _, values, counts in sorted_runs(matrix):
-        ordered[rows] = _stretched(values, counts)
-    return ordered
+    return _stretched(np.sort(matrix, axis=1), np.count_nonzero(~np.isnan(matrix), axis=1))
+
+
+def quantile_ranks(p: int) -> np.ndarray:
+    """Evenly spaced ranks, so many that a sample's distribution is as good as linear between them."""
+    return np.linspace(0, p - 1, min(p, 2049)).round().astype(int)
+
+
+def sample_quantiles(matrix: np.ndarray) -> np.ndarray:
+    """What `rank` gives as "quantiles", where no ranks are wanted."""
+    kept = quantile_ranks(matrix.shape[1])
+    return np.vstack(
+        list(thread_map(lambda rows: order_statistics(matrix[rows])[:, kept], row_spans(matrix.shape)))
+    )
 
 
 def _stretched(ordered: np.ndarray, counts: np.ndarray) -> np.ndarray:

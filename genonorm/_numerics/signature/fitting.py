@@ -1,12 +1,9 @@
 """Fitting a signature on some of a cohort's samples, from ranks that are computed once for every fold."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..._support.compilation import compiled
-from ..._support.parallel import thread_map
-from ..ranks.ranking import Ranks, order_statistics, row_spans
+from ..ranks.ranking import Ranks, quantile_ranks, row_spans
 from ..ranks.targets import DATA_TARGETS, fixed_target, is_flat, standardized
 from ..scales import looks_linear
 from ..suquan.losses import LOSSES
@@ -16,28 +13,25 @@ from .normalized import Normalized, by_study
 from .ridge import Ridge
 from .scoring import Rule
 
-_QUANTILES = 2049  # a target from the data is taken at this many ranks, and is linear between them
 _RUNS = 64
 _GAMMA = 0.03  # as in SUQUAN's anchored step
 _MANY_SAMPLES = 500  # from here, no fold's median quantiles differ noticeably from those of all samples
 
 
-@dataclass(frozen=True)
-class Fit:
-    rule: Rule
-    alpha: float
-    converged: bool
-
-
 class Training:
     """A cohort, and what its folds share. In a large one, that is the starting target and its Gram matrix."""
 
-    def __init__(self, values: np.ndarray, ranks: Ranks | None, labels: Classes, normalization: str) -> None:
+    def __init__(
+        self,
+        values: np.ndarray,
+        ranks: Ranks | None,
+        quantiles: np.ndarray,
+        labels: Classes,
+        normalization: str,
+    ) -> None:
+        """`quantiles` has each sample's values at the `quantile_ranks`."""
         self.values, self.ranks, self.labels, self.normalization = values, ranks, labels, normalization
-        n, p = values.shape
-        self.grid = np.linspace(0, p - 1, min(p, _QUANTILES)).round().astype(int)
-        parts = thread_map(lambda rows: order_statistics(values[rows])[:, self.grid], row_spans((n, p)))
-        self.quantiles = np.vstack(list(parts), dtype=np.float64)
+        self.quantiles, (n, p) = quantiles.astype(np.float64, copy=False), values.shape
         self.typical = np.array(
             [np.median(self.quantiles[rows], axis=0) for rows in by_study(labels.studies)]
         )
@@ -50,8 +44,11 @@ class Training:
     def looks_linear(self) -> bool:
         return any(map(looks_linear, self.typical))
 
-    def fit(self, rows: np.ndarray, alpha: float | None, seed: int) -> Fit:
-        """All that depends on a label comes from these rows, as do the studies' means and sds."""
+    def fit(self, rows: np.ndarray, alpha: float | None, seed: int) -> tuple[Rule, float, bool]:
+        """The rule, its penalty, and whether it converged.
+
+        All that depends on a label comes from these rows, as do the studies' means and sds.
+        """
         labels, everyone = self.labels.take(rows), len(rows) == len(self.values)
         source = (self.values if self.ranks is None else self.ranks)[slice(None) if everyone else rows]
         if self._shared is None:
@@ -62,20 +59,15 @@ class Training:
             gram -= gram.mean(axis=1, keepdims=True)
         ridge = Ridge(Normalized(source, target, labels.studies), labels, gram)
         alpha = ridge.best_alpha(seed) if alpha is None else alpha
-        found = ridge.solve(alpha)
-        converged = found.converged
-        if self.normalization == "suquan" and isinstance(source, Ranks) and found.coef.any():
+        coef, intercept, spread, converged = ridge.solve(alpha)
+        if self.normalization == "suquan" and isinstance(source, Ranks) and coef.any():
             means = ridge.values.means
             del ridge, gram
-            target, solved = _learned_target(source, found.coef, means, labels, target)
+            target, learned = _learned_target(source, coef, means, labels, target)
             ridge = Ridge(Normalized(source, target, labels.studies), labels)
-            found = ridge.solve(alpha)
-            converged = converged and solved and found.converged
-        ridge.values.measure()
-        rule = Rule(
-            target, found.coef, found.intercept, ridge.values.means, ridge.values.scales, found.spread
-        )
-        return Fit(rule, alpha, converged)
+            coef, intercept, spread, refitted = ridge.solve(alpha)
+            converged = converged and learned and refitted
+        return Rule(target, coef, intercept, *ridge.values.moments(), spread), alpha, converged
 
     def held_out_margins(self, rule: Rule, rows: np.ndarray) -> np.ndarray:
         """A study that is left out is aligned, as a new one would be."""
@@ -100,7 +92,7 @@ class Training:
         shapes = [standardized(target) for target in targets if not is_flat(target)]
         if not shapes:
             return standardized(fixed_target("gaussian", p))
-        return standardized(np.interp(np.arange(p), self.grid, np.mean(shapes, axis=0)))
+        return standardized(np.interp(np.arange(p), quantile_ranks(p), np.mean(shapes, axis=0)))
 
 
 def _learned_target(

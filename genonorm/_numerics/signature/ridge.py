@@ -1,10 +1,7 @@
 """Ridge logistic or Cox regression, solved on a square root of the samples' Gram matrix."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from ..suquan.gram_root import square_root
 from ..suquan.ridge import Scores
 from .labels import Classes, Events
 from .normalized import Normalized
@@ -17,27 +14,12 @@ _UNTUNED_ALPHA = 0.03  # firm enough that a handful of samples never gives a pro
 _BATCH_SIZE = 30.0  # in the same unit: a batch's level costs so little that no gene stands in for it
 
 
-@dataclass(frozen=True)
-class Solution:
-    coef: np.ndarray
-    intercept: float
-    spread: float  # the sd of the genes' part of the margins
-    converged: bool
-
-
 class Ridge:
     """The problem for one matrix, whose decomposition serves every penalty and inner fold."""
 
     def __init__(self, values: Normalized, labels: Classes, gram: np.ndarray | None = None) -> None:
         self.values, self.labels = values, labels
-        if values.is_wide:
-            gram = values.gram() if gram is None else gram
-            scores, to_dual = square_root(gram, gram.dtype.type)
-            self._to_coef = lambda theta: values.weighted_sum(to_dual(theta))
-        else:
-            centred = values.whole().astype(np.float64)
-            axes = np.linalg.eigh(centred.T @ centred)[1]
-            scores, self._to_coef = centred @ axes, lambda theta: axes @ theta
+        scores, self._to_coef = values.scores(gram)
         self._width = scores.shape[1]
         self._unit = float(np.einsum("ij,ij->i", scores, scores).mean(dtype=np.float64)) or 1.0
         if labels.batches is not None:
@@ -55,28 +37,22 @@ class Ridge:
         if labels.fewest < FEWEST_TO_HOLD_OUT - 1:  # an outer fold has taken one
             return _UNTUNED_ALPHA * self._unit
         fitted = np.column_stack([np.isin(np.arange(len(labels.y)), rows) for rows, _ in labels.folds(seed)])
-        problem, solution, losses = self._problem(fitted), None, []
+        problem, weights, solution, losses = self._problem(fitted), labels.weights[:, None] * fitted, None, []
         for power in range(_POWERS):
-            solution, _ = problem.solve(
-                labels.weights[:, None] * fitted,
-                self._unit / 10**power,
-                solution,
-                tolerance=1e-4 if is_cox else 1e-2,
-            )
+            solution, _ = problem.solve(weights, self._unit / 10**power, solution, 1e-4 if is_cox else 1e-2)
             margins = problem.margins(solution) - is_cox * solution[0]
             losses.append(labels.held_out_loss(margins[~fitted]))
             if power and losses[-1] >= losses[-2]:
                 return float(self._unit / 10 ** (power - 1 + (_vertex(*losses[-3:]) if power > 1 else 0)))
         return self._unit / 10 ** (_POWERS - 1)
 
-    def solve(self, alpha: float) -> Solution:
+    def solve(self, alpha: float) -> tuple[np.ndarray, float, float, bool]:
+        """The genes' weights, the intercept, the sd of the genes' part of the margins, and whether it converged."""
         weights, is_cox = self.labels.weights[:, None], isinstance(self.labels, Events)
-        solution, converged = self._problem(weights > 0).solve(
-            weights, alpha, None, tolerance=1e-8 if is_cox else 1e-6
-        )
+        solution, converged = self._problem(weights > 0).solve(weights, alpha, None, 1e-8 if is_cox else 1e-6)
         theta = solution[1 : 1 + self._width, 0]
         spread = float(np.std(self._scores[:, : self._width] @ theta))
-        return Solution(self._to_coef(theta), 0.0 if is_cox else float(solution[0, 0]), spread, converged)
+        return self._to_coef(theta), 0.0 if is_cox else float(solution[0, 0]), spread, converged
 
 
 def _vertex(before: float, least: float, after: float) -> float:

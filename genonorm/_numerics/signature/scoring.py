@@ -4,24 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..centring import centre
 from ..ranks.ranking import rank, with_half_ranks
-
-
-def centre(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Centre each gene in place, with a missing value at its mean. Return the means and the variances.
-
-    A gene without any value has the mean NaN and the variance 0.
-    """
-    sums, counts = values.sum(axis=0, dtype=np.float64), np.full(values.shape[1], len(values))
-    if incomplete := np.isnan(sums).any():
-        values[missing := np.isnan(values)] = 0
-        sums, counts = values.sum(axis=0, dtype=np.float64), counts - missing.sum(axis=0)
-    means = sums / np.maximum(counts, 1)
-    values -= means.astype(values.dtype)
-    if incomplete:
-        values[missing] = 0
-    variances = np.einsum("ij,ij->j", values, values) / np.maximum(counts, 1)
-    return np.where(counts > 0, means, np.nan), variances
 
 
 def floored_sd(variances: np.ndarray) -> np.ndarray:
@@ -75,6 +59,6 @@ class Rule:
         It shrinks with the margins, so the threshold stays as many sds from the mean as it was in training.
         """
         centred = normalized.copy()
-        scales = floored_sd(centre(centred)[1])
+        scales = floored_sd(centre(centred).variances)
         margins = centred @ (self.coef * self.scales / scales)
         return margins + self.intercept * min(1.0, margins.std() / (self.spread or 1.0))

@@ -1,32 +1,84 @@
-"""A square root of a Gram matrix, whose columns are nearly orthogonal."""
+"""Scores: about min(n, p) numbers for each sample, that have the centred samples' inner products.
+
+Their columns are nearly orthogonal. One Gram matrix gives them, and they serve every penalty and every inner fold.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from ..._support.parallel import spans, thread_each
+from ..._support.parallel import spans, thread_each, thread_map
+from ..centring import centre
+from ..gram import column_blocks, gram
 
 _LEAST_TO_FACTOR = 500  # samples; with fewer, all the eigenvectors cost little
 _LEADING = 48
 
-ToDual = Callable[[np.ndarray], np.ndarray]
+Linear = Callable[[np.ndarray], np.ndarray]
+Columns = Callable[[slice], np.ndarray]  # a new array of some genes, NaN where missing
 
 
-def square_root(gram: np.ndarray, dtype: type = np.float64) -> tuple[np.ndarray, ToDual]:
-    """S with S S' = `gram`, which is overwritten, and the map from theta to an `a` with gram a = S theta.
+class Centred:
+    """A matrix that is made a block of genes at a time. A gene's moments are known once it has been read.
 
-    `dtype` is the precision in which the Gram matrix was summed. A large one that is still in float32 gives S so.
+    Its Gram matrix is summed in `precision`. `weighted_sum` is a quicker way to one of the samples, uncentred.
     """
-    if len(gram) >= _LEAST_TO_FACTOR:
-        return _factored_root(gram, 1e-11 if dtype is np.float64 else 1e-6)
+
+    def __init__(
+        self, columns: Columns, n: int, p: int, precision: type, weighted_sum: Linear | None
+    ) -> None:
+        self.n, self.p, self.precision = n, p, precision
+        self._columns, self._weighted_sum = columns, weighted_sum
+        self.means, self.variances, self.varies = np.zeros(p), np.zeros(p), np.zeros(p, bool)
+
+    def block(self, genes: slice) -> np.ndarray:
+        moments = centre(block := self._columns(genes))
+        self.means[genes], self.variances[genes] = np.nan_to_num(moments.means), moments.variances
+        self.varies[genes] = moments.varies
+        block[:, ~self.varies[genes]] = 0
+        return block
+
+    def gram(self) -> np.ndarray:
+        return gram(self.block, self.n, self.p, self.precision)
+
+    def weighted_sum(self, weights: np.ndarray) -> np.ndarray:
+        if self._weighted_sum:
+            return self._weighted_sum(weights - weights.mean())  # so that genes need no centring
+
+        def part(genes: slice) -> np.ndarray:
+            block = self.block(genes)
+            return weights.astype(block.dtype) @ block
+
+        return np.concatenate(list(thread_map(part, column_blocks(self.n, self.p))), dtype=np.float64)
+
+    def scores(self, gram: np.ndarray | None = None) -> tuple[np.ndarray, Linear]:
+        """The scores, and the map from their coefficients to the genes'. A given `gram` is overwritten."""
+        if self.n > self.p:
+            scores = np.empty((self.n, self.p))
+            thread_each(
+                lambda genes: np.copyto(scores[:, genes], self.block(genes)), column_blocks(self.n, self.p)
+            )
+            axes = np.linalg.eigh(scores.T @ scores)[1]
+            thread_each(lambda rows: np.copyto(scores[rows], scores[rows] @ axes), spans(self.n, 256))
+            return scores, lambda theta: axes @ theta
+        gram = self.gram() if gram is None else gram
+        if self.n < _LEAST_TO_FACTOR:
+            root, to_dual = _principal_root(gram)
+        else:
+            root, to_dual = _factored_root(gram, 1e-11 if self.precision is np.float64 else 1e-6)
+        return root, lambda theta: self.weighted_sum(to_dual(theta))
+
+
+def _principal_root(gram: np.ndarray) -> tuple[np.ndarray, Linear]:
+    """S with S S' = `gram`, and the map from theta to an `a` with gram a = S theta."""
     variances, axes = np.linalg.eigh(gram.astype(np.float64, copy=False))
     kept = variances > 1e-13 * variances[-1]
     variances, scores = variances[kept], axes[:, kept] * np.sqrt(variances[kept])
     return scores, lambda theta: scores @ (theta / variances)
 
 
-def _factored_root(gram: np.ndarray, rounding: float) -> tuple[np.ndarray, ToDual]:
+def _factored_root(gram: np.ndarray, rounding: float) -> tuple[np.ndarray, Linear]:
     """A pivoted Cholesky factor, with its leading principal components split off as columns of their own.
 
     It costs a tenth of the eigenvectors, and preconditions as well: past the first few, the spectrum is flat.

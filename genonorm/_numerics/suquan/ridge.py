@@ -1,8 +1,4 @@
-"""Ridge classification: minimise mean loss(y, X w + b) + alpha |w|^2.
-
-Everything happens on scores, about min(n, p) numbers for each sample, that have the samples' inner products
-and are nearly orthogonal. One Gram matrix gives them, and they serve every alpha and every inner fold.
-"""
+"""Ridge classification: minimise mean loss(y, X w + b) + alpha |w|^2, on the samples' scores."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,13 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._support.parallel import serial_blas, spans, thread_each, thread_map
+from ..._support.parallel import serial_blas, spans, thread_map
 from ..folds import CV, folds_in_order
-from ..gram import column_blocks, gram, gram_type
-from .gram_root import square_root
+from ..gram import gram_type
+from .gram_root import Centred, Columns, Linear
 from .losses import Loss, backtrack
-
-Columns = Callable[[slice], np.ndarray]  # a new float64 array of some genes, NaN where missing
 
 _RELATIVE_ALPHAS = np.geomspace(1, 1e-5, 11)
 _MAX_STEPS, _MAX_PRODUCTS = 100, 500
@@ -49,68 +43,18 @@ def fit_ridge(
     seed: int,
     groups: np.ndarray | None = None,
     cv: CV = 5,
-    weighted_sum: Callable[[np.ndarray], np.ndarray] | None = None,
+    weighted_sum: Linear | None = None,
 ) -> Ridge:
-    """With `alpha=None`, take the least held-out loss over the folds of `cv`.
-
-    `weighted_sum` is a quicker way to one of the samples, where there is any.
-    """
-    n = len(y)
-    means, gaps, varies = np.zeros(n_genes), np.zeros(n_genes, bool), np.zeros(n_genes, bool)
-
-    def centred(genes: slice) -> np.ndarray:
-        block = columns(genes)
-        means[genes], gaps[genes] = _centre(block)
-        varies[genes] = _varying(block)
-        return block
-
-    def weights(genes: slice) -> np.ndarray:
-        return dual @ (centred(genes) if gaps[genes].any() else columns(genes))
-
-    blocks = column_blocks(n, n_genes)
+    """With `alpha=None`, take the least held-out loss over the folds of `cv`."""
+    values = Centred(columns, len(y), n_genes, gram_type(len(y)), weighted_sum)
     with serial_blas():
-        if n > n_genes:
-            scores = np.empty((n, n_genes))
-            thread_each(lambda genes: np.copyto(scores[:, genes], centred(genes)), blocks)
-            axes = np.linalg.eigh(scores.T @ scores)[1]
-            thread_each(lambda rows: np.copyto(scores[rows], scores[rows] @ axes), spans(n, 256))
-        else:
-            scores, to_dual = square_root(gram(centred, n, n_genes, gram_type(n)), gram_type(n))
-
+        scores, to_coef = values.scores()
         problem = Scores(scores, np.einsum("ij,ij->j", scores, scores), y, loss)
         if alpha is None:
             alpha = problem.best_alpha(seed, groups, cv)
-        solution, converged = problem.solve(np.ones((n, 1)), alpha, None, tolerance=1e-16)
-        theta, offset = solution[1:, 0], solution[0, 0]
-
-        if n > n_genes:
-            coef = axes @ theta
-        else:
-            dual = to_dual(theta)
-            dual -= dual.mean()  # so that genes need no centring
-            coef = weighted_sum(dual) if weighted_sum else np.concatenate(list(thread_map(weights, blocks)))
-            coef *= varies
-        return Ridge(coef, float(offset - means @ coef), means, float(alpha), converged)
-
-
-def _centre(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Centre the columns in place, with missing values at the mean. Return the means, and which had any."""
-    origin = np.nan_to_num(block[0])  # measured from here, a constant gene is exactly 0
-    block -= origin
-    shifts = np.ones(len(block)) @ block / len(block)
-    if (gaps := np.isnan(shifts)).any():
-        missing = np.isnan(block)
-        block[missing] = 0
-        shifts = block.sum(axis=0) / np.maximum(len(block) - missing.sum(axis=0), 1)
-        block += missing * shifts
-    block -= shifts
-    return origin + shifts, gaps
-
-
-def _varying(centred: np.ndarray) -> np.ndarray:
-    varies = centred[0] != 0
-    varies[~varies] = centred[:, ~varies].any(axis=0)
-    return varies
+        solution, converged = problem.solve(np.ones((len(y), 1)), alpha, None, tolerance=1e-16)
+        coef = to_coef(solution[1:, 0]) * values.varies
+        return Ridge(coef, float(solution[0, 0] - values.means @ coef), values.means, float(alpha), converged)
 
 
 @dataclass(frozen=True)

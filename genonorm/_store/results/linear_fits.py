@@ -11,8 +11,8 @@ from ..._design.linear_designs import LinearDesign
 from ..._design.outcomes import TwoClasses
 from ..._design.plans import Comparison, Plan
 from ..._design.repeats import representatives
+from ..._numerics.blocks import Blocks
 from ..._numerics.linear.analysis import Analysis, Test
-from ..._numerics.linear.blocks import Blocks
 from ..._numerics.linear.counts import PrecisionWeights
 from ..._numerics.linear.least_squares import Weights
 from ..._numerics.linear.model import Clusters, Model

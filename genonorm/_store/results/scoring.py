@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._annotation.gene_names import UnknownGenesError
 from ..._design.covariates import covariate_table
+from ..._numerics.centring import centre
 from ..._numerics.digests import Digest, digest, recognised
-from ..._numerics.signature.scoring import centre, floored_sd
+from ..._numerics.signature.scoring import floored_sd
 from ..._support.errors import InputError
 from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples, note, warn
@@ -156,7 +157,7 @@ def _digest(model: Selector) -> Digest:
 
 def _aligned(matrix: Matrix, means: np.ndarray, scales: np.ndarray) -> Matrix:
     block = matrix.values.astype(np.float64)
-    spread = floored_sd(centre(block)[1])
+    spread = floored_sd(centre(block).variances)
     fitted = floored_sd(np.divide(1, scales**2, np.zeros(len(scales)), where=scales > 0))
     return replace(matrix, values=means + block * fitted / spread)
 

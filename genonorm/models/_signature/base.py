@@ -11,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._numerics.digests import digest
 from ..._numerics.folds import Fold
+from ..._numerics.ranks.ranking import sample_quantiles
 from ..._numerics.ranks.targets import DATA_TARGETS, TARGETS
 from ..._numerics.signature.depth import follows_outcome, thinned
-from ..._numerics.signature.fitting import Fit, Training
+from ..._numerics.signature.fitting import Training
 from ..._numerics.signature.labels import Classes, Events
 from ..._numerics.signature.ridge import FEWEST_TO_HOLD_OUT
 from ..._numerics.signature.scoring import Rule
@@ -74,29 +75,32 @@ class BaseSignature(Model):
         if (batches := as_codes("batch", batch, n)) is not None:
             labels = _within_batches(labels, batches)
         even = matrix if depths is None else _equally_deep(matrix, np.asarray(depths, float), labels, seed)
-        ranks = None if self.normalization == "none" else rank_samples(even)[0]
+        if self.normalization == "none":
+            ranks, quantiles = None, sample_quantiles(even.values)
+        else:
+            ranks, quantiles = rank_samples(even, "quantiles")
         folds, margins = _folds(labels, seed) if self.cv else [], np.full(n, np.nan)
 
-        def fit_fold(fold: Fold) -> Fit:
+        def fit_fold(fold: Fold) -> tuple[Rule, float, bool]:
             fit = training.fit(fold[0], self.alpha, seed)
             if len(fold[1]):
-                margins[fold[1]] = training.held_out_margins(fit.rule, fold[1])
+                margins[fold[1]] = training.held_out_margins(fit[0], fold[1])
             return fit
 
         with serial_blas():
-            training = Training(even.values, ranks, labels, self.normalization)
+            training = Training(even.values, ranks, quantiles, labels, self.normalization)
             if self.normalization in ("suquan", "none", *DATA_TARGETS) and training.looks_linear:
                 _warn_of_linear_values()
             jobs = [(np.arange(n), np.arange(0)), *folds]
-            fit, *_ = progress(thread_map(fit_fold, jobs), "Signature", total=len(jobs))
-        if not fit.converged:
+            (rule, alpha, converged), *_ = progress(thread_map(fit_fold, jobs), "Signature", total=len(jobs))
+        if not converged:
             warn("The signature has not converged, so its weights may be off. Try a larger alpha.")
 
-        rule, unshared = fit.rule, ~pd.Index(texts).duplicated(keep=False) & (texts != "")
+        unshared = ~pd.Index(texts).duplicated(keep=False) & (texts != "")
         self._training = describe_training(training, rule) | {
             "digest": digest(matrix.values, rule.means, unshared)
         }
-        self.symbols_, self.alpha_, self.converged_ = texts, fit.alpha, fit.converged
+        self.symbols_, self.alpha_, self.converged_ = texts, alpha, converged
         self.target_, self.coef_, self.intercept_ = rule.target, rule.coef, rule.intercept
         self.means_, self.scales_ = rule.means, rule.scales
         self._remember_genes(matrix)

@@ -12,7 +12,15 @@ def gene_scores(
     genes: Genes, null: Fit, unadjusted: Fit, axes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each gene's z with and without K, and its largest correlation with the axes. NaN for a constant gene."""
-    z, z_unadjusted, confounding = genes.per_gene(_score_block, (null, unadjusted, axes))
+
+    def of_block(block: np.ndarray) -> np.ndarray:
+        scores = [
+            fit.dual @ block / np.sqrt(d * fit.projection.variances(block)) for fit, d in (null, unadjusted)
+        ]
+        overlap = np.abs(axes.T @ block).max(axis=0) / np.sqrt(len(block)) if axes.size else np.nan
+        return np.array(np.broadcast_arrays(*scores, np.minimum(overlap, 1)))
+
+    z, z_unadjusted, confounding = genes.per_gene(of_block)
     confounding[genes.scales == 0] = np.nan
     return z, z_unadjusted, confounding
 
@@ -44,13 +52,3 @@ def _diagonal(problem: Problem, null: Posterior) -> np.ndarray:
     precision, projection = problem.sites(null.cavity).precision, null.projection
     explained = np.sum(projection.whitening.adjoint(projection.basis.T) ** 2, axis=0)
     return np.maximum(precision / (1 + precision * null.cavity[1]) - explained, 0)
-
-
-def _score_block(fits: tuple[Fit, Fit, np.ndarray], block: np.ndarray) -> np.ndarray:
-    null, unadjusted, axes = fits
-    overlap = np.abs(axes.T @ block).max(axis=0) / np.sqrt(len(block)) if axes.size else np.nan
-    return np.array(np.broadcast_arrays(_z(*null, block), _z(*unadjusted, block), np.minimum(overlap, 1)))
-
-
-def _z(posterior: Posterior, dispersion: float, block: np.ndarray) -> np.ndarray:
-    return posterior.dual @ block / np.sqrt(dispersion * posterior.projection.variances(block))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from ...genes import Genes
-from ..ep.propagation import Problem, Projection
+from ..ep.propagation import Problem
 from .evidence import contenders, gaussian_log_factors, mixed, prior_log_odds
 from .search import Effect, Search
 from .signals import Signal, describe
@@ -81,9 +81,7 @@ def _explore(search: Search, tested: np.ndarray) -> tuple[np.ndarray, bool]:
         search.hold(tested[pulls >= np.sort(pulls)[-_RIVALS:][0] * (1 - 1e-9)])
     search.run(revise=True)
     for _ in range(_MAX_PASSES):
-        leads, posterior = search.leads, search.current.posterior
-        shared = posterior.projection, posterior.dual / search.noise_sd, search.trust, search.left_out()
-        factors = search.genes.per_gene(_survey, (*shared, search.lead_variances))[:, tested]
+        leads, factors = search.leads, _survey(search)[:, tested]
         search.hold(tested[np.any([contenders(row, search.prior, _RIVALS) for row in factors], axis=0)])
         settled = search.run(revise=True)
         if search.leads == leads:
@@ -91,18 +89,21 @@ def _explore(search: Search, tested: np.ndarray) -> tuple[np.ndarray, bool]:
     return factors[0] + search.prior, settled and search.leads == leads
 
 
-def _survey(
-    shared: tuple[Projection, np.ndarray, float, tuple[np.ndarray, ...], np.ndarray], block: np.ndarray
-) -> np.ndarray:
+def _survey(search: Search) -> np.ndarray:
     """Each gene's rough log Bayes factor: as a further effect in row 0, and then in each lead's place."""
-    projection, dual, trust, (whitened, own_pulls, own_information), variances = shared
-    pull, information = dual @ block, np.nan_to_num(projection.variances(block))
-    overlaps = projection.whitening.adjoint(whitened.T) @ block
-    rows = [(pull, information)] + [
-        (pull + V * u * overlap, information + V * (1 + V * d) * overlap**2)
-        for V, u, d, overlap in zip(variances, own_pulls, own_information, overlaps, strict=True)
-    ]
-    return np.array([mixed(gaussian_log_factors(u, d, trust)) for u, d in rows])
+    projection, dual = search.current.posterior.projection, search.current.posterior.dual / search.noise_sd
+    whitened, own_pulls, own_information = search.left_out()
+    leads, variances, trust = projection.whitening.adjoint(whitened.T), search.lead_variances, search.trust
+
+    def of_block(block: np.ndarray) -> np.ndarray:
+        pull, information = dual @ block, np.nan_to_num(projection.variances(block))
+        rows = [(pull, information)] + [
+            (pull + V * u * overlap, information + V * (1 + V * d) * overlap**2)
+            for V, u, d, overlap in zip(variances, own_pulls, own_information, leads @ block, strict=True)
+        ]
+        return np.array([mixed(gaussian_log_factors(u, d, trust)) for u, d in rows])
+
+    return search.genes.per_gene(of_block)
 
 
 def _shares(log_odds: np.ndarray, further: np.ndarray) -> np.ndarray:
