@@ -1,6 +1,6 @@
 """Finding the genes of each set among those that were measured."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -11,7 +11,7 @@ from scipy import sparse
 
 from .._support.errors import InputError
 from .._support.messages import examples, warn
-from .._support.symbols import unversioned
+from .._support.symbols import gene_key
 from .collections import Collection
 from .gene_names import SYMBOLS, GeneNames, find, kind_of
 from .species import ABSENT, HUMAN, SPECIES, Species
@@ -49,7 +49,7 @@ def match_sets(
     is_known = np.full(len(ids), True) if names is None else names.rows != ABSENT
     symbols = as_written if names is None else np.where(is_known, names.current, as_written)
     codes, distinct = pd.factorize(symbols)
-    written = cache(lambda: (_keys([*ids, *as_written]), np.tile(codes, 2)))
+    written = cache(lambda: (list(map(gene_key, [*ids, *as_written])), np.tile(codes, 2)))
     links = [_links(collection, names, distinct, written) for collection in collections]
     is_used = np.bincount(codes[is_known], minlength=len(distinct)) > 0
     for link in links:
@@ -95,10 +95,6 @@ def _testable(
     return table, sparse.vstack(kept, format="csr").sorted_indices()
 
 
-def _keys(names: Iterable[str]) -> list[str]:
-    return [unversioned(name.upper()) if "." in name else name.upper() for name in names]
-
-
 def _links(
     collection: Collection,
     names: GeneNames | None,
@@ -118,7 +114,7 @@ def _links(
         is_unknown = symbols == ""
         pairs.append(_translated(symbols, source, names.species, distinct))
     if collection.release is None and is_unknown.any():
-        pairs.append(_joined(_keys(np.where(is_unknown, genes, "")), *written()))
+        pairs.append(_joined(list(map(gene_key, np.where(is_unknown, genes, ""))), *written()))
     members, found = pd.concat(pairs)[["member", "gene"]].to_numpy().T
     return sparse.csr_array((np.ones(len(members)), (members, found)), (len(genes), len(distinct)))
 

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 _SEVERAL = re.compile(r"\s*(?:///|[;,|])\s*")
-_VERSIONED = re.compile(r"(ENS[A-Z]*[GT]\d{11})\.\d+")
+_VERSIONED = re.compile(r"(ENS[A-Z]+\d+)\.\d+")
 _BESIDE_ID = re.compile(r"(\S+) \(\d+\)|ENS[A-Z]*G\d{11}(?:\.\d+)?_(?!PAR_Y)(\S+)")  # DepMap, RSEM
 _PLACEHOLDERS = {"", "-", "--", "---", ".", "?", "NA", "N/A", "NAN", "NONE", "NULL"}
 
@@ -28,6 +28,11 @@ def symbol_texts(symbols: Any, n_genes: int) -> np.ndarray:
 
 def unversioned(name: str) -> str:
     return match[1] if (match := _VERSIONED.fullmatch(name)) else name
+
+
+def gene_key(name: str) -> str:
+    """The same in any letter case, and for any Ensembl version."""
+    return unversioned(name.upper()) if "." in name else name.upper()
 
 
 def split_symbols(text: str) -> list[str]:

@@ -112,9 +112,8 @@ def _label(
     years, events = _numbers(field(adata, time)) / units_per_year, _numbers(field(adata, event))
     events[~np.isin(events, (0, 1))] = np.nan
     adata.obs["time_years"], adata.obs["event"] = years, events
-    set_label(
-        adata, "relapse_6y", (events == 1) & (years <= _HORIZON_YEARS), years > _HORIZON_YEARS, published
-    )
+    positive, negative = (events == 1) & (years <= _HORIZON_YEARS), years > _HORIZON_YEARS
+    set_label(adata, "relapse_6y", positive, negative, published)
 
 
 def _numbers(column: pd.Series) -> NDArray[np.float64]:

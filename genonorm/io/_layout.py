@@ -2,10 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,12 +15,13 @@ from .._support.downloads import cache_dir, fetch, mirror
 from .._support.errors import DownloadError, InputError, NotOnServerError, TooLargeError
 from .._support.limits import FILE_BYTES
 from .._support.messages import note, warn
-from ._assemble import PathLike
+from ._assemble import PathLike, existing_file
 
 _BIOCONDUCTOR = "https://bioconductor.org/packages/3.18/data/annotation/src/contrib/"
 _PACKAGE_VERSION = "2.18.0"
 # Gene 2.x ST, Exon, transcriptome and Clariom arrays, as `plain_name` spells them.
 _WITHOUT_PACKAGE = re.compile(r"\w+gene2\dst|\w+ex10st|[hmr]ta\d|clariom")
+_LISTED = re.compile(r"^Package: (\S+)\nVersion: ([\d.-]+)$", re.MULTILINE)
 _GIVE_LAYOUT = "Give its CDF file or cdf package as {layout}."
 _PARSED_FORMAT = 1  # raise it when a parser's results change
 
@@ -34,14 +33,12 @@ def plain_name(name: str) -> str:
 
 def layout_for(scan: Scan, source: object, path: PathLike | None) -> Layout:
     """The layout at `path`, or else Bioconductor's for the chip, once it is known to fit the scan."""
-    file = _download(scan.chip, source) if path is None else Path(path).expanduser()
+    file = _download(scan.chip, source) if path is None else existing_file(path)
     layout = load_layout(file)
     described = f"The layout {file}" + (f", for {layout.name}," if layout.name else "")
     found = f"{source} is a scan of {scan}"
-    needed = int(layout.cells.max()) + 1
-    if (layout.columns, layout.rows) not in ((0, 0), (scan.columns, scan.rows)) or needed > len(
-        scan.intensities
-    ):
+    needed, grid = int(layout.cells.max()) + 1, (layout.columns, layout.rows)
+    if (layout.columns and grid != (scan.columns, scan.rows)) or needed > len(scan.intensities):
         size = f"{layout.columns} x {layout.rows}" if layout.columns else f"at least {needed:,}"
         raise InputError(f"{described} has {size} cells, but {found}. Give that chip's layout.")
     if not layout.name:
@@ -61,21 +58,19 @@ def _download(chip: str, source: object) -> Path:
     package, site = f"{plain_name(chip)}cdf", mirror("GENONORM_LAYOUT_URL", _BIOCONDUCTOR)
     folder, may_exist = cache_dir() / "layouts", not _WITHOUT_PACKAGE.match(package)
 
-    def download(name: str, read: Callable[[Path], Any], patient: bool = may_exist) -> Any:
+    def download(name: str) -> Path:
         what = f"the layout of {chip}"
-        return fetch(site + name, f"layouts/{name}", what, read, remedy=_GIVE_LAYOUT, patient=patient)
+        fetch(site + name, f"layouts/{name}", what, load_layout, remedy=_GIVE_LAYOUT, patient=may_exist)
+        return folder / name
 
-    file = next(folder.glob(f"{package}_*.tar.gz"), folder / f"{package}_{_PACKAGE_VERSION}.tar.gz")
+    cached = next(folder.glob(f"{package}_*.tar.gz"), None)
     try:
-        download(file.name, load_layout)
-        return file
+        return download(cached.name if cached else f"{package}_{_PACKAGE_VERSION}.tar.gz")
     except DownloadError as error:
         if may_exist and not isinstance(error, NotOnServerError):
             raise
-        with suppress(DownloadError):
-            if may_exist and (version := download("PACKAGES", _versions, patient=False).get(package)):
-                download(name := f"{package}_{version}.tar.gz", load_layout)
-                return folder / name
+        if may_exist and (version := _listed_versions(site).get(package)):
+            return download(f"{package}_{version}.tar.gz")
         raise NotOnServerError(
             f"Bioconductor has no cdf package for the chip {chip}. It has none for Gene 2.x ST, Exon, HTA, MTA "
             f"or Clariom arrays. {error.cause}",
@@ -85,20 +80,21 @@ def _download(chip: str, source: object) -> Path:
         ) from None
 
 
-def _versions(index: Path) -> dict[str, str]:
+def _listed_versions(site: str) -> dict[str, str]:
     """A few packages have a version of their own, which the repository's index gives."""
-    text = index.read_text("utf-8", errors="replace")
-    if not (found := re.findall(r"^Package: (\S+)\nVersion: ([\d.-]+)$", text, re.MULTILINE)):
-        raise InputError("the page lists no packages")
-    return dict(found)
+
+    def read(index: Path) -> dict[str, str]:
+        if not (found := _LISTED.findall(index.read_text("utf-8", errors="replace"))):
+            raise InputError("the page lists no packages")
+        return dict(found)
+
+    with suppress(DownloadError):
+        return fetch(f"{site}PACKAGES", "layouts/PACKAGES", "the list of layouts", read, patient=False)
+    return {}
 
 
 def load_layout(path: Path) -> Layout:
     """Parsing takes seconds, so the result is cached under a hash of the file's bytes."""
-    if not path.is_file():
-        raise FileNotFoundError(
-            f"The layout {path} is not a file. Give a CDF file, a cdf package or its .rda."
-        )
     FILE_BYTES.check(path.stat().st_size, path)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()

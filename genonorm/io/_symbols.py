@@ -1,7 +1,6 @@
 """Gene symbols for probes and gene ids, from the shipped tables, from GEO or from a file."""
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -19,10 +18,10 @@ from .._formats.tables.sheet import Sheet
 from .._store.gene_names import forget_gene_names, gene_ids, gene_names, store_gene_names
 from .._support.errors import InputError
 from .._support.messages import examples, note, warn
+from .._support.symbols import gene_key
 from . import _geo_site
 from ._assemble import PathLike, existing_file
 
-_ENSEMBL_VERSION = re.compile(r"(ENS[A-Z]+\d+)\.\d+")
 _HEADER_ROWS = 200
 
 Symbols = dict[str, str]  # by probe or gene id
@@ -152,23 +151,17 @@ def read_symbols(adata: AnnData, source: str | Path | pd.DataFrame) -> Symbols:
     return symbols
 
 
-def _key(gene: str) -> str:
-    """An id in any letter case, and of any Ensembl version."""
-    gene = gene.upper()
-    return found[1] if gene.startswith("ENS") and (found := _ENSEMBL_VERSION.fullmatch(gene)) else gene
-
-
 def looked_up(symbols: Symbols, ids: Sequence[str]) -> list[str]:
-    known = {_key(gene): symbol for gene, symbol in symbols.items()}
-    return [symbols.get(gene) or known.get(_key(gene), "") for gene in ids]
+    known = {gene_key(gene): symbol for gene, symbol in symbols.items()}
+    return [symbols.get(gene) or known.get(gene_key(gene), "") for gene in ids]
 
 
 def _from_sheet(sheet: Sheet, ids: Sequence[str]) -> Symbols:
     """The ids are in the column that holds the most of them, which need not be the first."""
-    wanted, columns = set(map(_key, ids)), sheet.columns
+    wanted, columns = set(map(gene_key, ids)), sheet.columns
     if len(columns) > 2 and not sheet.headings[0] and are_row_numbers(columns[0], in_order=True):
         columns = columns[1:]  # row numbers would pass for Entrez ids
-    key = max(columns, key=lambda cells: len(wanted.intersection(map(_key, cells))), default=[])
+    key = max(columns, key=lambda cells: len(wanted.intersection(map(gene_key, cells))), default=[])
     return by_probe(key, best_symbols(sheet.headings, sheet.columns.__getitem__))
 
 

@@ -95,18 +95,19 @@ def _aligned(blocks: list[Block], samples: list[str], name: object) -> Block:
         keys = zip(probes, pd.Series(probes).groupby(list(probes)).cumcount(), strict=True)
         return np.array([columns.setdefault(key, len(columns)) for key in keys])
 
+    rows = {sample: row for row, sample in enumerate(samples)}
     measured = {
         sample: (positions(tuple(block.probes)), values)
         for block in blocks
         for sample, values in zip(block.samples, block.values, strict=True)
-        if sample in samples
+        if sample in rows
     }
     if measured and (unmeasured := [sample for sample in samples if sample not in measured]):
         warn(f"In {name}, {examples(unmeasured)} have no table, so all their values are missing.")
     MATRIX_VALUES.check(len(samples) * len(columns), f"The matrix in {name}")
     matrix = np.full((len(samples), len(columns)), np.nan)
     for sample, (places, values) in measured.items():
-        matrix[samples.index(sample), places] = values
+        matrix[rows[sample], places] = values
     return Block(samples, [probe for probe, _ in columns], matrix)
 
 

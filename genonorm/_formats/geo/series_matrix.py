@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -33,13 +34,9 @@ def read_series_matrix(paths: Sequence[Path], platform: str | None) -> Deposit:
     name = examples([path.name for path in paths]) if len(paths) > 1 else paths[0]
     if len(accessions := {first(fields, "geo_accession") for fields in series}) > 1:
         raise InputError(f"{name} are not parts of one series, but of {examples(sorted(accessions))}.")
-    require_distinct(
-        (sample for part in parts for sample in part), f"The list {name}", "Give each part once."
-    )
+    require_distinct(chain(*parts), f"The list {name}", "Give each part once.")
     samples = {sample: fields for part in parts for sample, fields in part.items()}
-    deposit = join_blocks(
-        series[0], samples, [each for each in blocks if each and each.probes], platform, name
-    )
+    deposit = join_blocks(series[0], samples, list(filter(None, blocks)), platform, name)
     deposit.matrix = paths[0] if len(paths) == 1 else None
     return deposit
 
@@ -60,8 +57,8 @@ def _read_part(path: Path) -> tuple[Fields, dict[str, Fields], Block | None]:
                 "The file is damaged: download it again."
             )
         names, values = read_probe_table(stream, path, header, range(1, len(header)), _END)
-    block = Block(header[1:], [probe for (probe,) in names], values)
-    return series, {sample: samples[sample] for sample in block.samples}, block
+    block = Block(header[1:], [probe for (probe,) in names], values) if names else None
+    return series, {sample: samples[sample] for sample in header[1:]}, block
 
 
 def _read_fields(stream: IO[bytes], path: Path) -> tuple[Fields, dict[str, Fields]]:

@@ -51,17 +51,14 @@ class Record:
         """A platform's gene symbols by probe id; empty if its table has no such column."""
         if not self.tables or not (table := self.tables[0]):
             return {}
-        return by_probe(
-            table_column(table, 0), best_symbols(split_cells(table[0]), partial(table_column, table))
-        )
+        column = partial(table_column, table)
+        return by_probe(column(0), best_symbols(split_cells(table[0]), column))
 
     def __bytes__(self) -> bytes:
         """The record as a SOFT file of its own."""
-        head, kind = "\n".join([f"^{self.kind} = {self.name}", *self.lines, ""]), self.kind.lower().encode()
-        tables = (
-            b"!%b_table_begin\n%b!%b_table_end\n" % (kind, b"".join(rows), kind) for rows in self.tables
-        )
-        return head.encode() + b"".join(tables)
+        head = "\n".join([f"^{self.kind} = {self.name}", *self.lines, ""]).encode()
+        begin, end = (f"!{self.kind.lower()}_table_{mark}\n".encode() for mark in ("begin", "end"))
+        return head + b"".join(begin + b"".join(rows) + end for rows in self.tables)
 
 
 def read_records(stream: IO[bytes], name: object) -> Iterator[Record]:

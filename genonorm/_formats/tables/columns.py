@@ -154,14 +154,12 @@ def frame_column(column: pd.Series, place: str) -> Any:
 def storable_frame(frame: pd.DataFrame) -> pd.DataFrame:
     """The same table, with each name and type that h5ad cannot store changed to the nearest that it can."""
     columns: dict[str, Any] = {}
-    for position, heading in enumerate(map(str, frame.columns)):
-        column = frame.iloc[:, position]
-        values = _not_as_text(column)
-        if values is None:
+    for heading, column in frame.items():
+        if (values := _not_as_text(column)) is None:
             is_text = all(isinstance(cell, str) and "\0" not in cell for cell in column)
             values = column.array if is_text else text_column(texts(column))
-        taken = {*columns, *frame.columns} if "/" in heading else columns
-        columns[storable_name(heading, taken)] = values
+        taken = {*columns, *frame.columns} if "/" in str(heading) else columns
+        columns[storable_name(str(heading), taken)] = values
     name = frame.index.name
     is_free = isinstance(name, str) and storable_name(name, columns) == name
     return pd.DataFrame(columns, index=frame.index.rename(name if is_free else None))
