@@ -228,3 +228,13 @@ def test_real_layouts_match_affy(shared_data, name):
     layout = load_layout(shared_data / "affymetrix/layout" / name)
     assert list(np.repeat(layout.probe_sets, layout.sizes)) == list(expected["probeset"])
     np.testing.assert_array_equal(layout.cells, expected["x"] + 126 * expected["y"])
+
+
+def test_a_listed_package_that_cannot_be_downloaded_is_not_called_absent(cel, bioconductor):
+    bioconductor.expect_request("/contrib/" + CHIP.package_name).respond_with_data("", status=404)
+    bioconductor.expect_request("/contrib/PACKAGES").respond_with_data(
+        "Package: hgtiny2cdf\nVersion: 2.14.0\n"
+    )
+    bioconductor.expect_request("/contrib/hgtiny2cdf_2.14.0.tar.gz").respond_with_data("", status=400)
+    with pytest.raises(OSError, match=r"^Cannot download .*2\.14\.0.*400"):
+        gn.io.read_cel(cel)
