@@ -5,20 +5,8 @@ from collections.abc import Iterable
 from .._store.runs import Options, Run
 from .._support.errors import as_flag, as_keyword, shell_word
 
-_REPEATED = (
-    "label",
-    "contrast",
-    "numeric",
-    "pathways",
-    "batch",
-    "covariates",
-    "categorical",
-    "exclude",
-    "positive",
-    "negative",
-    "sample_columns",
-    "keep_rows",
-)
+_OF_COLUMNS = ("label", "numeric", "batch", "covariates", "categorical", "sample_columns")
+_REPEATED = (*_OF_COLUMNS, "positive", "negative", "contrast", "pathways", "exclude", "keep_rows")
 
 Changes = Iterable[tuple[str, str | None]]  # None drops an option
 

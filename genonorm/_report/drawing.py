@@ -2,12 +2,15 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from typing import Any
+
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 
 from .._support.errors import StaleResultError
 from .._support.messages import warn
+from ..pl._style import legend
 
 Draw = Callable[..., object]
 Plan = Iterator[tuple[str, str, Draw]]  # title, caption and how to draw it
@@ -17,19 +20,8 @@ _INCHES, _TALL_INCHES, _DPI = (3.9, 3.1), (3.9, 4.3), 170
 _KEY_LETTERS, _MOST_NAMES = 54, 16  # that fit across it
 
 
-@dataclass(frozen=True)
-class Picture:
-    title: str
-    caption: str
-    base64_png: str
-
-
 def png(draw: Draw, *, tall: bool = False) -> bytes:
     """A raster image keeps its size however many genes are drawn."""
-    # matplotlib is slow to load, and a notebook's view needs none.
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
-
     figure, image = Figure(_TALL_INCHES if tall else _INCHES, _DPI, layout="constrained"), io.BytesIO()
     canvas = FigureCanvasAgg(figure)
     draw(ax=(ax := figure.add_subplot()))
@@ -41,17 +33,17 @@ def png(draw: Draw, *, tall: bool = False) -> bytes:
 
 def _move_key_above(ax: Any) -> None:
     """Beside so narrow a figure it would leave no room for the data. The figure grows by its height."""
-    from ..pl._style import legend
-
     if (key := ax.get_legend()) is None:
         return
-    names, figure = [text.get_text() for text in key.get_texts()], ax.figure
+    names, title, figure = (
+        [text.get_text() for text in key.get_texts()],
+        key.get_title().get_text(),
+        ax.figure,
+    )
     longest = max((len(line) for name in names for line in name.splitlines()), default=0)
     options = {"ncols": max(1, _KEY_LETTERS // (longest + 5)), "handlelength": 1.0, "columnspacing": 1.0}
     key.remove()
-    legend(
-        figure, key.legend_handles, names, "outside upper center", title=key.get_title().get_text(), **options
-    )
+    legend(figure, key.legend_handles, names, "outside upper center", title=title, **options)
     figure.set_figheight(figure.get_figheight() + figure.legends[0].get_window_extent().height / _DPI)
 
 
@@ -66,11 +58,12 @@ def _make_room_for_names(ax: Any) -> None:
     ax.figure.set_figheight(ax.figure.get_figheight() + length / _DPI)
 
 
-def pictures(plan: Iterable[tuple[str, str, Draw]], *, tall: bool = False) -> list[Picture]:
+def pictures(plan: Plan, *, tall: bool = False) -> list[tuple[str, str, str]]:
+    """Each figure's title, caption and image in base64."""
     drawn = []
     for title, caption, draw in plan:
         try:
-            drawn.append(Picture(title, caption, base64.b64encode(png(draw, tall=tall)).decode()))
+            drawn.append((title, caption, base64.b64encode(png(draw, tall=tall)).decode()))
         except StaleResultError:
             raise
         except ValueError as error:  # the analysis is worth more than one of its figures

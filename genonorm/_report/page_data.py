@@ -20,21 +20,16 @@ from .findings import Findings
 MOST_ROWS = 100_000  # every array and transcriptome fits; millions of variants would stall a browser
 _MOST_POINTS = 3_000_000  # the later genes are drawn as boxes alone
 _LEVELS, _MISSING = 254, 255  # a value is stored as one byte, between its gene's least and greatest
-_TEXTS = ("gene", "symbol", "name")
 _OF_A_COMPARISON = ("ci_low", "ci_high", "pvalue", "qvalue", "qvalue_differs", "qvalue_factors")
 
 
 def page_data(findings: Findings) -> dict[str, Any]:
     """Rows are those of the gene table. Each comparison has its own order of them."""
     places = findings.list.order[:MOST_ROWS]
-    texts = findings.described.iloc[places]
+    texts = findings.described[shown_texts(findings)].iloc[places]
     return {
         "places": packed(places, "<u4"),
-        "texts": {
-            name: [cell if isinstance(cell, str) else None for cell in texts[name].tolist()]
-            for name in shown_columns(findings)
-            if name in _TEXTS
-        },
+        "texts": {name: np.where(cells.isna(), None, cells).tolist() for name, cells in texts.items()},
         "statuses": STATUSES,
         "noun": findings.noun,
         "comparisons": [_comparison(each, places) for each in (findings, *findings.comparisons.values())],
@@ -42,28 +37,29 @@ def page_data(findings: Findings) -> dict[str, Any]:
     }
 
 
-def shown_columns(findings: Findings) -> list[str]:
-    """Those that hold something, without any that the page would only repeat."""
-    genes, effect = findings.genes, findings.outcome.effect
-    names = [
-        name for name in genes.columns[genes.notna().any()] if name not in (*_TEXTS, "listed", "evidence")
-    ]
+def shown_texts(findings: Findings) -> list[str]:
+    return _informative(findings.described, list(findings.described), ["gene"])
+
+
+def shown_numbers(findings: Findings) -> list[str]:
+    effect, names = findings.outcome.effect, list(findings.genes.head(0).select_dtypes("number"))
     if findings.whole:
         names = [name for name in names if name in (effect, *_OF_A_COMPARISON)]
     names = [name for name in names if name.partition("_")[2] not in findings.comparisons]
-    repeats = {name for name in names for own in (effect, "pvalue", "qvalue") if _repeats(genes, name, own)}
-    texts = [name for name in _TEXTS if genes[name].notna().any() and not _repeats(genes, name, "gene")]
-    return [*texts, "status", "evidence", *(name for name in names if name not in repeats)]
+    return _informative(findings.genes, names, [effect, "pvalue", "qvalue"])
 
 
-def _repeats(genes: pd.DataFrame, name: str, other: str) -> bool:
-    return name != other and genes[name].equals(genes[other])
+def _informative(table: pd.DataFrame, names: list[str], main: list[str]) -> list[str]:
+    """The columns that hold something, and do not just repeat a `main` one."""
+    filled = [name for name in names if table[name].notna().any()]
+    return [
+        name for name in filled if name in main or not any(table[name].equals(table[own]) for own in main)
+    ]
 
 
 def _comparison(findings: Findings, places: np.ndarray) -> dict[str, Any]:
-    chosen = findings.list
+    chosen, numbers = findings.list, shown_numbers(findings)
     rows = np.argsort(chosen.order)[places]
-    numbers = [name for name in shown_columns(findings) if name not in (*_TEXTS, "status", "evidence")]
     return {
         "name": findings.outcome.name,
         "list": chosen.name,
@@ -100,12 +96,9 @@ def _values(findings: Findings, places: np.ndarray) -> dict[str, Any]:
     points, later = np.split(codes, [_MOST_POINTS // len(rows)])
     boxes = np.hstack([_five_numbers(part) for part in np.split(later, ends[:-1], axis=1)])
     colors = class_colors(adata, findings.coloring) if findings.classes and findings.coloring else {}
-    outcome = findings.outcome
-    titles = (
-        dict(zip((outcome.negative, outcome.positive), outcome.class_names, strict=True))
-        if isinstance(outcome, TwoClasses)
-        else {}
-    )
+    titles = {}
+    if isinstance(outcome := findings.outcome, TwoClasses):
+        titles[outcome.negative], titles[outcome.positive] = outcome.class_names
     return _against(findings, rows) | {
         "axis": value_name(adata, findings.value_layer),
         "classes": [
@@ -153,12 +146,10 @@ def _against(findings: Findings, rows: np.ndarray) -> dict[str, Any]:
 
 def _is_a_course(findings: Findings) -> bool:
     """Whether the classes have an order: a declared one, or numbers as in 0h, 6h and 12h, after any one control."""
-    column = findings.adata.obs.get(findings.outcome.column)
+    dtype = findings.adata.obs.dtypes.get(findings.outcome.column)
     stems = [re.sub(r"[\d.]+", "0", name) for name in findings.classes if re.search(r"\d", name)]
     is_numbered = len(set(stems)) == 1 and len(stems) >= max(3, len(findings.classes) - 1)
-    return len(findings.classes) > 2 and (
-        is_numbered or bool(getattr(getattr(column, "dtype", None), "ordered", 0))
-    )
+    return len(findings.classes) > 2 and (is_numbered or bool(getattr(dtype, "ordered", False)))
 
 
 def _five_numbers(codes: np.ndarray) -> np.ndarray:

@@ -69,15 +69,10 @@ def _samples(findings: Findings) -> pd.DataFrame:
     for name in (name for name in (*used, *named_confounders(findings).all) if name in obs):
         cells = obs[name] if pd.api.types.is_float_dtype(obs[name]) else level_names(obs[name])
         table[f"{name} (input)" if name in ("sample", "used", "flag") else name] = cells
-    table["used"] = np.where(
-        np.isin(np.arange(len(obs)), findings.rows), "yes", "no: left out of this comparison"
-    )
+    is_used = np.isin(np.arange(len(obs)), findings.rows)
+    table["used"] = np.where(is_used, "yes", "no: left out of this comparison")
     table["flag"] = table["sample"].map(flagged_samples(findings, every=True)).astype(object)
     gone = dict.fromkeys(run.excluded, "no: excluded by the user")
     for choice in run.sample_choices:
         gone |= {name: choice["sentence"] for name in choice.get("samples", ()) if name not in obs.index}
-    return (
-        pd.concat([table, pd.DataFrame({"sample": list(gone), "used": list(gone.values())})])
-        if gone
-        else table
-    )
+    return pd.concat([table, pd.DataFrame(gone.items(), columns=["sample", "used"])]) if gone else table

@@ -14,7 +14,8 @@ from matplotlib.transforms import Bbox, IdentityTransform
 from .._store.results.signals import gene_symbols
 from ._style import DARK_GREY, LITERAL, short
 
-_FONT_POINTS = 8
+_BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
+_LABEL = {"va": "center", "fontsize": 8, "bbox": _BACKING, "in_layout": False} | LITERAL
 # Offsets in points, nearest first: right and left of the point, then ever further above and below.
 _OFFSETS = [
     (side * across, sign * up)
@@ -47,18 +48,8 @@ def name_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str]) ->
     """Give each name in turn the nearest free place inside the Axes, and leave out one that has none."""
     ax.autoscale_view()
     labels = [
-        ax.annotate(
-            short(name, 22),
-            position,
-            _OFFSETS[0],
-            textcoords="offset points",
-            va="center",
-            fontsize=_FONT_POINTS,
-            bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5},
-            in_layout=False,
-            **LITERAL,
-        )
-        for name, position in zip(names, zip(x, y, strict=True), strict=True)
+        ax.annotate(short(name, 22), (left, up), _OFFSETS[0], textcoords="offset points", **_LABEL)
+        for name, left, up in zip(names, x, y, strict=True)
     ]
     if labels:
         ax.add_artist(_Placer(ax, labels))

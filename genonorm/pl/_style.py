@@ -28,6 +28,7 @@ GUIDE: dict[str, Any] = {"color": DARK_GREY, "linewidth": 0.8, "linestyle": "--"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's name may hold "$" or "\"
 MOST_NAMED_SAMPLES = 30
 _MOST_LINES = 5
+_KEY = {"frameon": False, "fontsize": "small", "title_fontsize": "small", "alignment": "left"}
 _SHARED_DOC = """
 ax
     Where to draw; `None` makes a new figure.
@@ -115,13 +116,7 @@ class _TickFitter(Artist):
 
 def legend(ax: Axes, handles: Sequence[Any], names: Iterable[str], loc: Any, **options: Any) -> None:
     # The names go in afterwards, because matplotlib may drop one that starts with an underscore.
-    options = {
-        "frameon": False,
-        "fontsize": "small",
-        "title_fontsize": "small",
-        "alignment": "left",
-    } | options
-    box = ax.legend(handles, ["-"] * len(handles), loc=loc, **options)
+    box = ax.legend(handles, ["-"] * len(handles), loc=loc, **_KEY | options)
     for text, name in zip(box.get_texts(), names, strict=True):
         text.set(text=name, **LITERAL)
     box.get_title().set(**LITERAL)
