@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -158,39 +159,44 @@ def unequal(draws: int = 12, genes: int = 2000, designs: tuple = _DESIGNS) -> It
         }
 
 
-def repeats(genes: int = 3000) -> Iterator[dict[str, object]]:
-    """Real repeats, with an arbitrary label of the individuals that is crossed with their condition."""
+def _repeated_designs(draws: int) -> Iterator[tuple[str, np.ndarray, pd.DataFrame]]:
+    """Real repeats, with an arbitrary label of the individuals."""
     cells, _ = _study("GSE197067_tcell")
-    cells = cells[cells.obs["Condition"] == "act", cells.var["expressed"]]
+    for condition, partner in product(("act", "ctr"), ("D2", "D3", "D4")):
+        own = cells[cells.obs["Condition"] == condition, cells.var["expressed"]]
+        obs = pd.DataFrame({"individual": own.obs["Replicates"], "condition": own.obs["Timepoint"]})
+        label = obs["individual"].isin(["D1", partner])
+        yield "T cells, 2 a side", np.array(own.layers["log_cpm"]), obs.assign(label=label)
     liver = gn.io.read_geo(
         Path(os.environ["GENONORM_TEST_DATA"], "geo", "GSE14520-GPL571_series_matrix.txt.gz")
     )
-    parts = liver.obs["title"].str.extract(r"LCS-(\d+)([AB])").dropna()
-    parts = parts[parts.duplicated(0, keep=False)]
-    studies = {
-        "T cells": (cells.layers["log_cpm"], cells.obs["Replicates"], cells.obs["Timepoint"], 3),
-        "liver": (liver[parts.index].X, parts[0], parts[1], 30),
-    }
-    for name, (values, individuals, conditions, draws) in studies.items():
-        rng, codes, listed = np.random.default_rng(0), pd.factorize(individuals)[0], []
-        obs = pd.DataFrame({"individual": codes, "condition": conditions.to_numpy(str)}).rename(index=str)
-        adata = AnnData(np.array(values[:, rng.choice(values.shape[1], genes, replace=False)]), obs)
-        for draw in range(draws):
-            sides = (
-                np.isin(np.arange(4), [0, draw + 1]) if draws == 3 else rng.permutation(codes.max() + 1) % 2
-            )
-            adata.obs["label"] = sides[codes].astype(bool)
-            with held_warnings():
+    parts = liver.obs["title"].str.extract(r"LCS-(?P<individual>\d+)(?P<condition>[AB])").dropna()
+    parts, rng = parts[parts.duplicated("individual", keep=False)], np.random.default_rng(0)
+    for size, _ in product((2, 4, 9), range(draws)):
+        chosen = rng.choice(parts["individual"].unique(), 2 * size, replace=False)
+        obs = parts[parts["individual"].isin(chosen)]
+        label = obs["individual"].isin(chosen[:size])
+        yield f"liver, {size} a side", np.array(liver[obs.index].X), obs.assign(label=label)
+
+
+def repeats(genes: int = 3000, draws: int = 15) -> Iterator[dict[str, object]]:
+    """The share of null comparisons that list a gene; then power, with 5% of genes changed by 2 to 6 residual sd."""
+    rng, count, rows = np.random.default_rng(0), genes // 20, []
+    for study, values, obs in _repeated_designs(draws):
+        values = values[:, rng.choice(values.shape[1], genes, replace=False)].astype(float)
+        spread = pd.DataFrame(values).groupby(obs["condition"].to_numpy()).var().mean().to_numpy() ** 0.5
+        planted = values.copy()
+        planted[:, :count] += np.outer(obs["label"], rng.uniform(2, 6, count) * spread[:count])
+        null, changed = AnnData(values, obs.copy()), AnnData(planted, obs.copy())
+        with held_warnings():
+            for adata in (null, changed):
                 gn.tl.differential(adata, ["label", "condition"], groups="individual")
-            for comparison, key in gn.get.comparisons(adata).items():
-                if comparison.startswith(("True vs False", "interaction")):
-                    table, record = adata.varm[key], adata.uns[key]
-                    count, f = record["directions"].shape[1], table.get("F", table["t"] ** 2)
-                    pooled = qvalues(stats.f.sf(f, count, record["residual_df"] + record["prior_df"]))
-                    listed.append(
-                        [np.sum(q <= 0.1) for q in (pooled, table["qvalue"], table["qvalue_factors"])]
-                    )
-        for test, counts in zip(
-            ("pooled correlation", "differs", "factors"), np.transpose(listed), strict=True
-        ):
-            yield {"study": name, "test": test, "lists": np.mean(counts > 0), "mean genes": counts.mean()}
+        for name, key in gn.get.comparisons(null).items():
+            if name.startswith(("True vs False", "interaction")):
+                row = {"study": study, "comparison": "interaction" if "interaction" in name else "between"}
+                for test, column in (("differs", "qvalue"), ("factors", "qvalue_factors")):
+                    row[f"null {test}"] = (null.varm[key][column] <= 0.1).any()
+                    row[f"power {test}"] = (changed.varm[key][column][:count] <= 0.1).mean()
+                rows.append(row)
+    groups = pd.DataFrame(rows).groupby(["comparison", "study"])
+    yield from groups.mean().assign(n=groups.size()).reset_index().to_dict("records")

@@ -84,3 +84,44 @@ def test_noise_that_each_of_a_few_samples_has_alone_is_not_lost_to_the_factors()
         values[case] += rng.normal(size=(10, 1000)) * np.sqrt(3) * values.std(axis=0)
         listed += table(values, {"case": case})["qvalue_factors"].min() <= 0.1
     assert listed <= 2
+
+
+def donors_over_time(rng, n_donors, n_times, genes=600):
+    """Each gene's donors differ by an amount of its own, at its own time, and the label is arbitrary."""
+    donor, time = np.divmod(np.arange(n_donors * n_times), n_times)
+    sds, is_its_time = (
+        0.3 / np.sqrt(rng.chisquare(3, genes) / 3),
+        time[:, None] == rng.integers(n_times, size=genes),
+    )
+    own = rng.normal(size=(n_donors, genes))[donor] * (0.3 + 3 * is_its_time)
+    values = 8 + sds * (own + rng.normal(0, 0.3, own.shape))
+    return ad.AnnData(values, obs={"case": donor % 2 == 1, "time": time, "donor": donor})
+
+
+def test_two_donors_a_side_borrow_nothing_from_their_other_samples():
+    rng, listed = np.random.default_rng(0), []
+    for _ in range(20):
+        adata = donors_over_time(rng, 4, 5)
+        gn.tl.differential(adata, ["case", "time"], groups="donor", n_factors=0)
+        keys = [key for name, key in gn.get.comparisons(adata).items() if name.startswith(("True", "inter"))]
+        listed.append([adata.varm[key]["qvalue"].min() <= 0.1 for key in keys])
+    assert np.mean(listed) <= 0.15 and np.sum(listed, axis=0)[-1] <= 4
+
+
+@pytest.mark.parametrize(("n_donors", "least"), [(4, 1 - 1e-6), (8, 1 - 1e-6), (7, 0.8)])
+def test_donors_compared_at_one_time_get_no_less_than_limmas_p_value_for_that_time(n_donors, least):
+    adata = donors_over_time(np.random.default_rng(0), n_donors, 3)
+    alone = table(adata.X[::3], {"case": adata.obs["case"].to_numpy()[::3]}, n_factors=0, groups="none")
+    gn.tl.differential(adata, ["case", "time"], groups="donor", n_factors=0)
+    ours = adata.varm[gn.get.comparisons(adata)["True vs False in time 0"]]
+    assert_allclose(ours["log2fc"], alone["log2fc"], atol=1e-10)
+    ratios = ours["pvalue"] / alone["pvalue"]
+    assert ratios.min() > least and np.isclose(ratios, 1, atol=1 - least).mean() > 0.1
+
+
+def test_hidden_factors_leave_some_of_the_variation_within_donors():
+    rng, adata = np.random.default_rng(0), donors_over_time(np.random.default_rng(1), 4, 2)
+    adata.X += np.repeat(rng.normal(size=(4, adata.n_vars)), 2, axis=0)
+    adata.X += np.kron([[1, 0], [0, 1], [-1, 0], [0, -1]], [[1], [-1]]) @ rng.normal(size=(2, adata.n_vars))
+    gn.tl.differential(adata, ["case", "time"], groups="donor")
+    assert adata.uns["differential"]["n_factors"] == 1 and "correlation_factors" in adata.uns["differential"]

@@ -9,7 +9,7 @@ from ..._support.errors import DesignError, InputError
 from ..._support.parallel import thread_map
 from ..blocks import Blocks
 from .censoring import common_limit
-from .correlation import is_identified, pooled_correlation
+from .correlation import is_identified, pooled_correlation, within_df
 from .counts import PrecisionWeights
 from .factors import Factors, find_factors, most_factors
 from .inflation import inflation
@@ -97,7 +97,12 @@ def analyze(
             f"genes allow at most {most}.",
             "Lower {n_factors}, or leave it out to have it estimated.",
         )
-    factors = find_factors(blocks, first, fits[0] if weights is None else fit(blocks, first), n_factors)
+    unweighted = fits[0] if weights is None else fit(blocks, first)
+    factors = find_factors(blocks, first, unweighted, n_factors)
+    # Factors that took all the variation within individuals would leave many repeats to count as independent.
+    within = 0 if groups is None else within_df(model, groups)
+    if n_factors is None and first.df / 3 <= within <= len(factors.shares):
+        factors = find_factors(blocks, first, unweighted, within - 1)
     before, second = fits[0], first
     if factors.shares.size:
         some = blocks.sample(_GENES_FOR_CORRELATION)
