@@ -19,8 +19,7 @@ import numpy as np
 import pandas as pd
 
 import genonorm as gn
-from genonorm._numerics.meta.replication import two_sided
-from genonorm._store.results.gene_tables import qvalues
+from genonorm._numerics.pvalues import qvalues, two_sided
 from genonorm._workflow.h5ad import write_h5ad
 from genonorm._workflow.tables import write_table
 

@@ -12,7 +12,8 @@ from anndata import AnnData
 from scipy import stats
 
 import genonorm as gn
-from genonorm._store.results.gene_tables import qvalues, read_classes
+from genonorm._numerics.pvalues import qvalues
+from genonorm._store.results.gene_tables import read_classes
 from genonorm._support.messages import held_warnings
 
 from .cohorts import load

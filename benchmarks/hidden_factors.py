@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import genonorm as gn
-from genonorm._store.results.gene_tables import qvalues
+from genonorm._numerics.pvalues import qvalues
 
 from . import cohorts
 from .measure import rscript

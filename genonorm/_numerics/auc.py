@@ -19,6 +19,11 @@ def auc(is_case: np.ndarray, scores: np.ndarray) -> float:
     return float(_share_below(scores[is_case], scores[~is_case]).mean())
 
 
+def logit_interval(share: float, se: float) -> tuple[float, float]:
+    margin = Z95 * se / (share * (1 - share))
+    return float(expit(logit(share) - margin)), float(expit(logit(share) + margin))
+
+
 def auc_interval(is_case: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
     """95%: DeLong's variance on the logit scale, or Newcombe's score interval where that variance is 0."""
     cases, controls = scores[is_case], scores[~is_case]
@@ -26,8 +31,7 @@ def auc_interval(is_case: np.ndarray, scores: np.ndarray) -> tuple[float, float]
     area = float(placements[0].mean())
     variance = sum(part.var(ddof=1) / len(part) for part in placements if len(part) > 1)
     if variance > 1e-20 and min(len(cases), len(controls)) > 1:
-        margin = Z95 * np.sqrt(variance) / (area * (1 - area))
-        return float(expit(logit(area) - margin)), float(expit(logit(area) + margin))
+        return logit_interval(area, np.sqrt(variance))
 
     def excess(a: float) -> float:
         inflation = 1 + (len(scores) / 2 - 1) * ((1 - a) / (2 - a) + a / (1 + a))

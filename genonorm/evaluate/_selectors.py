@@ -20,7 +20,6 @@ from .._support.parameters import Seed, as_names, as_seed
 from ..models import CorrelatedProbit, GPClassifier, LMMLasso, SparseProbit
 from ..models._selector.base import Selector, settings_of
 from ..models._selector.design import Design
-from ..models._selector.null_model import fit_null
 from ..models._selector.predictor import fit_sparse
 from ..models._selector.training import Training
 from ._comparison import Comparison, named_methods, refuse_leak, run_comparison
@@ -108,7 +107,7 @@ def _margins(whole: Training, task: tuple[Selector, Split]) -> np.ndarray:
     groups = None if groups is None else groups[split.train]
     design = Design(whole.design.is_positive[split.train], groups=groups)
     cohort = Training(genes, design, kinships, (), settings.gaussian).for_prediction()
-    fit = fit_sparse(fit_null(cohort, settings), design, settings)
+    fit = fit_sparse(settings.fit_null(cohort), design, settings)
     with serial_blas():
         crosses = [
             None if term.unused else rebuilt.cross(kinship.data(split.test))

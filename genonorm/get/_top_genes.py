@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._store.results.gene_tables import GeneTable, comparison_keys, qvalues, read_gene_table
+from .._numerics.pvalues import qvalues
+from .._store.results.gene_tables import GeneTable, comparison_keys, read_gene_table
 from .._support.errors import InputError
 from .._support.parameters import require_count, require_number
 

@@ -7,9 +7,10 @@ each array is replaced by a one-item list that names the member holding it.
 import json
 import os
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 from pandas.api.types import infer_dtype
@@ -25,13 +26,14 @@ T = TypeVar("T")
 
 
 class Schema(Generic[T]):
-    """How one class is saved. Each keyword is a stored key, which never changes, and its value a field's name.
+    """How a dataclass is saved. A stored key never changes, so a field that is renamed gives it as a keyword.
 
     A key that a file lacks leaves its field at the default, so a field with a default can be added.
     """
 
-    def __init__(self, kind: Callable[..., T], /, **fields: str) -> None:
-        self._kind, self._fields = kind, fields
+    def __init__(self, kind: type[T], /, **keys: str) -> None:
+        self._kind = kind
+        self._fields = {keys.get(each.name, each.name): each.name for each in fields(cast(Any, kind))}
 
     def dump(self, item: T) -> State:
         return {key: getattr(item, name) for key, name in self._fields.items()}

@@ -6,7 +6,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from scipy import special
 
-from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS, qvalues
+from .._numerics.pvalues import qvalues
+from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, DIFFERS
 from .._support.errors import InputError
 from .._support.parameters import require_number
 from ._gene_names import name_points, symbols

@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 from .._design.outcomes import Number, Outcome, TwoClasses
 from .._numerics.folds import CV, folds_for
 from .._numerics.mixed.ep.covariance import is_low_rank
-from .._numerics.mixed.kinship.weights import WEIGHTS
+from .._numerics.pvalues import qvalues, two_sided
 from .._store.fingerprints import fingerprint, of_genes
 from .._store.records import Record, new_record
-from .._store.results.gene_tables import BEYOND_KINSHIP, Columns, qvalues, store_gene_table
+from .._store.results.gene_tables import BEYOND_KINSHIP, Columns, store_gene_table
 from .._store.results.kinships import DEFAULT_KEY, selector_recipes, sources_read
 from .._store.results.selectors import STEP, read_training
 from .._store.samples.design import ObsDesign, read_design
@@ -31,8 +31,7 @@ from .._support.parameters import Seed, as_names, as_seed
 from ..models import CorrelatedProbit
 from ..models._selector.base import fit_tested, settings_of
 from ..models._selector.confounding import FDR
-from ..models._selector.gene_test import GeneTest, pvalues, score_genes
-from ..models._selector.skewed_numbers import has_long_tail, ranked
+from ..models._selector.gene_test import GeneTest, score_genes
 from ..models._selector.training import SOURCE, Training
 from ..models._state import plain
 from ._kinship import compute
@@ -158,11 +157,11 @@ def correlated_probit(
     settings, recipes = settings_of(model), selector_recipes(adata, keys, layer)
     recipes += (added := kinship_of_repeats(adata, design, recipes) if lambda1 is None else [])
     if design.is_number:
-        settings, predictor = replace(settings, linear_weights=WEIGHTS, continuous_weights=True), False
-        if ranks is None and (ranks := has_long_tail(design)):
+        settings, predictor = replace(settings, linear_weights=None), False
+        if ranks is None and (ranks := design.has_long_tail()):
             cause = f"{label!r} is skewed or has outliers, so the mixed model tests its ranks."
             note(cause, "To test its values, pass {ranks:False}.", run_remedy="")
-        design = ranked(design) if ranks else design
+        design = design.ranked() if ranks else design
     if predictor and alpha is None and n_genes is None and isinstance(cv, int):
         folds_for(cv, design.signs, 0, design.fold_groups)  # refuses early any groups that leave no folds
     if makes_default := DEFAULT_KEY in keys and DEFAULT_KEY not in adata.obsp:
@@ -184,7 +183,7 @@ def correlated_probit(
         fitted |= {"numbers": design.outcome, "ranks": bool(ranks)}
 
     record = _record(adata, layer, design, training, test, lambda0) | plain(fitted)
-    chances = pvalues(test.z)
+    chances = two_sided(test.z)
     table = pd.DataFrame({"z": test.z, "pvalue": chances, "qvalue": qvalues(chances)}, adata.var_names)
     table["coef"] = model.coef_ if predictor else np.nan
     table = table.assign(z_unadjusted=test.z_unadjusted, confounding=test.confounding, stability=np.nan)

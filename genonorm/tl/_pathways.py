@@ -15,16 +15,10 @@ from .._annotation.matching import MatchedSets, NoPathwaysError, match_sets
 from .._numerics.pathways.competitive import SetTest, compare_sets, either
 from .._numerics.pathways.noise import directions, set_noise
 from .._numerics.pathways.overlap import leading_genes
+from .._numerics.pvalues import qvalues
 from .._store.gene_names import gene_ids, gene_names, given_symbols
 from .._store.records import Record, new_record
-from .._store.results.gene_tables import (
-    BEYOND_FACTORS,
-    DIFFERS,
-    GeneTable,
-    comparison_keys,
-    qvalues,
-    read_gene_table,
-)
+from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, GeneTable, comparison_keys, read_gene_table
 from .._store.results.linear_fits import LinearFit, reopen_fit
 from .._store.results.pathways import ENDINGS, STEP, gene_scores, source_stamp
 from .._store.values.layers import check_key, check_samples, writable

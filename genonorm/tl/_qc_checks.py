@@ -114,7 +114,7 @@ def _check_likeness(found: Findings, values: np.ndarray, classes: np.ndarray) ->
         for name in ("rle_median", "rle_iqr", "correlation", "distance"):
             found.measure(name, rows, np.empty(0))
         return
-    likeness = Likeness.of(values[rows])
+    likeness = Likeness(values[rows])
     lower, level, upper = likeness.rle.T
     ratio, far = likeness.outliers(classes[rows])
     measures = {"rle_median": level, "rle_iqr": upper - lower, "correlation": likeness.correlation}

@@ -9,7 +9,7 @@ from anndata import AnnData
 from numpy.typing import ArrayLike
 
 from .._numerics.folds import folds_in_order
-from .._numerics.mixed.lasso.cohort import Cohort, first_to_enter
+from .._numerics.mixed.lasso.refits import first_to_enter
 from .._store.results.gene_tables import read_gene_table
 from .._store.results.selectors import stored_predictor, stored_training
 from .._store.samples.labels import read_groups
@@ -80,9 +80,8 @@ def stability_selection(
     norms = cohort.genes.squared_norms()
     halves = [half for pair in seeds for half in folds_in_order(2, y, int(pair), codes, norms)[0]]
     count = max(1, int(min(np.sqrt(0.2 * len(cohort.genes.varying)), len(y) / 4)))
-    results = run_jobs(
-        _half, (cohort, weights, count), halves, "Stability selection", n_jobs=n_jobs, lazy=cohort.genes.lazy
-    )
+    task, lazy = (cohort, weights, count), cohort.genes.lazy
+    results = run_jobs(first_to_enter, task, halves, "Stability selection", n_jobs=n_jobs, lazy=lazy)
     if not (converged := all(done for _, done in results)):
         warn("Some halves have not converged, so the stability column may be off.")
 
@@ -91,8 +90,3 @@ def stability_selection(
     table["stability"] = placed(shares, stored.positions, adata.n_vars)
     settings = {"n_pairs": int(n_pairs), "n_genes": count, "rng": seed, "converged": converged}
     return store(adata, "varm", key, table, record | {"stability": settings}, copy=copy)
-
-
-def _half(shared: tuple[Cohort, np.ndarray, int], rows: np.ndarray) -> tuple[np.ndarray, bool]:
-    cohort, weights, count = shared
-    return first_to_enter(cohort, weights, rows, count)

@@ -18,8 +18,9 @@ from .._numerics.auc import Z95
 from .._numerics.linear.analysis import Analysis
 from .._numerics.linear.least_squares import fit
 from .._numerics.linear.moderation import margin
+from .._numerics.pvalues import qvalues
 from .._numerics.survival.cox import CoxFits
-from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, Columns, estimate_columns, qvalues
+from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, Columns, estimate_columns
 from .._store.results.linear_fits import check_fit_keys, store_findings
 from .._store.samples.labels import read_follow_up, read_groups
 from .._store.samples.repeats import groups_to_use

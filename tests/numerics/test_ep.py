@@ -13,6 +13,7 @@ from genonorm._numerics.mixed.ep.score_test import gene_scores
 from genonorm._numerics.mixed.ep.sites import probit_sites
 from genonorm._numerics.mixed.lasso.coordinate_descent import solve_lasso
 from genonorm._numerics.mixed.lasso.path import PenaltyPath
+from genonorm._numerics.mixed.lasso.path_point import Point
 
 
 def problem(n, rank, seed, dense=True, strength=1.0):
@@ -149,8 +150,8 @@ def test_path_is_optimal_on_all_genes_even_with_too_few_candidates(rank, monkeyp
     monkeypatch.setattr(PenaltyPath, "_room", 10)
     task, _, rng = problem(60, rank, 1, dense=rank > 3, strength=3)
     values = stats.zscore(rng.normal(size=(60, 3000)))
-    path = PenaltyPath(task, Genes.standardize(values), propagate(task))
-    for solution, _ in path.walk(np.geomspace(0.99, 0.05, 12), 1e-8):
+    path = PenaltyPath(task, Genes.standardize(values), Point.of(propagate(task)))
+    for solution in path.walk(np.geomspace(0.99, 0.05, 12), 1e-8):
         refit = propagate(task, fixed_margins(values[:, solution.genes] @ solution.weights))
         pull = refit.dual @ values / (solution.alpha * path.lambda_max)
         assert solution.converged

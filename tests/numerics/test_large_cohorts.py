@@ -178,12 +178,12 @@ def test_a_factored_cross_equals_the_dense_one(kind, monkeypatch):
     whole = {
         "linear": LinearKinship(Genes.standardize(values)),
         "group": GroupKinship(names),
-        "given": GivenKinship(LowRank(values), np.arange(50)),
+        "given": GivenKinship(np.arange(50), LowRank(values)),
     }[kind]
     part = whole.subset(training)
     between, diagonal = part.cross(whole.data(new))
     monkeypatch.setattr(kinships, "is_low_rank", lambda *_: False)
-    dense = GivenKinship(Dense(values @ values.T), training) if kind == "given" else part
+    dense = GivenKinship(training, Dense(values @ values.T)) if kind == "given" else part
     expected = dense.cross(whole.data(new))
     whitening = part.covariance.factorize(np.full(40, 0.3))[0]
     assert isinstance(between, Factored)

@@ -9,7 +9,8 @@ from scipy import stats
 
 from genonorm._numerics.meta.agreement import agreement
 from genonorm._numerics.meta.effects import fishers_z, hedges_g, random_effects
-from genonorm._numerics.meta.replication import beyond_factors, replicates, two_sided, weighted_sum
+from genonorm._numerics.meta.replication import beyond_factors, replicates, weighted_sum
+from genonorm._numerics.pvalues import two_sided
 
 METAFOR = pd.read_csv(Path(__file__).parents[1] / "reference" / "metafor.csv")
 CASES, CONTROLS = (4, 12, 30, 9, 150), (4, 20, 25, 60, 110)

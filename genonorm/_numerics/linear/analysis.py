@@ -15,7 +15,7 @@ from .factors import Factors, find_factors, most_factors
 from .inflation import inflation
 from .least_squares import Fit, Weights, fit, fit_contrasts
 from .model import Clusters, Model
-from .moderation import Moderated, f_pvalue, moderate, t_pvalue, unmoderated
+from .moderation import LEAST_VARIANCE, Moderated, f_pvalue, moderate, t_pvalue
 from .strata import stratum_variances
 from .unequal import guards
 
@@ -117,9 +117,12 @@ def analyze(
 
 
 def _unshrunk(blocks: Blocks, fitted: Fit) -> Moderated:
-    """A gene without a read in several samples has equal values there, which only looks like precision."""
+    """Each gene's own variance, but at least the usual one if many samples tie, as those without a read do."""
     ties = blocks.join(lambda block: np.count_nonzero(block == np.fmin.reduce(block), axis=0))
-    return unmoderated(fitted.variance, fitted.df, ties >= max(2, len(blocks.rows) / 4))
+    least = np.where(ties >= max(2, len(blocks.rows) / 4), 1, LEAST_VARIANCE)
+    return Moderated(
+        np.maximum(fitted.variance, least * (np.nanmedian(fitted.variance) or 1.0)), fitted.df, 0.0
+    )
 
 
 def _moderate_given_factors(before: Fit, after: Fit) -> Moderated:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-_LEAST_VARIANCE = 1e-5  # of the median, since the logarithm of a perfect fit would swamp all others
+LEAST_VARIANCE = 1e-5  # of the median, since the logarithm of a perfect fit would swamp all others
 _GENES_FOR_EACH_TERM = (3, 6, 30)
 
 
@@ -24,7 +24,7 @@ def moderate(
     known = ~np.isnan(variance)
     if known.sum() < 2:
         return Moderated(variance, df, 0.0)
-    floored = np.maximum(variance[known], _LEAST_VARIANCE * (np.median(variance[known]) or 1.0))
+    floored = np.maximum(variance[known], LEAST_VARIANCE * (np.median(variance[known]) or 1.0))
     half = df[known] / 2
     logs = np.log(floored) - by_value(lambda x: special.digamma(x) - np.log(x), half)
     centre, rank = np.full(len(df), logs.mean()), 1
@@ -42,12 +42,6 @@ def moderate(
     prior = np.exp(centre + special.digamma(prior_df / 2) - np.log(prior_df / 2))
     shrunk = (prior_df * prior + df * np.nan_to_num(variance)) / (prior_df + df)
     return Moderated(shrunk, np.minimum(prior_df + df, df[known].sum()), prior_df)
-
-
-def unmoderated(variance: np.ndarray, df: np.ndarray, tied: np.ndarray) -> Moderated:
-    """Each gene's own variance, but no less than the usual one if many of its values are `tied`."""
-    least = np.where(tied, 1, _LEAST_VARIANCE) * (np.nanmedian(variance) or 1.0)
-    return Moderated(np.maximum(variance, least), df, 0.0)
 
 
 def t_pvalue(effect: np.ndarray, se: np.ndarray, df: np.ndarray, least: float = 0.0) -> np.ndarray:

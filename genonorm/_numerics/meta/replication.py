@@ -4,13 +4,10 @@ import numpy as np
 from scipy import special
 
 from ..linear.inflation import inflation
+from ..pvalues import signed_z
 
 # What the factors miss is larger in some genes than in others, so the sum has the tails of a t.
 TAIL_DF = 100
-
-
-def signed_z(pvalues: np.ndarray, signs: np.ndarray) -> np.ndarray:
-    return np.sign(signs) * -special.ndtri(np.maximum(pvalues, 1e-300) / 2)
 
 
 def replicates(z: np.ndarray) -> np.ndarray:
@@ -50,7 +47,3 @@ def beyond_factors(z: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     summed = weighted_sum(z, sizes)
     scaled = summed / inflation(summed[None], np.full(len(summed), np.inf))
     return signed_z(2 * special.stdtr(TAIL_DF, -np.abs(scaled)), scaled)
-
-
-def two_sided(z: np.ndarray) -> np.ndarray:
-    return 2 * special.ndtr(-np.abs(z))

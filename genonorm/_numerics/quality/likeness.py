@@ -1,7 +1,5 @@
 """How like the others each sample is. Correlations ignore a sample's level and spread, as normalisation does."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ..._support.parallel import serial_blas, spans, thread_map
@@ -19,41 +17,22 @@ FEWEST_FOR_EXACT = 10
 FEWEST_GENES = 100  # with fewer, chance makes samples look too alike or too unlike
 
 
-@dataclass(frozen=True)
 class Likeness:
     """For each sample. A distance is sqrt(1 - correlation), which is proportional to the size of the differences."""
 
-    rle: np.ndarray  # the quartiles of its values less each gene's median
-    spread: np.ndarray  # its standard deviation
-    correlation: np.ndarray  # with the genes' medians
-    neighbours: np.ndarray  # the nearest samples, nearest first
-    distances: np.ndarray  # to those
-    genes: int
-    judged: bool  # whether there are enough samples and genes to call any unusual
-
-    @classmethod
-    def of(cls, values: np.ndarray) -> "Likeness":
+    def __init__(self, values: np.ndarray) -> None:
         """Of samples whose values vary. A missing value is taken to be as usual for its gene and its sample."""
-        medians = np.nan_to_num(column_medians(values))
-        rle = row_quantiles(values, [0.25, 0.5, 0.75], medians)
+        medians, self.genes = np.nan_to_num(column_medians(values)), values.shape[1]
+        self.judged = len(values) >= 3 and self.genes >= FEWEST_GENES  # whether any can be called unusual
+        self.rle = row_quantiles(values, [0.25, 0.5, 0.75], medians)  # of its values less each gene's median
         unit = values.astype(np.float64)
         if (missing := np.isnan(unit)).any():
-            np.copyto(unit, medians + rle[:, 1:2], where=missing)
-        lengths = to_unit_length(unit)
-        profile = medians[None].astype(np.float64)
-        to_unit_length(profile)
+            np.copyto(unit, medians + self.rle[:, 1:2], where=missing)
+        self.spread = to_unit_length(unit) / np.sqrt(self.genes)  # its standard deviation
+        to_unit_length(profile := medians[None].astype(np.float64))
         with serial_blas():
-            correlation, (neighbours, distances) = unit @ profile[0], _nearest(unit)
-        judged = len(values) >= 3 and values.shape[1] >= FEWEST_GENES
-        return cls(
-            rle,
-            lengths / np.sqrt(values.shape[1]),
-            correlation,
-            neighbours,
-            distances,
-            values.shape[1],
-            judged,
-        )
+            self.correlation = unit @ profile[0]  # with the genes' medians
+            self.neighbours, self.distances = _nearest(unit)  # nearest first
 
     def copies(self) -> np.ndarray:
         """A mask over `neighbours`. Where most samples are technical replicates, that closeness is the usual one."""

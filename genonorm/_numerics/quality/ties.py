@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
+from ..linear.model import orthonormal
+
 
 @dataclass(frozen=True)
 class Tie:
@@ -13,12 +15,12 @@ class Tie:
 
 
 def tie(outcome: np.ndarray, batch: np.ndarray, known: np.ndarray) -> Tie:
-    """Each is a matrix with a row for each sample, and `known` holds the intercept.
+    """Each is a matrix with a row for each sample, and `known` holds the intercept. Entries are about 1 in size.
 
     The statistic is Pillai's trace of what `known` leaves. For classes and batches alone it is Pearson's chi-square.
     """
-    fixed = _basis(known)
-    left, right = (_basis(columns - fixed @ (fixed.T @ columns)) for columns in (outcome, batch))
+    fixed = orthonormal(known)
+    left, right = (orthonormal(columns - fixed @ (fixed.T @ columns)) for columns in (outcome, batch))
     df, free = left.shape[1] * right.shape[1], len(known) - fixed.shape[1]
     if df == 0:
         return Tie(0.0, 1.0)
@@ -27,10 +29,4 @@ def tie(outcome: np.ndarray, batch: np.ndarray, known: np.ndarray) -> Tie:
 
 
 def rank(*columns: np.ndarray) -> int:
-    return int(_basis(np.hstack(columns)).shape[1])
-
-
-def _basis(columns: np.ndarray) -> np.ndarray:
-    """The columns must be of a size near 1, as indicators and standardised numbers are."""
-    vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-    return np.asarray(vectors[:, sizes > 1e-8])
+    return int(orthonormal(np.hstack(columns)).shape[1])

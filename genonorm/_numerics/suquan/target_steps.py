@@ -77,7 +77,7 @@ def _increment_design(
     """C, the reverse cumulative sums of Z centred over samples, with its columns scaled."""
     n, p = operator.ranks.shape
     mean = operator.over_both(coef, np.full(n, 1 / n))
-    design = np.empty((n, p - 1), np.float64 if n * p <= _SMALL else min(dtype, gram_type(n)))
+    design = np.empty((n, p - 1), np.float64 if n * p <= _SMALL else min(dtype, np.dtype(gram_type(n))))
 
     def fill(rows: slice) -> None:
         for sample in range(rows.start, rows.stop):

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
 from ..._support.parallel import spans
-from ..auc import Z95
+from ..auc import logit_interval
 
 
 @dataclass(frozen=True)
@@ -18,10 +17,7 @@ class Concordance:
     @property
     def interval(self) -> tuple[float, float]:
         """95%, on the logit scale. A perfect order shows no variance, and gets none."""
-        if not (0 < self.value < 1 and self.se > 0):
-            return np.nan, np.nan
-        margin = Z95 * self.se / (self.value * (1 - self.value))
-        return float(expit(logit(self.value) - margin)), float(expit(logit(self.value) + margin))
+        return logit_interval(self.value, self.se) if 0 < self.value < 1 and self.se > 0 else (np.nan, np.nan)
 
 
 def concordance(

@@ -12,10 +12,11 @@ from ..._annotation.species import HUMAN, Species
 from ..._design.outcomes import Number, Outcome, Survival, TwoClasses
 from ..._numerics.meta.agreement import Agreement, agreement
 from ..._numerics.meta.effects import random_effects
-from ..._numerics.meta.replication import beyond_factors, replicates, two_sided
+from ..._numerics.meta.replication import beyond_factors, replicates
 from ..._numerics.pathways.overlap import leaders, leading_genes
+from ..._numerics.pvalues import qvalues, two_sided
 from ..._store.results.cohorts import Cohort, CohortSets
-from ..._store.results.gene_tables import BEYOND_FACTORS, qvalues
+from ..._store.results.gene_tables import BEYOND_FACTORS
 from ..._store.results.pathways import COLUMNS
 
 REPLICATES = "replicates"

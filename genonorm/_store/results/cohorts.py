@@ -12,7 +12,7 @@ from ..._annotation.species import HUMAN, Species
 from ..._design.outcomes import Number, Outcome, Survival, TwoClasses
 from ..._design.repeats import representatives
 from ..._numerics.meta.effects import fishers_z, hedges_g
-from ..._numerics.meta.replication import signed_z
+from ..._numerics.pvalues import signed_z
 from ..._support.errors import InputError
 from ..._support.symbols import symbol_texts
 from ..gene_names import gene_names, given_symbols, stored_symbols

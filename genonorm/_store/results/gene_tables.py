@@ -78,14 +78,6 @@ def estimate_columns(name: str, effect: Any, se: Any, margin: Any) -> dict[str, 
     return {name: effect, "se": se, "ci_low": effect - margin, "ci_high": effect + margin}
 
 
-def qvalues(pvalues: np.ndarray) -> np.ndarray:
-    """Benjamini-Hochberg over the genes that were tested. The others stay NaN."""
-    adjusted, tested = np.full(len(pvalues), np.nan), np.flatnonzero(~np.isnan(pvalues))
-    order = tested[np.argsort(-pvalues[tested])]  # SciPy's takes three times as long, for each comparison
-    adjusted[order] = np.minimum.accumulate(pvalues[order] * (len(order) / np.arange(len(order), 0, -1)))
-    return adjusted
-
-
 def store_gene_table(
     adata: AnnData, key: str, frame: pd.DataFrame, record: Record, steps: Mapping[str, Columns], *, copy: bool
 ) -> AnnData | None:

@@ -14,8 +14,7 @@ from ..._support.errors import InputError, NotFoundError
 from ..._support.levels import level_names
 from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples
-from ...models._selector.kernels import given_kinship
-from ...models._selector.training import without
+from ...models._selector.training import given_kinship, without
 from ..fingerprints import has_signature
 from ..records import describe, find_record
 from ..values.layers import read_layer
@@ -120,7 +119,7 @@ def full_matrix(adata: AnnData, recipe: Recipe, training: np.ndarray) -> np.ndar
             raise InputError("Every gene is constant or missing in these samples, so they have no kinship.")
         return kinship.genes.like(kinship.genes.values).gram() / kinship.n_genes
     if isinstance(kinship, RbfKinship):
-        if not Genes.standardize(kinship.features).varying.size:
+        if not Genes.standardize(kinship.samples).varying.size:
             raise InputError(f"obs {examples(recipe['obs'])} is constant or missing, so it gives no kinship.")
         features = obs_data(adata, recipe, everyone)
         return kinship.between(features, features)

@@ -17,6 +17,7 @@ from ..._numerics.linear.counts import PrecisionWeights
 from ..._numerics.linear.least_squares import Weights
 from ..._numerics.linear.model import Clusters, Model
 from ..._numerics.linear.moderation import margin, t_pvalue
+from ..._numerics.pvalues import qvalues
 from ..._numerics.replicates import merge_rows
 from ..._support.errors import NotFoundError
 from ..._support.matrix import as_floats
@@ -31,7 +32,6 @@ from .gene_tables import (
     Columns,
     estimate_columns,
     gene_table_record,
-    qvalues,
     read_gene_table,
     tested_samples,
 )

@@ -12,27 +12,23 @@ from ..study import Study
 
 
 def test(study: Study) -> str | None:
-    if is_genotypes(study.adata) or isinstance(study.question.outcome, Survival):
+    adata, question, settings = study.adata, study.question, study.settings
+    if is_genotypes(adata) or isinstance(question.outcome, Survival):
         return None
     # Values that are said to be logged and plainly are not have no fold change, but they do have ranks.
-    doubtful = study.settings.scale == "log" and study.question.is_two_classes
+    doubtful = settings.scale == "log" and question.is_two_classes
     with optional("The test of fold changes") if doubtful else nullcontext():
-        _differential(study)
-    return DIFFERENTIAL if find_record(study.adata, DIFFERENTIAL) else None
-
-
-def _differential(study: Study) -> None:
-    adata, question, settings = study.adata, study.question, study.settings
-    tl.differential(
-        adata,
-        covariates=question.covariates,
-        batch=question.batch or "none",
-        paired=question.paired,
-        groups=question.groups_option,
-        **question.comparing,
-        numeric=question.numeric,
-        min_log2fc=settings.min_log2fc,
-        n_factors=settings.n_factors,
-        trend=settings.trend,
-        layer=study.comparable,
-    )
+        tl.differential(
+            adata,
+            covariates=question.covariates,
+            batch=question.batch or "none",
+            paired=question.paired,
+            groups=question.groups_option,
+            **question.comparing,
+            numeric=question.numeric,
+            min_log2fc=settings.min_log2fc,
+            n_factors=settings.n_factors,
+            trend=settings.trend,
+            layer=study.comparable,
+        )
+    return DIFFERENTIAL if find_record(adata, DIFFERENTIAL) else None

@@ -1,13 +1,13 @@
 """The estimator that the correlated probit model shares with its baselines.
 
-A fit has three steps, each in its own module: the null model, the gene test, and the sparse predictor.
+A fit has three steps: the null model, the gene test, and the sparse predictor.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._numerics.genes import Genes
 from ..._numerics.mixed.kinship.kinds import Cross, Kinship, LinearKinship
-from ..._numerics.mixed.lasso.penalty import path_table
 from ..._support.errors import LabelError
 from ..._support.levels import level_names
 from ..._support.matrix import Matrix
@@ -28,18 +27,16 @@ from ..._support.parallel import serial_blas
 from ..._support.parameters import require_number
 from .._base import BinaryClassifier, Model, two_classes, unmasked
 from .._state import State
-from .checks import require_values, warn_if_off_scale
 from .covariates import as_table
 from .design import Design, as_codes
 from .gene_test import GeneTest, listed, score_genes
-from .kernels import checked_crosses, given_kinship, kernel_list
-from .null_model import fit_null
-from .predictor import Predictor, fit_sparse
+from .predictor import Predictor, checked_crosses, fit_sparse, warn_if_off_scale
 from .settings import Settings
-from .training import SOURCE, KinshipSource, Training
+from .training import SOURCE, KinshipSource, Training, given_kinship, kernel_list, require_values
 
 
 class Selector(BinaryClassifier, TransformerMixin, Model):
+    _fixed: ClassVar[dict[str, Any]] = {}  # the `Settings` that make it this estimator
     _stored = (
         *("classes_", "coef_", "intercept_", "alpha_", "lambda_max_", "lambda1_", "structure_weight_"),
         *("log_evidence_", "converged_", "z_", "z_unadjusted_", "confounding_"),
@@ -51,12 +48,9 @@ class Selector(BinaryClassifier, TransformerMixin, Model):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _settings(self) -> Settings:
-        return Settings(**self.get_params(deep=False))
-
     def to_state(self) -> State:
         state = super().to_state()
-        if np.ndim(weights := self._settings().lambda1):
+        if np.ndim(weights := settings_of(self).lambda1):
             state["params"]["lambda1"] = np.array(weights, dtype=float)  # None becomes NaN
         return state
 
@@ -87,7 +81,7 @@ class Selector(BinaryClassifier, TransformerMixin, Model):
         groups
             Each sample's group, which stays in one fold.
         """
-        settings, matrix = self._settings(), self._training_matrix(X)
+        settings, matrix = settings_of(self), self._training_matrix(X)
         n = matrix.shape[0]
         classes, signs = two_classes(y, n)
         design = Design(
@@ -231,7 +225,7 @@ def _is_case(y: Any, names: dict[str, str]) -> np.ndarray:
 
 
 def settings_of(model: Selector) -> Settings:
-    return model._settings()
+    return Settings(**model._fixed, **model.get_params(deep=False))
 
 
 def predictor_of(model: Selector) -> Predictor:
@@ -258,17 +252,17 @@ def fit_tested(
     model: Selector, training: Training, test: GeneTest, matrix: Matrix, classes: np.ndarray
 ) -> None:
     """Add the sparse predictor to a gene test, and make `model` hold both."""
-    settings = model._settings()
-    null = test.null if training.design.pairs is None else fit_null(training.for_prediction(), settings)
+    settings = settings_of(model)
+    null = test.null if training.design.pairs is None else settings.fit_null(training.for_prediction())
     fit = fit_sparse(null, training.design, settings)
-    choice, scale = fit.choice, fit.predictor.coef_scale
+    point, scale = fit.choice.point, fit.predictor.coef_scale
 
-    model.classes_, model.log_evidence_ = classes, choice.posterior.log_evidence
-    model.converged_ = bool(choice.converged and null.posterior.converged and test.null.posterior.converged)
-    model.coef_, model.intercept_ = fit.coef, float(scale * choice.posterior.fixed[0])
-    model.alpha_, model.lambda_max_ = choice.solution.alpha, fit.lambda_max
+    model.classes_, model.log_evidence_ = classes, point.posterior.log_evidence
+    model.converged_ = bool(point.converged and null.posterior.converged and test.null.posterior.converged)
+    model.coef_, model.intercept_ = fit.coef, float(scale * point.fixed[0])
+    model.alpha_, model.lambda_max_ = point.alpha, fit.lambda_max
     model.lambda1_, model.structure_weight_ = settings.lambda0 * null.weights[:, 0], null.weights[:, 1].copy()
     model.z_, model.z_unadjusted_, model.confounding_ = test.z, test.z_unadjusted, test.confounding
-    model._path, model._predictor = path_table(choice, scale), fit.predictor.to_state()
+    model._path, model._predictor = fit.choice.table(scale), fit.predictor.to_state()
     model._kinships = SOURCE.dump_each(training.sources)
     model._remember_genes(matrix)

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betainc
 
+from ..._numerics.linear.model import Clusters
 from ..._numerics.mixed.ep.score_test import left_out_margins
 from ..._numerics.mixed.kinship.kinds import LinearKinship
-from ..._numerics.mixed.kinship.pairs import within
-from ..._numerics.mixed.kinship.weights import leading_axes
+from ..._numerics.mixed.null_model import NullModel
 from ..._support.errors import ConfoundingWarning
 from ..._support.messages import warn
 from .design import Design
-from .null_model import NullModel
 
 FDR = 0.1
 KNOWN_ONLY = "Name the known confounders with {batch} or {covariates} and add {known_confounders_only:True}"
@@ -51,12 +50,10 @@ def warn_if_confounded(null: NullModel, design: Design, counts: Counts) -> bool:
     if (correlation := _correlation(null, design.pairs)) >= _MOST_CORRELATION:
         findings.append(f"it correlates {correlation:.2f} with the leading eigenvectors of the kinship")
     # A sample's repeats give its class away, whatever the structure.
-    has_repeats = (
-        design.groups is not None and design.pairs is None and len(set(design.groups)) < len(design.groups)
-    )
+    repeats = design.pairs is None and design.groups is not None and np.bincount(design.groups).max() > 1
     if (
-        not (design.is_number or has_repeats)
-        and null.corrects
+        null.corrects
+        and not (design.is_number or repeats)
         and (accuracy := _accuracy(null)) >= _MOST_ACCURACY
     ):
         findings.append(f"the kinship alone predicts it with a held-out balanced accuracy of {accuracy:.2f}")
@@ -82,11 +79,11 @@ def warn_if_confounded(null: NullModel, design: Design, counts: Counts) -> bool:
 def _correlation(null: NullModel, pairs: np.ndarray | None) -> float:
     """The label's largest correlation with a leading axis. Among axes of genes, one due to chance is left out."""
     y = null.cohort.y
-    strata = np.zeros(len(y), int) if pairs is None else pairs
-    label, freedom, found = within(strata, y), len(y) - strata.max() - 1, [0.0]
+    strata = Clusters(np.zeros(len(y), int) if pairs is None else pairs)
+    label, freedom, found = strata.whiten(y[:, None])[:, 0], len(y) - len(strata.sizes), [0.0]
     label /= np.linalg.norm(label)
-    for term, kinship in zip(null.terms, null.cohort.kinships, strict=True):
-        along = np.abs(label @ leading_axes([term], [kinship], len(y)))
+    for term, kinship, axes in zip(null.terms, null.cohort.kinships, null.axes, strict=True):
+        along = np.abs(label @ axes)
         if not isinstance(kinship, LinearKinship):
             found += list(along)
             continue

@@ -1,17 +1,17 @@
 """What is known of the samples besides their genes: the phenotype, covariates, pairs and groups."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import stats
 from scipy.linalg import null_space
-from scipy.sparse.csgraph import connected_components
 
 from ..._numerics.linear.estimability import require_estimable
 from ..._numerics.linear.model import Clusters, Model
+from ..._numerics.replicates import joined
 from ..._support.errors import DesignError
 from ..._support.levels import group_codes, level_names
 from ..._support.messages import examples
@@ -19,6 +19,7 @@ from .._base import unmasked
 from .covariates import Encoding
 
 _NEGLIGIBLE = 1e-7
+_MOST_SKEWNESS, _MOST_KURTOSIS = 1.0, 2.0
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,7 @@ class Design:
         """The samples that stay in one fold: those of a pair, and those of a group."""
         if self.pairs is None or self.groups is None:
             return self.groups if self.pairs is None else self.pairs
-        size = self.pairs.max() + self.groups.max() + 2
-        ends = (self.pairs, self.pairs.max() + 1 + self.groups)
-        links = sparse.coo_array((np.ones(len(self.pairs)), ends), shape=(size, size))
-        return connected_components(links, directed=False)[1][self.pairs]
+        return joined([self.pairs, self.groups])
 
     @cached_property
     def _beyond_pairs(self) -> np.ndarray:
@@ -90,6 +88,19 @@ class Design:
         for number, values in enumerate(self.unpaired.T[1:]):
             kept[number] = Model(self.unpaired[:, np.r_[True, kept]], values[:, None], pairs).estimable
         return kept
+
+    @cached_property
+    def _residuals(self) -> np.ndarray:
+        return np.asarray(self.y - self.matrix @ np.linalg.lstsq(self.matrix, self.y)[0])
+
+    def has_long_tail(self) -> bool:
+        """Whether a few samples would decide a number's test, so that any gene with an outlier among them passed."""
+        left = self._residuals
+        return bool(abs(stats.skew(left)) > _MOST_SKEWNESS or stats.kurtosis(left) > _MOST_KURTOSIS)
+
+    def ranked(self) -> Self:
+        """With the ranks of what the covariates leave. Normal scores would keep a long tail where many values tie."""
+        return replace(self, outcome=stats.rankdata(self._residuals.round(10)))
 
     def check(self) -> None:
         """Refuse a design in which no test could tell the phenotype from the other terms."""

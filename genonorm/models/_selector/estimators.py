@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
 
 from ..._numerics.folds import CV
-from ..._numerics.mixed.kinship.weights import WEIGHTS
+from ..._numerics.mixed.null_model import WEIGHTS
 from ..._support.parameters import Seed
 from .base import Selector
-from .settings import Settings
 
 KernelWeights = float | Sequence[float | None] | None
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class CorrelatedProbit(Selector):
     """Sparse probit regression with correlated noise (Mandt et al., 2017).
 
@@ -78,30 +80,18 @@ class CorrelatedProbit(Selector):
     (120, 5)
     """
 
-    def __init__(
-        self,
-        *,
-        lambda0: float = 1.0,
-        lambda1: KernelWeights = None,
-        structure: bool = True,
-        linear_kinship: bool = True,
-        alpha: float | None = None,
-        n_genes: int | None = None,
-        solver: str = "newton",
-        rng: Seed = 0,
-        cv: CV = 5,
-    ) -> None:
-        self.lambda0 = lambda0
-        self.lambda1 = lambda1
-        self.structure = structure
-        self.linear_kinship = linear_kinship
-        self.alpha = alpha
-        self.n_genes = n_genes
-        self.solver = solver
-        self.rng = rng
-        self.cv = cv
+    lambda0: float = 1.0
+    lambda1: KernelWeights = None
+    structure: bool = True
+    linear_kinship: bool = True
+    alpha: float | None = None
+    n_genes: int | None = None
+    solver: str = "newton"
+    rng: Seed = 0
+    cv: CV = 5
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class SparseProbit(Selector):
     """The probit lasso: :class:`CorrelatedProbit` without the linear kinship, and so without its correction.
 
@@ -115,18 +105,15 @@ class SparseProbit(Selector):
     3
     """
 
-    def __init__(
-        self, *, alpha: float | None = None, n_genes: int | None = None, rng: Seed = 0, cv: CV = 5
-    ) -> None:
-        self.alpha = alpha
-        self.n_genes = n_genes
-        self.rng = rng
-        self.cv = cv
+    alpha: float | None = None
+    n_genes: int | None = None
+    rng: Seed = 0
+    cv: CV = 5
 
-    def _settings(self) -> Settings:
-        return Settings(linear_kinship=False, **self.get_params(deep=False))
+    _fixed: ClassVar = {"linear_kinship": False}
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class GPClassifier(Selector):
     """Gaussian process classification: :class:`CorrelatedProbit` with no gene given a weight of its own.
 
@@ -140,16 +127,13 @@ class GPClassifier(Selector):
     (20, 2)
     """
 
-    def __init__(self, *, lambda1: KernelWeights = None, structure: bool = False) -> None:
-        self.lambda1 = lambda1
-        self.structure = structure
+    lambda1: KernelWeights = None
+    structure: bool = False
 
-    def _settings(self) -> Settings:
-        return Settings(
-            alpha=1.0, linear_weights=WEIGHTS, warns_of_confounding=False, **self.get_params(deep=False)
-        )
+    _fixed: ClassVar = {"alpha": 1.0, "linear_weights": WEIGHTS, "warns_of_confounding": False}
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class LMMLasso(Selector):
     """The lasso in a linear mixed model: :class:`CorrelatedProbit` with the labels taken as Gaussian.
 
@@ -164,22 +148,11 @@ class LMMLasso(Selector):
     (300,)
     """
 
-    def __init__(
-        self,
-        *,
-        lambda1: KernelWeights = None,
-        structure: bool = False,
-        alpha: float | None = None,
-        n_genes: int | None = None,
-        rng: Seed = 0,
-        cv: CV = 5,
-    ) -> None:
-        self.lambda1 = lambda1
-        self.structure = structure
-        self.alpha = alpha
-        self.n_genes = n_genes
-        self.rng = rng
-        self.cv = cv
+    lambda1: KernelWeights = None
+    structure: bool = False
+    alpha: float | None = None
+    n_genes: int | None = None
+    rng: Seed = 0
+    cv: CV = 5
 
-    def _settings(self) -> Settings:
-        return Settings(gaussian=True, linear_weights=WEIGHTS, **self.get_params(deep=False))
+    _fixed: ClassVar = {"gaussian": True, "linear_weights": WEIGHTS}

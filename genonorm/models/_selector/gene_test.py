@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr
-from scipy.stats import false_discovery_control
+from scipy.special import ndtri, stdtr
 
 from ..._numerics.mixed.ep.propagation import propagate
 from ..._numerics.mixed.ep.score_test import dispersion, gene_scores
-from ..._numerics.mixed.kinship.weights import leading_axes
+from ..._numerics.mixed.null_model import NullModel
+from ..._numerics.pvalues import qvalues, two_sided
 from ..._support.messages import warn
 from ..._support.parallel import serial_blas
 from .confounding import FDR, Counts, is_spared, warn_if_confounded
-from .null_model import NullModel, fit_null
 from .settings import Settings
 from .training import Training
 
@@ -31,15 +30,14 @@ class GeneTest:
 
 
 def score_genes(training: Training, settings: Settings) -> GeneTest:
-    null = fit_null(training.for_testing(), settings)
-    cohort, independent = null.cohort, null.cohort.problem(None)
+    null = settings.fit_null(cohort := training.for_testing())
     with serial_blas():
-        axes, plain = leading_axes(null.terms, cohort.kinships, len(cohort.y)), propagate(independent)
+        plain = propagate(independent := cohort.problem())
         z, z_unadjusted, confounding = gene_scores(
             cohort.genes,
             (null.posterior, dispersion(null.problem, null.posterior)),
             (plain, dispersion(independent, plain)),
-            axes,
+            np.hstack([np.empty((len(cohort.y), 0)), *null.axes]),
         )
         if training.design.is_number:
             z, z_unadjusted = (_from_t(score, *cohort.design.shape) for score in (z, z_unadjusted))
@@ -63,7 +61,7 @@ def can_list_genes(n_samples: int, n_genes: int, n_terms: int = 1, *, number: bo
 def least_pvalue(n: int, q: int, number: bool) -> float:
     """A score is at most about the root of the degrees of freedom."""
     freedom = max(n - q, 2)
-    return float(pvalues(_from_t(np.sqrt(freedom), n, q) if number else np.sqrt(freedom + (q == 1))))
+    return float(two_sided(_from_t(np.sqrt(freedom), n, q) if number else np.sqrt(freedom + (q == 1))))
 
 
 def _from_t(score: np.ndarray, n: int, q: int) -> np.ndarray:
@@ -72,12 +70,6 @@ def _from_t(score: np.ndarray, n: int, q: int) -> np.ndarray:
     return np.asarray(-np.sign(score) * ndtri(np.maximum(tail, 1e-307)))
 
 
-def pvalues(z: np.ndarray) -> np.ndarray:
-    return np.asarray(2 * ndtr(-np.abs(z)))
-
-
 def listed(z: np.ndarray, fdr: float) -> np.ndarray:
     """The mask of the genes that Benjamini and Hochberg's rule lists."""
-    passed, tested = np.zeros(len(z), bool), ~np.isnan(z)
-    passed[tested] = false_discovery_control(pvalues(z[tested])) <= fdr
-    return passed
+    return qvalues(two_sided(z)) <= fdr

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._numerics.folds import CV, require_cv
-from ..._numerics.mixed.kinship.weights import LINEAR_WEIGHTS
+from ..._numerics.mixed.null_model import LINEAR_WEIGHTS, Cohort, NullModel, fit_null
 from ..._support.messages import require_choice
 from ..._support.parameters import Seed, require_count, require_number
 
@@ -25,8 +25,7 @@ class Settings:
     rng: Seed = 0
     cv: CV = 5
     linear_kinship: bool = True
-    linear_weights: Sequence[float] = LINEAR_WEIGHTS
-    continuous_weights: bool = False  # for Gaussian labels, between the points of the grid too
+    linear_weights: Sequence[float] | None = LINEAR_WEIGHTS  # None is any, for Gaussian labels
     gaussian: bool = False
     warns_of_confounding: bool = True
 
@@ -41,7 +40,12 @@ class Settings:
         if self.n_genes is not None:
             require_count("n_genes", self.n_genes, least=0)
 
-    def given_weights(self, n_kinships: int) -> list[float | None]:
+    def fit_null(self, cohort: Cohort) -> NullModel:
+        return fit_null(
+            cohort, self._given_weights(len(cohort.kinships)), self.structure, self.linear_weights
+        )
+
+    def _given_weights(self, n_kinships: int) -> list[float | None]:
         """lambda1 / lambda0 for each kinship, or None where it is to be estimated."""
         if self.lambda1 is None:
             return [None] * n_kinships

@@ -5,15 +5,19 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ..._numerics.genes import Genes
-from ..._numerics.mixed.kinship.kinds import Kinship, LinearKinship
+from ..._numerics.mixed.ep.covariance import require_dense_fits
+from ..._numerics.mixed.kinship.kinds import GivenKinship, Kinship, LinearKinship
 from ..._numerics.mixed.kinship.pairs import filled_within, kinship_within
-from ..._numerics.mixed.lasso.cohort import Cohort
+from ..._numerics.mixed.null_model import Cohort
+from ..._numerics.scales import looks_linear
 from ..._support.errors import InputError
 from ..._support.matrix import Matrix
+from ..._support.messages import examples, warn
+from .._base import unmasked
 from .._state import Schema
-from .checks import require_values, warn_if_linear
 from .design import Design
 from .separation import probit_can_fit
 
@@ -40,15 +44,7 @@ class KinshipSource:
         return LinearKinship(without(Genes.standardize(self.training), self.left_out))
 
 
-SOURCE = Schema(
-    KinshipSource,
-    own="from_x",
-    training="training",
-    left_out="left_out",
-    recipe="recipe",
-    same_layer="same_layer",
-    checksum="checksum",
-)
+SOURCE = Schema(KinshipSource, from_x="own")
 
 
 @dataclass(frozen=True)
@@ -65,7 +61,12 @@ class Training:
         if not self.genes.varying.size:
             raise InputError("Every gene is constant or missing in the training samples.", "Check {layer}.")
         require_values(matrix, self.genes.rows)
-        warn_if_linear(self.genes)
+        if looks_linear(self.genes.means[self.genes.varying]):
+            warn(
+                "These values look linear, not logged, so a few extreme samples would decide each gene's score.",
+                "Run pp.log2 first and pass layer='log2'.",
+                run_remedy="If they are, run again with {scale:linear}.",
+            )
         return replace(self, gaussian=gaussian)
 
     def for_prediction(self) -> Cohort:
@@ -79,3 +80,28 @@ class Training:
         kinships = [kinship_within(pairs, kinship) for kinship in self.kinships]
         genes = filled_within(pairs, self.genes)
         return Cohort(genes, self.design.y, self.design.matrix, kinships, gaussian=True)
+
+
+def require_values(matrix: Matrix, rows: np.ndarray) -> None:
+    if matrix.lazy:
+        return
+    suspects = rows[np.isnan(matrix.values[rows, 0])]
+    if empty := [row for row in suspects if np.isnan(matrix.values[row]).all()]:
+        raise InputError(
+            f"Samples {examples(matrix.sample_names(empty))} have no values.",
+            "Drop them.",
+            run_remedy="Leave them out with {exclude}.",
+        )
+
+
+def kernel_list(kernels: Any) -> list[Any]:
+    if sparse.issparse(kernels) or getattr(kernels, "ndim", None) == 2:
+        raise ValueError("kernels is a list of matrices. For one, pass kernels=[K].")
+    return list(kernels)
+
+
+def given_kinship(kernel: Any, n: int, name: str) -> GivenKinship:
+    require_dense_fits(n)
+    return GivenKinship.checked(
+        np.asarray(kernel.toarray() if sparse.issparse(kernel) else unmasked(kernel), float), n, name
+    )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,9 @@ from ..._numerics.signature.labels import Classes, Events
 from ..._numerics.signature.ridge import FEWEST_TO_HOLD_OUT
 from ..._numerics.signature.scoring import Rule
 from ..._support.errors import DesignError
+from ..._support.levels import group_codes
 from ..._support.matrix import Matrix
-from ..._support.messages import note, progress, require_choice, warn
+from ..._support.messages import examples, note, progress, require_choice, warn
 from ..._support.parallel import serial_blas, thread_map
 from ..._support.parameters import Seed, as_seed, require_number
 from ..._support.symbols import symbol_texts
@@ -33,27 +35,19 @@ from .transfer import describe_training, matched_values, score_samples
 NORMALIZATIONS = ("suquan", *TARGETS, "none")
 
 
+@dataclass(repr=False, eq=False)
 class BaseSignature(Model):
+    normalization: str = "suquan"
+    _: KW_ONLY
+    alpha: float | None = None
+    cv: bool = True
+    rng: Seed = 0
+
     _stored: ClassVar[tuple[str, ...]] = (
-        *(
-            "coef_",
-            "intercept_",
-            "target_",
-            "means_",
-            "scales_",
-            "symbols_",
-            "alpha_",
-            "converged_",
-            "_training",
-        ),
+        *("coef_", "intercept_", "target_", "means_", "scales_", "symbols_"),
+        *("alpha_", "converged_", "_training"),
     )
     _fewest_genes = 2
-    _training: dict[str, Any]  # see `describe_training`
-
-    normalization: str
-    alpha: float | None
-    cv: bool
-    rng: Seed
 
     def _checked_matrix(self, X: ArrayLike, normalizations: tuple[str, ...]) -> Matrix:
         require_choice("normalization", self.normalization, normalizations)
@@ -65,12 +59,15 @@ class BaseSignature(Model):
         self,
         matrix: Matrix,
         labels: Classes,
-        batch: ArrayLike | None,
-        depths: ArrayLike | None,
-        symbols: ArrayLike | None,
+        groups: ArrayLike | None = None,
+        study: ArrayLike | None = None,
+        batch: ArrayLike | None = None,
+        depths: ArrayLike | None = None,
+        symbols: ArrayLike | None = None,
     ) -> tuple[np.ndarray, np.ndarray, float]:
         """Return each sample's held-out margin, each fold's concordance, and their mean."""
         (n, p), seed = matrix.shape, as_seed(self.rng)
+        labels = replace(labels, studies=_studies(study, labels), groups=as_codes("groups", groups, n))
         texts = symbol_texts(symbols, p)
         if (batches := as_codes("batch", batch, n)) is not None:
             labels = _within_batches(labels, batches)
@@ -90,16 +87,19 @@ class BaseSignature(Model):
         with serial_blas():
             training = Training(even.values, ranks, quantiles, labels, self.normalization)
             if self.normalization in ("suquan", "none", *DATA_TARGETS) and training.looks_linear:
-                _warn_of_linear_values()
+                warn(
+                    "These values look linear, not logged, so a few of the highest genes would decide the signature.",
+                    "Run pp.log2 first and pass {layer:log2}; for counts, pp.log_cpm.",
+                    run_remedy="Pass {scale:linear}.",
+                )
             jobs = [(np.arange(n), np.arange(0)), *folds]
             (rule, alpha, converged), *_ = progress(thread_map(fit_fold, jobs), "Signature", total=len(jobs))
         if not converged:
             warn("The signature has not converged, so its weights may be off. Try a larger alpha.")
 
         unshared = ~pd.Index(texts).duplicated(keep=False) & (texts != "")
-        self._training = describe_training(training, rule) | {
-            "digest": digest(matrix.values, rule.means, unshared)
-        }
+        self._training = describe_training(training, rule)
+        self._training["digest"] = digest(matrix.values, rule.means, unshared)
         self.symbols_, self.alpha_, self.converged_ = texts, alpha, converged
         self.target_, self.coef_, self.intercept_ = rule.target, rule.coef, rule.intercept
         self.means_, self.scales_ = rule.means, rule.scales
@@ -164,19 +164,19 @@ class BaseSignature(Model):
         )
 
 
-def study_names(study: ArrayLike | None, n: int) -> np.ndarray:
-    names = np.full(n, "all", object) if study is None else as_levels("study", study, n)
+def _studies(study: ArrayLike | None, labels: Classes) -> np.ndarray:
+    if study is None:
+        return labels.studies
+    names, is_cox = as_levels("study", study, len(labels.y)), isinstance(labels, Events)
     if absent := np.count_nonzero(names == ""):
         raise DesignError(f"{absent:,} of the samples have no study.", "Give each one, or drop them.")
-    return names
-
-
-def _warn_of_linear_values() -> None:
-    warn(
-        "These values look linear, not logged, so a few of the highest genes would decide the signature.",
-        "Run pp.log2 first and pass {layer:log2}; for counts, pp.log_cpm.",
-        run_remedy="Pass {scale:linear}.",
-    )
+    needed = {1} if is_cox else {1, -1}
+    if poor := [name for name in pd.unique(names) if needed - set(labels.y[names == name])]:
+        fault = (
+            "have no event" if is_cox else "hold only one class, which cannot be told from the study itself"
+        )
+        raise DesignError(f"The studies {examples(poor)} {fault}.", "Leave them out.")
+    return group_codes(names)
 
 
 def _within_batches(labels: Classes, batches: np.ndarray) -> Classes:

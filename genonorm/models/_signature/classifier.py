@@ -5,19 +5,16 @@ from __future__ import annotations
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.utils import Tags
 
 from ..._numerics.signature.labels import Classes
-from ..._support.errors import DesignError, InputError, LabelError
-from ..._support.levels import group_codes, level_name
+from ..._support.errors import InputError, LabelError
+from ..._support.levels import level_name
 from ..._support.messages import examples
-from ..._support.parameters import Seed
 from .._base import BinaryClassifier, two_classes
-from .._selector.design import as_codes
-from .base import NORMALIZATIONS, BaseSignature, study_names
+from .base import NORMALIZATIONS, BaseSignature
 
 
 class Signature(BinaryClassifier, BaseSignature):
@@ -72,14 +69,6 @@ class Signature(BinaryClassifier, BaseSignature):
 
     _stored = (*BaseSignature._stored, "classes_", "cv_auc_", "cv_aucs_")
 
-    def __init__(
-        self, normalization: str = "suquan", *, alpha: float | None = None, cv: bool = True, rng: Seed = 0
-    ) -> None:
-        self.normalization = normalization
-        self.alpha = alpha
-        self.cv = cv
-        self.rng = rng
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.poor_score = True  # the checks' two features leave one bit of rank
@@ -123,29 +112,12 @@ class Signature(BinaryClassifier, BaseSignature):
         )
         return self
 
-    def fit_held_out(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        *,
-        positive: Any = None,
-        groups: ArrayLike | None = None,
-        study: ArrayLike | None = None,
-        batch: ArrayLike | None = None,
-        depths: ArrayLike | None = None,
-        symbols: ArrayLike | None = None,
-    ) -> np.ndarray:
+    def fit_held_out(self, X: ArrayLike, y: ArrayLike, *, positive: Any = None, **options: Any) -> np.ndarray:
         """As `fit`, and return each sample's probability from the fold that left it out, or NaN without folds."""
         matrix = self._checked_matrix(X, NORMALIZATIONS)
-        classes, signs = _ordered_classes(y, n := matrix.shape[0], positive)
-        names = study_names(study, n)
-        if alike := [name for name in pd.unique(names) if np.ptp(signs[names == name]) == 0]:
-            raise DesignError(
-                f"The studies {examples(alike)} hold only one class, which cannot be told from the study itself.",
-                "Leave them out.",
-            )
-        labels = Classes(y=signs, studies=group_codes(names), groups=as_codes("groups", groups, n))
-        margins, self.cv_aucs_, self.cv_auc_ = self._fit(matrix, labels, batch, depths, symbols)
+        classes, signs = _ordered_classes(y, matrix.shape[0], positive)
+        labels = Classes(y=signs, studies=np.zeros(len(signs), int))
+        margins, self.cv_aucs_, self.cv_auc_ = self._fit(matrix, labels, **options)
         self.classes_ = classes
         return expit(margins)
 

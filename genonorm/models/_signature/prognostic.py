@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..._numerics.signature.labels import Events
 from ..._numerics.survival.concordance import concordance
-from ..._support.errors import DesignError, InputError
-from ..._support.levels import group_codes
-from ..._support.messages import examples
-from ..._support.parameters import Seed
-from .._selector.design import as_codes
-from .base import NORMALIZATIONS, BaseSignature, study_names
+from ..._support.errors import InputError
+from .base import NORMALIZATIONS, BaseSignature
 
 _FEWEST_EVENTS = 2
 
 
+@dataclass(repr=False, eq=False)
 class PrognosticSignature(BaseSignature):
     """A frozen normalisation, then a ridge Cox model on all genes.
 
@@ -57,15 +54,9 @@ class PrognosticSignature(BaseSignature):
     True
     """
 
-    _stored = (*BaseSignature._stored, "cv_concordance_", "cv_concordances_")
+    normalization: str = "median"
 
-    def __init__(
-        self, normalization: str = "median", *, alpha: float | None = None, cv: bool = True, rng: Seed = 0
-    ) -> None:
-        self.normalization = normalization
-        self.alpha = alpha
-        self.cv = cv
-        self.rng = rng
+    _stored = (*BaseSignature._stored, "cv_concordance_", "cv_concordances_")
 
     def fit(self, X: ArrayLike, y: ArrayLike, **options: ArrayLike | None) -> Self:
         """Fit on the samples in the rows of `X`.
@@ -83,17 +74,7 @@ class PrognosticSignature(BaseSignature):
         self.fit_held_out(X, y, **options)
         return self
 
-    def fit_held_out(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        *,
-        groups: ArrayLike | None = None,
-        study: ArrayLike | None = None,
-        batch: ArrayLike | None = None,
-        depths: ArrayLike | None = None,
-        symbols: ArrayLike | None = None,
-    ) -> np.ndarray:
+    def fit_held_out(self, X: ArrayLike, y: ArrayLike, **options: ArrayLike | None) -> np.ndarray:
         """As `fit`, and return each sample's risk score from the fold that left it out, or NaN without folds."""
         matrix = self._checked_matrix(X, NORMALIZATIONS[1:])
         times, events = _follow_up(y, n := matrix.shape[0])
@@ -101,18 +82,8 @@ class PrognosticSignature(BaseSignature):
             raise InputError(
                 f"A prognostic signature needs {_FEWEST_EVENTS} events, and there are {events.sum()}."
             )
-        names = study_names(study, n)
-        if uneventful := [name for name in pd.unique(names) if not events[names == name].any()]:
-            raise DesignError(f"The studies {examples(uneventful)} have no event.", "Leave them out.")
-        labels = Events(
-            y=np.where(events, 1.0, -1.0),
-            times=times,
-            studies=group_codes(names),
-            groups=as_codes("groups", groups, n),
-        )
-        margins, self.cv_concordances_, self.cv_concordance_ = self._fit(
-            matrix, labels, batch, depths, symbols
-        )
+        labels = Events(y=np.where(events, 1.0, -1.0), times=times, studies=np.zeros(n, int))
+        margins, self.cv_concordances_, self.cv_concordance_ = self._fit(matrix, labels, **options)
         return margins
 
     def predict(

@@ -87,7 +87,13 @@ def score_samples(
     samples = np.array(new.sample_names(range(new.shape[0])), object)
     normalized = rule.normalized(new.values)
     some = np.flatnonzero(found)[fitness.judged_genes(int(found.sum()))]
-    reasons = _judged(rule, training, new.values, normalized, some, scaled=align is not None)
+    sds = None if rule.target.size or align else rule.scales[some]
+    reference = fitness.Reference(rule.means[some], sds, training["correlation"])
+    reasons = fitness.judge(normalized[:, some], reference, most_tied=max(0.8, (1 + training["tied"]) / 2))
+    if not training["ratios"]:  # log ratios cannot follow the pattern of intensities: they count as shifted
+        for row in np.flatnonzero(reasons == fitness.SCRAMBLED):
+            reasons[row] = "" if fitness.looks_like_ratios(new.values[row, some]) else fitness.SCRAMBLED
+    reasons[~np.isnan(new.values) @ rule.weights < _LEAST_WEIGHT / 2] = fitness.MISSING
     drop = drops(new.values, normalized, rule.means, rule.scales)
     lacking = lacks_key_genes(
         np.isnan(normalized)[:, found], drop[:, found], (rule.coef * rule.scales)[found]
@@ -116,21 +122,3 @@ def score_samples(
         "aligned": align is not None,
     }
     return fitness.Scores(margins, expit(margins), reasons, recognised(new.values, training["digest"]), facts)
-
-
-def _judged(
-    rule: Rule,
-    training: dict[str, Any],
-    values: np.ndarray,
-    normalized: np.ndarray,
-    some: np.ndarray,
-    scaled: bool,
-) -> np.ndarray:
-    sds = None if rule.target.size or scaled else rule.scales[some]
-    reference = fitness.Reference(rule.means[some], sds, training["correlation"])
-    reasons = fitness.judge(normalized[:, some], reference, most_tied=max(0.8, (1 + training["tied"]) / 2))
-    if not training["ratios"]:  # log ratios cannot follow the pattern of intensities: they count as shifted
-        for row in np.flatnonzero(reasons == fitness.SCRAMBLED):
-            reasons[row] = "" if fitness.looks_like_ratios(values[row, some]) else fitness.SCRAMBLED
-    reasons[~np.isnan(values) @ rule.weights < _LEAST_WEIGHT / 2] = fitness.MISSING
-    return reasons

@@ -163,9 +163,8 @@ class LowRank:
 
     def spectrum(self) -> Eigen:
         values, vectors = (part[..., ::-1] for part in np.linalg.eigh(self.factor.T @ self.factor))
-        return np.maximum(
-            values, 0
-        ), lambda count: self.factor @ (vectors[:, :count] / np.sqrt(values[:count]))
+        values = np.maximum(values, 0)
+        return values, lambda count: self.factor @ (vectors[:, :count] / np.sqrt(values[:count]))
 
     def axes(self, tau: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """F turned so that I + F'TF is diagonal, and that diagonal."""
@@ -205,9 +204,7 @@ class Updated:
         whitening, variances, half_log_det = self.factorize_base(tau)
         axes, sizes, _ = np.linalg.svd(whitening.whiten(self.factor).astype(float), full_matrices=False)
         growth, spread = 1 + sizes**2, variances + 1 / tau  # 1 / diag(P)
-        lost = spread * (
-            (1 - 1 / growth) @ whitening.adjoint(axes.T) ** 2
-        )  # the share by which diag(P) falls
+        lost = spread * ((1 - 1 / growth) @ whitening.adjoint(axes.T) ** 2)  # the share of diag(P)
         return (
             UpdatedWhitening(whitening, axes * np.sqrt(1 - growth**-0.5)),
             variances + spread * lost / np.maximum(1 - lost, 1e-12),

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...._support.cached_property import once
 from .covariance import Covariance, DenseWhitening, UpdatedWhitening, Whitening
-from .sites import Sites, gaussian_sites, probit_normalizers, probit_sites
+from .sites import Sites, probit_sites, site_terms
 
 TOLERANCE = 1e-8
 MAX_SWEEPS = 500
@@ -27,7 +27,9 @@ class Problem:
     gaussian: bool = False
 
     def sites(self, cavity: np.ndarray) -> Sites:
-        return (gaussian_sites if self.gaussian else probit_sites)(self.y, cavity[0], cavity[1])
+        if self.gaussian:  # the sites are exact, and never move
+            return Sites(np.ones(len(self.y)), self.y, (self.y - cavity[0]) / (1 + cavity[1]))
+        return probit_sites(self.y, cavity[0], cavity[1])
 
     @property
     def is_large(self) -> bool:
@@ -117,9 +119,8 @@ def propagate(
         if posterior.converged:
             break
         least, stalled = (error, 0) if error < least / 2 else (least, stalled + 1)
-        if (
-            mixer is None and stalled >= _PATIENCE
-        ):  # parallel updates cycle on duplicates, or when batch is outcome
+        # Parallel updates cycle on duplicates, or when batch is outcome.
+        if mixer is None and stalled >= _PATIENCE:
             mixer = _Anderson()
         cavity = posterior.cavity if mixer is None else mixer.next_cavity(cavity, posterior.cavity)
     return posterior
@@ -146,15 +147,10 @@ def sweep(problem: Problem, step: GeneStep, cavity: np.ndarray, tolerance: float
         log_volume = np.log(np.linalg.norm(projection.coefficients, axis=1)).sum()
         evidence = -freedom * (np.log(2 * np.pi * noise) + 1) / 2 - half_log_det + log_volume
     else:
-        noise = 1.0
-        evidence = (
-            probit_normalizers(problem.y, cavity[0], cavity[1], sites)
-            - half_log_det
-            - residual @ residual / 2
-        )
-    return Posterior(
-        updated, dual, fixed, projection, float(evidence), float(noise), error <= tolerance
-    ), error
+        noise, own = 1.0, site_terms(problem.y, cavity, sites.precision, sites.slope)
+        evidence = own - half_log_det - residual @ residual / 2
+    posterior = Posterior(updated, dual, fixed, projection, float(evidence), float(noise), error <= tolerance)
+    return posterior, error
 
 
 def relative_change(new: np.ndarray, old: np.ndarray) -> float:

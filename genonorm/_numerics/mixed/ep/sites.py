@@ -1,6 +1,7 @@
 """Each label's Gaussian stand-in, its site, given the cavity: the rest of the model's view of that sample."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr
@@ -26,13 +27,9 @@ def probit_sites(y: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> Sites
     return Sites(precision, mean + slope * (variance + 1 / precision), slope)
 
 
-def probit_normalizers(y: np.ndarray, mean: np.ndarray, variance: np.ndarray, sites: Sites) -> float:
-    """The terms of log Z that belong to single sites."""
-    growth = 1 + sites.precision * variance
-    overlap = np.log(growth) + sites.slope**2 * growth / sites.precision
-    return float(np.sum(log_ndtr(y * mean / np.sqrt(1 + variance)) + overlap / 2))
-
-
-def gaussian_sites(y: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> Sites:
-    """LMM-Lasso takes the labels as Gaussian, so its sites are exact and never move."""
-    return Sites(np.ones(len(y)), y, (y - mean) / (1 + variance))
+def site_terms(y: np.ndarray, cavity: Any, precision: np.ndarray, slope: np.ndarray) -> np.ndarray:
+    """The terms of log Z that belong to single sites, summed over the last axis."""
+    mean, variance = cavity
+    growth = 1 + precision * variance
+    overlap = np.log(growth) + slope**2 * growth / precision
+    return np.sum(log_ndtr(y * mean / np.sqrt(1 + variance)) + overlap / 2, axis=-1)

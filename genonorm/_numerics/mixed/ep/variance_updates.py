@@ -120,9 +120,8 @@ class LowRankAnchor:
     def _new(self) -> tuple[np.ndarray, np.ndarray]:
         assert self._cross is not None
         values = self._growth - 1
-        kept = values > max(1e-9, 10 * np.finfo(self._axes.dtype).eps) * self._growth.max(
-            initial=1
-        )  # the other axes only repeat these
+        rounding = max(1e-9, 10 * np.finfo(self._axes.dtype).eps)
+        kept = values > rounding * self._growth.max(initial=1)  # the other axes only repeat these
         weighted = self.precision.astype(self._axes.dtype)[:, None] * self._axes
         squares = (self._cross[0] @ weighted / np.where(kept, values, np.inf)) ** 2
         return self._cross[1] - squares @ values, squares.astype(np.float32)

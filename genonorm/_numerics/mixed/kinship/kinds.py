@@ -6,7 +6,7 @@ data, gives their kinship with its samples, and with themselves.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -79,69 +79,59 @@ class KnownKinship(LinearKinship):
 
 
 @dataclass(frozen=True)
-class RbfKinship:
-    """exp(-d^2 / 2), with d^2 the mean squared difference over standardised columns."""
+class _OfSamples:
+    samples: np.ndarray  # a row or an entry for each
 
-    features: np.ndarray
+    def subset(self, rows: np.ndarray) -> Self:
+        return replace(self, samples=self.samples[rows])
+
+    def data(self, rows: np.ndarray) -> Any:
+        return self.samples[rows]
+
+
+class RbfKinship(_OfSamples):
+    """exp(-d^2 / 2), with d^2 the mean squared difference over the samples' standardised features."""
 
     @once
     def covariance(self) -> Covariance:
-        require_dense_fits(len(self.features))
-        return Dense(self.between(self.features, self.features))
+        require_dense_fits(len(self.samples))
+        return Dense(self.between(self.samples, self.samples))
 
     def between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         from scipy.spatial.distance import cdist
 
-        scale = Genes.standardize(self.features)
+        scale = Genes.standardize(self.samples)
         first, second = (scale.like(features).columns(scale.varying) for features in (first, second))
         return np.exp(-cdist(first, second, "sqeuclidean") / (2 * max(1, len(scale.varying))))
 
-    def subset(self, rows: np.ndarray) -> "RbfKinship":
-        return RbfKinship(self.features[rows])
-
-    def data(self, rows: np.ndarray) -> Any:
-        return self.features[rows]
-
     def cross(self, data: np.ndarray) -> Cross:
-        return self.between(data, self.features), np.ones(len(data))
+        return self.between(data, self.samples), np.ones(len(data))
 
 
-@dataclass(frozen=True)
-class GroupKinship:
-    """1 within a group, and 0 between groups."""
-
-    names: np.ndarray  # the empty string is a group of one
+class GroupKinship(_OfSamples):
+    """1 between samples that name the same group, and else 0. The empty string is a group of one."""
 
     @once
     def covariance(self) -> Covariance:
-        codes = group_codes(self.names)
+        codes = group_codes(self.samples)
         if is_low_rank(codes.max() + 1, len(codes)):
             return LowRank((codes[:, None] == np.arange(codes.max() + 1)).astype(float))
         require_dense_fits(len(codes))
         return Dense((codes[:, None] == codes).astype(float))
 
-    def subset(self, rows: np.ndarray) -> "GroupKinship":
-        return GroupKinship(self.names[rows])
-
-    def data(self, rows: np.ndarray) -> Any:
-        return self.names[rows]
-
     def cross(self, data: np.ndarray) -> Cross:
-        codes = group_codes(np.concatenate([data, self.names]))
+        codes = group_codes(np.concatenate([data, self.samples]))
         new, known = codes[: len(data), None], codes[len(data) :, None]
         if is_low_rank(len(groups := np.unique(known)), len(known)):
-            return Factored((new == groups).astype(float), (known == groups).astype(float)), np.ones(
-                len(data)
-            )
-        return (new == known.T).astype(float), np.ones(len(data))
+            return Factored(1.0 * (new == groups), 1.0 * (known == groups)), np.ones(len(data))
+        return 1.0 * (new == known.T), np.ones(len(data))
 
 
 @dataclass(frozen=True)
-class GivenKinship:
-    """Some rows of a matrix that the user made."""
+class GivenKinship(_OfSamples):
+    """The samples are some rows of a matrix that the user made."""
 
     whole: Covariance
-    rows: np.ndarray
 
     @classmethod
     def checked(cls, matrix: np.ndarray, n: int, name: str) -> "GivenKinship":
@@ -164,24 +154,18 @@ class GivenKinship:
             )
         kept = values > max(1e-12 * values[0], -2 * values[-1])  # the rest is rounding
         factor = LowRank(vectors[:, kept] * np.sqrt(values[kept]))
-        return cls(factor if is_low_rank(int(kept.sum()), n) else Dense(factor.matrix), np.arange(n))
+        return cls(np.arange(n), factor if is_low_rank(int(kept.sum()), n) else Dense(factor.matrix))
 
     @once
     def covariance(self) -> Covariance:
-        return self.whole.subset(self.rows)
-
-    def subset(self, rows: np.ndarray) -> "GivenKinship":
-        return GivenKinship(self.whole, self.rows[rows])
-
-    def data(self, rows: np.ndarray) -> Any:
-        return self.rows[rows]
+        return self.whole.subset(self.samples)
 
     def cross(self, data: np.ndarray) -> Cross:
         if isinstance(self.whole, LowRank):
             new = self.whole.factor[data]
-            return Factored(new, self.whole.factor[self.rows]), np.einsum("ij,ij->i", new, new)
+            return Factored(new, self.whole.factor[self.samples]), np.einsum("ij,ij->i", new, new)
         matrix = self.whole.matrix
-        return matrix[np.ix_(data, self.rows)], matrix[data, data]
+        return matrix[np.ix_(data, self.samples)], matrix[data, data]
 
 
 Kinship = LinearKinship | RbfKinship | GroupKinship | GivenKinship

@@ -1,22 +1,14 @@
-"""The noise covariance as a weighted sum of kinships, and the weights that maximise the evidence at w = 0."""
+"""The noise covariance K as a weighted sum of kinships."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
-from ...._support.parallel import thread_map
-from ..ep.covariance import Covariance, Dense, LowRank, weighted_sum
-from ..ep.large_cohorts import AnchoredSolver
-from ..ep.propagation import TOLERANCE, Problem, propagate
+from ..ep.covariance import Covariance, LowRank
+from ..ep.propagation import Problem, propagate
 from .cross_covariance import Cross, Factored, weighted_between
 from .kinds import Kinship, LinearKinship
-
-WEIGHTS = (0.0, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
-LINEAR_WEIGHTS = (0.0, 1.0, 10.0)
-_SEARCH_TOLERANCE = 1e-3  # the evidence is stationary in the sites, so its error is about the square of this
-_CLOSE = 0.5  # an anchored estimate of the log evidence is off by far less than this
 
 
 @dataclass(frozen=True)
@@ -50,6 +42,21 @@ class Term:
             diagonal += strength * np.sum(along**2 / self.values, axis=1)
         return weighted_between(parts), diagonal
 
+    def axes(self, kinship: Kinship) -> np.ndarray:
+        """Centred unit vectors in columns: those of Kr, or else the kinship's first eigenvector."""
+        return self.vectors if self.values.size else _first_axes(kinship)
+
+
+def noise_cross(terms: Sequence[Term], crosses: Sequence[Cross | None]) -> Cross | None:
+    """K between new and training samples, and the new samples' own. A term with no weight needs no cross."""
+    parts = [
+        term.cross(cross) for term, cross in zip(terms, crosses, strict=True) if cross and not term.unused
+    ]
+    if len(parts) < 2:
+        return parts[0] if parts else None
+    betweens, diagonals = zip(*parts, strict=True)
+    return weighted_between([(1.0, between) for between in betweens]), np.sum(diagonals, axis=0)
+
 
 def make_term(kinship: Kinship, weight: float, structure: float | None) -> Term:
     """With `structure=None` there is no Kr."""
@@ -72,116 +79,6 @@ def _count_leading(values: np.ndarray, n: int, p: int) -> int:
     return int(np.sum(values[:rank] > omega**2 * np.median(values[: min(n, p, rank + 1)])))
 
 
-def total(terms: Sequence[Term], kinships: Sequence[Kinship], n: int) -> Covariance:
-    return weighted_sum(
-        [part for term, kinship in zip(terms, kinships, strict=True) for part in term.parts(kinship)], n
-    )
-
-
-@dataclass(frozen=True)
-class RoughFit:
-    """A fit at w = 0 that is good for comparing weights, and as a start for `propagate`."""
-
-    cavity: np.ndarray
-    log_evidence: float
-    anchored: bool = False
-
-
-def estimate_terms(
-    problem: Problem,
-    kinships: Sequence[Kinship],
-    given: Sequence[float | None],
-    structure: bool,
-    linear_weights: Sequence[float],
-) -> tuple[list[Term], RoughFit]:
-    """Search one weight at a time: the other kinships first, then each linear one's Kr and G.
-
-    Return the terms, and a rough fit at w = 0 under them.
-    """
-    linear = [isinstance(kinship, LinearKinship) for kinship in kinships]
-    terms = [
-        make_term(kinship, weight or 0.0, 0.0 if structure else None)
-        for kinship, weight in zip(kinships, given, strict=True)
-    ]
-
-    def under(trial: list[Term]) -> Problem:
-        return replace(problem, covariance=total(trial, kinships, len(problem.y)))
-
-    def fit(trial: list[Term]) -> RoughFit:
-        return _rough_fit(under(trial), trial)
-
-    def search(index: int, options: list[Term]) -> RoughFit:
-        trials = [list(terms), *([*terms[:index], option, *terms[index + 1 :]] for option in options)]
-        _ = options and kinships[index].covariance  # built once, before the threads need it
-        fits = [best, *thread_map(fit, trials[1:])]
-        swept = thread_map(lambda k: (k, _swept(under(trials[k]), fits[k].cavity)), _too_close_to_call(fits))
-        for k, rough in list(swept):
-            fits[k] = rough
-        winner = fits[0]
-        for option, rough in zip(options, fits[1:], strict=True):
-            if rough.log_evidence > winner.log_evidence + 1e-4:
-                terms[index], winner = option, rough
-        return winner
-
-    best = fit(terms)
-    for index in np.argsort(linear, kind="stable"):
-        if terms[index].values.size:
-            best = search(index, [replace(terms[index], structure=u) for u in WEIGHTS[1:]])
-        if given[index] is None:
-            grid = linear_weights if linear[index] else WEIGHTS
-            best = search(index, [replace(terms[index], weight=s) for s in grid[1:]])
-    if problem.is_large and _is_costly(chosen := under(terms)):  # one anchor saves `propagate` several sweeps
-        estimate = AnchoredSolver(chosen, TOLERANCE / 10).solve(best.cavity)
-        best = replace(best, cavity=estimate.cavity) if estimate.converged else best
-    return terms, best
-
-
-def refined_terms(
-    problem: Problem, kinships: Sequence[Kinship], given: Sequence[float | None], terms: Sequence[Term]
-) -> list[Term]:
-    """Move each estimated weight to the best value between its neighbours in `WEIGHTS`. For Gaussian labels."""
-    terms = list(terms)
-
-    def loss(log_weight: float, index: int) -> float:
-        trial = [*terms[:index], replace(terms[index], weight=np.expm1(log_weight)), *terms[index + 1 :]]
-        return -_swept(replace(problem, covariance=total(trial, kinships, len(problem.y))), None).log_evidence
-
-    for index in [index for index, weight in enumerate(given) if weight is None]:
-        place = WEIGHTS.index(terms[index].weight)
-        bounds = np.log1p(np.take(WEIGHTS, [place - 1, place + 1], mode="clip"))
-        best = minimize_scalar(loss, bounds=bounds, args=(index,), options={"xatol": 2e-3})
-        if best.fun < loss(np.log1p(terms[index].weight), index) - 1e-6:
-            terms[index] = replace(terms[index], weight=float(np.expm1(best.x)))
-    return terms
-
-
-def _too_close_to_call(fits: Sequence[RoughFit]) -> list[int]:
-    top = max(fit.log_evidence for fit in fits)
-    close = [k for k, fit in enumerate(fits) if fit.log_evidence > top - _CLOSE]
-    return [k for k in close if fits[k].anchored and len(close) > 1]
-
-
-def _is_costly(problem: Problem) -> bool:
-    """Whether it takes several sweeps, each of which costs as much as many anchored updates."""
-    narrow = isinstance(problem.covariance, LowRank) and problem.covariance.factor.shape[1] < 50
-    return problem.is_large and not narrow and not problem.gaussian
-
-
-def _rough_fit(problem: Problem, terms: Sequence[Term]) -> RoughFit:
-    if not _is_costly(problem):
-        return _swept(problem, None)
-    solver = AnchoredSolver(problem, _SEARCH_TOLERANCE)
-    estimate = solver.solve(starting_cavity(problem, terms))
-    if estimate.converged and isinstance(problem.covariance, Dense):
-        return RoughFit(estimate.cavity, solver.log_evidence(estimate), anchored=True)
-    return _swept(problem, estimate.cavity if estimate.converged else None)
-
-
-def _swept(problem: Problem, cavity: np.ndarray | None) -> RoughFit:
-    posterior = propagate(problem, cavity=cavity, tolerance=_SEARCH_TOLERANCE)
-    return RoughFit(posterior.cavity, posterior.log_evidence)
-
-
 def starting_cavity(problem: Problem, terms: Sequence[Term]) -> np.ndarray:
     """The cavity if each kinship were its leading components and independent noise, which is quick to fit."""
     if not all(term.values.size or term.unused for term in terms):
@@ -193,21 +90,11 @@ def starting_cavity(problem: Problem, terms: Sequence[Term]) -> np.ndarray:
     ]
     leading = LowRank(np.hstack([np.empty((n, 0)), *factors]))
     noise = 1 + max(problem.covariance.mean_variance - leading.mean_variance, 0)
-    if isinstance(
-        problem.covariance, LowRank
-    ):  # the labels, with a precision near 0.4 each, pin the rest down
+    if isinstance(problem.covariance, LowRank):  # labels of a precision near 0.4 each pin the rest down
         noise = min(noise, 1 + problem.covariance.factor.shape[1] / (0.4 * n))
     simpler = replace(problem, covariance=LowRank(leading.factor / np.sqrt(noise)))
     means, variances = propagate(simpler, tolerance=0.02).cavity
     return np.array([means * np.sqrt(noise), (1 + variances) * noise - 1])
-
-
-def leading_axes(terms: Sequence[Term], kinships: Sequence[Kinship], n: int) -> np.ndarray:
-    """Centred unit vectors in columns: those of each kinship's Kr, or else its first eigenvector."""
-    axes = [
-        term.vectors if term.values.size else _first_axes(k) for term, k in zip(terms, kinships, strict=True)
-    ]
-    return np.hstack([np.empty((n, 0)), *axes])
 
 
 def _first_axes(kinship: Kinship) -> np.ndarray:

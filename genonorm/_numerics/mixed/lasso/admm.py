@@ -9,9 +9,9 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from ...._support.messages import progress
-from ...genes import Genes
-from ..ep.propagation import Posterior, Problem, Projection, fixed_margins, propagate, sweep
-from .path import Solution
+from ..ep.propagation import Projection, fixed_margins, propagate, sweep
+from .path import PenaltyPath
+from .path_point import Point
 
 TOLERANCE = 1e-4
 MAX_ITERATIONS = 20_000
@@ -19,16 +19,15 @@ _CHECK_EVERY = 20
 _RELAXATION = 1.6
 
 
-def solve_admm(
-    problem: Problem, genes: Genes, null: Posterior, alpha: float, lambda_max: float, rho: float | None = None
-) -> tuple[Solution, Posterior]:
+def solve_admm(path: PenaltyPath, alpha: float, rho: float | None = None) -> Point:
     """Stop on the optimality conditions of the thresholded iterate. Without a `rho`, balance the residuals."""
+    problem, genes = path.problem, path.genes
     matrix = np.ascontiguousarray(genes.columns(genes.varying).T)
-    penalty, gram = alpha * lambda_max, matrix.T @ matrix
+    penalty, gram = alpha * path.lambda_max, matrix.T @ matrix
     step = _NewtonStep(gram, rho or float(len(gram)))
     sparse, gap = np.zeros(len(matrix)), np.zeros(len(matrix))  # z, and the scaled multiplier
     sparse_margins, gap_margins = np.zeros(len(gram)), np.zeros(len(gram))
-    cavity, posterior, converged = null.cavity, null, alpha >= 1 or lambda_max <= 1e-12
+    cavity, converged = path.origin.cavity, alpha >= 1 or path.lambda_max <= 1e-12
 
     for iteration in progress(range(0 if converged else MAX_ITERATIONS), "ADMM"):
         step.centre_margins = sparse_margins - gap_margins
@@ -47,21 +46,17 @@ def solve_admm(
         if iteration % _CHECK_EVERY == _CHECK_EVERY - 1:
             posterior = propagate(problem, fixed_margins(sparse_margins), cavity, TOLERANCE / 10)
             pull = matrix @ posterior.dual / penalty
-            if (
-                converged := np.where(sparse, np.abs(pull - np.sign(sparse)), np.abs(pull) - 1).max()
-                <= TOLERANCE
-            ):
+            breaches = np.where(sparse, np.abs(pull - np.sign(sparse)), np.abs(pull) - 1)
+            if converged := breaches.max() <= TOLERANCE:
                 break
             if rho is None:
                 factor = _balance(dense - sparse, sparse - previous)
                 step.rho, gap, gap_margins = step.rho * factor, gap / factor, gap_margins / factor
 
-    posterior = propagate(problem, fixed_margins(sparse_margins), cavity)
-    chosen, converged = np.flatnonzero(sparse), bool(converged and posterior.converged)
-    solution = Solution(
-        alpha, genes.varying[chosen], sparse[chosen], posterior.cavity, posterior.dual, converged
+    point = Point.of(propagate(problem, fixed_margins(sparse_margins), cavity)).at(
+        alpha, genes.varying, sparse
     )
-    return solution, replace(posterior, converged=converged)
+    return replace(point, converged=bool(converged and point.converged))
 
 
 def _balance(primal: np.ndarray, change: np.ndarray) -> float:

@@ -11,44 +11,35 @@ import numpy as np
 
 from ...._support.parallel import spans
 from ...genes import Genes
-from ..ep.propagation import TOLERANCE, Posterior, Problem
-from .path_point import Candidates, Point, PointSolver, without_genes
-from .path_point import Solution as Solution
+from ..ep.propagation import TOLERANCE, Problem
+from .path_point import Point, PointSolver
+from .working_set import Candidates
 
 _BATCH, _MAX_CHECKS = 10, 50
 
 
 class PenaltyPath:
-    def __init__(self, problem: Problem, genes: Genes, null: Posterior | Point) -> None:
-        """`null` is the fit at w = 0. One from `PointSolver.null` is enough for a path that is only walked."""
-        self.problem, self.genes = problem, genes
-        self.origin = null if isinstance(null, Point) else Point(without_genes(null), null.fixed, 0.0, null)
-        self.pull = np.abs(genes.dot(self.origin.solution.dual))
+    def __init__(self, problem: Problem, genes: Genes, origin: Point) -> None:
+        """`origin` is the fit at w = 0."""
+        self.problem, self.genes, self.origin, self.recent = problem, genes, origin, [origin]
+        self.pull = np.abs(genes.dot(origin.dual))
         self.lambda_max = float(self.pull.max())
-        self.recent = [self.origin.solution]
         # Anchored updates in float32 read the candidates at every penalty.
         dtype = genes.dtype if problem.is_large else np.float64
         self.candidates = Candidates(np.empty(0, int), np.empty((0, len(problem.y)), dtype))
 
-    @property
-    def null(self) -> Posterior:
-        return _posterior(self.origin)
-
-    def walk(
-        self, alphas: Sequence[float] | np.ndarray, solver: PointSolver | float
-    ) -> Iterator[tuple[Solution, Point]]:
-        """The solution at each alpha in turn, optimal over all genes. A number is the solver's tolerance."""
+    def walk(self, alphas: np.ndarray, solver: PointSolver | float) -> Iterator[Point]:
+        """The optimum over all genes at each alpha in turn. A number is the solver's tolerance."""
         solver = solver if isinstance(solver, PointSolver) else PointSolver(self.problem, solver)
         for part in spans(len(alphas), _BATCH):
-            yield from ((point.solution, point) for point in self._solve_batch(alphas[part], solver))
+            yield from self._solve_batch(alphas[part], solver)
 
-    def refine(self, solution: Solution, alpha: float | None = None) -> tuple[Solution, Posterior]:
-        """A solution at full precision, from a start nearby."""
-        if solution is not self.recent[-1]:
-            self.pull = np.abs(self.genes.dot(solution.dual))
-        self.recent, alpha = [solution], solution.alpha if alpha is None else alpha
-        (point,) = self._solve_batch([alpha], PointSolver(self.problem, TOLERANCE))
-        return point.solution, _posterior(point)
+    def refine(self, start: Point, alpha: float | None = None) -> Point:
+        """A point at full precision, from one nearby."""
+        if start is not self.recent[-1]:
+            self.pull = np.abs(self.genes.dot(start.dual))
+        self.recent = [start]
+        return self._solve_batch([alpha or start.alpha], PointSolver(self.problem, TOLERANCE))[0]
 
     def _solve_batch(self, alphas: Sequence[float] | np.ndarray, solver: PointSolver) -> list[Point]:
         strongest = np.argpartition(-self.pull, min(len(self.pull) - 1, self._room))[: self._room]
@@ -56,18 +47,18 @@ class PenaltyPath:
         points = []
         for alpha in alphas:
             points.append(self._solve(self._extrapolated(float(alpha)), solver))
-            self.recent = [self.recent[-1], points[-1].solution]
+            self.recent = [self.recent[-1], points[-1]]
         if len(self.candidates.genes) < len(self.pull):
             self._check(points, solver)
-        self.recent = [*self.recent[: -len(points)], *(point.solution for point in points)][-2:]
+        self.recent = [*self.recent[: -len(points)], *points][-2:]
         return points
 
     def _check(self, points: list[Point], solver: PointSolver) -> None:
         """Solve again any of the points at which a gene that is no candidate pulls harder than the penalty."""
         unchecked = np.arange(len(points))
-        penalties = np.array([point.solution.alpha for point in points]) * (self.lambda_max or 1.0)
+        penalties = np.array([point.alpha for point in points]) * (self.lambda_max or 1.0)
         for _ in range(_MAX_CHECKS):
-            pulls = np.abs(self.genes.dot(np.array([points[k].solution.dual for k in unchecked])))
+            pulls = np.abs(self.genes.dot(np.array([points[k].dual for k in unchecked])))
             if unchecked[-1] == len(points) - 1:
                 self.pull = pulls[-1].copy()
             pulls /= penalties[unchecked, None]
@@ -79,8 +70,8 @@ class PenaltyPath:
             wanted = np.flatnonzero(worst > 0.8)
             self._hold(np.union1d(self.candidates.genes, wanted[np.argsort(-worst[wanted])[: self._room]]))
             for k in unchecked:
-                points[k] = self._solve(points[k].solution, solver)
-        points[:] = [replace(point, solution=replace(point.solution, converged=False)) for point in points]
+                points[k] = self._solve(points[k], solver)
+        points[:] = [replace(point, converged=False) for point in points]
 
     @property
     def _room(self) -> int:
@@ -95,7 +86,7 @@ class PenaltyPath:
             columns[~held] = self.genes.columns(genes[~held]).T
             self.candidates = Candidates(genes, columns)
 
-    def _extrapolated(self, alpha: float) -> Solution:
+    def _extrapolated(self, alpha: float) -> Point:
         last = self.recent[-1]
         if len(self.recent) < 2 or self.recent[0].alpha == last.alpha:
             return replace(last, alpha=alpha)
@@ -105,12 +96,7 @@ class PenaltyPath:
         cavity[1] = np.maximum(cavity[1], last.cavity[1] / 2)
         return replace(last, alpha=alpha, cavity=cavity, dual=last.dual + reach * (last.dual - before.dual))
 
-    def _solve(self, start: Solution, solver: PointSolver) -> Point:
+    def _solve(self, start: Point, solver: PointSolver) -> Point:
         if start.alpha >= 1 or self.lambda_max <= 1e-12:
-            return replace(self.origin, solution=replace(self.origin.solution, alpha=start.alpha))
+            return replace(self.origin, alpha=start.alpha)
         return solver.solve(start, start.alpha * self.lambda_max, self.candidates)
-
-
-def _posterior(point: Point) -> Posterior:
-    assert point.posterior is not None, "A path from a rough null can only be walked."
-    return point.posterior

@@ -1,41 +1,52 @@
 """One point of the path: the optimum at a given penalty, among the candidate genes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..ep.large_cohorts import AnchoredSolver
+from ..ep.large_cohorts import AnchoredSolver, Estimate
 from ..ep.propagation import TOLERANCE, Posterior, Problem, propagate
 from ..kinship.cross_covariance import Cross, unexplained
-from .working_set import KeptLassoStep, LassoStep
-
-
-@dataclass(frozen=True)
-class Solution:
-    alpha: float  # the penalty, as a share of lambda_max
-    genes: np.ndarray  # those with a weight, sorted
-    weights: np.ndarray
-    cavity: np.ndarray
-    dual: np.ndarray
-    converged: bool
+from .working_set import Candidates, KeptLassoStep, LassoStep
 
 
 @dataclass(frozen=True)
 class Point:
-    solution: Solution
+    """By default, the one at w = 0."""
+
+    cavity: np.ndarray
+    dual: np.ndarray
+    converged: bool
     fixed: np.ndarray  # b
-    new_variances: np.ndarray | float  # of the correlated noise of the cross's samples
-    posterior: Posterior | None = None  # only at full precision: it can hold an n x n matrix
+    new_variances: np.ndarray | float = 0.0  # of the correlated noise of the cross's samples
+    exact: Posterior | None = None  # only at full precision: it can hold an n x n matrix
+    alpha: float = 1.0  # the penalty, as a share of lambda_max
+    genes: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # those with a weight, sorted
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def of(cls, posterior: Posterior) -> "Point":
+        return cls(posterior.cavity, posterior.dual, posterior.converged, posterior.fixed, exact=posterior)
+
+    @property
+    def posterior(self) -> Posterior:
+        assert self.exact is not None, "Only a point at full precision keeps its posterior."
+        return self.exact
+
+    def at(self, alpha: float, genes: np.ndarray, weights: np.ndarray) -> "Point":
+        return replace(self, alpha=alpha, genes=genes[weights != 0], weights=weights[weights != 0])
+
+    def weights_of(self, genes: np.ndarray) -> np.ndarray:
+        """For sorted genes, which include its own."""
+        weights = np.zeros(len(genes))
+        weights[np.searchsorted(genes, self.genes)] = self.weights
+        return weights
 
 
-@dataclass(frozen=True)
-class Candidates:
-    genes: np.ndarray  # sorted
-    columns: np.ndarray  # a row for each
-
-
-def without_genes(posterior: Posterior) -> Solution:
-    return Solution(1.0, np.empty(0, int), np.empty(0), posterior.cavity, posterior.dual, posterior.converged)
+def stacked_weights(points: list[Point]) -> tuple[np.ndarray, np.ndarray]:
+    """The genes that ever have a weight, and a row of their weights for each point."""
+    genes = np.unique(np.concatenate([point.genes for point in points]))
+    return genes, np.array([point.weights_of(genes) for point in points])
 
 
 class PointSolver:
@@ -60,47 +71,37 @@ class PointSolver:
         if self.problem.is_large and cavity is not None:
             estimate = self._anchored.solve(cavity, share=0.1)
             if estimate.converged:
-                solution = Solution(1.0, np.empty(0, int), np.empty(0), estimate.cavity, estimate.dual, True)
-                return Point(solution, *self._anchored.forecast(estimate, np.zeros(len(estimate.dual))))
-        posterior = propagate(self.problem, tolerance=self.tolerance / 10)
-        return self._point(without_genes(posterior), posterior)
+                return self._estimated(estimate, np.zeros(len(estimate.dual)))
+        return self._swept(propagate(self.problem, tolerance=self.tolerance / 10))
 
-    def solve(self, start: Solution, penalty: float, candidates: Candidates) -> Point:
+    def solve(self, start: Point, penalty: float, candidates: Candidates) -> Point:
         if self.problem.is_large:
             point = self._solve_anchored(start, penalty, candidates)
-            if point.solution.converged and not self._precise:
+            if point.converged and not self._precise:
                 return point
-            start = point.solution if point.solution.converged else start
+            start = point if point.converged else start
             self._forget()
-        weights = _spread(start, candidates)
+        weights = start.weights_of(candidates.genes)
         step = LassoStep(candidates.columns, penalty, weights, start.dual, self.tolerance)
-        posterior = propagate(self.problem, step, start.cavity, self.tolerance)
-        return self._point(
-            _gathered(replace(without_genes(posterior), alpha=start.alpha), weights, candidates), posterior
-        )
+        point = self._swept(propagate(self.problem, step, start.cavity, self.tolerance))
+        return point.at(start.alpha, candidates.genes, weights)
 
-    def _solve_anchored(self, start: Solution, penalty: float, candidates: Candidates) -> Point:
-        weights, step = _spread(start, candidates), self._step
-        step.begin(candidates.genes, candidates.columns, penalty, weights, start.dual)
+    def _solve_anchored(self, start: Point, penalty: float, candidates: Candidates) -> Point:
+        weights, step = start.weights_of(candidates.genes), self._step
+        step.begin(candidates, penalty, weights, start.dual)
         estimate = self._anchored.solve(start.cavity, step)
         while estimate.converged and step.admit(estimate.dual, 1 + step.tolerance):
             estimate = self._anchored.solve(estimate.cavity, step)
-        found = replace(start, cavity=estimate.cavity, dual=estimate.dual, converged=estimate.converged)
         chosen = np.flatnonzero(weights)
         margins = weights[chosen].astype(candidates.columns.dtype) @ candidates.columns[chosen]
-        return Point(_gathered(found, weights, candidates), *self._anchored.forecast(estimate, margins))
+        return self._estimated(estimate, margins).at(start.alpha, candidates.genes, weights)
 
-    def _point(self, solution: Solution, posterior: Posterior) -> Point:
+    def _estimated(self, estimate: Estimate, margins: np.ndarray) -> Point:
+        fixed, variances = self._anchored.forecast(estimate, margins)
+        return Point(estimate.cavity, estimate.dual, estimate.converged, fixed, variances)
+
+    def _swept(self, posterior: Posterior) -> Point:
         variances = 0.0 if self._cross is None else unexplained(self._cross, posterior.projection.whitening)
-        return Point(solution, posterior.fixed, variances, posterior if self._precise else None)
-
-
-def _spread(solution: Solution, candidates: Candidates) -> np.ndarray:
-    weights = np.zeros(len(candidates.genes))
-    weights[np.searchsorted(candidates.genes, solution.genes)] = solution.weights
-    return weights
-
-
-def _gathered(solution: Solution, weights: np.ndarray, candidates: Candidates) -> Solution:
-    chosen = np.flatnonzero(weights)
-    return replace(solution, genes=candidates.genes[chosen], weights=weights[chosen])
+        return replace(
+            Point.of(posterior), new_variances=variances, exact=posterior if self._precise else None
+        )

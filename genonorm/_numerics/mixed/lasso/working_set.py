@@ -1,5 +1,7 @@
 """The best weights for the current sites: a lasso on the whitened working set, a few of the candidate genes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..ep.propagation import Projection
@@ -7,6 +9,11 @@ from .coordinate_descent import solve_lasso
 
 _NEAR = 0.95  # a gene whose pull is this close to the penalty joins the working set
 _AHEAD = 0.75  # the same for a working set that is kept, and so looks some penalties ahead
+
+
+class Candidates(NamedTuple):
+    genes: np.ndarray  # sorted
+    columns: np.ndarray  # a row for each
 
 
 def _strongest(pull: np.ndarray, outside: np.ndarray, least: float, n_active: int) -> np.ndarray:
@@ -25,9 +32,7 @@ class LassoStep:
 
     def __call__(self, projection: Projection, response: np.ndarray) -> tuple[np.ndarray, float]:
         active = np.flatnonzero(self.weights)
-        working = np.sort(
-            np.concatenate([active, _strongest(self.pull, self.weights == 0, _NEAR, len(active))])
-        )
+        working = np.union1d(active, _strongest(self.pull, self.weights == 0, _NEAR, len(active)))
 
         genes = self.columns[working]
         whitened = projection.residuals(np.column_stack([genes.T, response]))
@@ -51,18 +56,11 @@ class KeptLassoStep:
         self._basis: np.ndarray | None = None  # of the projection that whitened `genes`
         self.genes = np.empty(0, int)
 
-    def begin(
-        self,
-        candidates: np.ndarray,
-        columns: np.ndarray,
-        penalty: float,
-        weights: np.ndarray,
-        dual: np.ndarray,
-    ) -> None:
+    def begin(self, candidates: Candidates, penalty: float, weights: np.ndarray, dual: np.ndarray) -> None:
         """Set the problem that the next calls solve, by updating `weights`."""
-        self._candidates, self._columns, self._penalty, self._weights = candidates, columns, penalty, weights
-        self._working = np.searchsorted(candidates, self.genes)
-        if not np.array_equal(candidates.take(self._working, mode="clip"), self.genes):
+        (self._candidates, self._columns), self._penalty, self._weights = candidates, penalty, weights
+        self._working = np.searchsorted(candidates.genes, self.genes)
+        if not np.array_equal(candidates.genes.take(self._working, mode="clip"), self.genes):
             self._basis, self._working = None, np.empty(0, int)
         self._wanted = np.flatnonzero(weights)
         self.admit(dual, 0.98)

@@ -9,55 +9,30 @@ Where the labels are taken as Gaussian the closed form is exact, and V is relati
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr
 
-from ..ep.propagation import Posterior, Problem, fixed_margins, propagate, sweep
-from ..ep.sites import probit_normalizers
+from ..ep.propagation import Problem, fixed_margins, sweep
+from ..ep.sites import site_terms
 
 VARIANCES = np.array([0.03, 0.3, 3.0, 30.0])  # of an effect per sd of its gene; equally likely
-_TOLERANCE = (
-    0.03  # before the last sweep. The evidence is stationary in the sites, so its error is far smaller
-)
 _FEWEST_CORRECTED = 12
 
 
-@dataclass(frozen=True)
 class Fit:
-    """A model as the Gaussian one that some sites make of it. They need not be its own sites."""
+    """A model as the Gaussian one that the sites of a cavity make of it. They need not be its own sites."""
 
-    y: np.ndarray
-    gaussian: bool
-    posterior: Posterior
-    precision: np.ndarray  # of the sites
-    gaussian_evidence: float  # log Z without the terms of single sites
-
-    @property
-    def log_evidence(self) -> float:
-        if self.gaussian:
-            return self.gaussian_evidence
-        means, variances = self.posterior.cavity
-        return self.gaussian_evidence + float(self.site_terms(means, variances, self.posterior.dual))
-
-    def site_terms(self, means: np.ndarray, variances: np.ndarray, dual: np.ndarray) -> np.ndarray:
-        """The log ratio of the labels' likelihood to their sites', summed over the last axis."""
-        growth = 1 + self.precision * variances
-        own = np.log(growth) + dual**2 * growth / self.precision
-        return np.sum(log_ndtr(self.y * means / np.sqrt(1 + variances)) + own / 2, axis=-1)
-
-
-def own_cavity(problem: Problem, start: np.ndarray | None) -> tuple[np.ndarray, bool]:
-    """The cavity that gives a model its own sites, and whether EP converged."""
-    if problem.gaussian:
-        return problem.first_cavity(), True
-    posterior = propagate(problem, cavity=start, tolerance=_TOLERANCE)
-    return posterior.cavity, posterior.converged
-
-
-def fit_at(problem: Problem, cavity: np.ndarray) -> Fit:
-    """The model under the sites of this cavity."""
-    posterior, sites = sweep(problem, fixed_margins(0.0), cavity, np.inf)[0], problem.sites(cavity)
-    own = 0.0 if problem.gaussian else probit_normalizers(problem.y, cavity[0], cavity[1], sites)
-    return Fit(problem.y, problem.gaussian, posterior, sites.precision, posterior.log_evidence - own)
+    def __init__(self, problem: Problem, cavity: np.ndarray) -> None:
+        self.y, self.gaussian, sites = problem.y, problem.gaussian, problem.sites(cavity)
+        self.posterior, self.precision = (
+            sweep(problem, fixed_margins(0.0), cavity, np.inf)[0],
+            sites.precision,
+        )
+        self.log_evidence = self.gaussian_evidence = self.posterior.log_evidence
+        if (
+            not self.gaussian
+        ):  # take out the terms of single sites, and put back those of the model's own cavity
+            self.gaussian_evidence -= float(site_terms(self.y, cavity, self.precision, sites.slope))
+            own = site_terms(self.y, self.posterior.cavity, self.precision, self.posterior.dual)
+            self.log_evidence = self.gaussian_evidence + float(own)
 
 
 @dataclass(frozen=True)
@@ -120,7 +95,9 @@ def scan(model: Fit, columns: np.ndarray, prior: float) -> Scan:
     widening = spread * lost / np.maximum(1 - lost, 1e-12)
     change = projected * u * variances / (1 + variances * d)
     dual = model.posterior.dual - change
-    terms = model.site_terms(means + spread * change - widening * dual, before + widening, dual)
+    cavity = means + spread * change - widening * dual, before + widening
     gaussian = (u**2 * variances / (1 + variances * d) - np.log1p(variances * d_whole))[..., 0] / 2
-    evidence[:, chosen] = model.gaussian_evidence + gaussian + terms
+    evidence[:, chosen] = (
+        model.gaussian_evidence + gaussian + site_terms(model.y, cavity, model.precision, dual)
+    )
     return Scan(evidence, pull, information)

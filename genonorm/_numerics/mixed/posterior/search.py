@@ -12,12 +12,13 @@ from ...._support.messages import progress
 from ...genes import Genes
 from ...gram import gram_type
 from ..ep.covariance import Dense, Factorization, Updated
-from ..ep.propagation import Problem
-from .evidence import VARIANCES, Fit, Scan, fit_at, gaussian_log_factors, mixed, own_cavity, scan
+from ..ep.propagation import Problem, propagate
+from .evidence import VARIANCES, Fit, Scan, gaussian_log_factors, mixed, scan
 from .signals import LEAST_CORRELATION
 
 Leads = tuple[tuple[int, int], ...]  # each effect's gene, and the number of its variance
 
+_TOLERANCE = 0.03  # before the last sweep; the evidence is stationary in the sites, so it errs far less
 _CERTAIN = 15.0  # log odds past which the model without an effect needs no sites of its own
 _GAIN = 0.02  # in log evidence, for a move to be worth making
 _MOVES_PER_SIGNAL = 10
@@ -163,11 +164,17 @@ class Search:
         key = leads, leads if sites is None else sites
         if key not in self._fits:
             if key[1] not in self._sites:
-                start = self._sites[self.leads][0] if self._sites else None
-                self._sites[leads] = own_cavity(self._problem(leads, self._factorize), start)
+                self._sites[leads] = self._own_sites(leads)
             known = self._factorization(() if self.null.gaussian else key[1])  # Gaussian sites never move
-            self._fits[key] = fit_at(self._problem(leads, lambda _: known), self._sites[key[1]][0])
+            self._fits[key] = Fit(self._problem(leads, lambda _: known), self._sites[key[1]][0])
         return self._fits[key]
+
+    def _own_sites(self, leads: Leads) -> tuple[np.ndarray, bool]:
+        problem, start = self._problem(leads, self._factorize), self._sites.get(self.leads, (None,))[0]
+        if problem.gaussian:
+            return problem.first_cavity(), True
+        posterior = propagate(problem, cavity=start, tolerance=_TOLERANCE)
+        return posterior.cavity, posterior.converged
 
     def _problem(self, leads: Leads, factorize: Callable[[np.ndarray], Factorization]) -> Problem:
         columns, variances = self._of(leads)
