@@ -57,9 +57,8 @@ def entries_of(obs: pd.DataFrame, contrast: Any) -> list[Any]:
     if len(contrast) == 3 and (name := find_column(obs, contrast[0])):
         levels = [level_name(item) for item in contrast[1:]]
         are_levels = all(matching(level, set(level_names(obs[name]))) for level in levels)
-        if are_levels or not any(
-            longest_name(level.lstrip("( "), partial(find_column, obs))[0] for level in levels
-        ):
+        columns = (longest_name(level.lstrip("( "), partial(find_column, obs))[0] for level in levels)
+        if are_levels or not any(columns):
             return [" - ".join(f"{quoted(name)}[{level}]" for level in levels)]
     if isinstance(contrast[0], str | Mapping) or any(isinstance(item, str) for item in np.ravel(contrast[0])):
         return [entry for item in contrast for entry in entries_of(obs, item)]
@@ -100,9 +99,12 @@ def read_contrast(formula: Formula, contrast: Any) -> Contrast:
             f"The contrast {contrast!r} is zero whatever the data, in the design {formula.text!r}.",
             "Compare different things. An interaction needs its term in {design}, as in '~ a * b'.",
         )
-    columns = [formula.variables[number].column for row in rows for _, fixed in row for number in fixed]
-    description, outcome = _described(formula, contrast, rows)
-    description += _averaging(formula, rows)
+    used = list(dict.fromkeys(number for row in rows for _, fixed in row for number in fixed))
+    description, outcome = _described(formula, contrast, rows, [formula.variables[number] for number in used])
+    # Beside an interaction, other programs give a main effect at the baseline, so say that this one is not.
+    if others := {number for term in formula.terms if {*used} <= {*term} for number in term} - {*used}:
+        description += f", averaged over {' and '.join(formula.variables[n].name for n in sorted(others))}"
+    columns = [formula.variables[number].column for number in used]
     return Contrast(outcome, vectors, description, design=formula.matrix(), columns=columns)
 
 
@@ -136,7 +138,7 @@ def _vector(formula: Formula, fixed: Product) -> np.ndarray:
     for number, variable in enumerate(formula.variables):
         count = len(variable.levels)
         if number in fixed:
-            values.append(np.eye(count or 1)[[fixed[number] or 0]])
+            values.append(np.eye(1, count or 1, fixed[number] or 0))
         else:
             values.append(np.full((1, count), 1 / count) if count else variable.values.mean(0, keepdims=True))
     slopes = {number for number, level in fixed.items() if level is None}
@@ -144,11 +146,10 @@ def _vector(formula: Formula, fixed: Product) -> np.ndarray:
     return np.concatenate([columns[0] * (slopes <= set(term)) for term, columns in parts])
 
 
-def _described(formula: Formula, text: str, rows: list[Row]) -> tuple[str, Outcome]:
-    variables = [
-        formula.variables[number] for number in dict.fromkeys(n for _, fixed in rows[0] for n in fixed)
-    ]
-    name = variables[0].column if len({n for row in rows for _, fixed in row for n in fixed}) == 1 else ""
+def _described(
+    formula: Formula, text: str, rows: list[Row], variables: list[Variable]
+) -> tuple[str, Outcome]:
+    name = variables[0].column if len(variables) == 1 else ""
     if len(rows) > 1:
         description = f"any difference in {text.strip()}"
         return description, AnyDifference(name=description, column=name)
@@ -166,25 +167,11 @@ def _described(formula: Formula, text: str, rows: list[Row]) -> tuple[str, Outco
 
 
 def _written(formula: Formula, row: Row) -> str:
-    def named(fixed: Product) -> str:
-        return ":".join(_spelled(formula.variables[number], level) for number, level in fixed.items())
-
-    signed = (
-        f"{'-' if w < 0 else '+'} {'' if abs(w) == 1 else f'{abs(w):.4g} * '}{named(f)}" for w, f in row
-    )
-    return " ".join(signed).removeprefix("+ ")
-
-
-def _averaging(formula: Formula, rows: list[Row]) -> str:
-    """Beside an interaction, other programs give a main effect at the baseline, so say that this one is not."""
-    fixed = {number for row in rows for _, each in row for number in each}
-    others = {number for term in formula.terms if fixed <= set(term) for number in term} - fixed
-    names = " and ".join(formula.variables[number].name for number in sorted(others))
-    return f", averaged over {names}" if names else ""
-
-
-def _spelled(variable: Variable, level: int | None) -> str:
-    return variable.name if level is None else f"{variable.column}[{variable.levels[level]}]"
+    parts = []
+    for weight, fixed in row:
+        named = ":".join(formula.variables[number].spelled(level) for number, level in fixed.items())
+        parts += ["-" if weight < 0 else "+", named if abs(weight) == 1 else f"{abs(weight):.4g} * {named}"]
+    return " ".join(parts).removeprefix("+ ")
 
 
 def _read_rows(formula: Formula, text: str) -> list[Row]:
@@ -228,9 +215,8 @@ def _finder(formula: Formula) -> Callable[[str], list[Row] | None]:
 
     def find(name: str) -> list[Row] | None:
         owner, bracket, level = name.partition("[")
-        return known.get(
-            matching(name, known) or matching(owner.replace("/", "_") + bracket + level, known) or ""
-        )
+        found = matching(name, known) or matching(owner.replace("/", "_") + bracket + level, known)
+        return known[found] if found else None
 
     return find
 
@@ -253,9 +239,8 @@ def _evaluate(node: ast.expr, meanings: list[list[Row]]) -> list[Row]:
         case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right):
             (first,), (second,) = rows(left), rows(right)
             # 'a + b' might mean both columns, and must not pass for the sum of their effects.
-            if not any(
-                isinstance(side, ast.Name) and row[1:] for side, row in ((left, first), (right, second))
-            ):
+            sides = (left, first), (right, second)
+            if not any(isinstance(side, ast.Name) and len(row) > 1 for side, row in sides):
                 return [first + [(-w if isinstance(sign, ast.Sub) else w, fixed) for w, fixed in second]]
     raise ValueError
 
@@ -269,9 +254,7 @@ def _times(first: list[Row], second: list[Row]) -> list[Row]:
 
 def _unknown(formula: Formula, rest: str) -> DesignError:
     word = re.findall(r"(?:`[^`]*`|[\w.]+)(?:\[[^\]]*\])?|\S", rest)[0]
-    choices = [
-        _spelled(each, level) for each in formula.variables for level in (None, *range(len(each.levels)))
-    ]
+    choices = [each.spelled(at) for each in formula.variables for at in (None, *range(len(each.levels)))]
     return DesignError(
         f"The contrast names {word!r}, which is not in the design {formula.text!r}.",
         "It can name: {choices}. A column of numbers has levels only inside C().",

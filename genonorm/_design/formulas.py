@@ -33,6 +33,9 @@ class Variable:
     levels: tuple[str, ...]  # the baseline first; none for a number
     values: np.ndarray  # one column of numbers, or a column of 0 and 1 for each level
 
+    def spelled(self, level: int | None) -> str:
+        return self.name if level is None else f"{self.column}[{self.levels[level]}]"
+
 
 @dataclass(frozen=True)
 class Formula:

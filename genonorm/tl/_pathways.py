@@ -122,7 +122,7 @@ def _match(
         names = None
     if fit.model.df < 1:
         raise NoPathwaysError("The design leaves no residuals, from which the noise of a gene set is read.")
-    means = table.frame["mean"].where(table.frame[table.columns().pvalue].notna()).to_numpy()
+    means = table.frame["mean"].where(table.frame["pvalue"].notna()).to_numpy()
     symbols = given_symbols(adata) or [""] * adata.n_vars
     matched = match_sets(collections, gene_ids(adata), symbols, names, means)
     return matched, None if names is None else names.species.name

@@ -120,8 +120,8 @@ def test_donors_compared_at_one_time_get_no_less_than_limmas_p_value_for_that_ti
 
 
 def test_hidden_factors_leave_some_of_the_variation_within_donors():
-    rng, adata = np.random.default_rng(0), donors_over_time(np.random.default_rng(1), 4, 2)
-    adata.X += np.repeat(rng.normal(size=(4, adata.n_vars)), 2, axis=0)
-    adata.X += np.kron([[1, 0], [0, 1], [-1, 0], [0, -1]], [[1], [-1]]) @ rng.normal(size=(2, adata.n_vars))
+    rng = np.random.default_rng(0)
+    adata = donors_over_time(rng, 4, 2)
+    adata.X[::2] += rng.normal(0, 3, (4, adata.n_vars))  # as tumours differ more than normal tissues do
     gn.tl.differential(adata, ["case", "time"], groups="donor")
     assert adata.uns["differential"]["n_factors"] == 1 and "correlation_factors" in adata.uns["differential"]

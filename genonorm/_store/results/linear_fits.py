@@ -69,7 +69,8 @@ def findings_of(design: LinearDesign, analysis: Analysis, record: Record) -> lis
         for step, ending, test in ((DIFFERS, "", tests.plain), (BEYOND_FACTORS, "_factors", tests.adjusted)):
             if test is not None:
                 table |= {name + ending: v for name, v in _columns(test, is_single, min_log2fc).items()}
-                steps[step] = _roles(ending, is_single)
+                roles = ("t", "pvalue", "qvalue", "log2fc") if is_single else ("F", "pvalue", "qvalue")
+                steps[step] = replace(Columns(*(name + ending for name in roles)), mean="mean")
         entries = _of_plan(plan, (plan.main, *plan.parts)[number]) | _of_fit(design, analysis, number)
         return Findings(pd.DataFrame(table, genes), steps, record | plain(entries), factors)
 
@@ -82,11 +83,6 @@ def _columns(test: Test, is_single: bool, min_log2fc: float | None) -> dict[str,
     columns |= {"t": test.statistic} if is_single else {"t": test.effect, "F": test.statistic}
     df = np.where(np.isnan(pvalue), np.nan, test.df)
     return columns | {"df": df, "pvalue": pvalue, "qvalue": qvalues(pvalue)}
-
-
-def _roles(ending: str, is_single: bool) -> Columns:
-    columns = Columns(f"F{ending}", f"pvalue{ending}", f"qvalue{ending}", mean="mean")
-    return replace(columns, statistic=f"t{ending}", effect=f"log2fc{ending}") if is_single else columns
 
 
 def _of_plan(plan: Plan, comparison: Comparison) -> Record:

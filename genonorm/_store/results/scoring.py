@@ -37,10 +37,8 @@ def selector_provenance(adata: AnnData, model: Selector, record: Record) -> dict
     """What scoring needs to know of the data that a selector was fitted on, as far as they are still here."""
     layer = record.get("layer")
     facts = {"layer": layer, "label": record["label"], "positive": record["positive"]}
-    genes, rows = (
-        places_of(adata.var_names, model.feature_names_in_),
-        places_of(adata.obs_names, record["samples"]),
-    )
+    genes = places_of(adata.var_names, model.feature_names_in_)
+    rows = places_of(adata.obs_names, record["samples"])
     if (genes < 0).any():
         return facts
     if is_genotypes(adata):
@@ -68,7 +66,10 @@ def score(
         layer = fitted_on
         note(f"The layer {layer!r} is read, as it was when the model was fitted.", "For X, pass {layer:X}.")
     elif layer is None and fitted_on is not None:
-        _say_that_x_is_read(model, fitted_on)
+        cause = f"The model was fitted on the layer {fitted_on!r}, which these samples lack, so X is read."
+        how = "Make it as it was made then, with pp.log2 or pp.apply; if X holds such values, pass {layer:X}."
+        # To a model that ranks each sample, a logarithm or a library size makes no difference.
+        note(cause) if isinstance(model, BaseSignature) and model.target_.size else warn(cause, how)
     matrix = read_layer(adata, None) if plainly_x else read_prepared(adata, layer)
     layer = None if plainly_x else layer
     used = np.arange(matrix.shape[1])
@@ -85,17 +86,6 @@ def score(
             "faint genes, every other rank is shifted, so take their probabilities as rough."
         )
     return scores, layer
-
-
-def _say_that_x_is_read(model: Selector | BaseSignature, fitted_on: str) -> None:
-    cause = f"The model was fitted on the layer {fitted_on!r}, which these samples lack, so X is read."
-    if isinstance(model, BaseSignature) and model.target_.size:
-        note(cause)  # it ranks each sample, so a logarithm or a library size changes nothing
-    else:
-        warn(
-            cause,
-            "Make it as it was made then, with pp.log2 or pp.apply; if X holds such values, pass {layer:X}.",
-        )
 
 
 def _fitted_layer(model: Selector | BaseSignature) -> str | None:
@@ -202,7 +192,6 @@ def _with_the_same_alleles(adata: AnnData, model: Selector, matrix: Matrix) -> t
             "counts from 0 to 2, so they cannot be recoded.",
             "Recode the genotypes before transforming them.",
         )
-    note(
-        f"{(count := int(np.sum(~same))):,} variant(s) count the other allele, and are recoded as in training."
-    )
+    count = int(np.sum(~same))
+    note(f"{count:,} variant(s) count the other allele, and are recoded as in training.")
     return replace(matrix, values=np.where(same, matrix.values, 2 - matrix.values)), count
