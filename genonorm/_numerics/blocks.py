@@ -1,8 +1,8 @@
 """Some samples and genes of a NumPy or Dask matrix, read a block of genes at a time, gaps and all."""
 
-import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -78,15 +78,10 @@ class Blocks:
         rows, job = self.rows, dask.delayed(on_chunk, traverse=False)  # sent once, and not with each task
         starts = np.cumsum((0, *in_whole_columns(lazy[0]).chunks[1]))
         edges = np.searchsorted(self.genes, starts)
-        pieces = zip(
-            starts[:-1],
-            _cut(self.values, starts),
-            *(_cut(a, edges) for a in (self.genes, *per_gene)),
-            strict=True,
-        )
+        chunks, parts = _cut(self.values, starts), [_cut(array, edges) for array in per_gene]
         tasks = [
-            dask.delayed(operator.call)(job, chunk, genes - start, *parts)
-            for start, chunk, genes, *parts in pieces
+            dask.delayed(call)(job, chunks[k], genes - starts[k], *(each[k] for each in parts))
+            for k, genes in enumerate(_cut(self.genes, edges))
             if genes.size
         ]
         while gather is _summed and len(tasks) > 1:

@@ -28,17 +28,20 @@ class Genes:
     dtype: type = np.float64  # of the blocks; float32 halves the cost of fits that need few digits
 
     @classmethod
-    def standardize(cls, values: Any, rows: np.ndarray | None = None) -> "Genes":
+    def standardize(cls, values: Any, rows: np.ndarray | None = None, left_out: Any = ()) -> "Genes":
+        """The genes numbered in `left_out` count as constant, so that nothing tests them or builds on them."""
         rows = np.arange(values.shape[0]) if rows is None else rows
         if is_lazy(values) and _is_worth_loading(values):
             values = values.map_blocks(finite, meta=np.empty((0, 0), values.dtype)).compute()
         values = in_whole_columns(values) if is_lazy(values) else np.ascontiguousarray(values)
-        return cls(values, rows, *_means_and_scales(values, rows).copy())
+        means, scales = _means_and_scales(values, rows).copy()
+        scales[np.asarray(left_out, int)] = 0
+        return cls(values, rows, means, scales)
 
     def subset(self, rows: np.ndarray, dtype: type = np.float64) -> "Genes":
         """These of its samples, standardised afresh. A gene that is left out stays out."""
-        part = Genes.standardize(self.values, self.rows[rows])
-        return replace(part, scales=part.scales * (self.scales > 0), dtype=dtype)
+        part = Genes.standardize(self.values, self.rows[rows], np.flatnonzero(self.scales == 0))
+        return replace(part, dtype=dtype)
 
     def like(self, values: Any, rows: np.ndarray | None = None) -> "Genes":
         """Other samples, on this scale."""
@@ -75,13 +78,12 @@ class Genes:
         totals = vectors.sum(axis=-1)[..., None]
 
         def on_span(part: slice) -> np.ndarray:
+            means, scales = self.means[part], self.scales[part]
             with np.errstate(invalid="ignore"):
-                products = (padded @ self.values[:, part] - totals * self.means[part]) * self.scales[part]
+                products = (padded @ self.values[:, part] - totals * means) * scales
             if np.isfinite(products).all():
                 return products
-            return rounded @ _standardized(
-                self._blocks.read(part), self.means[part], self.scales[part], self.dtype
-            )
+            return rounded @ _standardized(self._blocks.read(part), means, scales, self.dtype)
 
         return np.concatenate(list(thread_map(on_span, spans(len(self.means), 2048))), axis=-1, dtype=float)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._support.compilation import compiled
 from .._support.matrix import as_floats
-from .._support.parallel import spans, thread_map
+from .._support.parallel import row_spans, thread_map
 from .._support.remembered import remembered
 
 _VALUES_PER_BLOCK = 500_000
@@ -29,8 +29,7 @@ def margin_hashes(values: Any, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray
         return across, down
 
     by_row, by_column = [], np.zeros(values.shape[1], np.uint32)
-    parts = spans(len(rows), max(1, _VALUES_PER_BLOCK // max(1, values.shape[1])))
-    for across, down in thread_map(of_block, parts):
+    for across, down in thread_map(of_block, row_spans((len(rows), values.shape[1]), _VALUES_PER_BLOCK)):
         by_row.append(across)
         by_column += down
     return np.concatenate(by_row), by_column

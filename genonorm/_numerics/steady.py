@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._support.parallel import spans, thread_each, thread_map
+from .._support.parallel import row_spans, thread_each, thread_map
 from .gram import column_blocks
 from .quality.robust import row_quantiles
 
@@ -39,7 +39,7 @@ class Correction:
         def fill(rows: slice) -> None:
             out[rows] = self._corrected(values[rows], rows)
 
-        thread_each(fill, _row_blocks(values))
+        thread_each(fill, row_spans(values.shape, _VALUES_PER_BLOCK))
         return out
 
     def _lazily(self, block: np.ndarray, block_info: Any = None) -> np.ndarray:
@@ -76,10 +76,6 @@ def fit_correction(
     return replace(curves, floor=floor, common_floor=float(np.quantile(floors, _USUAL_FLOOR)))
 
 
-def _row_blocks(values: np.ndarray) -> list[slice]:
-    return list(spans(len(values), max(1, _VALUES_PER_BLOCK // values.shape[1])))
-
-
 def _column_sums(values: Any, floor: float) -> np.ndarray:
     """Of each gene's values, its blanks, and the samples in which it is at the floor."""
 
@@ -90,7 +86,7 @@ def _column_sums(values: Any, floor: float) -> np.ndarray:
 
     if not isinstance(values, np.ndarray):
         return np.asarray(of(slice(None)))
-    return np.asarray(sum(thread_map(of, _row_blocks(values))))
+    return np.asarray(sum(thread_map(of, row_spans(values.shape, _VALUES_PER_BLOCK))))
 
 
 def _curves(

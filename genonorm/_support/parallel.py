@@ -154,6 +154,11 @@ def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 
 
+def row_spans(shape: tuple[int, ...], size: int = 400_000) -> list[slice]:
+    """Runs of rows of about `size` values. They depend on the shape alone, and so do sums over them."""
+    return spans(shape[0], max(1, size // max(1, shape[1])))
+
+
 @cache
 def _blas() -> Any:
     import scipy.linalg  # noqa: F401  SciPy brings a second BLAS, which must be loaded to be found

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._support.parallel import spans, thread_each, thread_map
+from ..._support.parallel import row_spans, thread_each, thread_map
 from ..blocks import Blocks
 from ..centring import known_means
 from .least_squares import fit
@@ -22,13 +22,12 @@ _TABLE = 2**15
 
 def by_sample(function: Callable[[np.ndarray], np.ndarray], counts: Any) -> np.ndarray:
     """`function` on blocks of whole samples, stacked."""
-    n, p = counts.shape
     if isinstance(counts, np.ndarray):
-        parts = thread_map(lambda rows: function(counts[rows]), spans(n, max(1, _VALUES_PER_BLOCK // p)))
+        parts = thread_map(lambda rows: function(counts[rows]), row_spans(counts.shape, _VALUES_PER_BLOCK))
         return np.concatenate(list(parts))
     import dask
 
-    chunks = counts.rechunk((max(1, _VALUES_PER_CHUNK // p), -1)).to_delayed().ravel()
+    chunks = counts.rechunk((max(1, _VALUES_PER_CHUNK // counts.shape[1]), -1)).to_delayed().ravel()
     return np.concatenate(dask.compute(*(dask.delayed(function)(chunk) for chunk in chunks)))
 
 
@@ -110,7 +109,7 @@ def log_cpm(counts: Any, libraries: np.ndarray) -> Any:
         part = np.add(counts[rows], 0.5, out=out[rows])
         np.log2(np.multiply(part, per_million[rows], out=part), out=part)
 
-    thread_each(fill, spans(len(out), max(1, _VALUES_PER_BLOCK // len(out[0]))))
+    thread_each(fill, row_spans(out.shape, _VALUES_PER_BLOCK))
     return out
 
 

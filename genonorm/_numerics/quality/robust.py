@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._support.parallel import spans, thread_map
+from ..._support.parallel import row_spans, thread_map
 
 _SD_PER_MAD = 1.4826
 _DEVIATIONS = 3.5  # Iglewicz and Hoaglin's rule
@@ -21,7 +21,7 @@ def row_quantiles(values: np.ndarray, levels: list[float], centre: np.ndarray | 
         )
         return below + (positions % 1) * (above - below)
 
-    return np.concatenate(list(thread_map(block, spans(len(values), max(1, 1_000_000 // values.shape[1])))))
+    return np.concatenate(list(thread_map(block, row_spans(values.shape, 1_000_000))))
 
 
 def column_medians(values: np.ndarray) -> np.ndarray:

@@ -8,15 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._support.compilation import compiled
-from ..._support.parallel import spans, thread_each, thread_map
+from ..._support.parallel import row_spans, spans, thread_each, thread_map
 from .sorting import sorted_runs
-
-_VALUES_PER_TASK = 400_000
-
-
-def row_spans(shape: tuple[int, ...]) -> list[slice]:
-    """Runs of rows, each one thread's task. They depend on the shape alone, and so do sums over them."""
-    return spans(shape[0], max(1, _VALUES_PER_TASK // shape[1]))
 
 
 @dataclass(frozen=True)
@@ -43,7 +36,7 @@ class Ranks:
             raise ValueError(f"The target has {target.size:,} values for {self.shape[1]:,} genes.")
         table = with_half_ranks(target)
         out = np.empty(self.shape, dtype)
-        thread_each(lambda rows: self[rows]._gather_into(out[rows], table), row_spans(self.shape))
+        thread_each(lambda rows: self[rows]._fill(out[rows], table), row_spans(self.shape))
         return out
 
     def weighted_sum(self, table: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -57,15 +50,14 @@ class Ranks:
 
     def gather_genes(self, table: np.ndarray, genes: slice, dtype: type = np.float64) -> np.ndarray:
         """Some columns of the normalised matrix, from `with_half_ranks(target)`."""
-        return self._gather_into(
-            np.empty((self.shape[0], genes.stop - genes.start), dtype), table, genes.start
-        )
+        out = np.empty((self.shape[0], genes.stop - genes.start), dtype)
+        self._fill(out, table, genes.start)
+        return out
 
-    def _gather_into(self, out: np.ndarray, table: np.ndarray, first_gene: int = 0) -> np.ndarray:
+    def _fill(self, out: np.ndarray, table: np.ndarray, first_gene: int = 0) -> None:
         _gather(self.doubled, self.counts, table, out, np.uint32(first_gene))
         if not self.complete:  # a kernel of its own, so that complete data never wait for it to compile
             _gather_stretched(self.doubled, self.counts, table, out, first_gene)
-        return out
 
 
 def with_half_ranks(target: np.ndarray) -> np.ndarray:
@@ -87,9 +79,7 @@ def rank(
     n, p = len(matrix if samples is None else samples), matrix.shape[1]
     ranks = Ranks(np.empty((n, p), np.uint16 if p <= 1 << 15 else np.uint32), np.empty(n, np.int64))
     kept = quantile_ranks(p) if statistic == "quantiles" else slice(None)
-    ordered = np.empty(
-        (n if statistic in ("median", "quantiles") else 0, len(np.arange(p)[kept])), matrix.dtype
-    )
+    ordered = np.empty((0 if statistic in (None, "mean") else n, np.arange(p)[kept].size), matrix.dtype)
 
     def rank_rows(rows: slice) -> np.ndarray:
         total, firsts = np.zeros(p if statistic == "mean" else 0), np.empty(p, np.uint32)
@@ -121,10 +111,8 @@ def quantile_ranks(p: int) -> np.ndarray:
 
 def sample_quantiles(matrix: np.ndarray) -> np.ndarray:
     """What `rank` gives as "quantiles", where no ranks are wanted."""
-    kept = quantile_ranks(matrix.shape[1])
-    return np.vstack(
-        list(thread_map(lambda rows: order_statistics(matrix[rows])[:, kept], row_spans(matrix.shape)))
-    )
+    kept, tasks = quantile_ranks(matrix.shape[1]), row_spans(matrix.shape)
+    return np.vstack(list(thread_map(lambda rows: order_statistics(matrix[rows])[:, kept], tasks)))
 
 
 def _stretched(ordered: np.ndarray, counts: np.ndarray) -> np.ndarray:

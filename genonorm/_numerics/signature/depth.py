@@ -6,16 +6,6 @@ gives exactly what a shallower run would have.
 
 import numpy as np
 
-from .labels import Classes
-
-_LEAST_TIE = 0.04  # of the concordance of depth, beyond a half
-_LEAST_Z = 1.64
-
-
-def follows_outcome(depths: np.ndarray, labels: Classes) -> bool:
-    tie = labels.concordance(depths)
-    return bool(abs(tie.value - 0.5) > max(_LEAST_TIE, _LEAST_Z * tie.se))
-
 
 def thinned(log_cpm: np.ndarray, libraries: np.ndarray, seed: int) -> tuple[np.ndarray, float]:
     """The log2 CPM once reads are drawn down to the shallowest sample's, and about how many that leaves.

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..._support.compilation import compiled
-from ..ranks.ranking import Ranks, quantile_ranks, row_spans
+from ..._support.parallel import row_spans
+from ..ranks.ranking import Ranks, quantile_ranks
 from ..ranks.targets import DATA_TARGETS, fixed_target, is_flat, standardized
 from ..scales import looks_linear
 from ..suquan.losses import LOSSES

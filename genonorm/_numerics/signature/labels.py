@@ -12,6 +12,7 @@ from ..survival.concordance import Concordance, concordance
 from ..survival.risk_sets import Likelihood
 
 _MANY_BATCHES = 10
+_LEAST_TIE, _LEAST_Z = 0.04, 1.64  # of a concordance beyond a half, and in its standard errors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,10 @@ class Classes:
     def concordance(self, scores: np.ndarray) -> Concordance:
         """The AUC, over pairs within a batch."""
         return concordance(-self.y, self.y > 0, scores, self.batches)
+
+    def goes_with(self, depths: np.ndarray) -> bool:
+        tie = self.concordance(depths)
+        return bool(abs(tie.value - 0.5) > max(_LEAST_TIE, _LEAST_Z * tie.se))
 
     def within(self, batches: np.ndarray) -> Self:
         """Keep the batches from earning anything when samples are held out.

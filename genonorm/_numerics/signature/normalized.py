@@ -19,11 +19,9 @@ class Normalized(Centred):
     def __init__(self, source: Ranks | np.ndarray, target: np.ndarray, studies: np.ndarray) -> None:
         n, p = source.shape
         if isinstance(source, Ranks):
-            table = with_half_ranks(target)
+            columns = partial(source.gather_genes, table := with_half_ranks(target), dtype=np.float32)
             weighted_sum = partial(source.weighted_sum, table) if source.complete else None
-            super().__init__(
-                partial(source.gather_genes, table, dtype=np.float32), n, p, np.float32, weighted_sum
-            )
+            super().__init__(columns, n, p, np.float32, weighted_sum)
         else:
             super().__init__(lambda genes: source[:, genes].copy(), n, p, source.dtype.type, None)
         self._held = self._pooled_scales = None
@@ -44,12 +42,8 @@ class Normalized(Centred):
         return super().block(genes) if self._held is None else self._held[:, genes]
 
     def gram(self) -> np.ndarray:
-        """In the precision of the values."""
-        return (
-            super().gram().astype(self.precision, copy=False)
-            if self._held is None
-            else self._held @ self._held.T
-        )
+        product = super().gram() if self._held is None else self._held @ self._held.T
+        return product.astype(self.precision, copy=False)
 
     def weighted_sum(self, weights: np.ndarray) -> np.ndarray:
         if self._held is None:

@@ -10,9 +10,8 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import brentq
 
-from ..._support.parallel import thread_map
+from ..._support.parallel import row_spans, thread_map
 from ..gram import gram
-from ..ranks.ranking import row_spans
 from .losses import Loss, backtrack
 
 _MAX_MODELS = 100
@@ -35,9 +34,7 @@ def nonnegative_ridge(
 
     for _ in range(_MAX_MODELS):
         first, second = loss.derivatives(y, margins)
-        dual, goal, goal_margins, exact = system.solve(
-            2 * gamma * n / second, margins - first / second, anchor, dual
-        )
+        dual, goal, goal_margins, exact = system.solve(2 * gamma * n / second, margins - first / second, dual)
         step, change = goal - solution, goal_margins - margins
         slope = first @ change / n + 2 * gamma * (solution - anchor) @ step
         (solution, margins), value = backtrack(objective, [solution, margins], [step, change], slope)
@@ -68,13 +65,13 @@ class _System:
         return np.asarray(sum(thread_map(lambda rows: vector[rows] @ self.design[rows], self.tasks)))
 
     def solve(
-        self, diagonal: np.ndarray, response: np.ndarray, anchor: np.ndarray, dual: np.ndarray
+        self, diagonal: np.ndarray, response: np.ndarray, dual: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
         """Minimise a'Da / 2 - a'z + |(d0 + C'a)+|^2 / 2 over a that sum to 0. Return a, d, margins and success."""
         if not self.wide:
             root = np.sqrt(diagonal)[:, None]
             self.gram = gram(lambda rows: (self.design[rows] / root[rows]).T, *self.design.shape[::-1])
-        unclipped = anchor + self.adjoint(dual)
+        unclipped = self._anchor + self.adjoint(dual)
         for _ in range(_MAX_ACTIVE_SETS):
             active = unclipped > 0
             inverse = self._inverse(diagonal, active)
@@ -104,9 +101,7 @@ class _System:
             matrix: np.ndarray = self.gram.astype(self.gram_type)
             matrix.flat[:: len(matrix) + 1] += diagonal
             factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-            return lambda vector: cho_solve(factor, vector.astype(matrix.dtype), check_finite=False).astype(
-                float
-            )
+            return lambda v: cho_solve(factor, v.astype(matrix.dtype), check_finite=False).astype(float)
         inner = cho_factor(self.gram[np.ix_(active, active)] + np.eye(active.sum()), check_finite=False)
 
         def woodbury(vector: np.ndarray) -> np.ndarray:

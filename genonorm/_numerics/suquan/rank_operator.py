@@ -6,8 +6,8 @@ A missing value counts as its gene's mean over the samples that have it, which i
 import numpy as np
 
 from ..._support.compilation import compiled, compiled_sums
-from ..._support.parallel import thread_each, thread_map
-from ..ranks.ranking import Ranks, between, row_spans, with_half_ranks
+from ..._support.parallel import row_spans, thread_each, thread_map
+from ..ranks.ranking import Ranks, between, with_half_ranks
 
 
 class RankOperator:
@@ -58,21 +58,18 @@ class RankOperator:
         extra = coef * self._sum_over_missing(weights) / self.observed
 
         def part(rows: slice) -> np.ndarray:
-            return _spread(
-                self.ranks.doubled[rows], self.ranks.counts[rows], weights[rows], coef, extra, len(coef)
-            )
+            return _spread(self.ranks[rows], weights[rows], coef, extra, len(coef))
 
         return _without_half_ranks(np.asarray(sum(thread_map(part, self.tasks))))
 
     def row(self, sample: int, coef: np.ndarray) -> np.ndarray:
         """Z_i, indexed by doubled rank."""
-        doubled, counts, p = self.ranks.doubled, self.ranks.counts, len(coef)
-        own = slice(sample, sample + 1)
-        total = _spread(doubled[own], counts[own], np.zeros(1), coef, coef, p)
+        counts, p = self.ranks.counts, len(coef)
+        total = _spread(self.ranks[sample : sample + 1], np.zeros(1), coef, coef, p)
         if counts[sample] < p:
             genes = np.flatnonzero(self._missing(sample))
-            shares = coef[genes] / self.observed[genes]
-            total += _spread(doubled.take(genes, axis=1), counts, np.zeros(len(counts)), shares, shares, p)
+            shares, others = coef[genes] / self.observed[genes], self.ranks.doubled.take(genes, axis=1)
+            total += _spread(Ranks(others, counts), np.zeros(len(counts)), shares, shares, p)
         return total
 
 
@@ -84,14 +81,12 @@ def _without_half_ranks(table: np.ndarray) -> np.ndarray:
     return total
 
 
-def _spread(
-    doubled: np.ndarray, counts: np.ndarray, weights: np.ndarray, coef: np.ndarray, extra: np.ndarray, p: int
-) -> np.ndarray:
+def _spread(ranks: Ranks, weights: np.ndarray, coef: np.ndarray, extra: np.ndarray, p: int) -> np.ndarray:
     """Add weights[i] * coef[j] + extra[j] at the doubled rank of each value that is present."""
     table = np.zeros(2 * p)
-    _spread_whole(doubled, counts, weights, coef, extra, table, p)
-    if (counts < p).any():
-        _spread_stretched(doubled, counts, weights, coef, extra, table, p)
+    _spread_whole(ranks.doubled, ranks.counts, weights, coef, extra, table, p)
+    if (ranks.counts < p).any():
+        _spread_stretched(ranks.doubled, ranks.counts, weights, coef, extra, table, p)
     return table
 
 

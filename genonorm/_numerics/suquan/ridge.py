@@ -1,12 +1,12 @@
 """Ridge classification: minimise mean loss(y, X w + b) + alpha |w|^2, on the samples' scores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ..._support.parallel import serial_blas, spans, thread_map
+from ..._support.parallel import row_spans, serial_blas, thread_map
 from ..folds import CV, folds_in_order
 from ..gram import gram_type
 from .gram_root import Centred, Columns, Linear
@@ -30,7 +30,7 @@ class Ridge:
 
 
 def linear_margins(matrix: np.ndarray, coef: np.ndarray, means: np.ndarray) -> np.ndarray:
-    blocks = spans(len(matrix), max(1, 400_000 // len(coef)))
+    blocks = row_spans(matrix.shape)
     return np.concatenate([np.where(np.isnan(matrix[rows]), means, matrix[rows]) @ coef for rows in blocks])
 
 
@@ -66,30 +66,27 @@ class Scores:
     y: np.ndarray
     loss: Loss
 
-    @cached_property
-    def _runs(self) -> list[slice]:
-        """Of rows, each one thread's task."""
-        return spans(len(self.y), max(1, _VALUES_PER_TASK // max(1, self.scores.shape[1])))
+    def _by_rows(self, function: Callable[[slice], np.ndarray]) -> Iterator[np.ndarray]:
+        return thread_map(function, row_spans(self.scores.shape, _VALUES_PER_TASK))
 
     def margins(self, solution: np.ndarray) -> np.ndarray:
         theta = solution[1:].astype(self.scores.dtype, copy=False)
-        return np.vstack(list(thread_map(lambda rows: self.scores[rows] @ theta, self._runs))) + solution[0]
+        return np.vstack(list(self._by_rows(lambda rows: self.scores[rows] @ theta))) + solution[0]
 
-    def adjoint(self, values: np.ndarray) -> np.ndarray:
-        return np.asarray(sum(thread_map(lambda rows: self._adjoint(rows, values[rows]), self._runs)))
+    def adjoint(self, values_of: Callable[[slice], np.ndarray]) -> np.ndarray:
+        """Of `margins`, for values that are made a run of rows at a time, while those are in the cache."""
 
-    def _adjoint(self, rows: slice, values: np.ndarray) -> np.ndarray:
-        products = values.T.astype(self.scores.dtype, copy=False) @ self.scores[rows]
-        return np.vstack([values.sum(axis=0), products.T])
+        def part(rows: slice) -> np.ndarray:
+            values = values_of(rows)
+            products = values.T.astype(self.scores.dtype, copy=False) @ self.scores[rows]
+            return np.vstack([values.sum(axis=0), products.T])
+
+        return np.asarray(sum(self._by_rows(part)))
 
     def curved(self, curvature: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """The loss's Hessian times `direction`."""
         theta = direction[1:].astype(self.scores.dtype, copy=False)
-
-        def part(rows: slice) -> np.ndarray:
-            return self._adjoint(rows, curvature[rows] * (self.scores[rows] @ theta + direction[0]))
-
-        return np.asarray(sum(thread_map(part, self._runs)))
+        return self.adjoint(lambda rows: curvature[rows] * (self.scores[rows] @ theta + direction[0]))
 
     @cached_property
     def _rough(self) -> "Scores":
@@ -127,7 +124,7 @@ class Scores:
 
         for _ in range(_MAX_STEPS):
             first, second = self.loss.derivatives(y, margins)
-            gradient = self.adjoint(shares * first) + penalty * solution
+            gradient = self.adjoint((shares * first).__getitem__) + penalty * solution
             curvature = shares * second
             step = _conjugate_gradient(
                 lambda v, w=curvature: self._rough.curved(w, v) + penalty * v,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._support.compilation import compiled, compiled_sums
-from .risk_sets import RiskSets, partial_likelihood, risk_order, risk_sets, risk_sums
+from .risk_sets import Likelihood, RiskSets, partial_likelihood, risk_sets, risk_sums
 
 _MOST_STEPS = 60
 _CONVERGED = 1e-13  # the squared length of a step, in standard errors
@@ -25,7 +25,7 @@ class CoxFits:
     sd: np.ndarray
 
 
-class Cox:
+class Cox(Likelihood):
     """The model without genes, from which each gene's starts. `covariates` have an sd of about 1."""
 
     def __init__(
@@ -35,25 +35,21 @@ class Cox:
         covariates: np.ndarray | None = None,
         strata: np.ndarray | None = None,
     ) -> None:
-        strata = np.zeros(len(times), np.int64) if strata is None else strata.astype(np.int64)
+        super().__init__(times, events, np.zeros(len(times)) if strata is None else strata)
         covariates = np.zeros((len(times), 0)) if covariates is None else covariates
-        self._order, moments = risk_order(times, events, strata)
-        self._follow_up = moments, events[self._order].astype(np.int64), strata[self._order]
-        self._covariates = np.ascontiguousarray(covariates[self._order].T, np.float64)
-        self._sets, self._start = risk_sets(*self._follow_up), np.zeros(covariates.shape[1])
-        expected = np.empty(len(times))
-        self._likelihood = _maximize(self._covariates, self._sets, self._start, expected)[0]
-        self.residuals = np.empty(len(times))  # martingale: events less those expected
-        self.residuals[self._order] = self._follow_up[1] - expected
+        self._covariates = np.ascontiguousarray(covariates[self.order].T, np.float64)
+        self._start, expected = np.zeros(covariates.shape[1]), np.empty(len(times))
+        self._likelihood = _maximize(self._covariates, self.sets, self._start, expected)[0]
+        self.residuals = events - expected[np.argsort(self.order)]  # martingale: events less those expected
 
     def fit(self, block: np.ndarray) -> np.ndarray:
         """The fields of `CoxFits`, in rows, for the genes in the columns of `block`. NaN leaves a sample out."""
-        genes = np.ascontiguousarray(block[self._order].T, np.float64)
+        genes = np.ascontiguousarray(block[self.order].T, np.float64)
         out, gaps = np.full((len(genes), 5), np.nan), np.isnan(genes).any(axis=1)
-        _fit_genes(genes, self._covariates, self._sets, self._start, self._likelihood, out)
+        _fit_genes(genes, self._covariates, self.sets, self._start, self._likelihood, out)
         for gene in np.flatnonzero(gaps):
             present = ~np.isnan(genes[gene])
-            sets = risk_sets(*(each[present] for each in self._follow_up))
+            sets = risk_sets(*(each[present] for each in self.follow_up))
             if len(sets.events) >= _FEWEST_EVENTS:
                 covariates, start = self._covariates.compress(present, axis=1), np.zeros(len(self._start))
                 likelihood = _maximize(covariates, sets, start, np.empty(present.sum()))[0]

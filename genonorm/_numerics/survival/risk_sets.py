@@ -1,6 +1,6 @@
 """Who is at risk at each event, with Efron's rule for ties, and the partial likelihood that follows from it.
 
-Samples stand in `risk_order`, so the risk set of an event is a run from the start of its stratum.
+Samples are ordered by stratum, latest time first and events last. So a risk set is a run from its stratum's start.
 """
 
 from typing import NamedTuple
@@ -18,15 +18,6 @@ class RiskSets(NamedTuple):
     first: np.ndarray  # of the events at the same time
     last: np.ndarray  # of those events, and so of the risk set
     gone: np.ndarray  # the share of those events that has left the risk set
-
-
-def risk_order(times: np.ndarray, events: np.ndarray, strata: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The order by stratum, latest time first and events last; and in it, a number for each stratum's times."""
-    distinct, codes = np.unique(times, return_inverse=True)
-    steps = np.cumsum(np.diff(distinct, prepend=distinct[0]) > _SAME_TIME * np.abs(distinct).mean())
-    moments = strata * len(distinct) - steps[codes]
-    order = np.lexsort((events, moments))
-    return order, moments[order].astype(np.int64)
 
 
 @compiled
@@ -90,15 +81,17 @@ class Likelihood:
     """The partial likelihood of some samples, as a function of their margins."""
 
     def __init__(self, times: np.ndarray, events: np.ndarray, strata: np.ndarray) -> None:
-        self._order, moments = risk_order(times, events, strata)
-        self._sets = risk_sets(
-            moments, events[self._order].astype(np.int64), strata[self._order].astype(np.int64)
-        )
+        distinct, codes = np.unique(times, return_inverse=True)
+        steps = np.cumsum(np.diff(distinct, prepend=distinct[0]) > _SAME_TIME * np.abs(distinct).mean())
+        moments = strata.astype(np.int64) * len(distinct) - steps[codes]  # a number for each stratum's times
+        self.order = np.lexsort((events, moments))
+        self.follow_up = [each[self.order].astype(np.int64) for each in (moments, events, strata)]
+        self.sets = risk_sets(*self.follow_up)
 
     def __call__(self, margins: np.ndarray) -> tuple[float, np.ndarray]:
         """Its log, and each sample's expected events."""
         risks, ordered, expected = np.empty((3, len(margins)))
-        sizes = np.empty(len(self._sets.events))
-        value = partial_likelihood(margins[self._order].astype(np.float64), self._sets, risks, sizes, ordered)
-        expected[self._order] = ordered
+        sizes = np.empty(len(self.sets.events))
+        value = partial_likelihood(margins[self.order].astype(np.float64), self.sets, risks, sizes, ordered)
+        expected[self.order] = ordered
         return (value if np.isfinite(value) else -np.inf), expected

@@ -14,7 +14,7 @@ from ..._support.errors import InputError, NotFoundError
 from ..._support.levels import level_names
 from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples
-from ...models._selector.training import given_kinship, without
+from ...models._selector.training import given_kinship
 from ..fingerprints import has_signature
 from ..records import describe, find_record
 from ..values.layers import read_layer
@@ -100,7 +100,7 @@ def build(adata: AnnData, recipe: Recipe, rows: np.ndarray, left_out: np.ndarray
         if left_out is None:
             chosen = gene_positions(adata.var_names, pd.Index(recipe.get("genes", adata.var_names)))
             left_out = np.flatnonzero(~testable_genes(adata, recipe.get("layer"), rows)[chosen])
-        return LinearKinship(without(Genes.standardize(matrix.values, rows), left_out))
+        return LinearKinship(Genes.standardize(matrix.values, rows, left_out))
     if recipe["kind"] == "given":
         return users_kinship(adata, recipe["key"]).subset(rows)
     return of_obs(recipe, obs_data(adata, recipe, rows))

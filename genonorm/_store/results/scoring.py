@@ -20,7 +20,6 @@ from ..._support.messages import examples, note, warn
 from ...models._selector.base import Selector, predictor_of, sources_of
 from ...models._signature import sample_fitness as fitness
 from ...models._signature.base import BaseSignature
-from ...models._signature.lost_genes import drops, lacks_key_genes
 from ..gene_names import gene_names
 from ..records import Record
 from ..studies import gene_symbols
@@ -109,33 +108,30 @@ def _selector_scores(adata: AnnData, model: Selector, matrix: Matrix, align: str
     reasons = fitness.judge(values, reference, most_tied=1.0 if genotypes else 0.95)
     if not genotypes and not matrix.lazy:
         reasons[_lacks_selected_genes(model, matrix.values, varying) & (reasons == "")] = fitness.KEY_GENES
-    fit, shift, shifted = np.flatnonzero(reasons == ""), 0.0, False
+    fit = np.flatnonzero(reasons == "")
     matrix = matrix if len(fit) == adata.n_obs else matrix.take(fit)
     if align:
         fitness.announce_alignment(len(fit), adata.n_obs, None)
         matrix = _aligned(matrix.in_memory("Align fewer samples."), means, scales)
     fitness.warn_of_unfit(adata.obs_names, reasons, "They get no probability.")
 
+    distances, n_training = (values[fit] - means[some]) / sds, len(predictor_of(model).dual)
+    shift = fitness.check_shift(distances, adata.obs_names[fit], n_training, bool(align))
     z = np.full(adata.n_obs, np.nan)
     if fit.size:
-        distances, n_training = (values[fit] - means[some]) / sds, len(predictor_of(model).dual)
-        if align:
-            shift, shifted = fitness.cohort_shift(distances, n_training)
-        else:
-            shift, shifted = fitness.check_shift(distances, adata.obs_names[fit], n_training)
         covariates = covariate_table(adata.obs, names := model.covariate_names()).set_axis(names, axis=1)
         others = [source for source in sources_of(model) if not source.from_x]
         kernels = [cross_kinship(adata, model, source, matrix, fit) for source in others]
         z[fit] = model.decision_function(matrix, kernels=kernels, covariates=covariates.iloc[fit])
     facts = {"genes": len(means), "genes_found": len(means), "genes_by_symbol": 0, "weight_found": 1.0}
-    facts |= {"shift": shift, "shifted": shifted, "aligned": align is not None, "alleles_recoded": recoded}
+    facts |= shift | {"alleles_recoded": recoded}
     return fitness.Scores(log_ndtr(z) - log_ndtr(-z), ndtr(z), reasons, trained_on, facts)
 
 
 def _lacks_selected_genes(model: Selector, values: np.ndarray, varying: np.ndarray) -> np.ndarray:
     (means, scales), values = model.gene_scale(), values[:, varying]
-    drop = drops(values, values, means[varying], 1 / scales[varying])
-    return lacks_key_genes(np.isnan(values), drop, model.coef_[varying])
+    drop = fitness.drops(values, values, means[varying], 1 / scales[varying])
+    return fitness.lacks_key_genes(np.isnan(values), drop, model.coef_[varying])
 
 
 def _digest(model: Selector) -> Digest:

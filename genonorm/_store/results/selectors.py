@@ -10,14 +10,15 @@ from anndata import AnnData
 from ..._design.covariates import read_covariates
 from ..._numerics.genes import Genes
 from ..._numerics.mixed.ep.propagation import Problem
-from ..._numerics.mixed.kinship.kinds import Cross, Kinship, LinearKinship
+from ..._numerics.mixed.kinship.cross_covariance import Cross
+from ..._numerics.mixed.kinship.kinds import Kinship, LinearKinship
 from ..._support.errors import InputError, StaleResultError
 from ..._support.matrix import Matrix, gene_positions
 from ..._support.messages import examples
 from ...models._base import restore
 from ...models._selector.base import Selector, name_classes, predictor_of, set_training_data, sources_of
 from ...models._selector.design import Design
-from ...models._selector.training import SOURCE, KinshipSource, Training, without
+from ...models._selector.training import SOURCE, KinshipSource, Training
 from ..fingerprints import mixed, of_genes, of_kinship, present_names, require_current, require_unchanged
 from ..records import Record, describe, read_record
 from ..values.layers import read_layer
@@ -36,7 +37,7 @@ def read_training(
     design: Design,
 ) -> Training:
     untestable = np.flatnonzero(~testable_genes(adata, layer, rows))
-    genes, kinships, sources = without(Genes.standardize(matrix.values, rows), untestable), [], []
+    genes, kinships, sources = Genes.standardize(matrix.values, rows, untestable), [], []
     for recipe in recipes:
         same_layer = recipe["kind"] == "linear" and recipe.get("layer") == layer
         from_x = same_layer and "genes" not in recipe
@@ -115,7 +116,7 @@ def stored_training(adata: AnnData, key: str) -> StoredTraining:
     names = present_names(adata, record, "genes", fitted_genes(record))
     layer, rows = record.get("layer"), fitted_samples(adata, record, key)
     values = read_layer(adata, layer).with_genes(names).values
-    genes = without(Genes.standardize(values, rows), record.get("left_out", []))
+    genes = Genes.standardize(values, rows, record.get("left_out", []))
     covariates = read_covariates(adata.obs, record["params"]["covariates"], rows)
     outcome = record["numbers"] if "numbers" in record else record["is_positive"]
     design = Design(outcome, covariates, record.get("pairs"), record.get("groups"))

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..._numerics.ranks.lazy_median import lazy_medians
-from ..._numerics.ranks.ranking import Ranks, order_statistics, rank, row_spans
+from ..._numerics.ranks.ranking import Ranks, order_statistics, rank
 from ..._support.errors import InputError
 from ..._support.matrix import Matrix
 from ..._support.messages import examples
-from ..._support.parallel import one_thread, thread_each
+from ..._support.parallel import one_thread, row_spans, thread_each
 
 _CHUNK_BYTES = 32 * 2**20
 

@@ -18,7 +18,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..._numerics.genes import Genes
-from ..._numerics.mixed.kinship.kinds import Cross, Kinship, LinearKinship
+from ..._numerics.mixed.kinship.cross_covariance import Cross
+from ..._numerics.mixed.kinship.kinds import Kinship, LinearKinship
 from ..._support.errors import LabelError
 from ..._support.levels import level_names
 from ..._support.matrix import Matrix

@@ -22,13 +22,6 @@ from .design import Design
 from .separation import probit_can_fit
 
 
-def without(genes: Genes, left_out: np.ndarray) -> Genes:
-    """With the genes of these numbers treated as constant, so that nothing tests them or builds on them."""
-    scales = genes.scales.copy()
-    scales[left_out] = 0
-    return replace(genes, scales=scales)
-
-
 @dataclass(frozen=True)
 class KinshipSource:
     """Where a kinship came from. Only one that `tl` made has a recipe and a checksum."""
@@ -41,7 +34,7 @@ class KinshipSource:
     checksum: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     def linear(self) -> LinearKinship:
-        return LinearKinship(without(Genes.standardize(self.training), self.left_out))
+        return LinearKinship(Genes.standardize(self.training, left_out=self.left_out))
 
 
 SOURCE = Schema(KinshipSource, from_x="own")

@@ -14,7 +14,7 @@ from ..._numerics.digests import digest
 from ..._numerics.folds import Fold
 from ..._numerics.ranks.ranking import sample_quantiles
 from ..._numerics.ranks.targets import DATA_TARGETS, TARGETS
-from ..._numerics.signature.depth import follows_outcome, thinned
+from ..._numerics.signature.depth import thinned
 from ..._numerics.signature.fitting import Training
 from ..._numerics.signature.labels import Classes, Events
 from ..._numerics.signature.ridge import FEWEST_TO_HOLD_OUT
@@ -195,7 +195,7 @@ def _within_batches(labels: Classes, batches: np.ndarray) -> Classes:
 def _equally_deep(matrix: Matrix, depths: np.ndarray, labels: Classes, seed: int) -> Matrix:
     if depths.shape != labels.y.shape or not (depths > 0).all():
         raise ValueError(f"depths must be a positive number of reads for each of {len(labels.y):,} samples.")
-    if not follows_outcome(depths, labels):
+    if not labels.goes_with(depths):
         return matrix
     values, depth = thinned(matrix.values, depths, seed)
     note(

@@ -8,6 +8,8 @@ import numpy as np
 from ..._support.errors import InputError
 from ..._support.messages import examples, note, warn
 
+Facts = dict[str, float | int | bool]
+
 REASONS = ("mostly missing", "failed", "off scale", "scrambled", "key genes missing", "zero-filled")
 MISSING, FAILED, OFF_SCALE, SCRAMBLED, KEY_GENES, ZEROS = REASONS
 
@@ -39,9 +41,12 @@ _OFF_SCALE_IN_A_RUN = "Check that they were measured as those were, and check {s
 _FEWEST_GENES = 20
 _MOST_GENES = 4000
 _MOST_DISTANCE = 3.0
-NORMAL_MEDIAN = 0.6745  # of |z|
+_NORMAL_MEDIAN = 0.6745  # of |z|
 _MEDIAN_ERROR = 1.17  # its relative standard error, times the root of the number of values
 _FEWEST_TO_ALIGN_WELL = 20
+_SUSPECT, _FILLED = 4.5, 7.0  # drops
+_KEY_SHARE, _FEWEST_KEY_GENES = 0.01, 20
+_MOST_BLANK, _MOST_FILLED = 0.3, 0.1  # of the key genes' weight, beyond the share of all genes
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,43 @@ def _reason(sample: np.ndarray, reference: Reference | None, most_tied: float) -
     return OFF_SCALE if far else ""
 
 
+def drops(values: np.ndarray, normalized: np.ndarray, means: np.ndarray, sds: np.ndarray) -> np.ndarray:
+    """How far each zero, or each of a sample's lowest values, lies below the training mean; 0 for the rest.
+
+    The unit is the training sd, or a multiple of it for a sample that lies far out in most genes.
+    """
+    out, some = np.zeros(values.shape, np.float32), judged_genes(len(means))
+    for row in np.flatnonzero((normalized < means - _SUSPECT * sds).any(axis=1)):
+        z = (normalized[row] - means) / sds
+        lowest = (values[row] == 0) | (values[row] <= np.nanquantile(values[row], 0.02))
+        if (distances := np.abs(z[some][np.isfinite(z[some])])).size:
+            out[row, lowest] = -z[lowest] / max(1.0, np.median(distances) / _NORMAL_MEDIAN)
+    return out
+
+
+def lacks_key_genes(blank: np.ndarray, drop: np.ndarray, effects: np.ndarray) -> np.ndarray:
+    """For each sample. `effects` are the coefficients per sd: most of their weight is noise, but not the top's."""
+    key = np.argsort(-np.abs(effects))[: max(_FEWEST_KEY_GENES, int(_KEY_SHARE * len(effects)))]
+    if not effects.any():
+        return np.zeros(len(blank), bool)
+    filled = drop > _SUSPECT
+    shares, lost = effects[key] ** 2 / np.sum(effects[key] ** 2), blank | filled
+    return np.asarray(
+        (lost[:, key] @ shares > _MOST_BLANK + 1.5 * lost.mean(axis=1))
+        | (filled[:, key] @ shares > _MOST_FILLED + 3 * filled.mean(axis=1))
+    )
+
+
+def is_zero_filled(values: np.ndarray, drop: np.ndarray, means: np.ndarray, tied: float) -> np.ndarray:
+    """For each sample, whether many genes that were high are zero. Faint genes do fall silent.
+
+    `tied` is the share of a training sample that lay at its floor.
+    """
+    at_floor = (values == 0) | (values == np.fmin.reduce(values, axis=1)[:, None])
+    filled = (drop > _FILLED) & at_floor & (means > np.median(means))
+    return np.asarray(filled.sum(axis=1) > max(2, len(means) * max(0.005, tied / 4)))
+
+
 def tied_share(values: np.ndarray) -> float:
     return float(np.unique(values, return_counts=True)[1].max() / len(values))
 
@@ -112,7 +154,7 @@ def warn_of_unfit(samples: Collection[str], reasons: np.ndarray, consequence: st
             warn(cause, remedy, run_remedy=_OFF_SCALE_IN_A_RUN if reason == OFF_SCALE else None)
 
 
-def cohort_shift(z: np.ndarray, n_training: int) -> tuple[float, bool]:
+def _shift(z: np.ndarray, n_training: int) -> tuple[float, bool]:
     """How many training sds the typical gene's mean has moved, and whether that is more than sampling explains.
 
     The median over all genes hardly notices another share of cases, which moves only some.
@@ -120,13 +162,16 @@ def cohort_shift(z: np.ndarray, n_training: int) -> tuple[float, bool]:
     counts = np.count_nonzero(~np.isnan(z), axis=0)
     if np.count_nonzero(counts) < _FEWEST_GENES:
         return 0.0, False
-    shift = float(np.median(np.abs(np.nansum(z, axis=0)[counts > 0] / counts[counts > 0])) / NORMAL_MEDIAN)
+    shift = float(np.median(np.abs(np.nansum(z, axis=0)[counts > 0] / counts[counts > 0])) / _NORMAL_MEDIAN)
     return shift, bool(shift**2 > 0.25 + 4 * (1 / len(z) + 1 / n_training))
 
 
-def check_shift(z: np.ndarray, samples: Collection[str], n_training: int) -> tuple[float, bool]:
-    """`cohort_shift`, with a warning for the cohort or else for any sample that is clearly shifted alone."""
-    shift, shifted = cohort_shift(z, n_training)
+def check_shift(z: np.ndarray, samples: Collection[str], n_training: int, aligned: bool = False) -> Facts:
+    """Unless they are aligned, warn of a shifted cohort, or else of any sample that is clearly shifted alone."""
+    shift, shifted = _shift(z, n_training)
+    facts: Facts = {"shift": shift, "shifted": shifted, "aligned": aligned}
+    if aligned:
+        return facts
     # The median of a few genes is rough, and among many samples some would pass the bound by chance.
     roughness = 1 + _MEDIAN_ERROR / np.sqrt(max(1, z.shape[1]))
     if shifted:
@@ -138,16 +183,14 @@ def check_shift(z: np.ndarray, samples: Collection[str], n_training: int) -> tup
             shift=shift,
         )
     elif far := [
-        name
-        for name, row in zip(samples, z, strict=True)
-        if cohort_shift(row[None] / roughness, n_training)[1]
+        name for name, row in zip(samples, z, strict=True) if _shift(row[None] / roughness, n_training)[1]
     ]:
         warn(
             f"The samples {examples(far, 10)} are shifted from the training cohort, and the others are not. "
             "Do not trust their probabilities.",
             "Check that they were measured as the others were.",
         )
-    return shift, shifted
+    return facts
 
 
 def check_align(align: str | None) -> None:
@@ -183,4 +226,4 @@ class Scores:
     probabilities: np.ndarray
     reasons: np.ndarray
     trained_on: np.ndarray
-    facts: dict[str, float | int | bool]
+    facts: Facts

@@ -17,7 +17,6 @@ from ..._support.messages import examples, note, warn
 from ..._support.parallel import serial_blas
 from ..._support.symbols import combined, match_names, match_symbols
 from . import sample_fitness as fitness
-from .lost_genes import drops, is_zero_filled, lacks_key_genes
 
 _LEAST_WEIGHT = 0.1
 _AMPLE_WEIGHT = 0.5
@@ -94,31 +93,23 @@ def score_samples(
         for row in np.flatnonzero(reasons == fitness.SCRAMBLED):
             reasons[row] = "" if fitness.looks_like_ratios(new.values[row, some]) else fitness.SCRAMBLED
     reasons[~np.isnan(new.values) @ rule.weights < _LEAST_WEIGHT / 2] = fitness.MISSING
-    drop = drops(new.values, normalized, rule.means, rule.scales)
-    lacking = lacks_key_genes(
-        np.isnan(normalized)[:, found], drop[:, found], (rule.coef * rule.scales)[found]
-    )
+    drop, effects = fitness.drops(new.values, normalized, rule.means, rule.scales), rule.coef * rule.scales
+    lacking = fitness.lacks_key_genes(np.isnan(normalized)[:, found], drop[:, found], effects[found])
+    zero_filled = fitness.is_zero_filled(new.values, drop, rule.means, training["tied"])
     reasons[lacking & (reasons == "")] = fitness.KEY_GENES
-    reasons[is_zero_filled(new.values, drop, rule.means, training["tied"]) & (reasons == "")] = fitness.ZEROS
-    fit, margins, shift, shifted = reasons == "", np.full(len(samples), np.nan), 0.0, False
-    if align is not None:
+    reasons[zero_filled & (reasons == "")] = fitness.ZEROS
+    fit, margins = reasons == "", np.full(len(samples), np.nan)
+    if align:
         fitness.announce_alignment(int(fit.sum()), len(fit), training.get("case_share"))
     fitness.warn_of_unfit(samples, reasons, "They get no score.")
-    if fit.any():
-        z = (normalized[np.ix_(fit, some)] - rule.means[some]) / rule.scales[some]
-        with serial_blas():
-            margins[fit] = (rule.aligned_margins if align else rule.margins)(normalized[fit])
-        if align is None:
-            shift, shifted = fitness.check_shift(z, samples[fit], training["n_samples"])
-        else:
-            shift, shifted = fitness.cohort_shift(z, training["n_samples"])
+    with serial_blas():
+        margins[fit] = (rule.aligned_margins if align else rule.margins)(normalized[fit])
+    z = (normalized[np.ix_(fit, some)] - rule.means[some]) / rule.scales[some]
     facts = {
         "genes": len(found),
         "genes_found": int(found.sum()),
         "genes_by_symbol": int(found.sum()) - by_name,
         "weight_found": float(min(1.0, rule.weights[found].sum())),
-        "shift": shift,
-        "shifted": shifted,
-        "aligned": align is not None,
+        **fitness.check_shift(z, samples[fit], training["n_samples"], bool(align)),
     }
     return fitness.Scores(margins, expit(margins), reasons, recognised(new.values, training["digest"]), facts)

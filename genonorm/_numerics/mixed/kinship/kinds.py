@@ -16,8 +16,7 @@ from ...._support.levels import group_codes
 from ...genes import Genes
 from ...gram import gram_type
 from ..ep.covariance import Covariance, Dense, LowRank, is_low_rank, require_dense_fits
-from .cross_covariance import Cross as Cross
-from .cross_covariance import Factored
+from .cross_covariance import Cross, Factored
 
 
 @dataclass(frozen=True)
