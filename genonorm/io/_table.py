@@ -243,7 +243,7 @@ def _frame(fields: list[Field], index: Any, typed: Callable[[Field], Any]) -> pd
 def _typed(table: Table, field: Field) -> Any:
     if not isinstance(field.cells, list):
         return field.cells
-    if field.kind in (Kind.STATISTIC, Kind.SUMMARY, Kind.TOTAL, Kind.ANNOTATION, Kind.EMPTY):
+    if field.kind in (Kind.STATISTIC, Kind.SUMMARY, Kind.TOTAL, Kind.ANNOTATION):
         cells = list(field.cells)
         with suppress(TableError):
             use_decimal_points(cells, lambda *_: "", expect_comma=table.expect_comma)

@@ -303,6 +303,12 @@ def test_blank_gene_names(read):
     assert list(adata.uns["unnamed_rows"]["line_5"]) == list(COUNTS.loc["QZX4"])
 
 
+def test_a_row_without_a_name_is_read_as_the_others_are(read):
+    with pytest.warns(UserWarning, match="no gene name"):
+        adata = read(below_header(["", "1,234", "-", 3, 4, 5, 6]), decimal=".")
+    np.testing.assert_array_equal(adata.uns["unnamed_rows"]["line_2"], [1234, np.nan, 3, 4, 5, 6])
+
+
 def test_a_description_is_never_the_symbol(read):
     assert list(read(laid_out("id|Gene Name=prose|{}")).var) == ["Gene Name"]
     assert list(read(laid_out("id|Gene Name=code|{}")).var) == ["symbol"]

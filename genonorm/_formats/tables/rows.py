@@ -66,7 +66,7 @@ class Body:
 
     def take_out_others(self, names: Column, header: Header, options: Options) -> None:
         """Remove the rows that are not genes, or not samples when the genes are in columns."""
-        taken, at_top = {}, True
+        taken, at_top = set(), True
         firsts = next(iter(self.cells.values()))
         for position, (first, name, row) in enumerate(zip(firsts, self.cells[names], self.rows, strict=True)):
             name = name or ("" if looks_numeric(first) else first)
@@ -82,11 +82,12 @@ class Body:
             if kind is None or name in options.keep_rows:
                 at_top = False
             else:
-                taken[position] = name, kind
-        self._take_out(taken)
+                self.aside.append(Field(name or f"line_{self.lines[position]}", kind, row.split("\t")))
+                taken.add(position)
+        self._drop(taken)
 
-    def take_out_unnamed(self, names: Column, options: Options) -> None:
-        """Rows without a name take another column's. A few that have none at all are set aside."""
+    def take_out_unnamed(self, names: Column, options: Options, values: np.ndarray) -> np.ndarray:
+        """Rows without a name take another column's. A few that have none at all are set aside from the `values`."""
         own = self.cells[names]
         for column, cells in self.cells.items():
             spare = {at: cell for at, cell in enumerate(cells) if not own[at] and filled_cells([cell])}
@@ -101,11 +102,11 @@ class Body:
                 f"{names.heading!r}.",
                 "Add one, or choose another column with {gene_column}.",
             )
-        self._take_out(dict.fromkeys(unnamed, ("", Kind.EMPTY)))
+        self.aside += [Field(f"line_{self.lines[at]}", Kind.EMPTY, values[at].copy()) for at in unnamed]
+        self._drop(set(unnamed))
+        return np.delete(values, unnamed, axis=0) if unnamed else values
 
-    def _take_out(self, taken: dict[int, tuple[str, Kind]]) -> None:
-        for at, (name, kind) in taken.items():
-            self.aside.append(Field(name or f"line_{self.lines[at]}", kind, self.rows[at].split("\t")))
+    def _drop(self, taken: set[int]) -> None:
         if taken:
             kept = [at not in taken for at in range(len(self.rows))]
             self.lines, self.rows = list(compress(self.lines, kept)), list(compress(self.rows, kept))

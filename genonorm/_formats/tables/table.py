@@ -81,10 +81,9 @@ def read_values(source: Source, options: Options, headless: Container[int] = ())
     body.take_out_others(names, header, options)
     if not body.rows:
         raise TableError(f"{source} has no rows of values below its header on line {header.number}.")
-    body.take_out_unnamed(names, options)
 
     expect_comma = options.decimal == "," or (options.decimal is None and grid.separator == ";")
-    values = body.values(names, options.decimal, expect_comma)
+    values = body.take_out_unnamed(names, options, body.values(names, options.decimal, expect_comma))
     others = [
         Field(c.heading, _kind_aside(c), cells)
         for c, cells in body.cells.items()
