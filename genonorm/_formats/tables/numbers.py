@@ -21,6 +21,7 @@ NO_NUMBER = MISSING | {"-", "--", "---", "\u2013", "\u2014", ".", "?", "none"}
 
 _ROWS_JUDGED = 200
 _SPELLINGS = sorted({spell(text) for text in NO_NUMBER for spell in (str.lower, str.upper)} | {"NaN"})
+_AS_NAN = {spelling.encode(): b"nan" for spelling in _SPELLINGS}
 _NUMBER = re.compile(r"[+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf|infinity)", re.IGNORECASE | re.ASCII)
 _TO_ASCII = {0x2212: ord("-")} | {code + 0xFEE0: code for code in b"0123456789+-."}  # minus sign; full width
 _THOUSANDS_GAP = re.compile(r"(?<=\d)[ \xa0\u202f\u2009'\u2019](?=\d{3}(?!\d))")
@@ -136,7 +137,7 @@ def parse_rows(rows: Sequence[bytes], columns: int, locate: Locate, *, exact: bo
     Without `exact`, parsing is faster and numbers of over 15 digits may be off in the last place.
     """
     text = b"\t".join(rows)
-    if b"\0" not in text:  # pandas ends a number there
+    if b"\0" not in text and b"_" not in text:  # pandas ends a number at NUL, and Python reads 1_0 as 10
         with suppress(ValueError):
             return _parse(text, exact=exact).reshape(len(rows), columns)
     values = np.empty((len(rows), columns))
@@ -153,6 +154,9 @@ def parse_rows(rows: Sequence[bytes], columns: int, locate: Locate, *, exact: bo
 
 
 def _parse(text: bytes, *, exact: bool) -> NDArray[np.float64]:
+    if exact and b"." in text:  # whole numbers are exact either way
+        cells = text.split(b"\t")
+        return np.fromiter(map(float, map(_AS_NAN.get, cells, cells)), np.float64, len(cells))
     # As one column, wide and narrow tables are equally fast. The 0 keeps pandas from reading True as 1.
     table = pd.read_csv(
         io.BytesIO(b"0\n%b\n" % text.replace(b"\t", b"\n")),
@@ -165,6 +169,5 @@ def _parse(text: bytes, *, exact: bool) -> NDArray[np.float64]:
         quoting=csv.QUOTE_NONE,
         lineterminator="\n",
         low_memory=False,
-        float_precision="round_trip" if exact and b"." in text else None,
     )
     return np.asarray(table[0], dtype=np.float64)[1:]
