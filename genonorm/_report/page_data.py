@@ -29,7 +29,7 @@ def page_data(findings: Findings) -> dict[str, Any]:
     texts = findings.described[shown_texts(findings)].iloc[places]
     return {
         "places": packed(places, "<u4"),
-        "texts": {name: np.where(cells.isna(), None, cells).tolist() for name, cells in texts.items()},
+        "texts": {name: cells.where(cells.notna(), None).tolist() for name, cells in texts.items()},
         "statuses": STATUSES,
         "noun": findings.noun,
         "comparisons": [_comparison(each, places) for each in (findings, *findings.comparisons.values())],

@@ -1,6 +1,7 @@
 """What to call a gene in a figure, and where to write it so that no two names collide."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 from anndata import AnnData
@@ -15,7 +16,7 @@ from .._store.results.signals import gene_symbols
 from ._style import DARK_GREY, LITERAL, short
 
 _BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
-_LABEL = {"va": "center", "fontsize": 8, "bbox": _BACKING, "in_layout": False} | LITERAL
+_LABEL: dict[str, Any] = {"va": "center", "fontsize": 8, "bbox": _BACKING, "in_layout": False} | LITERAL
 # Offsets in points, nearest first: right and left of the point, then ever further above and below.
 _OFFSETS = [
     (side * across, sign * up)
