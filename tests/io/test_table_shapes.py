@@ -278,7 +278,7 @@ def test_a_table_without_gene_names(read):
 
 
 def test_classes_under_an_unknown_name_are_pointed_out(read):
-    wide = COUNTS.join(COUNTS, rsuffix="b")
+    wide = COUNTS.join(COUNTS.add_suffix("b"))
     wide.loc["relapsed"] = [0, 1] * 6
     for content, genes_in in ((wide.to_csv(), "rows"), (wide.T.to_csv(), "columns")):
         with pytest.warns(UserWarning, match="'relapsed' is read as a gene"):
