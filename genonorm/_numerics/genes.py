@@ -11,7 +11,7 @@ from .._support.matrix import is_lazy
 from .._support.parallel import spans, thread_map
 from .._support.remembered import remembered
 from .blocks import WIDE, Blocks, finite, in_whole_columns
-from .centring import centre
+from .centring import Moments, centre
 
 _MOST_LOADED_BYTES = 256_000_000
 _MOST_MAGNIFIED = 1000  # how many times the rounding of the blocks a product with the raw values may have
@@ -144,13 +144,16 @@ def _squared_norms(block: np.ndarray) -> np.ndarray:
 
 @remembered
 def _means_and_scales(values: Any, rows: np.ndarray) -> np.ndarray:
-    def of_block(block: np.ndarray) -> np.ndarray:
-        with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-            moments = centre(np.require(block, requirements="W"))
-            sds = np.sqrt(moments.variances * (moments.counts / len(block)))
-            return np.array([np.nan_to_num(moments.means), np.where(moments.varies, 1 / sds, 0.0)])
+    blocks = Blocks(values, rows, np.arange(values.shape[1]))
+    moments = Moments(*blocks.join(_moments, width=WIDE))
+    sds = np.sqrt(moments.variances * (moments.counts / len(rows)))
+    with np.errstate(divide="ignore"):
+        return np.array([np.nan_to_num(moments.means), np.where(moments.varies, 1 / sds, 0.0)])
 
-    return Blocks(values, rows, np.arange(values.shape[1])).join(of_block, width=WIDE)
+
+def _moments(block: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.array(centre(block if block.flags.writeable else block.copy()))
 
 
 def _standardized(

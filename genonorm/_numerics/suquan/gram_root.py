@@ -30,12 +30,13 @@ class Centred:
     ) -> None:
         self.n, self.p, self.precision = n, p, precision
         self._columns, self._weighted_sum = columns, weighted_sum
-        self.means, self.variances, self.varies = np.zeros(p), np.zeros(p), np.zeros(p, bool)
+        self.means, self.variances = np.zeros((2, p))
+        self.varies, self._complete = np.zeros((2, p), bool)
 
     def block(self, genes: slice) -> np.ndarray:
         moments = centre(block := self._columns(genes))
         self.means[genes], self.variances[genes] = np.nan_to_num(moments.means), moments.variances
-        self.varies[genes] = moments.varies
+        self.varies[genes], self._complete[genes] = moments.varies, moments.counts == self.n
         block[:, ~self.varies[genes]] = 0
         return block
 
@@ -43,10 +44,13 @@ class Centred:
         return gram(self.block, self.n, self.p, self.precision)
 
     def weighted_sum(self, weights: np.ndarray) -> np.ndarray:
+        balanced = weights - weights.mean()  # so that complete genes need no centring
         if self._weighted_sum:
-            return self._weighted_sum(weights - weights.mean())  # so that genes need no centring
+            return self._weighted_sum(balanced)
 
         def part(genes: slice) -> np.ndarray:
+            if self.precision is np.float64 and self._complete[genes].all():
+                return balanced @ self._columns(genes)
             block = self.block(genes)
             return weights.astype(block.dtype) @ block
 
