@@ -157,7 +157,7 @@ def test_comparisons_and_stability_run_on_the_cluster(chunks, client):
 
     with joblib.parallel_config(backend="dask"), distributed.get_task_stream(client) as stream:
         remote = results(adata if chunks is None else lazy(adata, chunks))
-    assert any(("_job" if chunks is None else "_on_chunks") in str(task["key"]) for task in stream.data)
+    assert any(("_job" if chunks is None else "call-") in str(task["key"]) for task in stream.data)
     assert os.getpid() not in client.run(os.getpid).values()
     for ours, local in zip(remote, results(adata), strict=True):
         pd.testing.assert_frame_equal(ours, local, atol=1e-12)
