@@ -77,9 +77,15 @@ def _in_archive(path: Path, stack: ExitStack) -> Files:
     with open_stored(path) as file:
         is_compressed = file.read(512) != (head := first_bytes(path))
     if is_compressed:  # members are read out of order, which gzip does not allow
-        plain = Path(stack.enter_context(tempfile.TemporaryDirectory()), "archive")
-        with open_bytes(path) as stream, plain.open("wb") as copy:
-            shutil.copyfileobj(stream, copy, BLOCK_BYTES)
+        try:
+            plain = Path(stack.enter_context(tempfile.TemporaryDirectory()), "archive")
+            with open_bytes(path) as stream, plain.open("wb") as copy:
+                shutil.copyfileobj(stream, copy, BLOCK_BYTES)
+        except OSError as error:
+            raise OSError(
+                f"Cannot unpack {path} in the temporary folder: {error}. Set TMPDIR to a folder that has room, "
+                "or unpack it and give the folder."
+            ) from error
     with _damage(path):
         if head.startswith(ZIP_MAGIC):
             openers = _in_zip(stack.enter_context(zipfile.ZipFile(plain)), path)

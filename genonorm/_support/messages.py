@@ -123,9 +123,9 @@ def import_quietly(module: str) -> Any:
 
 def progress(items: Iterable[Any] | None, description: str, **options: Any) -> Any:
     """A tqdm bar that appears only once the work has proved long."""
-    return import_quietly("tqdm.auto").tqdm(
-        items, description, **{"delay": _QUICK_S, "leave": False} | options
-    )
+    hidden = {"disable": True} if sys.stderr is None else {}  # as in a Windows program without a console
+    options = {"delay": _QUICK_S, "leave": False} | hidden | options
+    return import_quietly("tqdm.auto").tqdm(items, description, **options)
 
 
 @dataclass
@@ -140,7 +140,7 @@ _status: ContextVar[_Status | None] = ContextVar("status", default=None)
 @contextmanager
 def status_line() -> Iterator[None]:
     """Show the block's stages. A terminal has them from the start, since it can wipe the line afterwards."""
-    at_once = sys.stderr is not None and sys.stderr.isatty()
+    at_once = hasattr(sys.stderr, "isatty") and sys.stderr.isatty()  # a logger may stand in for it
     token = _status.set(status := _Status(time.monotonic() + (0 if at_once else _QUICK_S)))
     try:
         yield

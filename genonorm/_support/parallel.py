@@ -17,15 +17,23 @@ from .messages import held_warnings, progress, warn
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_worker = threading.local()
-_pools: dict[tuple[int, int], ThreadPoolExecutor] = {}
+
+class _Caller(threading.local):
+    """Each thread has its own pools. In a shared one, a Dask task could wait for the workers that wait for it."""
+
+    def __init__(self) -> None:
+        self.busy = False  # it is one of several workers
+        self.pools: dict[tuple[int, int], ThreadPoolExecutor] = {}
+
+
+_caller = _Caller()
 _blas_lock = threading.Lock()
 _blas_users: list[Any] = []
 
 
 def thread_count() -> int:
     """The cores that this process may use, or OMP_NUM_THREADS, which joblib and Dask set in workers."""
-    if getattr(_worker, "busy", False):
+    if _caller.busy:
         return 1
     setting = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, int(setting)) if setting.isdecimal() else _cores()
@@ -41,19 +49,18 @@ def _cores() -> int:
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Mark this thread as one of several workers, so that the work inside starts no more."""
-    before = getattr(_worker, "busy", False)
-    _worker.busy = True
+    before, _caller.busy = _caller.busy, True
     try:
         yield
     finally:
-        _worker.busy = before
+        _caller.busy = before
 
 
 def thread_map(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
 ) -> Iterator[Result]:
     """`map` on threads: in order, and only a little ahead of the reader so that memory stays bounded."""
-    threads = 1 if getattr(_worker, "busy", False) else threads or thread_count()
+    threads = 1 if _caller.busy else threads or thread_count()
     alone = threads == 1 or (isinstance(items, Sized) and len(items) < 2)
     if alone or (pool := _pool(threads)) is None:
         yield from map(function, items)
@@ -80,9 +87,9 @@ def meanwhile(job: Callable[[], object]) -> Iterator[None]:
     done = pool.submit(copy_context().run, job)
     try:
         yield
+        done.result()
     finally:
-        wait([done])
-    done.result()
+        wait([done])  # also after Ctrl-C, or the job would go on writing while its caller clears up
 
 
 def _pool(threads: int) -> ThreadPoolExecutor | None:
@@ -90,8 +97,9 @@ def _pool(threads: int) -> ThreadPoolExecutor | None:
 
     A pool is kept, since new threads take longer to reach a core of their own than most tasks take.
     """
-    if (key := (os.getpid(), threads)) not in _pools:  # a forked process has none of its parent's threads
-        pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_worker, "busy", True))
+    key = os.getpid(), threads  # a forked process has none of its parent's threads
+    if key not in _caller.pools:
+        pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_caller, "busy", True))
         started = threading.Event()
         try:
             for _ in range(threads):
@@ -101,8 +109,8 @@ def _pool(threads: int) -> ThreadPoolExecutor | None:
             return None
         finally:
             started.set()
-        _pools[key] = pool
-    return _pools[key]
+        _caller.pools[key] = pool
+    return _caller.pools[key]
 
 
 def run_jobs(

@@ -194,3 +194,21 @@ def test_an_archive_writes_nothing_and_keeps_to_the_limits(tmp_path, monkeypatch
             with monkeypatch.context() as patch, pytest.raises(ValueError, match=f"GENONORM_MAX_{limit}"):
                 patch.setenv(f"GENONORM_MAX_{limit}", str(size))
                 gn.io.read_table(path)
+
+
+@pytest.mark.parametrize("fault", [None, "limit", "cut", "no folder"])
+def test_a_compressed_tar_leaves_nothing_in_the_temporary_folder(tmp_path, monkeypatch, fault):
+    path = packed(tmp_path / "a.tgz", files_of("HTSeq"))
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(temporary / "absent" if fault == "no folder" else temporary))
+    if fault == "limit":
+        monkeypatch.setenv("GENONORM_MAX_DECOMPRESSED_BYTES", "9000")
+    if fault == "cut":
+        path.write_bytes(path.read_bytes()[:-6])
+    if fault is None:
+        assert list(gn.load(path).obs_names) == sorted(SAMPLES)
+    else:
+        cause = {"limit": "too large", "cut": "cut short", "no folder": "Cannot unpack .*a.tgz.*TMPDIR"}
+        with pytest.raises((ValueError, OSError), match=cause[fault]):
+            gn.load(path)
+    assert not list(temporary.iterdir())
