@@ -9,6 +9,7 @@ from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from .._support.errors import DesignError, InputError
 from .._support.parameters import require_count
+from .replicates import first_rows
 
 Fold = tuple[np.ndarray, np.ndarray]  # training rows, held-out rows
 CV = Any  # a number of folds, a scikit-learn splitter, or a list of (training, held-out) rows
@@ -51,10 +52,7 @@ def folds_in_order(
     if not isinstance(cv, Integral):
         return folds_for(cv, y, seed, groups)
     order = np.lexsort((y, np.round(key / (np.abs(key).max() or 1), 10)))
-    if groups is not None:
-        _, firsts, codes = np.unique(groups[order], return_index=True, return_inverse=True)
-        groups = firsts[codes]
-    folds = folds_for(cv, y[order], seed, groups)
+    folds = folds_for(cv, y[order], seed, None if groups is None else first_rows(groups[order]))
     return [(np.sort(order[training]), np.sort(order[held_out])) for training, held_out in folds]
 
 

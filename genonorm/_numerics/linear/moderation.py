@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
+from scipy.optimize import brentq
 
 LEAST_VARIANCE = 1e-5  # of the median, since the logarithm of a perfect fit would swamp all others
 _GENES_FOR_EACH_TERM = (3, 6, 30)
@@ -72,14 +73,8 @@ def _trigamma(x: np.ndarray | float) -> np.ndarray:
 
 
 def _inverse_trigamma(value: float) -> float:
-    """By Newton's method from below, where 1/x + 1/(2 x^2) < trigamma(x) puts the start."""
-    x = (1 + np.sqrt(1 + 2 * value)) / (2 * value)
-    for _ in range(100):
-        step = (_trigamma(x) - value) / (2 * special.zeta(3, x))
-        x += step
-        if step < 1e-12 * x:
-            break
-    return float(x)
+    """It is bracketed by 1/x < trigamma(x) < 1/x + 1/x^2."""
+    return float(brentq(lambda x: _trigamma(x) - value, 0.5 / value, 1 + 2 / value, xtol=1e-300))
 
 
 def _natural_spline(x: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -12,9 +12,9 @@ from ...._support.parallel import spans
 from ...folds import Fold
 from ...genes import Genes
 from ...lapack import add_gram, mirrored
-from ..ep.covariance import Dense, is_low_rank, require_dense_fits
+from ..ep.covariance import Dense, require_dense_fits
 from .cross_covariance import Cross
-from .kinds import Kinship, KnownKinship, LinearKinship
+from .kinds import Kinship, LinearKinship
 
 LARGE = 500  # training samples
 _MOST_CHANGE = 0.05
@@ -22,14 +22,9 @@ _MOST_CHANGE = 0.05
 
 def split_kinship(whole: Kinship, rebuilt: Kinship, fold: Fold) -> tuple[Kinship, Cross]:
     """The training samples' kinship, which `rebuilt` would compute afresh, and the held-out samples' cross."""
-    n = len(fold[0])
-    if (
-        not isinstance(whole, LinearKinship)
-        or type(rebuilt) is not LinearKinship
-        or is_low_rank(rebuilt.n_genes, n)
-    ):
+    if not (isinstance(whole, LinearKinship) and isinstance(rebuilt, LinearKinship) and rebuilt.is_dense):
         return rebuilt, rebuilt.cross(whole.data(fold[1]))
-    require_dense_fits(n)
+    require_dense_fits(n := len(fold[0]))
     genes, precisions = rebuilt.genes, whole.genes.scales**2
     changed = np.flatnonzero(np.abs(genes.scales**2 - precisions) > _MOST_CHANGE * precisions)
     if n >= LARGE and genes.dtype is np.float32 and 4 * len(changed) < whole.n_genes:
@@ -38,7 +33,7 @@ def split_kinship(whole: Kinship, rebuilt: Kinship, fold: Fold) -> tuple[Kinship
         matrix = replace(genes, rows=whole.genes.rows[np.concatenate(fold)]).gram()
     matrix /= rebuilt.n_genes
     cross = matrix[n:, :n].copy(), np.diag(matrix)[n:].astype(float)
-    return KnownKinship(genes, Dense(matrix[:n, :n].copy())), cross
+    return LinearKinship(genes, Dense(matrix[:n, :n].copy())), cross
 
 
 def _rescaled(whole: LinearKinship, genes: Genes, fold: Fold, changed: np.ndarray) -> np.ndarray:

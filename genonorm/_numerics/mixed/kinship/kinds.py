@@ -24,17 +24,23 @@ class LinearKinship:
     """G = X X' / p over standardised genes."""
 
     genes: Genes
+    known: Covariance | None = None  # G, if it is at hand
 
     @property
     def n_genes(self) -> int:
         return max(1, len(self.genes.varying))
 
+    @property
+    def is_dense(self) -> bool:
+        return not is_low_rank(self.n_genes, len(self.genes.rows))
+
     @once
     def covariance(self) -> Covariance:
-        n = len(self.genes.rows)
-        if is_low_rank(self.n_genes, n):
+        if self.known is not None:
+            return self.known
+        if not self.is_dense:
             return LowRank(self.genes.columns(self.genes.varying) / np.sqrt(self.n_genes))
-        require_dense_fits(n)
+        require_dense_fits(n := len(self.genes.rows))
         gram = (self.genes if gram_type(n) is np.float64 else replace(self.genes, dtype=np.float32)).gram()
         gram /= self.n_genes
         return Dense(gram)
@@ -42,13 +48,13 @@ class LinearKinship:
     def with_matrix(self, matrix: np.ndarray) -> "LinearKinship":
         """Spare the Gram product if `matrix` is this kinship, as two random quadratic forms tell."""
         n = len(self.genes.rows)
-        if matrix.shape != (n, n) or matrix.dtype != np.float64 or is_low_rank(self.n_genes, n):
+        if matrix.shape != (n, n) or matrix.dtype != np.float64 or not self.is_dense:
             return self
         probes = np.random.default_rng(0).standard_normal((2, n))
         products = self.genes.dot(probes)
         gap = products @ products.T / self.n_genes - probes @ matrix @ probes.T
         is_same = np.abs(gap).max() < n * (1e-7 if gram_type(n) is np.float32 else 1e-12)
-        return KnownKinship(self.genes, Dense(matrix)) if is_same else self
+        return LinearKinship(self.genes, Dense(matrix)) if is_same else self
 
     def subset(self, rows: np.ndarray) -> "LinearKinship":
         return LinearKinship(self.genes.subset(rows))
@@ -58,23 +64,12 @@ class LinearKinship:
 
     def cross(self, data: tuple[Any, np.ndarray | None]) -> Cross:
         new, varying = self.genes.like(*data), self.genes.varying
-        if is_low_rank(self.n_genes, len(self.genes.rows)):
+        if not self.is_dense:
             columns = new.columns(varying)
             norms = np.einsum("ij,ij->i", columns, columns)
             return Factored(columns / self.n_genes, self.genes.columns(varying)), norms / self.n_genes
         products, norms = self.genes.cross(new)
         return products / self.n_genes, norms / self.n_genes
-
-
-@dataclass(frozen=True)
-class KnownKinship(LinearKinship):
-    """A linear kinship whose matrix is at hand."""
-
-    known: Covariance
-
-    @property
-    def covariance(self) -> Covariance:
-        return self.known
 
 
 @dataclass(frozen=True)

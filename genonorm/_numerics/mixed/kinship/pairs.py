@@ -8,7 +8,7 @@ from ...genes import Genes
 from ...linear.model import Clusters
 from ...replicates import merge_rows
 from ..ep.covariance import Dense, LowRank
-from .kinds import Kinship, KnownKinship, LinearKinship
+from .kinds import Kinship, LinearKinship
 
 
 def filled_within(pairs: np.ndarray, genes: Genes) -> Genes:
@@ -32,5 +32,5 @@ def kinship_within(pairs: np.ndarray, kinship: Kinship) -> Kinship:
         return kinship
     within = Clusters(pairs).whiten
     if isinstance(whole := kinship.covariance, LowRank):
-        return KnownKinship(kinship.genes, LowRank(within(whole.factor)))
-    return KnownKinship(kinship.genes, Dense(within(within(whole.matrix).T)))
+        return LinearKinship(kinship.genes, LowRank(within(whole.factor)))
+    return LinearKinship(kinship.genes, Dense(within(within(whole.matrix).T)))

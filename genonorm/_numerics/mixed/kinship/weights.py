@@ -31,17 +31,6 @@ class Term:
         leading = LowRank(self.vectors * np.sqrt(self.values))
         return [(self.weight * self.scale, kinship.covariance), ((1 + self.weight) * self.structure, leading)]
 
-    def cross(self, kinship: Cross) -> Cross:
-        """New samples' share of K, with Kr extended to them by projection on its axes."""
-        (between, diagonal), weight = kinship, self.weight * self.scale
-        parts = [(weight, between)] if weight or not self.structure else []
-        diagonal = weight * diagonal
-        if self.structure:
-            along, strength = between @ self.vectors, (1 + self.weight) * self.structure
-            parts.append((strength, Factored(along, self.vectors)))
-            diagonal += strength * np.sum(along**2 / self.values, axis=1)
-        return weighted_between(parts), diagonal
-
     def axes(self, kinship: Kinship) -> np.ndarray:
         """Centred unit vectors in columns: those of Kr, or else the kinship's first eigenvector."""
         return self.vectors if self.values.size else _first_axes(kinship)
@@ -49,13 +38,16 @@ class Term:
 
 def noise_cross(terms: Sequence[Term], crosses: Sequence[Cross | None]) -> Cross | None:
     """K between new and training samples, and the new samples' own. A term with no weight needs no cross."""
-    parts = [
-        term.cross(cross) for term, cross in zip(terms, crosses, strict=True) if cross and not term.unused
-    ]
-    if len(parts) < 2:
-        return parts[0] if parts else None
-    betweens, diagonals = zip(*parts, strict=True)
-    return weighted_between([(1.0, between) for between in betweens]), np.sum(diagonals, axis=0)
+    parts, diagonals = [], []
+    for term, cross in zip(terms, crosses, strict=True):
+        if cross and (weight := term.weight * term.scale):
+            parts.append((weight, cross[0]))
+            diagonals.append(weight * cross[1])
+        if cross and term.structure:  # Kr is extended to them by projection on its axes
+            along, strength = cross[0] @ term.vectors, (1 + term.weight) * term.structure
+            parts.append((strength, Factored(along, term.vectors)))
+            diagonals.append(strength * np.sum(along**2 / term.values, axis=1))
+    return (weighted_between(parts), np.sum(diagonals, axis=0)) if parts else None
 
 
 def make_term(kinship: Kinship, weight: float, structure: float | None) -> Term:

@@ -92,8 +92,8 @@ def _explore(search: Search, tested: np.ndarray) -> tuple[np.ndarray, bool]:
 def _survey(search: Search) -> np.ndarray:
     """Each gene's rough log Bayes factor: as a further effect in row 0, and then in each lead's place."""
     projection, dual = search.current.posterior.projection, search.current.posterior.dual / search.noise_sd
-    whitened, own_pulls, own_information = search.left_out()
-    leads, variances, trust = projection.whitening.adjoint(whitened.T), search.lead_variances, search.trust
+    whitened, variances, own_pulls, own_information = search.left_out()
+    leads, trust = projection.whitening.adjoint(whitened.T), search.trust
 
     def of_block(block: np.ndarray) -> np.ndarray:
         pull, information = dual @ block, np.nan_to_num(projection.variances(block))

@@ -67,10 +67,6 @@ class Search:
     def noise_sd(self) -> float:
         return float(np.sqrt(self.current.posterior.noise))
 
-    @property
-    def lead_variances(self) -> np.ndarray:
-        return VARIANCES[[size for _, size in self.leads]]
-
     def hold(self, wanted: np.ndarray) -> None:
         if (new := np.setdiff1d(wanted, self.pool)).size:
             order = np.argsort(both := np.concatenate([self.pool, new]))
@@ -124,12 +120,13 @@ class Search:
             return None
         return int(self.pool[top]), int(np.argmax(log_odds[:, top]))
 
-    def left_out(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The whitened leads, and u and d of each once its own V x x' is taken out of K: an update of rank one."""
+    def left_out(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The whitened leads, their V, and u and d of each once its own V x x' is taken out of K."""
         posterior, (columns, variances) = self.current.posterior, self._of(self.leads)
         whitened = posterior.projection.residuals(columns)
         kept = np.maximum(1 - variances * np.sum(whitened**2, axis=0), 1e-12)
-        return whitened, posterior.dual @ columns / (kept * self.noise_sd), (1 / kept - 1) / variances
+        pulls = posterior.dual @ columns / (kept * self.noise_sd)
+        return whitened, variances, pulls, (1 / kept - 1) / variances
 
     def _added(self) -> Leads | None:
         if len(self.leads) == self.max_signals or (lead := self.best(self.further())) is None:
@@ -138,7 +135,7 @@ class Search:
 
     def _resized(self) -> Leads | None:
         """Each lead with the variance that suits its size: effects grow as others explain the noise."""
-        sizes = gaussian_log_factors(*self.left_out()[1:]).argmax(axis=0)
+        sizes = gaussian_log_factors(*self.left_out()[2:]).argmax(axis=0)
         resized = zip(self.leads, sizes.tolist(), strict=True)
         return self._if_better(tuple((gene, size) for (gene, _), size in resized))
 
