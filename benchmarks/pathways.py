@@ -60,7 +60,8 @@ def _read(name: str) -> ad.AnnData:
 @cache
 def _matrix(name: str, counts: bool = False) -> ad.AnnData:
     adata = _read(name)
-    values, symbols = np.asarray(adata.X, float), gene_names(adata).human
+    names = gene_names(adata)
+    values, symbols = np.asarray(adata.X, float), np.array(names.species.to_human(names.current), object)
     usable = (symbols != "") & (values.std(axis=0) > 0) & ~pd.Index(symbols).duplicated()
     if values.max() > 100:
         usable &= np.median(values, axis=0) >= 10

@@ -42,10 +42,6 @@ class GeneNames:
         """The one current symbol of each gene, in its own species."""
         return self.species.column("symbol", self.rows)
 
-    @cached_property
-    def human(self) -> np.ndarray:
-        return np.array(self.species.to_human(self.current), object)
-
 
 def name_genes(ids: Sequence[str], symbols: Sequence[str] | None, species: Species | None) -> GeneNames:
     """A symbol that was given counts first, and the id where that is missing or unknown."""

@@ -60,11 +60,8 @@ def open_bytes(source: Source) -> Iterator[io.BufferedReader]:
 def unpack_bytes(file: Any, name: object) -> Iterator[io.BufferedReader]:
     """`open_bytes` for a file that is already open, such as a download."""
     with io.BufferedReader(file, BLOCK_BYTES) as stored:
-        head = stored.peek(8)
-        if decompressor := next(
-            (each for magic, each in _DECOMPRESSORS.items() if head.startswith(magic)), None
-        ):
-            with decompressor(stored) as content:
+        if magic := next(filter(stored.peek(8).startswith, _DECOMPRESSORS), None):
+            with _DECOMPRESSORS[magic](stored) as content:
                 yield io.BufferedReader(_Decompressed(content, stored, name), BLOCK_BYTES)
         else:
             yield stored

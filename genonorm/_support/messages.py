@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
-from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -114,18 +113,18 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 
 @cache
-def import_quietly(module: str) -> Any:
-    """Import a module that loads tqdm.auto, which complains in a notebook without widgets and then works."""
+def _tqdm() -> Any:
+    """Its import complains in a notebook without widgets, and then it works."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "IProgress not found")
-        return import_module(module)
+        from tqdm.auto import tqdm
+    return tqdm
 
 
 def progress(items: Iterable[Any] | None, description: str, **options: Any) -> Any:
     """A tqdm bar that appears only once the work has proved long."""
     hidden = {"disable": True} if sys.stderr is None else {}  # as in a Windows program without a console
-    options = {"delay": _QUICK_S, "leave": False} | hidden | options
-    return import_quietly("tqdm.auto").tqdm(items, description, **options)
+    return _tqdm()(items, description, **{"delay": _QUICK_S, "leave": False} | hidden | options)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import genonorm as gn
 from genonorm._support.downloads import cache_dir
-from genonorm.datasets._cohort import put_log2_in_x
+from genonorm.datasets._geo_cohorts import put_log2_in_x
 from tests import affymetrix_files, geo_site
 from tests.affymetrix_files import raw_tar
 

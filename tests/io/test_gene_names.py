@@ -10,6 +10,11 @@ from genonorm._annotation.species import species_named
 from genonorm._store.gene_names import gene_names
 
 
+def as_human(adata):
+    names = gene_names(adata)
+    return np.array(names.species.to_human(names.current), object)
+
+
 def named(ids, species=None, **columns):
     adata = ad.AnnData(np.zeros((1, len(ids))), var=pd.DataFrame(columns, index=list(ids)))
     gn.io.add_symbols(adata, species=species)
@@ -63,7 +68,7 @@ def test_what_was_given_is_kept(tmp_path):
     assert var["name_given"].tolist() == given["name"]
     assert var["chromosome"].tolist() == ["4", "6", None, None, "X", "17"]
     assert var["name"].iloc[-1] == "tumor protein p53"
-    assert gene_names(adata).human.tolist() == ["CXCL8", "DDR1", "", "", "XIST", "TP53"]
+    assert as_human(adata).tolist() == ["CXCL8", "DDR1", "", "", "XIST", "TP53"]
 
 
 def test_a_symbol_that_two_genes_once_had_is_left():
@@ -74,8 +79,8 @@ def test_a_symbol_that_two_genes_once_had_is_left():
 
 
 def test_orthologs_give_human_symbols():
-    assert gene_names(named(["Trp53", "Ifit1", "Actb"])).human[[0, 2]].tolist() == ["TP53", "ACTB"]
-    assert gene_names(named(["FBgn0003205"])).human[0] in ("HRAS", "KRAS", "NRAS")
+    assert as_human(named(["Trp53", "Ifit1", "Actb"]))[[0, 2]].tolist() == ["TP53", "ACTB"]
+    assert as_human(named(["FBgn0003205"]))[0] in ("HRAS", "KRAS", "NRAS")
 
 
 def test_species_overrides_the_guess():

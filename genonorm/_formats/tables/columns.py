@@ -106,9 +106,7 @@ def hand_typed_column(cells: Sequence[str], heading: str, place: str, *, expect_
         if "null" in map(str.lower, cells):
             meaning = "a genotype" if _is_null_an_allele(cells) else "missing"
             note(f"{place}: 'null' is read as {meaning}.", "If it is not, write it otherwise.")
-        standard = _iso_dates({cell for cell in cells if cell.lower() not in NO_NUMBER})
-        standard = standard or _commonest_spellings(cells, place)
-        return typed_column([standard.get(cell, cell) for cell in cells])
+        return typed_column(_iso_dates(cells) or _commonest_spellings(cells, place))
     if not _MEASURES.search(heading) and (twins := _equal_as_numbers(numbers)):
         cause = f"{place} holds {examples(twins)}, so it is taken for codes and kept as text."
         note(cause, "If they are one number, write them alike.")
@@ -147,8 +145,7 @@ def frame_column(column: pd.Series, place: str) -> Any:
     cells = [" ".join(cell.split()) for cell in texts(column)]
     if _as_numbers(cells, place, expect_comma=False) and any(map(looks_numeric, cells)):
         note(f"{place} holds numbers as text, and stays text. To use them as numbers, convert it first.")
-    standard = _commonest_spellings(cells, place)
-    return text_column([standard.get(cell, cell) for cell in cells])
+    return text_column(_commonest_spellings(cells, place))
 
 
 def storable_frame(frame: pd.DataFrame) -> pd.DataFrame:
@@ -189,7 +186,7 @@ def _not_as_text(column: pd.Series) -> Any:
     return None
 
 
-def _commonest_spellings(cells: Sequence[str], place: str) -> dict[str, str]:
+def _commonest_spellings(cells: Sequence[str], place: str) -> list[str]:
     spellings = defaultdict(list)
     counts = Counter(cell for cell in cells if cell.lower() not in MISSING)
     styles = Counter((label.isupper(), label.islower()) for label in counts.elements())
@@ -205,10 +202,10 @@ def _commonest_spellings(cells: Sequence[str], place: str) -> dict[str, str]:
         if len(labels) > 1 and not _GENOTYPE.fullmatch(folded):
             note(f"{place}: {examples(labels[1:])} read as {labels[0]!r}.")
             commonest.update(dict.fromkeys(labels, labels[0]))
-    return commonest
+    return [commonest.get(cell, cell) for cell in cells]
 
 
-def _iso_dates(cells: set[str]) -> dict[str, str]:
+def _iso_dates(cells: Sequence[str]) -> list[str]:
     """Each cell as YYYY-MM-DD, if all are dates and can be read in only one way; otherwise nothing."""
 
     def read(cell: str, order: str) -> str:
@@ -217,8 +214,8 @@ def _iso_dates(cells: set[str]) -> dict[str, str]:
                 return datetime.strptime(re.sub(r"[-/., ]+", " ", cell), layout).date().isoformat()
         raise ValueError(f"{cell!r} is not a date")
 
-    readings = []
+    readings, filled = [], {cell for cell in cells if cell.lower() not in NO_NUMBER}
     for order in ("%d %m %Y", "%m %d %Y"):
         with suppress(ValueError):
-            readings.append({cell: read(cell, order) for cell in cells})
-    return readings[0] if readings and readings[0] == readings[-1] else {}
+            readings.append({cell: read(cell, order) for cell in filled})
+    return [readings[0].get(cell, cell) for cell in cells] if readings and readings[0] == readings[-1] else []

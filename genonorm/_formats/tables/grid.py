@@ -63,9 +63,8 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-Fits = Callable[
-    [list[Row]], object
-]  # whether a workbook's sheet that opens with these rows is the one to read
+# Whether a workbook's sheet that opens with these rows is the one to read.
+Fits = Callable[[list[Row]], object]
 
 
 class Grid(NamedTuple):
@@ -241,6 +240,8 @@ def _sheet_rows(sheet: Any, *, fill_merged: bool) -> Iterator[Row]:
             if left == right < len(row) and any(cell != "" for cell in row):
                 row[left] = rows[top][left]
     for number, values in enumerate(rows, 1):
+        if values.count("") == len(values):  # a stray cell far down brings a million of these
+            continue
         # A workbook holds every number as a float, and an error such as #DIV/0! has its text as its value.
         cells = [
             repr(cell).removesuffix(".0") if type(cell) is float else cell_text(getattr(cell, "value", cell))

@@ -34,10 +34,8 @@ def judge_columns(table: Table, source: object) -> None:
     odd = [column for column in compress(table.columns, is_odd) if not _one_of_a_series(column.name, usual)]
     made = list(compress(table.columns, made_from_others(table.values)))
     if len(named) > 1:
-        outlines, absent = (
-            set(map(outline, named)),
-            {column for column in table.columns if not column.in_sheet},
-        )
+        outlines = set(map(outline, named))
+        absent = {column for column in table.columns if not column.in_sheet}
         unlike = [
             c for c in absent if outline(c.name) not in outlines and not get_close_matches(c.name, named, 1)
         ]
