@@ -8,9 +8,8 @@ from anndata import AnnData
 
 from .._numerics.scales import BASES, Scale, log_floor, looks_like_proportions, looks_linear
 from .._store.records import STEP, find_record
-from .._store.values.estimated_counts import holds_estimated_counts
 from .._store.values.layers import read_layer
-from .._store.values.scale import SCALE, read_scale, settled_scale
+from .._store.values.scale import ESTIMATED, SCALE, read_scale, settled_scale
 from .._support.errors import InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples, note
@@ -49,13 +48,14 @@ def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str, mi
 
     rows = np.nan_to_num(matrix.values)
     are_counts = rows.min(axis=1) >= 0
+    had_fractions = SCALE in study.uns and known.kind == "counts" and known.has_fractions
     if was_given and own.is_counts and not are_counts.all():
         raise InputError("Counts are never negative, and these values are.", "Check {scale}.")
     if was_given:
         are_counts &= own.is_counts
     elif not known.is_counts:
         are_counts[:] = False
-    elif not (holds_estimated_counts(new) or holds_estimated_counts(study) or _had_fractions(study, known)):
+    elif not (new.uns.get(ESTIMATED) or study.uns.get(ESTIMATED) or had_fractions):
         are_counts &= (rows == rows.round()).all(axis=1)
     values = np.empty_like(matrix.values)
     if are_counts.any():
@@ -75,10 +75,6 @@ def logged_like(new: AnnData, study: AnnData, logged: str | None, scale: str, mi
         values[~are_counts] = np.log2(np.maximum(linear.values, np.array(floors, values.dtype)[:, None]))
     new.layers[_LOGGED] = values
     return _LOGGED
-
-
-def _had_fractions(study: AnnData, known: Scale) -> bool:
-    return SCALE in study.uns and known.kind == "counts" and known.has_fractions
 
 
 def _judged(

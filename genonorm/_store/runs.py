@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from anndata import AnnData
@@ -19,7 +19,7 @@ PATHWAYS = "pathways"
 Options = dict[str, list[str]]  # each option that was given, with its values as text
 
 
-@dataclass(frozen=True)
+@dataclass
 class Run:
     """The defaults describe an AnnData that was analysed step by step, or by a release without this record."""
 
@@ -39,6 +39,11 @@ class Run:
     excluded: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[dict[str, Any]] = field(default_factory=list)  # "text", "kind" and suggested "options"
+
+    def add_choice(self, kind: str, sentence: str, samples: Iterable[str] = (), column: str = "") -> None:
+        """Keep what was merged, left out or fitted unasked, with a sentence for the page and the methods."""
+        choice = {"kind": kind, "sentence": sentence, "samples": [*map(str, samples)], "column": column}
+        self.sample_choices.append(choice)
 
 
 def store_run(adata: AnnData, run: Run) -> None:
@@ -71,12 +76,3 @@ def drop_results(adata: AnnData) -> list[str]:
         adata.obsm.pop(f"{key}_factors", None)
     adata.uns.pop(RUN, None)
     return list(records)
-
-
-def add_sample_choice(
-    adata: AnnData, kind: str, sentence: str, samples: Iterable[str] = (), column: str = ""
-) -> None:
-    """Keep what was merged, left out or fitted unasked, with a sentence for the page and the methods."""
-    run = read_run(adata)
-    choice = {"kind": kind, "sentence": sentence, "samples": [*map(str, samples)], "column": column}
-    store_run(adata, replace(run, sample_choices=[*run.sample_choices, choice]))

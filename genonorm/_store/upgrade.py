@@ -2,7 +2,6 @@
 
 Version 1 has no typed outcome, class codes or standard errors. Its earliest records also lack a description of
 their table, the controls' name and the kinships' weights. Model files are laid out alike in both versions.
-The earliest records of version 2 do not name the two classes that a comparison of crossed labels is between.
 """
 
 import re
@@ -26,8 +25,6 @@ _SLOPE = "the change per unit of "
 def upgraded_record(adata: AnnData, key: str | None, stored: Mapping[str, Any]) -> dict[str, Any]:
     """A copy with today's entries. It keeps its version, which tells `upgraded_table` what its table lacks."""
     check_format(record := dict(stored), f"uns[{key!r}]")
-    if "part_of" in record and "class_names" in record and not {"classes", "cells"} & record.keys():
-        record |= _cells(record)
     if record["format_version"] == FORMAT_VERSION or record["step"] not in _WITH_OUTCOME:
         return record
     if "label" in record:
@@ -55,7 +52,7 @@ def upgraded_table(table: pd.DataFrame, record: Mapping[str, Any]) -> pd.DataFra
 
 
 def upgraded_warning(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A run's warning, which may have been stored without its kind."""
+    """A run's warning, which version 1 stored without its kind."""
     is_of_flags = re.match(r"[\d,]+ of the [\d,]+ samples (is|are) flagged", stored["text"])
     return {"kind": "FlaggedSamplesWarning" if is_of_flags else "DataWarning", **stored}
 
@@ -65,13 +62,6 @@ def _degrees_of_freedom(t: pd.Series, pvalue: pd.Series) -> float:
     if (sizes := t.abs()[pvalue > 1e-300].dropna()).empty:
         return np.nan
     return float(np.fmin(special.stdtridf(pvalue[sizes.index].min() / 2, -sizes.max()), 1e9))
-
-
-def _cells(record: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """The two classes of crossed labels that are compared are those in which the tested column is not 0."""
-    tested, codes = record["tested"][:, 0], record["class_codes"]
-    are_two = len(set(codes[np.abs(tested) > 1e-8])) == 2
-    return {"cells": record["class_names"][codes[[tested.argmin(), tested.argmax()]]]} if are_two else {}
 
 
 def _controls(adata: AnnData, record: Mapping[str, Any]) -> str:

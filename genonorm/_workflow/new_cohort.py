@@ -19,8 +19,8 @@ from .._support.columns import find_column
 from .._support.levels import level_names, matching
 from .._support.messages import Journal, journal, note
 from .._support.parameters import as_names
+from .analysis import name_genes
 from .outputs import check_outputs, text_writer, write_outputs
-from .pathways import name_genes
 from .question import without
 from .sources import Source, input_files, load_like
 from .tables import write_table

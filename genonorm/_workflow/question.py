@@ -1,7 +1,7 @@
 """What a run is asked: the samples, the phenotype and the confounders, checked against the data."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any
 
@@ -21,7 +21,7 @@ from .._support.levels import level_name, level_names, matching
 from .._support.messages import examples, journal, note
 
 
-@dataclass(frozen=True)
+@dataclass
 class Question:
     """The options that say what to compare, most of which name obs columns.
 
@@ -89,37 +89,38 @@ def without(adata: AnnData, exclude: Iterable[Any]) -> tuple[AnnData, list[str]]
     return adata[~adata.obs_names.isin(names)].copy(), names
 
 
-def settle(adata: AnnData, asked: Question) -> Question:
-    """The question in the data's own spelling. The label goes into uns, and categories are made so in obs."""
+def settle(adata: AnnData, question: Question) -> None:
+    """Put the question in the data's own spelling. The label goes into uns, and categories are made so in obs."""
     if not adata.obs.columns.size:
         raise InputError(
             "The input says nothing about its samples.",
             "Give a sample sheet with {samples}, and name the phenotype's column with {label}.",
         )
-    if is_none(adata.obs, asked.groups):
-        asked = replace(asked, groups=None, finds_repeats=False)
-    if is_none(adata.obs, asked.batch):
-        asked = replace(asked, batch=(), finds_batches=False)
-    several: dict[str, Any] = {
-        option: tuple(dict.fromkeys(named_column(adata, option, name) for name in getattr(asked, option)))
-        for option in ("batch", "covariates", "categorical", "numeric")
-    }
-    single = {option: named_column(adata, option, getattr(asked, option)) for option in ("paired", "groups")}
-    question = replace(asked, **several, **single)
+    if is_none(adata.obs, question.groups):
+        question.groups, question.finds_repeats = None, False
+    if is_none(adata.obs, question.batch):
+        question.batch, question.finds_batches = (), False
+    for option in ("batch", "covariates", "categorical", "numeric"):
+        names = (_named_column(adata, option, name) for name in getattr(question, option))
+        setattr(question, option, tuple(dict.fromkeys(names)))
+    question.paired = _named_column(adata, "paired", question.paired)
+    question.groups = _named_column(adata, "groups", question.groups)
     for name in {*question.categorical, *question.batch}:
         if pd.api.types.is_numeric_dtype(adata.obs[name]):
             adata.obs[name] = as_categories(level_names(adata.obs[name]))
-    question = _of_survival(adata, question) if asked.time or asked.event else _of_a_plan(adata, question)
+    if question.time or question.event:
+        _settle_survival(adata, question)
+    else:
+        _settle_plan(adata, question)
     for name in question.covariates:
         if not pd.api.types.is_numeric_dtype(values := adata.obs[name]):
             levels = sorted(class_sizes(values))
             note(f"The covariate {name} is taken as {len(levels)} categories: {examples(levels)}.")
         elif not holds_batch_codes(values):  # the test says what it makes of those
             note(f"The covariate {name} is taken as a number.")
-    return question
 
 
-def _of_survival(adata: AnnData, question: Question) -> Question:
+def _settle_survival(adata: AnnData, question: Question) -> None:
     others = (question.label, question.positive, question.negative, question.design, question.contrast)
     if any(given is not None for given in others) or question.paired:
         raise LabelError(
@@ -129,10 +130,10 @@ def _of_survival(adata: AnnData, question: Question) -> Question:
         )
     _forget_label(adata)
     outcome = read_follow_up(adata, question.time, question.event, question.event_value).outcome
-    return replace(question, outcome=outcome, compared=(outcome.time, outcome.event))
+    question.outcome, question.compared = outcome, (outcome.time, outcome.event)
 
 
-def _of_a_plan(adata: AnnData, question: Question) -> Question:
+def _settle_plan(adata: AnnData, question: Question) -> None:
     if question.event_value is not None:
         raise LabelError("An event's value needs a time and an event.", "Name them with {time} and {event}.")
     asked = {
@@ -144,21 +145,19 @@ def _of_a_plan(adata: AnnData, question: Question) -> Question:
         own = {name for label in plan.columns for name in (label, users_column(adata, label))}
         for name in own.intersection(getattr(question, option)):
             raise DesignError(f"{name!r} is the label itself.", "Name a confounder instead.", about=option)
-    question = replace(question, outcome=plan.outcome, design=plan.formula)
+    question.outcome, question.design = plan.outcome, plan.formula
     if question.is_two_classes and len(plan.columns) == 1:
         for message in guessed.notes:
             note(message)
         label = store_label(adata, plan.columns[0], _classes(adata, plan))
-        name, paired = label.column, question.paired and _pairs_column(adata, question.paired, label)
-        return replace(question, label=name, paired=paired, compared=(name,), terms=(name,))
-    _forget_label(adata)
-    return replace(
-        question,
-        label=_main_column(adata, plan),
-        compared=tuple(plan.compared),
-        terms=tuple(plan.columns),
-        comparing=asked | {"label": None if plan.formula else plan.columns},
-    )
+        question.paired = question.paired and _pairs_column(adata, question.paired, label)
+        question.label = label.column
+        question.compared = question.terms = (label.column,)
+    else:
+        _forget_label(adata)
+        question.label = _main_column(adata, plan)
+        question.compared, question.terms = tuple(plan.compared), tuple(plan.columns)
+        question.comparing = asked | {"label": None if plan.formula else plan.columns}
 
 
 def _classes(adata: AnnData, plan: Plan) -> pd.Categorical:
@@ -208,7 +207,7 @@ def _shared_start(texts: Iterable[str]) -> str:
     return "".join(map(min, takewhile(lambda own: len(own) == 1 and not min(own).isdigit(), letters)))
 
 
-def named_column(adata: AnnData, option: str, wanted: str | None) -> Any:
+def _named_column(adata: AnnData, option: str, wanted: str | None) -> Any:
     if wanted is None or (name := find_column(adata.obs, wanted)) is not None:
         return wanted and name
     raise NotFoundError(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from importlib.metadata import version
 from platform import python_version
 from typing import Any
@@ -18,13 +18,12 @@ from .._support.errors import as_flag
 from .._support.messages import examples, journal, note, stage, status_line
 from .._support.parameters import as_names, require_number
 from .._support.remembered import unchanging
-from .analysis import analyze
-from .pathways import find_pathways, name_genes
+from .analysis import analyze, name_genes
+from .preparation import prepare
 from .question import Question, settle, without
 from .result import Result
-from .settings import Settings, checked
 from .sources import READING_OPTIONS, File, Source, input_files, load, refuse_supervised_values, source_name
-from .study import prepare
+from .study import Settings, Study, checked
 
 Names = str | Sequence[str]
 
@@ -172,7 +171,8 @@ def run(
         if earlier := drop_results(adata):
             note(f"Starting again from X, without the input's earlier results: {examples(earlier, 12)}.")
         adata, excluded = without(adata, exclude if pd.api.types.is_list_like(exclude) else [exclude])
-        question = settle(adata, Question(**_fields_of(Question, given | columns)))
+        question = Question(**_fields_of(Question, given | columns))
+        settle(adata, question)
         record = Run(
             source_name(source),
             _as_text(given | columns | {"exclude": excluded}),
@@ -190,21 +190,19 @@ def run(
                 if not {*choice["samples"]} <= {*adata.obs_names, *excluded}
             ],
         )
-        store_run(adata, record)
-        settings = checked(
-            Settings(**_fields_of(Settings, given | {"list": record.list_step})), adata, question
-        )
+        settings = checked(Settings(**_fields_of(Settings, given)), adata, question)
         name_genes(adata, settings.species)
-        study = prepare(adata, question, settings)
-        adata = study.adata
+        study = Study(adata, question, settings, record)
+        del adata  # so that its memory is freed if samples are merged or left out
+        prepare(study)
         analyze(study)
-        find_pathways(study)
-    warnings = [
+    record.notes = [*map(str, said.notes)]
+    record.warnings = [
         {"text": str(warning), "kind": type(warning).__name__, "options": warning.suggested_options()}
         for warning in said.warnings
     ]
-    store_run(adata, replace(read_run(adata), notes=[*map(str, said.notes)], warnings=warnings))
-    return Result(adata, inputs=input_files(source, given))
+    store_run(study.adata, record)
+    return Result(study.adata, inputs=input_files(source, given))
 
 
 def _fields_of(kind: type, given: Mapping[str, Any]) -> dict[str, Any]:

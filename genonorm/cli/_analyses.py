@@ -12,9 +12,9 @@ from .._workflow import new_cohort
 from .._workflow import run as workflow
 from .._workflow.combining import combine as combining
 from .._workflow.outputs import check_outputs, write_outputs
+from .._workflow.preparation import logged_layer
 from .._workflow.question import Question, settle
 from .._workflow.result import FILES, load_result, result_file
-from .._workflow.scale import logged_layer
 from .._workflow.sources import READING_OPTIONS, input_files, load
 from .._workflow.tables import TABLE_ENDINGS, write_table
 from ._arguments import keywords
@@ -56,8 +56,8 @@ def compare(options: Namespace) -> str:
     adata = load(options.input, **{name: given[name] for name in READING_OPTIONS if name in given})
     if is_genotypes(adata):
         raise ValueError("Genotypes are never normalised, so there is nothing to compare. Use genonorm run.")
-    asked = Question(options.label, options.positive, options.negative, groups=options.groups)
-    question = settle(adata, asked)
+    question = Question(options.label, options.positive, options.negative, groups=options.groups)
+    settle(adata, question)
     pp.set_scale(adata, options.scale or "auto", missing=options.missing)
     layer = logged_layer(adata, question.label)
     chosen = {name: given[name] for name in ("methods", "cv", "n_repeats") if name in given}

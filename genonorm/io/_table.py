@@ -23,7 +23,7 @@ from .._formats.tables.sample_names import sample_in
 from .._formats.tables.shapes import Kind, measure_in
 from .._formats.tables.table import Field, Table
 from .._formats.tables.transcripts import holds_transcripts, length_scaled, own_map, read_map, sum_to_genes
-from .._store.values.estimated_counts import mark_estimated_counts
+from .._store.values.scale import ESTIMATED
 from .._support.errors import InputError, TableError
 from .._support.messages import examples, note, require_choice, warn
 from ._assemble import PathLike, assemble, existing_file
@@ -222,7 +222,7 @@ def _assemble(table: Table, file: Path, *, by_row: bool) -> AnnData:
             )
         adata = assemble(np.ascontiguousarray(table.values.T), obs, var, file)
         if holds_estimates(table):
-            mark_estimated_counts(adata)
+            adata.uns[ESTIMATED] = True
     else:
         obs = _frame(table.columns_aside, table.row_names, sample_field)
         adata = assemble(table.values, obs, pd.DataFrame(index=names), file)

@@ -25,7 +25,6 @@ from .._store.values.layers import check_key, check_samples, writable
 from .._support.messages import note
 from .._support.parallel import serial_blas
 
-_LEADING = 10
 _COLUMNS = ("score", "pvalue", "qvalue")
 
 
@@ -166,7 +165,7 @@ def _test(table: GeneTable, sets: MatchedSets, steps: dict[str, _Step]) -> pd.Da
         listing, is_beyond = either(listing, tests[BEYOND_FACTORS])
     leading = np.empty(len(collections), object)
     for name, rows in zip(z, (~is_beyond, is_beyond), strict=False):
-        genes = leading_genes(sets.members[rows], z[name], listing.means[rows], _LEADING)
+        genes = leading_genes(sets.members[rows], z[name], listing.means[rows])
         leading[rows] = [", ".join(sets.symbols[own]) for own in genes]
     return sets.table.assign(
         size=np.diff(sets.members.indptr),

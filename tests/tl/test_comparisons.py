@@ -142,7 +142,7 @@ def test_a_reopened_fit_gives_the_stored_estimates(options):
         assert_allclose(fitted.scores[0] * fitted.unscaled, adata.varm[key][column], atol=1e-7)
 
 
-def test_a_crossed_comparison_knows_its_two_classes_also_where_they_were_not_stored():
+def test_a_crossed_comparison_knows_its_two_classes():
     adata = course()
     adata.obs["strain"] = adata.obs["strain"].map({"wt": "wt", "mut/mut": "a vs b in c"})
     gn.tl.differential(adata, ["strain", "hours"], covariates="age", n_factors=0)
@@ -151,6 +151,5 @@ def test_a_crossed_comparison_knows_its_two_classes_also_where_they_were_not_sto
         "12 vs 6 in wt": ["wt & hours 6", "wt & hours 12"],
         "a vs b in c vs wt in hours 0": ["wt & hours 0", "a vs b in c & hours 0"],
     }.items():
-        assert list(adata.uns[keys[name]].pop("cells")) == cells
         assert list(read_gene_table(adata, keys[name]).record["cells"]) == cells
     assert "cells" not in read_gene_table(adata, keys["interaction of strain and hours"]).record

@@ -13,7 +13,7 @@ from ..._design.outcomes import Number, Outcome, Survival, TwoClasses
 from ..._numerics.meta.agreement import Agreement, agreement
 from ..._numerics.meta.effects import random_effects
 from ..._numerics.meta.replication import beyond_factors, replicates
-from ..._numerics.pathways.overlap import leaders, leading_genes
+from ..._numerics.pathways.overlap import folded_under, leading_genes
 from ..._numerics.pvalues import qvalues, two_sided
 from ..._store.results.cohorts import Cohort, CohortSets
 from ..._store.results.gene_tables import BEYOND_FACTORS
@@ -21,7 +21,6 @@ from ..._store.results.pathways import COLUMNS
 
 REPLICATES = "replicates"
 SET_COLUMNS = ["cohorts" if name == "size" else name for name in COLUMNS]
-_LEADING, _FOLDED = 10, 50
 _EFFECT_NAMES = {Number.kind: "Fisher's z", Survival.kind: "log2 hazard ratio per sd"}
 
 
@@ -217,12 +216,10 @@ class CombinedFindings:
 
     def _leading(self, table: pd.DataFrame, members: sparse.csr_array) -> dict[str, object]:
         z, signs = self._graded["z"].sort_index().to_numpy(), np.sign(table["score"].to_numpy())
-        leading = leading_genes(members, z[None], signs[:, None], _LEADING)
-        top = max(int((table["evidence"] != "").sum()), min(_FOLDED, len(table)))
-        places, starts = np.concatenate(leading[:top]), np.cumsum([0, *map(len, leading[:top])])
-        marked = sparse.csr_array((np.ones(len(places)), places, starts), (top, len(z)))
-        under, leader = leaders(members[:top], marked, signs[:top]), np.full(len(table), "", object)
-        leader[:top] = np.where(under == np.arange(top), "", table.index[under])
+        leading = leading_genes(members, z[None], signs[:, None])
+        leader = folded_under(
+            table.index.to_numpy(), members, leading, signs, (table["evidence"] != "").sum()
+        )
         symbols = self.aligned.names.to_numpy()
         return {"leading": [", ".join(symbols[genes]) for genes in leading], "folded_under": leader}
 

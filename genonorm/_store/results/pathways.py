@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..._design.outcomes import Outcome
 from ..._numerics.pathways.competitive import normal_scores
-from ..._numerics.pathways.overlap import leaders
+from ..._numerics.pathways.overlap import folded_under
 from ..._support.errors import InputError, NotFoundError, StaleResultError, StaleResultWarning
 from ..._support.matrix import as_floats
 from ..._support.messages import examples, require_choice, warn
@@ -35,7 +35,6 @@ COLUMNS = [
     "leading",
     "folded_under",
 ]
-_FOLDED = 50  # sets at the least, so that leading ones can be shown where few are listed
 
 
 def gene_scores(
@@ -145,13 +144,8 @@ class Pathways:
         shift = listed * table["score"].abs() * np.sqrt(table["size"])
         order = np.lexsort((table["pvalue"], table["qvalue"], -shift, ~beyond))
         table, listed, beyond = table.iloc[order], listed[order], beyond.to_numpy()[order]
-        top = max(int(listed.sum()), min(_FOLDED, len(table)))
-        members, signs = self.members[order[:top]], np.sign(table["score"].to_numpy()[:top])
-        places = pd.Series(map(self.named, table["leading"].head(top))).explode().dropna().astype(int)
-        leading = sparse.csr_array((np.ones(len(places)), (places.index, places)), members.shape)
-        under = leaders(members, leading, signs)
-        leader = np.full(len(table), "", object)
-        leader[:top] = np.where(under == np.arange(top), "", table.index[under])
+        leading, signs = map(self.named, table["leading"]), np.sign(table["score"].to_numpy())
+        leader = folded_under(table.index.to_numpy(), self.members[order], leading, signs, listed.sum())
         evidence = np.where(listed, np.where(beyond, BEYOND_FACTORS, DIFFERS), "")
         table = table.assign(listed=listed, evidence=evidence, folded_under=leader)
         return table[list(dict.fromkeys([*COLUMNS, *table]))]

@@ -1,6 +1,5 @@
 """Reading a study's design from obs, once, for whichever gene test follows."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,7 +55,7 @@ def read_design(
     values = adata.obs[name].iloc[rows]
     outcome = None if numeric is False else as_number(values, bool(numeric), positive is not None)
     if outcome is not None:
-        phenotype = Label(name, name, "", "", rows, np.empty(0, bool), Counter())  # a number has no classes
+        phenotype = Label(name, name, "", "", rows, np.empty(0, bool))  # a number has no classes
     elif numeric:
         raise LabelError(f"The label {name!r} needs samples with a number, not all the same.")
     else:

@@ -30,18 +30,6 @@ class Label:
     negative: str
     rows: np.ndarray  # the labelled training samples
     is_positive: np.ndarray  # for each of those
-    left_out: Counter[str]  # the source's other classes, and as "" the samples that have none
-
-    def __str__(self) -> str:
-        others, parts = {name: size for name, size in self.left_out.items() if name}, []
-        if others:
-            parts.append(f"{sum(others.values()):,} of another class ({examples(others)})")
-        if self.left_out[""]:
-            parts.append(f"{self.left_out['']:,} without a label")
-        return (
-            f"{self.source}: {self.is_positive.sum():,} cases ({self.positive}) against {np.sum(~self.is_positive):,} "
-            f"controls ({self.negative})" + (f"; left out, {' and '.join(parts)}" if parts else "")
-        )
 
 
 def mask(table: pd.DataFrame, chosen: Any, option: str, where: str) -> np.ndarray:
@@ -150,8 +138,7 @@ def read_label(adata: AnnData, label: str | None = None, positive: Any = None, t
         )
     classes = two_classes(values.iloc[rows], stated_positive(adata, name, positive), among=among)
     (negative, positive), known = classes.categories, classes.notna()
-    left_out = Counter(level_names(adata.obs[source])[level_names(values) == ""])
-    return Label(name, source, positive, negative, rows[known], classes.codes[known] == 1, left_out)
+    return Label(name, source, positive, negative, rows[known], classes.codes[known] == 1)
 
 
 def store_label(adata: AnnData, name: str, classes: pd.Categorical) -> Label:
@@ -162,7 +149,16 @@ def store_label(adata: AnnData, name: str, classes: pd.Categorical) -> Label:
         label = storable_name(f"{name}_compared", set(adata.obs.columns) - {replaceable})
         adata.obs[label], adata.uns[POOLED] = classes, {"label": label, "column": name}
     adata.uns["label"], adata.uns["positive"] = label, classes.categories[1]
-    note(f"Label {(stored := read_label(adata))}.")
+    stored = read_label(adata)
+    others = Counter(np.delete(level_names(adata.obs[stored.source]), stored.rows))
+    parts = [f"{count:,} without a label"] if (count := others.pop("", 0)) else []
+    if others:
+        parts.insert(0, f"{others.total():,} of another class ({examples(others)})")
+    note(
+        f"Label {stored.source}: {stored.is_positive.sum():,} cases ({stored.positive}) against "
+        f"{np.sum(~stored.is_positive):,} controls ({stored.negative})"
+        + (f"; left out, {' and '.join(parts)}." if parts else ".")
+    )
     return stored
 
 

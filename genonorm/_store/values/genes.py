@@ -20,15 +20,11 @@ def is_genotypes(adata: AnnData) -> bool:
     return all(name in adata.var for name in ALLELES)
 
 
-def are_transcripts(adata: AnnData) -> bool:
-    return isinstance(adata.uns.get("reading", {}).get("transcripts"), str)
-
-
 def row_noun(adata: AnnData) -> str:
     """They are probes if they are named so, are the rows of a GEO platform, or often share a symbol."""
     if is_genotypes(adata):
         return "variant"
-    if are_transcripts(adata):
+    if isinstance(adata.uns.get("reading", {}).get("transcripts"), str):
         return "transcript"
     some = adata.var_names[:: 1 + adata.n_vars // 200]
     named_so = sum(bool(_PROBE.fullmatch(str(name))) for name in some) > len(some) / 2

@@ -12,13 +12,13 @@ from ..._support.errors import InputError
 from ..._support.matrix import Matrix, as_floats
 from ..._support.messages import require_choice
 from ...models._state import plain
-from .estimated_counts import ESTIMATED, holds_estimated_counts
 from .genes import is_genotypes
 from .layers import stored_values
 from .probes import has_probes
 
 SCALES = ("auto", "log2", *KINDS)
 SCALE = "genonorm_scale"
+ESTIMATED = "estimated_counts"  # true in uns if a tool estimated the counts in X, which so have fractions
 
 _NOTES = ("scale", "units")  # where an h5ad file says what X holds
 _KEPT = [entry.name for entry in fields(Scale) if entry.compare]
@@ -44,13 +44,13 @@ def read_scale(adata: AnnData, layer: str | None = None, scale: str = "auto", mi
     return decide(
         Matrix(as_floats(stored_values(adata, layer)), adata.obs_names, adata.var_names),
         "log" if scale == "log2" else scale,
-        missing_code(missing),
+        _missing_code(missing),
         described=_description(adata) if layer is None else "",
-        counted=layer is None and holds_estimated_counts(adata),
+        counted=layer is None and bool(adata.uns.get(ESTIMATED)),
     )
 
 
-def missing_code(missing: Any) -> float | str | None:
+def _missing_code(missing: Any) -> float | str | None:
     if missing is None or str(missing).lower() == "none":
         return None if missing is None else "none"
     try:

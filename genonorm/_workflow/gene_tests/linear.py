@@ -7,8 +7,7 @@ from ..._design.outcomes import Survival
 from ..._store.records import find_record
 from ..._store.runs import DIFFERENTIAL
 from ..._store.values.genes import is_genotypes
-from ..later_fits import optional
-from ..study import Study
+from ..study import Study, optional
 
 
 def test(study: Study) -> str | None:

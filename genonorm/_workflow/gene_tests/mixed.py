@@ -1,7 +1,6 @@
 """The last two steps, for two classes or a number: the test beyond the kinship, and the posterior."""
 
 from contextlib import nullcontext
-from dataclasses import replace
 
 import numpy as np
 from anndata import AnnData
@@ -11,13 +10,12 @@ from ..._formats.tables.columns import storable_name
 from ..._store.records import find_record
 from ..._store.results.gene_tables import BEYOND_KINSHIP, OWN_SIGNAL
 from ..._store.results.kinships import DEFAULT_KEY
-from ..._store.runs import DIFFERENTIAL, SELECTOR, read_run, store_run
+from ..._store.runs import DIFFERENTIAL, SELECTOR
 from ..._store.values.genes import expressed_genes
 from ..._support.levels import group_codes, level_names
 from ..._support.messages import stage, warn
 from ...models._selector.gene_test import can_list_genes
-from ..later_fits import optional, unasked
-from ..study import Study
+from ..study import Study, optional
 
 
 def test(study: Study) -> str | None:
@@ -26,16 +24,17 @@ def test(study: Study) -> str | None:
         return None
     is_asked = (
         not find_record(adata, DIFFERENTIAL)
-        or settings.list in (BEYOND_KINSHIP, OWN_SIGNAL)
+        or study.run.list_step in (BEYOND_KINSHIP, OWN_SIGNAL)
         or settings.stability
         or settings.known_confounders_only
     )
     if find_record(adata, DIFFERENTIAL) and not settings.stability and not _can_list(study):
         n_samples = len(question.rows(adata))
-        skipped = f"The last two steps were skipped: with {n_samples} samples they cannot pass any gene."
-        store_run(adata, replace(read_run(adata), skipped=skipped))
+        study.run.skipped = (
+            f"The last two steps were skipped: with {n_samples} samples they cannot pass any gene."
+        )
         return None
-    with nullcontext() if is_asked else unasked(adata, "The test beyond the kinship"):
+    with nullcontext() if is_asked else study.unasked("The test beyond the kinship"):
         _fit(study)
     return SELECTOR if find_record(adata, SELECTOR) else None
 
