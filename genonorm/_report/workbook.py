@@ -14,6 +14,7 @@ Sheet = tuple[pd.DataFrame, str, Any]  # with its name and layout
 
 _LONGEST_NAME, _LONGEST_CELL = 31, 32_767  # Excel's limits, in characters
 _WIDEST, _PARAGRAPH_WIDTH, _LINE_POINTS, _HIGHEST_POINTS = 45, 120, 15, 409
+_NOT_IN_NAMES = re.compile(r"[\[\]:*?/\\\x00-\x1f\ud800-\udfff\ufffe-\U0010ffff]")  # an emoji counts twice
 _P_OR_Q = re.compile(r"[pq]-?value")
 _PROBABILITY, _MEASURE = "[<0.001]0.0E+00;0.000", "0.00"
 _HEADING = {"bold": True, "border_bottom": True, "bg_color": "#E9F3FA", "num_format": "@"}
@@ -34,7 +35,7 @@ def write_workbook(
 
 
 def _sheet_name(name: str, taken: set[str]) -> str:
-    stem = free = re.sub(r"[\[\]:*?/\\\x00-\x1f]", " ", name)[:_LONGEST_NAME].strip("' ") or "Sheet"
+    stem = free = _NOT_IN_NAMES.sub(" ", name)[:_LONGEST_NAME].strip("' ") or "Sheet"
     for number in range(2, len(taken) + 3):
         if free.casefold() not in taken:
             break
@@ -49,7 +50,7 @@ def _table_sheet(name: str, table: pd.DataFrame) -> Sheet:
     for place, (heading, values) in enumerate(table.items()):
         letters = _letters(place)
         cells[letters], style, width = _cells(str(heading), values)
-        headings[f"{letters}1"] = {"value": str(heading), "format": _HEADING}
+        headings[f"{letters}1"] = {"value": _text(heading), "format": _HEADING}
         styles[letters] = {"num_format": style}
         widths[place] = min(_WIDEST, max(width, len(str(heading)) + 4))
     layout = {"cells": headings, "column_formats": styles, "column_widths": widths}
@@ -70,8 +71,13 @@ def _cells(name: str, values: pd.Series) -> tuple[np.ndarray, str, int]:
         style = _MEASURE if np.abs(known).max(initial=0) > 0.5 else "0.0000"  # a slope per day is small
         style = _PROBABILITY if _P_OR_Q.match(name) else "0" if (known == known.round()).all() else style
         return numbers, style, 10
-    texts = [str(text)[:_LONGEST_CELL] for text in values.astype(object).where(values.notna(), "")]
+    texts = [_text(text) for text in values.astype(object).where(values.notna(), "")]
     return np.array(texts, object), "@", 2 + max(map(len, texts[:200]), default=0)
+
+
+def _text(value: object) -> str:
+    """The writer would copy a text from <r> to </r> into the file as markup of its own."""
+    return str(value).replace("</r>", "</r >")[:_LONGEST_CELL]
 
 
 def _methods_sheet(parts: Sequence[tuple[str, Sequence[str]]]) -> Sheet:
@@ -80,7 +86,7 @@ def _methods_sheet(parts: Sequence[tuple[str, Sequence[str]]]) -> Sheet:
     for title, paragraphs in parts:
         cells[f"A{row + 1}"] = {"value": title, "format": {"bold": True}}
         for row, text in enumerate(paragraphs, row + 1):  # noqa: B020
-            cells[f"A{row + 1}"] = {"value": text[:_LONGEST_CELL], "wrap_text": True, "align_vertical": "top"}
+            cells[f"A{row + 1}"] = {"value": _text(text), "wrap_text": True, "align_vertical": "top"}
             heights[row] = min(_HIGHEST_POINTS, _LINE_POINTS * (1 + len(text) // _PARAGRAPH_WIDTH))
         row += 2
     layout = {"cells": cells, "row_heights": heights, "column_widths": {0: _PARAGRAPH_WIDTH}}

@@ -75,6 +75,7 @@ def kinship(
 
 def _cells(matrix: np.ndarray, order: np.ndarray) -> np.ndarray:
     """The matrix in this order. Of very many samples, neighbours are averaged."""
-    groups = np.array_split(order, min(len(order), _MOST_CELLS))
+    count = min(len(order), _MOST_CELLS)
+    groups = np.split(order, np.arange(1, count) * len(order) // count)  # evenly, to stay under the strip
     rows = np.array([matrix[group].mean(axis=0) for group in groups])
     return np.column_stack([rows[:, group].mean(axis=1) for group in groups])

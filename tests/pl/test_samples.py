@@ -106,6 +106,15 @@ def test_kinship_is_reordered_into_blocks_with_a_matching_strip(fitted, ax):
     )
 
 
+def test_the_blocks_of_a_large_kinship_lie_under_their_samples_in_the_strip(ax):
+    is_first = np.arange(1000) < 300
+    adata = ad.AnnData(obs=pd.DataFrame({"first": is_first}, np.arange(1000).astype(str)))
+    adata.obsp["kinship"] = 1.0 * (is_first[:, None] == is_first)
+    cells = gn.pl.kinship(adata, color="first", ax=ax).images[0].get_array()
+    strip = ax.child_axes[0].images[0].get_array()[0]
+    assert cells[0].mean() == pytest.approx((strip == strip[0]).all(axis=1).mean(), abs=0.002)
+
+
 def test_a_kinship_of_ones_own_may_be_sparse_or_incomplete(shifted, ax):
     shifted.obsp["own"] = sparse.csr_matrix(np.diag([2.0, 2.0, 2.0, np.nan]))
     (image,) = render(gn.pl.kinship(shifted, "own", ax=ax)).images

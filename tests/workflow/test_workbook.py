@@ -39,3 +39,16 @@ def test_each_column_has_its_own_format_under_any_heading(tmp_path):
 def test_an_empty_table_keeps_its_header(tmp_path):
     sheet = written(tmp_path, [("Empty", pd.DataFrame({"gene": [], "qvalue": []}))])["Empty"]
     assert list(sheet.values) == [("gene", "qvalue")]
+
+
+def test_text_that_looks_like_the_files_own_markup_is_not_taken_for_it(tmp_path):
+    text = "<r><b</r>"
+    book = written(tmp_path, [("Texts", pd.DataFrame({text: [text]}))], [("Notes", [text])])
+    cells = book["Texts"]["A1"], book["Texts"]["A2"], book["Methods"]["A2"]
+    assert [cell.value.replace(" ", "") for cell in cells] == [text] * 3
+
+
+def test_a_sheets_name_holds_only_what_excel_can_read(tmp_path):
+    names = ["a\udce9", "b\ufffe", "c" + "\N{MOUSE}" * 30, "<50 vs >=50 & it's"]
+    book = written(tmp_path, [(name, pd.DataFrame({"x": [1]})) for name in names])
+    assert book.sheetnames == ["a", "b", "c", names[-1], "Methods"]
