@@ -13,8 +13,8 @@ from .._support.errors import FlaggedSamplesWarning
 from .columns import step_column
 from .findings import Findings
 from .gene_list import tested_at
-from .pathways import leading_sets, pathway_headline, pathway_table, sets_in_words
-from .readings import broad_pattern, why_empty
+from .pathways import leading_sets, pathway_headline, pathway_table, pattern_likeness, sets_in_words
+from .readings import rests_on_a_pattern, why_empty
 from .rendering import Paragraph, filled
 from .samples import comparison_in_words, flagged_by_kind, flagged_samples, left_out
 from .words import agreeing, counted, in_a_row
@@ -130,7 +130,12 @@ class Answer:
 
     @property
     def pattern(self) -> str:
-        return broad_pattern(self.findings)
+        if not rests_on_a_pattern(self.findings):
+            return ""
+        return (
+            "Most of this list rests on one broad pattern, which also varies within the classes, and one study cannot "
+            f"say whether that is biology or a batch. {pattern_likeness(self.findings)}"
+        ).strip()
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:

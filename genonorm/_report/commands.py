@@ -27,14 +27,12 @@ def command(run: Run, changes: Changes = ()) -> str:
     return " ".join(["genonorm run", shell_word(run.source), *flags, "--out NEW_FOLDER"])
 
 
-def validation_command(run: Run, *, survival: bool = False) -> str:
-    if survival and run.from_shell:
-        return "genonorm validate THIS_FOLDER OTHER_COHORT --time ITS_TIME --event ITS_EVENT"
-    if survival:
-        return "result.validate(other_cohort, time=its_time, event=its_event)"
+def validation_command(run: Run, *, survival: bool) -> str:
     if run.from_shell:
-        return "genonorm validate THIS_FOLDER OTHER_COHORT --label ITS_COLUMN --positive ITS_CASES"
-    return "result.validate(other_cohort, its_column, positive=its_cases)"
+        flags = "--time ITS_TIME --event ITS_EVENT" if survival else "--label ITS_COLUMN --positive ITS_CASES"
+        return f"genonorm validate THIS_FOLDER OTHER_COHORT {flags}"
+    keywords = "time=its_time, event=its_event" if survival else "its_column, positive=its_cases"
+    return f"result.validate(other_cohort, {keywords})"
 
 
 def _changed(options: Options, changes: Changes) -> Options:

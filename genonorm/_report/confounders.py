@@ -18,6 +18,10 @@ class Named:
     def all(self) -> list[str]:
         return [name for name in (*self.covariates, self.paired, self.groups) if name]
 
+    @property
+    def fixed(self) -> list[str]:
+        return [*self.covariates, *([f"pairs by {self.paired}"] if self.paired else [])]
+
 
 def named_confounders(findings: Findings, key: str | None = None) -> Named:
     """Those of one test, by default the first that was run."""

@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -13,7 +14,6 @@ from .._support.messages import warn
 from ..pl._style import legend
 
 Draw = Callable[..., object]
-Plan = Iterator[tuple[str, str, Draw]]  # title, caption and how to draw it
 
 # About as wide as a phone, where 8-point labels then stay 10 pixels high.
 _INCHES, _TALL_INCHES, _DPI = (3.9, 3.1), (3.9, 4.3), 170
@@ -35,15 +35,15 @@ def _move_key_above(ax: Any) -> None:
     """Beside so narrow a figure it would leave no room for the data. The figure grows by its height."""
     if (key := ax.get_legend()) is None:
         return
-    names, title, figure = (
-        [text.get_text() for text in key.get_texts()],
-        key.get_title().get_text(),
-        ax.figure,
-    )
-    longest = max((len(line) for name in names for line in name.splitlines()), default=0)
+    names = {
+        handle: text.get_text() for handle, text in zip(key.legend_handles, key.get_texts(), strict=True)
+    }
+    longest = max((len(line) for name in names.values() for line in name.splitlines()), default=0)
     options = {"ncols": max(1, _KEY_LETTERS // (longest + 5)), "handlelength": 1.0, "columnspacing": 1.0}
     key.remove()
-    legend(figure, key.legend_handles, names, "outside upper center", title=title, **options)
+    legend(
+        figure := ax.figure, names, loc="outside upper center", title=key.get_title().get_text(), **options
+    )
     figure.set_figheight(figure.get_figheight() + figure.legends[0].get_window_extent().height / _DPI)
 
 
@@ -58,14 +58,17 @@ def _make_room_for_names(ax: Any) -> None:
     ax.figure.set_figheight(ax.figure.get_figheight() + length / _DPI)
 
 
-def pictures(plan: Plan, *, tall: bool = False) -> list[tuple[str, str, str]]:
+class Gallery(list[tuple[str, str, str]]):
     """Each figure's title, caption and image in base64."""
-    drawn = []
-    for title, caption, draw in plan:
+
+    def add(
+        self, title: str, caption: str, draw: Draw, *data: Any, tall: bool = False, **options: Any
+    ) -> None:
         try:
-            drawn.append((title, caption, base64.b64encode(png(draw, tall=tall)).decode()))
+            image = png(partial(draw, *data, **options), tall=tall)
         except StaleResultError:
             raise
         except ValueError as error:  # the analysis is worth more than one of its figures
             warn(f"The figure {title!r} could not be drawn: {error}")
-    return drawn
+        else:
+            self.append((title, caption, base64.b64encode(image).decode()))

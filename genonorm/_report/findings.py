@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -38,6 +39,7 @@ from .._support.remembered import unchanging
 from .columns import joined
 from .gene_list import GeneList
 
+_OF_A_COMPARISON = ("ci_low", "ci_high", "pvalue", "qvalue", "qvalue_differs", "qvalue_factors")
 _QUESTIONS = {
     DIFFERS: "Does it differ, given the design?",
     BEYOND_FACTORS: "Does it, once unrecorded sources of variation are allowed for?",
@@ -59,9 +61,7 @@ class Findings:
         self.keys = {step: key for key, table in stored.items() for step in table.steps}
         self.tables = {step: stored[key] for step, key in self.keys.items()}
         self.outcome = first.outcome
-        self.column = users_column(
-            adata, self.outcome.column
-        )  # not the one into which a run pooled its classes
+        self.column = users_column(adata, self.outcome.column)  # not the one that a run pooled classes into
         self.value_layer: str | None = first.record.get("layer")  # shown, as it is behind the fold changes
         self.rows = tested_samples(adata, first.record, self.key)[0]
         self.is_genotypes = is_genotypes(adata)
@@ -144,6 +144,19 @@ class Findings:
         return pd.DataFrame(texts, names, dtype=object)
 
     @cached_property
+    def shown_texts(self) -> Sequence[str]:
+        """The columns of text in the page's gene table."""
+        return _informative(self.described, list(self.described), ["gene"])
+
+    @cached_property
+    def shown_numbers(self) -> Sequence[str]:
+        effect, names = self.outcome.effect, list(self.genes.head(0).select_dtypes("number"))
+        if self.whole:
+            names = [name for name in names if name in (effect, *_OF_A_COMPARISON)]
+        names = [name for name in names if name.partition("_")[2] not in self.comparisons]
+        return _informative(self.genes, names, [effect, "pvalue", "qvalue"])
+
+    @cached_property
     def labels(self) -> pd.Series:
         """Each gene's symbol, or else its name in the input."""
         return self.described["symbol"].where(self.described["symbol"].notna(), self.described["gene"])
@@ -212,6 +225,14 @@ class Findings:
                 sums, counts = members @ np.where(known, block, 0), members @ known
             means[:, genes] = sums / np.where(counts, counts, np.nan)
         return pd.DataFrame(means.T, self.described.index, list(self.classes))
+
+
+def _informative(table: pd.DataFrame, names: list[str], main: list[str]) -> list[str]:
+    """The columns that hold something, and do not just repeat a `main` one."""
+    filled = [name for name in names if table[name].notna().any()]
+    return [
+        name for name in filled if name in main or not any(table[name].equals(table[own]) for own in main)
+    ]
 
 
 @unchanging()

@@ -11,8 +11,8 @@ from .words import plain_name
 def report_page(findings: Findings) -> str:
     every, sections = [findings, *findings.comparisons.values()], []
     for section in SECTIONS:
-        name, is_of_each = section.__name__.rpartition(".")[2], section in OF_EACH_COMPARISON
-        read = enumerate(map(section.read, every if is_of_each else [findings]))
+        name, is_of_each = section.__name__.lstrip("_"), section in OF_EACH_COMPARISON
+        read = enumerate(map(section, every if is_of_each else [findings]))
         if parts := {n: render(f"sections/{name}.html", number=n, **fields) for n, fields in read if fields}:
             sections.append({"id": name, "of_each_comparison": is_of_each, "parts": parts})
     nouns = "Variants" if findings.is_genotypes else "Genes"

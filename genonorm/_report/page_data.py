@@ -20,13 +20,12 @@ from .findings import Findings
 MOST_ROWS = 100_000  # every array and transcriptome fits; millions of variants would stall a browser
 _MOST_POINTS = 3_000_000  # the later genes are drawn as boxes alone
 _LEVELS, _MISSING = 254, 255  # a value is stored as one byte, between its gene's least and greatest
-_OF_A_COMPARISON = ("ci_low", "ci_high", "pvalue", "qvalue", "qvalue_differs", "qvalue_factors")
 
 
 def page_data(findings: Findings) -> dict[str, Any]:
     """Rows are those of the gene table. Each comparison has its own order of them."""
     places = findings.list.order[:MOST_ROWS]
-    texts = findings.described[shown_texts(findings)].iloc[places]
+    texts = findings.described[findings.shown_texts].iloc[places]
     return {
         "places": packed(places, "<u4"),
         "texts": {name: cells.where(cells.notna(), None).tolist() for name, cells in texts.items()},
@@ -37,28 +36,8 @@ def page_data(findings: Findings) -> dict[str, Any]:
     }
 
 
-def shown_texts(findings: Findings) -> list[str]:
-    return _informative(findings.described, list(findings.described), ["gene"])
-
-
-def shown_numbers(findings: Findings) -> list[str]:
-    effect, names = findings.outcome.effect, list(findings.genes.head(0).select_dtypes("number"))
-    if findings.whole:
-        names = [name for name in names if name in (effect, *_OF_A_COMPARISON)]
-    names = [name for name in names if name.partition("_")[2] not in findings.comparisons]
-    return _informative(findings.genes, names, [effect, "pvalue", "qvalue"])
-
-
-def _informative(table: pd.DataFrame, names: list[str], main: list[str]) -> list[str]:
-    """The columns that hold something, and do not just repeat a `main` one."""
-    filled = [name for name in names if table[name].notna().any()]
-    return [
-        name for name in filled if name in main or not any(table[name].equals(table[own]) for own in main)
-    ]
-
-
 def _comparison(findings: Findings, places: np.ndarray) -> dict[str, Any]:
-    chosen, numbers = findings.list, shown_numbers(findings)
+    chosen, numbers = findings.list, findings.shown_numbers
     rows = np.argsort(chosen.order)[places]
     return {
         "name": findings.outcome.name,

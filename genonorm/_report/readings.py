@@ -12,7 +12,6 @@ from .._store.runs import SIGNATURE
 from .commands import command, validation_command
 from .confounders import kinship_weights
 from .findings import Findings
-from .pathways import pattern_likeness
 from .rendering import Paragraph, advice
 from .words import agreeing, counted
 
@@ -52,19 +51,11 @@ def rests_on_a_pattern(findings: Findings) -> bool:
     return bool(is_tied and chosen.passed[BEYOND_FACTORS][chosen.listed].mean() < _FEW_HOLD)
 
 
-def broad_pattern(findings: Findings) -> str:
-    if not rests_on_a_pattern(findings):
-        return ""
-    return (
-        "Most of this list rests on one broad pattern, which also varies within the classes, and one study cannot "
-        "say whether that is biology or a batch. " + pattern_likeness(findings)
-    ).strip()
-
-
 def readings(findings: Findings) -> list[Paragraph]:
-    """What the later steps say of the list."""
+    """What the later steps say of the list, and how well all genes predict."""
     tellers = {BEYOND_FACTORS: _factors, BEYOND_KINSHIP: _kinship, OWN_SIGNAL: _signals}
-    return [item for step in findings.list.passed if step in tellers for item in tellers[step](findings)]
+    told = [item for step in findings.list.passed if step in tellers for item in tellers[step](findings)]
+    return told if findings.whole else [*told, *_signature(findings)]
 
 
 def _is_unused(findings: Findings, field: str) -> bool:
@@ -131,11 +122,11 @@ def _signals(findings: Findings) -> Iterator[Paragraph]:
         )
 
 
-def signature(findings: Findings) -> Paragraph | None:
+def _signature(findings: Findings) -> Iterator[Paragraph]:
     record = findings.record(SIGNATURE)
     is_prognostic = "cv_concordance" in record
     if not np.isfinite(score := record.get("cv_concordance" if is_prognostic else "cv_auc", np.nan)):
-        return None
+        return
     if is_prognostic:
         model, does, measure = "A risk score from", "orders held-out patients by survival", "a concordance"
         chance_error = np.sqrt(1 / (9 * findings.record()["n_events"]))
@@ -145,9 +136,8 @@ def signature(findings: Findings) -> Paragraph | None:
         chance_error = np.sqrt((n_cases + n_controls + 1) / (12 * n_cases * n_controls))
     measure += f" of {score:.2f}, where 0.5 is chance and 1 is perfect"
     if score < 0.5 + 2 * chance_error:
-        return advice(
-            f"{model} all genes does not clearly beat chance on held-out samples: it has {measure}. "
-            "Do not rely on its predictions."
-        )
-    text = f"{model} all genes {does} with {measure}. An unrecorded batch would raise that too, so test it in"
-    return advice(f"{text} another cohort:", validation_command(findings.run, survival=is_prognostic))
+        text = f"{model} all genes does not clearly beat chance on held-out samples: it has {measure}."
+        yield advice(f"{text} Do not rely on its predictions.")
+    else:
+        text = f"{model} all genes {does} with {measure}. An unrecorded batch would raise that too, so test it in"
+        yield advice(f"{text} another cohort:", validation_command(findings.run, survival=is_prognostic))

@@ -1,7 +1,5 @@
 """validation.html: how a run's predictor did in another cohort."""
 
-from functools import partial
-
 from .. import pl
 from .._predict.replay import NewCohort
 from .._store.runs import read_run
@@ -9,7 +7,7 @@ from .._store.samples.labels import read_label
 from .._support.messages import Journal
 from .._version import __version__
 from ..evaluate import Validation
-from .drawing import Plan, pictures
+from .drawing import Gallery
 from .rendering import advice, render
 
 _MEANINGS = {
@@ -31,6 +29,11 @@ def validation_page(validation: Validation, new: NewCohort, said: Journal) -> st
         if "label" in record
         else f"{record['outcome']['time']} to {record['outcome']['event']} in {len(record['samples']):,} samples"
     )
+    figures = Gallery()
+    if validation.label:
+        figures.add("ROC curve", "Sensitivity against specificity at every threshold.", pl.roc, validation)
+    if validation.survival is not None:
+        figures.add("Survival", "Kaplan-Meier curves by risk group.", pl.survival, validation)
     return render(
         "validation.html",
         validation=validation,
@@ -41,14 +44,7 @@ def validation_page(validation: Validation, new: NewCohort, said: Journal) -> st
             "Genes found": validation._genes_found,
         },
         unscored=dict(reasons[reasons != ""]),
-        figures=pictures(_figures(validation)),
+        figures=figures,
         warnings=[advice(str(warning)) for warning in said.warnings],
         notes=said.notes,
     )
-
-
-def _figures(validation: Validation) -> Plan:
-    if validation.label:
-        yield "ROC curve", "Sensitivity against specificity at every threshold.", partial(pl.roc, validation)
-    if validation.survival is not None:
-        yield "Survival", "Kaplan-Meier curves by risk group.", partial(pl.survival, validation)

@@ -2,7 +2,7 @@
 
 from ._comparison import comparison
 from ._curves import kaplan_meier, roc, survival
-from ._distributions import densities, rle
+from ._distributions import densities, rle, target
 from ._expression import gene, heatmap
 from ._fold_changes import ma, volcano
 from ._forest import forest
@@ -11,7 +11,6 @@ from ._kinship import kinship
 from ._pathways import pathway, pathways
 from ._pca import pca
 from ._selector import path, signals, stability
-from ._target import target
 
 __all__ = [
     "comparison",

@@ -18,7 +18,7 @@ from .._store.runs import DIFFERENTIAL, SELECTOR, SIGNATURE
 from .._store.samples.labels import users_column
 from .._support.columns import column
 from .._support.levels import level_name, level_names
-from ._style import BLUE, GREY, LITERAL, PALETTE, VERMILION, legend, name_ticks, short
+from ._style import BESIDE, BLUE, GREY, LITERAL, PALETTE, VERMILION, legend, name_ticks, short
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,8 @@ class Coloring:
                 name_ticks(axis, codes, np.array(list(self.levels))[codes])
             return
         entries = [*self.levels.items(), *([(self.blank, GREY)] if self.blank else [])]
-        patches, names = (
-            [Patch(color=color) for _, color in entries],
-            [short(name, 24) for name, _ in entries],
-        )
-        options = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1.0, "columnspacing": 1.0}
-        legend(ax, patches, names, title=self.title, **options | legend_options)
+        names = {Patch(color=color): short(name, 24) for name, color in entries}
+        legend(ax, names, title=self.title, handlelength=1.0, columnspacing=1.0, **BESIDE | legend_options)
 
 
 def class_colors(adata: AnnData, name: str) -> dict[str, str]:

@@ -36,14 +36,12 @@ def comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
         )
     summary = comparison.summary()
     summary["margin"] = summary["ci_high"] - summary["difference"]
-    interval = f"95% interval of the difference from {short(comparison.scores['method'].iloc[0])}"
+    interval = (
+        f"Mean, with the 95% interval of the difference from {short(comparison.scores['method'].iloc[0])}"
+    )
     if "train_size" in summary.index.names:
-        ax = _by_size(summary, interval, ax)
-        ax.set_ylim(_span(comparison.scores["auc"]))
-    else:
-        ax = _by_method(summary, comparison.scores, interval, ax)
-        ax.set_xlim(_span(comparison.scores["auc"]))
-    return ax
+        return _by_size(summary, comparison.scores, interval, ax)
+    return _by_method(summary, comparison.scores, interval, ax)
 
 
 def _span(aucs: pd.Series) -> tuple[float, float]:
@@ -60,27 +58,24 @@ def _by_method(summary: pd.DataFrame, scores: pd.DataFrame, interval: str, ax: A
     rows = summary.index.get_indexer(scores["method"]) + fanned.to_numpy()
     (splits,) = ax.plot(scores["auc"].to_numpy(), rows, "o", color=GREY, markersize=3, markeredgewidth=0)
     ax.axvline(summary["auc"].iloc[0], **GUIDE)
-    means = ax.errorbar(
-        summary["auc"].to_numpy(), places, xerr=summary["margin"].to_numpy(), fmt="o", color=BLUE
-    )
+    auc, margin = summary[["auc", "margin"]].to_numpy().T
+    means = ax.errorbar(auc, places, xerr=margin, fmt="o", color=BLUE)
     name_ticks(ax.yaxis, places, summary.index)
-    ax.set_ylim(len(summary) - 0.5, -0.5)
-    names = ["One split", f"Mean, with the {interval}"]
-    legend_above(ax, [splits, means], names)
+    ax.set(xlim=_span(scores["auc"]), ylim=(len(summary) - 0.5, -0.5))
+    legend_above(ax, {splits: "One split", means: interval})
     return ax
 
 
-def _by_size(summary: pd.DataFrame, interval: str, ax: Axes | None) -> Axes:
+def _by_size(summary: pd.DataFrame, scores: pd.DataFrame, interval: str, ax: Axes | None) -> Axes:
     ax = labelled_axes(ax, "Training samples", "Held-out AUC", (6.0, 4.2))
     methods, sizes = summary.index.unique("method"), np.sort(summary.index.unique("train_size"))
     # Side by side, so that one method's bars do not hide another's.
     shifts = (np.arange(len(methods)) - (len(methods) - 1) / 2) * 0.15 * np.diff(sizes).min() / len(methods)
-    handles = []
+    names = {}
     for method, shift, color, marker in zip(methods, shifts, cycle(PALETTE), cycle("os^Dv"), strict=False):
         auc, margin = summary.loc[method].loc[sizes, ["auc", "margin"]].to_numpy().T
-        handles.append(
-            ax.errorbar(sizes + shift, auc, margin, color=color, marker=marker, markersize=5, elinewidth=0.8)
-        )
-    ax.set_xticks(sizes)
-    legend_above(ax, handles, map(short, methods), title=f"Mean, with the {interval}", ncols=2)
+        bars = ax.errorbar(sizes + shift, auc, margin, color=color, marker=marker, ms=5, elinewidth=0.8)
+        names[bars] = short(method)
+    ax.set(xticks=sizes, ylim=_span(scores["auc"]))
+    legend_above(ax, names, title=interval, ncols=2)
     return ax

@@ -48,16 +48,16 @@ def roc(validation: Validation | Mapping[str, Validation], *, ax: Axes | None = 
         )
     ax = labelled_axes(ax, "False positive rate (1 - specificity)", "Sensitivity", (4.8, 4.6))
     ax.plot([0, 1], [0, 1], **GUIDE)
-    handles, names = [], []
+    names = {}
     for (name, one), color in zip(several.items(), cycle(PALETTE)):
         curve, (low, high) = one.roc(), one.auc_interval
-        handles += ax.plot(1 - curve["specificity"].to_numpy(), curve["sensitivity"].to_numpy(), color=color)
+        (line,) = ax.plot(1 - curve["specificity"].to_numpy(), curve["sensitivity"].to_numpy(), color=color)
         ax.plot(1 - one.specificity, one.sensitivity, "o", color=color, markeredgecolor="white", markersize=8)
-        names.append(f"{short(name) + ': ' if name else ''}AUC {one.auc:.2f} ({low:.2f} to {high:.2f})")
+        names[line] = f"{short(name) + ': ' if name else ''}AUC {one.auc:.2f} ({low:.2f} to {high:.2f})"
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), aspect="equal")
     below = {"loc": "upper left", "bbox_to_anchor": (0, -0.14), "borderaxespad": 0}
     place = below if len(several) > 1 else {"loc": "lower right"}
-    legend(ax, handles, names, title="Dot: the calls, at probability 0.5", **place)
+    legend(ax, names, title="Dot: the calls, at probability 0.5", **place)
     return ax
 
 
@@ -139,17 +139,17 @@ def kaplan_meier(
 def _draw(result: Survival, ax: Axes | None) -> Axes:
     which = "" if result.event.casefold() == "event" else f" ({short(result.event)})"
     ax = labelled_axes(ax, short(result.time, 50), f"Share without the event{which}")
-    handles, names = [], []
+    names = {}
     for group, curve in result.curves.groupby("group", sort=False):
         color = VERMILION if group == result.groups[1] else BLUE
         times, shares, censored = curve[["time", "survival", "censored"]].to_numpy(float).T
-        handles += ax.step(np.r_[0, times], np.r_[1, shares], where="post", color=color)
+        (line,) = ax.step(np.r_[0, times], np.r_[1, shares], where="post", color=color)
         left = censored > 0
         ax.plot(times[left], shares[left], "|", color=color, markersize=5, markeredgewidth=0.7)
-        names.append(f"{short(group)}: {curve['events'].sum():,} events in {curve['at_risk'].iloc[0]:,}")
+        names[line] = f"{short(group)}: {curve['events'].sum():,} events in {curve['at_risk'].iloc[0]:,}"
     low, high = result.hazard_ratio_interval
     ratio = f"Hazard ratio {result.hazard_ratio:.2f} ({low:.2f} to {high:.2f}); " if np.isfinite(high) else ""
     ax.set(xlim=(0, None), ylim=(0, 1.03))
     title = f"{ratio}log-rank p = {result.logrank_pvalue:.2g}"
-    legend(ax, handles, names, "lower left", title=title, bbox_to_anchor=(0, 1), borderaxespad=0)
+    legend(ax, names, loc="lower left", title=title, bbox_to_anchor=(0, 1), borderaxespad=0)
     return ax

@@ -1,4 +1,4 @@
-"""Each sample's distribution of values, to judge a normalisation by."""
+"""Each sample's distribution of values, to judge a normalisation by, and the target that it is given."""
 
 import numpy as np
 from anndata import AnnData
@@ -6,15 +6,17 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
 from .._numerics.quality.robust import column_medians, row_quantiles
-from .._store.records import describe
+from .._store.records import describe, read_record
 from .._store.values.genes import only_expressed
 from .._store.values.layers import read_layer
 from .._support.errors import InputError
+from ..models import RMA, Suquan
+from ..models._base import restore
 from ._coloring import color_samples
 from ._flags import flag_labels, name_samples
 from ._gene_names import name_points
 from ._scales import scale_name
-from ._style import GUIDE, figure, labelled_axes
+from ._style import BLUE, DARK_GREY, GUIDE, figure, labelled_axes, legend
 
 _BINS = 400
 _MOST_VALUES, _FEWEST_GENES = 1_000_000, 4_000  # quartiles need no more genes than this
@@ -122,9 +124,8 @@ def rle(
     (low, lower, median, upper, high), colors = quantiles[places].T, coloring.colors[coloring.order][places]
 
     sorted_by = "" if coloring.title is None else f", sorted by {coloring.title}"
-    ax = labelled_axes(
-        ax, f"Samples{sorted_by}", f"{scale_name(adata, layer)}\nless each gene's median", (7.0, 4.0)
-    )
+    relative = f"{scale_name(adata, layer)}\nless each gene's median"
+    ax = labelled_axes(ax, f"Samples{sorted_by}", relative, (7.0, 4.0))
     crowded = adata.n_obs > 150  # gaps finer than a pixel would show as stripes
     box, whisker = (0.5, 0.5) if crowded else (0.4, 0.12)
     for half, bottom, top, tint in ((whisker, low, high, 0.35 if crowded else 0.7), (box, lower, upper, 1.0)):
@@ -139,6 +140,42 @@ def rle(
     ax.set_xlim(-1, adata.n_obs)
     name_samples(ax, "x", adata.obs_names, coloring.order, labels)
     coloring.add_key(ax)
+    return ax
+
+
+@figure
+def target(adata: AnnData, key: str = "suquan", *, ax: Axes | None = None) -> Axes:
+    """Draw the value that each rank is given. For SUQUAN, the target that it started from is drawn too.
+
+    Parameters
+    ----------
+    adata
+        Data that have been normalised.
+    key
+        The key of a result of :func:`genonorm.pp.suquan`, :func:`~genonorm.pp.quantile_normalize`,
+        :func:`~genonorm.pp.rma` or :func:`~genonorm.pp.apply`. RMA's target is that of the probes, in log2.
+
+    Examples
+    --------
+    >>> import genonorm as gn
+    >>> adata = gn.datasets.leukemia()
+    >>> gn.pp.quantile_normalize(adata, key_added="normalized")
+    >>> ax = gn.pl.target(adata, "normalized")
+    """
+    record = read_record(adata, key, "pp.suquan", "pp.quantile_normalize", "pp.rma", "pp.apply")
+    model = restore(record["model"], f"uns[{key!r}]")
+    of_probes = isinstance(model, RMA)
+    values = np.log2(model.target_) if of_probes else model.target_
+    ranks = np.arange(1, len(values) + 1) / (len(values) + 1)
+
+    ax = labelled_axes(ax, "Rank within a sample, as a quantile", "Target value" + " (log2)" * of_probes)
+    (learned,) = ax.plot(ranks, values, color=BLUE, linewidth=1.6)
+    if isinstance(model, Suquan):
+        names = {learned: f"Learned ({model.method})"}
+        if model.method != "svd":  # it takes one step, from no start
+            (start,) = ax.plot(ranks, model.start_, color=DARK_GREY, linewidth=1.0, linestyle="--")
+            names[start] = f"Start ({model.start})" if isinstance(model.start, str) else "Start"
+        legend(ax, names, loc="upper left")
     return ax
 
 

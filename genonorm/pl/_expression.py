@@ -74,10 +74,9 @@ def gene(
 
     ax = labelled_axes(ax, classes.title or "", scale_name(adata, layer, logged=True), (5.0, 4.0))
     ax.set_title(title, loc="left", **LITERAL)
-    x = classes.values.copy()
+    x = classes.values
     if classes.levels:
-        draw_classes(ax, x, y, list(classes.levels))
-        x += np.random.default_rng(0).uniform(-1, 1, len(x)) * (0.22 if pairs is None else 0.06)
+        x = draw_classes(ax, x, y, list(classes.levels), narrow=pairs is not None)
     if pairs is not None:
         _join(ax, x, y, level_names(pairs))
     size = float(np.clip(200 / np.sqrt(adata.n_obs), 5, 36))
@@ -97,7 +96,10 @@ def gene_values(adata: AnnData, gene: str, layer: str | None) -> tuple[np.ndarra
     return values[:, best], short(name if symbol == name else f"{symbol} ({name})", 50)
 
 
-def draw_classes(ax: Axes, codes: np.ndarray, y: np.ndarray, levels: list[str]) -> None:
+def draw_classes(
+    ax: Axes, codes: np.ndarray, y: np.ndarray, levels: list[str], narrow: bool = False
+) -> np.ndarray:
+    """Each class's box and name. Returns where to put its samples, so that they do not hide each other."""
     places = np.arange(len(levels))
     members = np.where(codes == places[:, None], y, np.nan)
     lower, median, upper = row_quantiles(members, [0.25, 0.5, 0.75]).T
@@ -113,6 +115,7 @@ def draw_classes(ax: Axes, codes: np.ndarray, y: np.ndarray, levels: list[str]) 
     step = 1 + len(levels) // 40
     ax.set_xticks(places[::step], names[::step], fontsize="small", rotation=0 if fits else 90, **LITERAL)
     ax.set_xlim(-0.6, len(levels) - 0.4)
+    return codes + np.random.default_rng(0).uniform(-1, 1, len(codes)) * (0.06 if narrow else 0.22)
 
 
 def _join(ax: Axes, x: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> None:

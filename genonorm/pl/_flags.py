@@ -15,9 +15,9 @@ from .._support.matrix import is_lazy
 from .._support.messages import held_warnings
 from ..tl import _qc_checks as checks
 from ._gene_names import name_points
-from ._style import DARK_GREY, MOST_NAMED_SAMPLES, abridged, name_ticks
+from ._style import DARK_GREY, abridged, name_ticks
 
-_MOST_NAMED = 12
+_MOST_NAMED, _ALL_NAMED = 12, 30
 _NAME_LENGTH = 14
 _MOST_CHECKED = 2_000
 # The kinds of reason that show in a figure come first, since only some samples can be named.
@@ -67,7 +67,7 @@ def name_samples(
 ) -> None:
     """On an axis with the samples in this order, name all of a few samples, or the flagged among many."""
     axis, style = (ax.xaxis, {"rotation": 90}) if along == "x" else (ax.yaxis, {})
-    if len(order) <= MOST_NAMED_SAMPLES:
+    if len(order) <= _ALL_NAMED:
         plain = abridged(names, _NAME_LENGTH)
         texts = [labels.get(row, plain[row]) for row in order]
         name_ticks(axis, range(len(order)), texts, fontsize=8, **style)

@@ -5,12 +5,17 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib.axes import Axes
 
-from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP
+from .._design.outcomes import TwoClasses
+from .._store.results.gene_tables import BEYOND_FACTORS, BEYOND_KINSHIP, comparison_keys
+from .._store.results.selectors import fitted_samples
 from .._store.values.genes import is_control
+from .._store.values.layers import read_layer
+from .._support.errors import InputError
 from .._support.parameters import require_number
 from ._gene_tests import LOG_P, dots, name_best
-from ._style import BLUE, GREY, GUIDE, VERMILION, figure, labelled_axes, legend_above
-from ._tables import Step, changes, read_step
+from ._scales import in_log2, unsupervised_source, value_name
+from ._style import BLUE, GREY, GUIDE, VERMILION, figure, labelled_axes, legend_above, short
+from ._tables import Step, read_step
 
 _LISTS = {BEYOND_FACTORS: "Beyond hidden factors", BEYOND_KINSHIP: "Beyond the kinship"}
 
@@ -100,7 +105,7 @@ def _draw(
 ) -> Axes:
     require_number("fdr", fdr, most=1, zero=True)
     require_number("min_log2fc", 0 if least is None else least, zero=True)
-    effects, means = changes(adata, step)
+    effects, means = _changes(adata, step)
     passes = (step.values(step.columns.qvalue) <= fdr) & ~is_control(adata)[step.genes["position"]]
     listed = np.asarray(passes & ~(effects.abs() < (least or 0)))
     if against_mean:
@@ -112,11 +117,41 @@ def _draw(
 
     dots(ax, x[~listed], y[~listed], GREY, 2.5)
     higher, size = step.values(step.columns.statistic) > 0, 4.5 if listed.sum() < 200 else 3.0
-    groups = (("Higher", listed & higher, VERMILION, "^"), ("Lower", listed & ~higher, BLUE, "v"))
-    handles = [dots(ax, x[genes], y[genes], color, size, marker) for _, genes, color, marker in groups]
-    names = [f"{name} ({genes.sum():,})" for name, genes, _, _ in groups]
+    up, down = listed & higher, listed & ~higher
+    names = {dots(ax, x[up], y[up], VERMILION, size, "^"): f"Higher ({up.sum():,})"}
+    names[dots(ax, x[down], y[down], BLUE, size, "v")] = f"Lower ({down.sum():,})"
     rule = f"{_LISTS.get(step.name, 'Listed')} at FDR {fdr:g}"
     rule += f", with |log2 fold change| of {least:g} or more" if least else ""
-    legend_above(ax, handles, names, title=rule, ncols=2, markerscale=5.5 / size)
+    legend_above(ax, names, title=rule, ncols=2, markerscale=5.5 / size)
     name_best(ax, adata, step, x, y, listed)
     return ax
+
+
+def _changes(adata: AnnData, step: Step) -> tuple[pd.Series, pd.Series]:
+    """Each gene's effect and its mean, named for an axis.
+
+    A test without effects of its own gets the difference between its classes, in a layer that has not seen them.
+    """
+    columns, record, layer = step.columns, step.table.record, step.table.record.get("layer")
+    if columns.effect is not None and columns.mean is not None:
+        effects, means = step.values(columns.effect), step.values(columns.mean)
+    elif "is_positive" in record:
+        layer, rows = unsupervised_source(adata, layer), fitted_samples(adata, record, step.key)
+        logs = np.asarray(in_log2(adata, layer, read_layer(adata, layer).values[rows]))
+        values, is_case = pd.DataFrame(logs[:, step.genes["position"]], dtype=float), record["is_positive"]
+        effects, means = values[is_case].mean() - values[~is_case].mean(), values.mean()
+    else:
+        keys = comparison_keys(adata, step.key)
+        parts = ", ".join(f"{key!r} for {name}" for name, key in keys.items() if key != step.key)
+        remedy = (
+            "Pass {key} of one comparison: {parts}." if parts else "Use tl.differential, with one {contrast}."
+        )
+        raise InputError(f"The test in {step.key!r} gives a gene no one fold change.", remedy, parts=parts)
+    scale, outcome = value_name(adata, layer), step.table.outcome
+    is_plain = outcome.effect == "log2fc" and not scale.startswith("log2")
+    effect = f"Difference in {scale}" if is_plain else outcome.effect_name
+    if isinstance(outcome, TwoClasses):
+        effect += "\n" + short(f"{outcome.column}: {outcome.positive} against {outcome.negative}", 44)
+    elif outcome.is_fold_change:
+        effect += "\n" + short(outcome.name, 44)
+    return pd.Series(effects, name=effect), pd.Series(means, name=f"Mean {scale}")

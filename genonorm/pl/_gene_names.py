@@ -1,11 +1,11 @@
 """What to call a gene in a figure, and where to write it so that no two names collide."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from anndata import AnnData
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection
@@ -13,7 +13,7 @@ from matplotlib.text import Annotation, Text
 from matplotlib.transforms import Bbox, IdentityTransform
 
 from .._store.results.signals import gene_symbols
-from ._style import DARK_GREY, LITERAL, short
+from ._style import DARK_GREY, LITERAL, WhenDrawn, short
 
 _BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
 _LABEL: dict[str, Any] = {"va": "center", "fontsize": 8, "bbox": _BACKING, "in_layout": False} | LITERAL
@@ -53,38 +53,30 @@ def name_points(ax: Axes, x: np.ndarray, y: np.ndarray, names: Sequence[str]) ->
         for name, left, up in zip(names, x, y, strict=True)
     ]
     if labels:
-        ax.add_artist(_Placer(ax, labels))
+        ax.add_artist(WhenDrawn(partial(_place, ax, labels), zorder=2.9))
 
 
-class _Placer(Artist):
-    """Places the names as the figure is drawn, since only then is the size of the Axes known."""
-
-    def __init__(self, ax: Axes, labels: list[Annotation]) -> None:
-        super().__init__()
-        self.set(in_layout=False, zorder=2.9)
-        self._ax, self._labels = ax, labels
-
-    def draw(self, renderer: RendererBase) -> None:
-        ax, to_points = self._ax, 72 / self._ax.figure.dpi
-        frame = Bbox(ax.bbox.get_points() * to_points)
-        points = ax.transData.transform([label.xy for label in self._labels]) * to_points
-        taken = [Bbox([point - 3, point + 3]) for point in points]
-        if (key := ax.get_legend()) is not None:
-            taken.append(Bbox(key.get_window_extent(renderer).get_points() * to_points))
-        leaders = []
-        for label, (left, middle) in zip(self._labels, points, strict=True):
-            label.set_visible(True)
-            width, height = np.array(Text.get_window_extent(label, renderer).size) * to_points + 2
-            label.set_visible(False)
-            for across, up in _OFFSETS:
-                start, side = (left + across, "left") if across > 0 else (left + across - width, "right")
-                box = Bbox.from_bounds(start, middle + up - height / 2, width, height)
-                if frame.contains(*box.min) and frame.contains(*box.max) and not box.count_overlaps(taken):
-                    taken.append(box)
-                    label.set(visible=True, position=(across, up), horizontalalignment=side)
-                    leaders.append(np.array([(left, middle), (left + across, middle + up)]) / to_points)
-                    break
-        # One collection, since an arrow for each name takes longer than the rest of the figure.
-        lines = LineCollection(leaders, colors=DARK_GREY, linewidths=0.5, transform=IdentityTransform())
-        lines.set_figure(ax.figure)
-        lines.draw(renderer)
+def _place(ax: Axes, labels: list[Annotation], renderer: RendererBase) -> None:
+    to_points = 72 / ax.figure.dpi
+    frame = Bbox(ax.bbox.get_points() * to_points)
+    points = ax.transData.transform([label.xy for label in labels]) * to_points
+    taken = [Bbox([point - 3, point + 3]) for point in points]
+    if (key := ax.get_legend()) is not None:
+        taken.append(Bbox(key.get_window_extent(renderer).get_points() * to_points))
+    leaders = []
+    for label, (left, middle) in zip(labels, points, strict=True):
+        label.set_visible(True)
+        width, height = np.array(Text.get_window_extent(label, renderer).size) * to_points + 2
+        label.set_visible(False)
+        for across, up in _OFFSETS:
+            start, side = (left + across, "left") if across > 0 else (left + across - width, "right")
+            box = Bbox.from_bounds(start, middle + up - height / 2, width, height)
+            if frame.contains(*box.min) and frame.contains(*box.max) and not box.count_overlaps(taken):
+                taken.append(box)
+                label.set(visible=True, position=(across, up), horizontalalignment=side)
+                leaders.append(np.array([(left, middle), (left + across, middle + up)]) / to_points)
+                break
+    # One collection, since an arrow for each name takes longer than the rest of the figure.
+    lines = LineCollection(leaders, colors=DARK_GREY, linewidths=0.5, transform=IdentityTransform())
+    lines.set_figure(ax.figure)
+    lines.draw(renderer)

@@ -12,7 +12,7 @@ from .._support.errors import InputError
 from .._support.parameters import require_number
 from ._gene_names import name_points, symbols
 from ._style import BLUE, GREY, GUIDE, SKY, VERMILION, figure, labelled_axes, legend_above
-from ._tables import Step, minus_log_p_of, read_step, step_of
+from ._tables import Step, minus_log_p_of, read_step
 
 LOG_P = "\N{MINUS SIGN}log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} p"
 _MOST_NAMED = 10
@@ -43,7 +43,7 @@ def qq(adata: AnnData, key: str | None = None, *, step: str | None = None, ax: A
     >>> gn.tl.differential(adata)
     >>> ax = gn.pl.qq(adata)
     """
-    curves = _curves(adata, read_step(adata, key, step), step)
+    curves = _curves(read_step(adata, key, step), step)
     count = max(map(len, curves.values()))
     ax = labelled_axes(ax, f"Expected {LOG_P}", f"Observed {LOG_P}", (5.0, 4.0))
 
@@ -51,21 +51,21 @@ def qq(adata: AnnData, key: str | None = None, *, step: str | None = None, ax: A
     low, high = (-np.log10(special.betaincinv(ranks, count + 1 - ranks, level)) for level in (0.975, 0.025))
     ax.fill_between(-np.log10(ranks / (count + 1)), low, high, color=GREY, alpha=0.4, linewidth=0)
     ax.plot([0, np.log10(count + 1)], [0, np.log10(count + 1)], **GUIDE)
-    handles, names = [], []
+    names = {}
     for (name, observed), color, marker in zip(curves.items(), (BLUE, VERMILION), "^o", strict=False):
         expected = -np.log10(np.arange(1, len(observed) + 1) / (len(observed) + 1))
-        handles.append(dots(ax, expected, np.sort(observed)[::-1], color, 3, marker))
+        points = dots(ax, expected, np.sort(observed)[::-1], color, 3, marker)
         z = special.ndtri_exp(-np.median(observed) * np.log(10) - np.log(2))
-        names.append(f"{name} (inflation {(z / special.ndtri(0.25)) ** 2:.2f})")
+        names[points] = f"{name} (inflation {(z / special.ndtri(0.25)) ** 2:.2f})"
     ax.set(xlim=(0, None), ylim=(0, None))
-    legend_above(ax, handles, names, markerscale=1.6)
+    legend_above(ax, names, markerscale=1.6)
     return ax
 
 
-def _curves(adata: AnnData, first: Step, only: str | None) -> dict[str, np.ndarray]:
+def _curves(first: Step, only: str | None) -> dict[str, np.ndarray]:
     curves = {}
     for name in [only] if only else [name for name in first.table.steps if name in _CURVES]:
-        step = step_of(adata, first.key, first.table, name)
+        step = first if name == first.name else Step(first.key, first.table, name)
         if step.columns.unadjusted is not None:
             z = step.values(step.columns.unadjusted)
             curves["Uncorrected"] = minus_log_p_of(z[~np.isnan(z)])
@@ -114,16 +114,11 @@ def confounding(
     ax = labelled_axes(ax, "|Correlation| with a main axis of the kinship", "Uncorrected |z|")
     rest = ~(listed | dropped)
     dots(ax, x[rest], y[rest], GREY, 2.5)
-    handles = [
-        dots(ax, x[dropped], y[dropped], SKY, 2.5),
-        dots(ax, x[listed], y[listed], VERMILION, 4.5, "D"),
-    ]
+    lost = dots(ax, x[dropped], y[dropped], SKY, 2.5)
+    names = {dots(ax, x[listed], y[listed], VERMILION, 4.5, "D"): f"Listed at FDR {fdr:g} ({listed.sum():,})"}
+    names[lost] = f"Listed only without correction ({dropped.sum():,})"
     ax.set(xlim=(0, 1), ylim=(0, 1.1 * np.nanmax(y) or 1.0))
-    names = [
-        f"Listed only without correction ({dropped.sum():,})",
-        f"Listed at FDR {fdr:g} ({listed.sum():,})",
-    ]
-    legend_above(ax, handles[::-1], names[::-1], markerscale=1.3)
+    legend_above(ax, names, markerscale=1.3)
     name_best(ax, adata, step, x, y, listed)
     return ax
 

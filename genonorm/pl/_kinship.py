@@ -56,11 +56,8 @@ def kinship(
     pairs = np.nan_to_num(squareform(matrix, checks=False), copy=False, posinf=0, neginf=0)
     order = leaves_list(linkage(pairs.max() - pairs, "average")) if pairs.size else np.arange(len(matrix))
     # The diagonal is much larger than the rest, and would wash it out.
-    limit = (
-        (pairs.size and np.quantile(np.abs(pairs), 0.99))
-        or np.abs(matrix[np.isfinite(matrix)]).max(initial=0)
-        or 1
-    )
+    limit = pairs.size and np.quantile(np.abs(pairs), 0.99)
+    limit = limit or np.abs(matrix[np.isfinite(matrix)]).max(initial=0) or 1
     edge = len(matrix) - 0.5
 
     ax = labelled_axes(ax, "Samples, clustered", "Samples, clustered", (5.5, 5.0))

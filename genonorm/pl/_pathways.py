@@ -64,9 +64,7 @@ def pathways(
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.axvline(0, **GUIDE)
     looks = [look for evidence, look in _LOOKS.items() if evidence in shown["evidence"].tolist()]
-    legend_above(
-        ax, [Patch(color=color) for color, _ in looks], [name for _, name in looks], handlelength=1.0
-    )
+    legend_above(ax, {Patch(color=color): name for color, name in looks}, handlelength=1.0)
     return ax
 
 
@@ -108,9 +106,8 @@ def pathway(
     against = users_column(adata, getattr(outcome, "time", outcome.column))
     ax = labelled_axes(ax, short(against or "Sample", 50), "Mean of its standardised genes", (5.5, 5.0))
     if classes is not None:
-        _by_class(
-            ax, classes.iloc[rows], scores, class_colors(adata, against) if against in adata.obs else {}
-        )
+        colors = class_colors(adata, against) if against in adata.obs else {}
+        _by_class(ax, classes.iloc[rows], scores, colors)
     elif isinstance(outcome, Survival):
         _by_time(ax, stored_follow_up(adata, outcome.as_record()).among(rows), scores)
     else:
@@ -123,8 +120,7 @@ def pathway(
 
 
 def _by_class(ax: Axes, classes: pd.Series, scores: np.ndarray, colors: dict[str, str]) -> None:
-    draw_classes(ax, codes := classes.cat.codes.to_numpy(), scores, list(classes.cat.categories))
-    x = codes + np.random.default_rng(0).uniform(-0.22, 0.22, len(codes))
+    x = draw_classes(ax, classes.cat.codes.to_numpy(), scores, list(classes.cat.categories))
     ax.scatter(x, scores, 16, [colors.get(name, BLUE) for name in classes], linewidths=0, zorder=2)
     if not colors.keys() & set(classes):  # crossed classes belong to no one column
         ax.set_xlabel("Class")
@@ -137,14 +133,18 @@ def _by_time(ax: Axes, follow_up: FollowUp, scores: np.ndarray) -> None:
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=2, frameon=False, fontsize="small")
 
 
+def ranking_ends(outcome: Outcome) -> list[str]:
+    return [outcome.direction(up) for up in (True, False)] if outcome.is_signed else ["differs most", "least"]
+
+
 def _draw_ranking(ax: Axes, ranks: np.ndarray, genes: np.ndarray, outcome: Outcome, title: str) -> None:
     # Its height is in inches: a share of the Axes would grow with the layout, and push the title off the figure.
     inches_above = ax.figure.dpi_scale_trans + ScaledTranslation(0, 1, ax.transAxes)  # type: ignore[arg-type]
     strip = ax.inset_axes((0, 0.35, 1, 0.35), transform=blended_transform_factory(ax.transAxes, inches_above))
     strip.set(xlim=(0, len(ranks) + 1), ylim=(0, 1), yticks=[])
     strip.vlines(ranks[genes], 0, 1, "black", linewidth=0.6, alpha=0.5)
-    ends = [outcome.direction(up) for up in (True, False)] if outcome.is_signed else ["differs most", "least"]
-    strip.set_xticks([0, len(ranks) + 1], [short(end, 34) for end in ends], fontsize="small", **LITERAL)
+    ends = [short(end, 34) for end in ranking_ends(outcome)]
+    strip.set_xticks([0, len(ranks) + 1], ends, fontsize="small", **LITERAL)
     for label, side in zip(strip.get_xticklabels(), ("left", "right"), strict=True):
         label.set(horizontalalignment=side)
     strip.set_title(title, fontsize="medium", **LITERAL)

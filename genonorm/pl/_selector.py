@@ -1,5 +1,7 @@
 """The correlated probit's genes: which carry the signals, how they enter its predictor, and how reliably."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -15,18 +17,7 @@ from .._store.results.selectors import stored_predictor
 from .._store.results.signals import gene_symbols, read_signals, signal_name
 from .._support.errors import NotFoundError
 from ._gene_names import distinct_names
-from ._style import (
-    BLUE,
-    GREY,
-    GUIDE,
-    PALETTE,
-    figure,
-    labelled_axes,
-    legend_beside,
-    say_empty,
-    share_bars,
-    short,
-)
+from ._style import BESIDE, BLUE, GREY, GUIDE, PALETTE, figure, labelled_axes, legend, name_ticks, short
 
 _BARS, _RUNNERS_UP = 20, 5
 _HATCHES = ("", "///", "...")  # for more signals than colours
@@ -65,16 +56,15 @@ def signals(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None =
 
     ax = labelled_axes(ax, "Probability of an effect of its own", "Gene", (7.0, 1.6 + 0.2 * len(shown)))
     genes = distinct_names(adata, shown.index)
-    share_bars(ax, shown["pip"].tolist(), genes, color=colors, hatch=hatches)
+    _share_bars(ax, shown["pip"], genes, color=colors, hatch=hatches)
     if not found:
-        say_empty(ax, "No signal")
+        _say_empty(ax, "No signal")
         return ax
-    names = [
-        f"{short(signal_name(gene_symbols(adata, list(signal['genes']))), 36)}: {signal['probability']:.2f}"
-        for signal in found
-    ]
-    handles = [Patch(facecolor=color, hatch=hatch) for color, hatch in styles[: len(found) + 1]]
-    legend_beside(ax, [*handles[1:], handles[0]], [*names, "In no signal"], title="Signal: probability")
+    names = {}
+    for signal, (color, hatch) in zip(found, styles[1:], strict=False):
+        name = short(signal_name(gene_symbols(adata, list(signal["genes"]))), 36)
+        names[Patch(facecolor=color, hatch=hatch)] = f"{name}: {signal['probability']:.2f}"
+    legend(ax, names | {Patch(facecolor=GREY): "In no signal"}, title="Signal: probability", **BESIDE)
     return ax
 
 
@@ -104,9 +94,7 @@ def path(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = No
     # Where the chosen penalty keeps few genes or none, those that enter next are named.
     order = np.lexsort((-np.abs(weights).sum(axis=1), -np.abs(model.coef_[genes])))
     named, others = order[:_NAMED_PATHS], order[_NAMED_PATHS:]
-    names = distinct_names(
-        adata, present_names(adata, record, "genes", model.feature_names_in_[genes[named]])
-    )
+    leading = present_names(adata, record, "genes", model.feature_names_in_[genes[named]])
 
     titles = "Penalty, as a share of the largest (alpha)", "Weight of the standardised gene"
     ax = labelled_axes(ax, *titles, (6.5, 4.0))
@@ -114,15 +102,15 @@ def path(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None = No
     curves = [np.column_stack([alphas, weights[gene]]) for gene in others]
     ax.add_collection(LineCollection(curves, colors=GREY, linewidths=0.7, rasterized=len(curves) > 200))
     lines = [ax.plot(alphas, weights[gene], color=PALETTE[at])[0] for at, gene in enumerate(named)]
-    chosen = ax.axvline(model.alpha_, **GUIDE)
+    names = dict(zip(lines, distinct_names(adata, leading), strict=True))
+    names[ax.axvline(model.alpha_, **GUIDE)] = f"Chosen, {np.count_nonzero(model.coef_):,} gene(s)"
     ax.set_xlim(1.05, min(alphas.min(), 0.5) / 1.05)
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if alphas.min() > 0.005 else (1,)))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter(NullFormatter())
     if not genes.size:
-        say_empty(ax, "No gene has a weight")
-    names.append(f"Chosen, {np.count_nonzero(model.coef_):,} gene(s)")
-    legend_beside(ax, [*lines, chosen], names)
+        _say_empty(ax, "No gene has a weight")
+    legend(ax, names, **BESIDE)
     return ax
 
 
@@ -153,7 +141,19 @@ def stability(adata: AnnData, key: str = "correlated_probit", *, ax: Axes | None
     best = table[table["stability"] > 0].sort_values("stability", ascending=False, kind="stable").head(_BARS)
 
     ax = labelled_axes(ax, "Share of half-samples that select the gene", "Gene", (5.5, 4.5))
-    share_bars(ax, best["stability"].tolist(), distinct_names(adata, best.index), color=BLUE)
+    _share_bars(ax, best["stability"], distinct_names(adata, best.index), color=BLUE)
     if best.empty:
-        say_empty(ax, "No gene was selected")
+        _say_empty(ax, "No gene was selected")
     return ax
+
+
+def _share_bars(ax: Axes, shares: pd.Series, names: list[str], **style: Any) -> None:
+    """A bar from 0 to at most 1 for each name, the first at the top."""
+    ax.barh(range(len(names)), shares, height=0.7, **style)
+    name_ticks(ax.yaxis, range(len(names)), names)
+    ax.set(xlim=(0, 1), ylim=(max(len(names), 1) - 0.4, -0.6), axisbelow=True)
+    ax.grid(axis="x", color=GREY, linewidth=0.5)
+
+
+def _say_empty(ax: Axes, reason: str) -> None:
+    ax.text(0.5, 0.6, reason, transform=ax.transAxes, ha="center", color=GUIDE["color"])

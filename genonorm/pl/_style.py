@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import partial
 from inspect import cleandoc
 from itertools import takewhile
@@ -26,7 +26,7 @@ GREY, DARK_GREY = "#BBBBBB", "#555555"
 
 GUIDE: dict[str, Any] = {"color": DARK_GREY, "linewidth": 0.8, "linestyle": "--"}
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's name may hold "$" or "\"
-MOST_NAMED_SAMPLES = 30
+BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # a place for a key
 _MOST_LINES = 5
 _KEY = {"frameon": False, "fontsize": "small", "title_fontsize": "small", "alignment": "left"}
 _SHARED_DOC = """
@@ -93,42 +93,44 @@ def _shared_words(texts: list[str]) -> int:
 def name_ticks(axis: Axis, positions: Iterable[float], names: Iterable[object], **options: Any) -> None:
     options = {"fontsize": "small"} | LITERAL | options
     axis.set_ticks(list(positions), abridged(names), **options)
-    axis.axes.add_artist(_TickFitter(axis))
+    axis.axes.add_artist(WhenDrawn(partial(_fit_ticks, axis), zorder=-1))
 
 
-class _TickFitter(Artist):
-    """Shrinks an axis's names until they do not touch, as the figure is drawn and its size is known."""
+class WhenDrawn(Artist):
+    """Calls a function as the figure is drawn, since only then is the size of the Axes known."""
 
-    def __init__(self, axis: Axis) -> None:
+    def __init__(self, call: Callable[[RendererBase], None], zorder: float) -> None:
         super().__init__()
-        self.set(in_layout=False, zorder=-1)
-        self._axis = axis
+        self.set(in_layout=False, zorder=zorder)
+        self._call = call
 
     def draw(self, renderer: RendererBase) -> None:
-        axis, box = self._axis, self._axis.axes.bbox
-        if len(places := axis.get_majorticklocs()) < 2:
-            return
-        points = (box.width if isinstance(axis, XAxis) else box.height) * 72 / axis.axes.figure.dpi
-        gap = points * np.abs(np.diff(places)).min() / np.ptp(axis.get_view_interval())
-        for tick in axis.get_major_ticks(len(places)):
-            tick.label1.set_fontsize(min(float(tick.label1.get_fontsize()), 0.85 * gap))
+        self._call(renderer)
 
 
-def legend(ax: Axes, handles: Sequence[Any], names: Iterable[str], loc: Any, **options: Any) -> None:
-    # The names go in afterwards, because matplotlib may drop one that starts with an underscore.
-    box = ax.legend(handles, ["-"] * len(handles), loc=loc, **_KEY | options)
-    for text, name in zip(box.get_texts(), names, strict=True):
+def _fit_ticks(axis: Axis, _: RendererBase) -> None:
+    """Shrink an axis's names until they do not touch."""
+    if len(places := axis.get_majorticklocs()) < 2:
+        return
+    box = axis.axes.bbox
+    points = (box.width if isinstance(axis, XAxis) else box.height) * 72 / axis.axes.figure.dpi
+    gap = points * np.abs(np.diff(places)).min() / np.ptp(axis.get_view_interval())
+    for tick in axis.get_major_ticks(len(places)):
+        tick.label1.set_fontsize(min(float(tick.label1.get_fontsize()), 0.85 * gap))
+
+
+def legend(ax: Axes, names: dict[Any, str], **options: Any) -> None:
+    """`names` has that of each line or patch."""
+    # They go in afterwards, because matplotlib may drop one that starts with an underscore.
+    box = ax.legend(list(names), ["-"] * len(names), **_KEY | options)
+    for text, name in zip(box.get_texts(), names.values(), strict=True):
         text.set(text=name, **LITERAL)
     box.get_title().set(**LITERAL)
 
 
-def legend_beside(ax: Axes, handles: Sequence[Any], names: Iterable[str], **options: Any) -> None:
-    legend(ax, handles, names, "upper left", bbox_to_anchor=(1, 1), **options)
-
-
-def legend_above(ax: Axes, handles: Sequence[Any], names: Iterable[str], **options: Any) -> None:
+def legend_above(ax: Axes, names: dict[Any, str], **options: Any) -> None:
     """A key that hides no point, nor a title that the user adds later."""
-    legend(ax, handles, names, "lower left", handletextpad=0.2, borderaxespad=0, **options)
+    legend(ax, names, loc="lower left", handletextpad=0.2, borderaxespad=0, **options)
     ax.get_legend().get_bbox_to_anchor = partial(_top_left, ax)  # type: ignore[method-assign, union-attr]
 
 
@@ -140,20 +142,8 @@ def _top_left(ax: Axes) -> BboxBase:
     return Bbox.from_bounds(ax.bbox.x0, top, 0, 0)
 
 
-def share_bars(ax: Axes, shares: Sequence[float], names: Sequence[str], **style: Any) -> None:
-    """A bar from 0 to at most 1 for each name, the first at the top."""
-    ax.barh(range(len(names)), shares, height=0.7, **style)
-    name_ticks(ax.yaxis, range(len(names)), names)
-    ax.set(xlim=(0, 1), ylim=(max(len(names), 1) - 0.4, -0.6), axisbelow=True)
-    ax.grid(axis="x", color=GREY, linewidth=0.5)
-
-
 def diverging_image(ax: Axes, values: np.ndarray, limit: float, label: str, **options: Any) -> None:
     """Blue below 0 and red above, with grey for a missing value."""
     image = ax.imshow(values, colormaps["RdBu_r"].with_extremes(bad=GREY), vmin=-limit, vmax=limit, **options)
     ticks = MaxNLocator(4, symmetric=True)
     ax.figure.colorbar(image, ax=ax, label=label, ticks=ticks, extend="both", shrink=0.8, aspect=30)
-
-
-def say_empty(ax: Axes, reason: str) -> None:
-    ax.text(0.5, 0.6, reason, transform=ax.transAxes, ha="center", color=DARK_GREY, **LITERAL)

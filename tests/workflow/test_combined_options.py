@@ -5,6 +5,7 @@ import openpyxl
 import pytest
 
 import genonorm as gn
+from genonorm._report.columns import meanings
 from genonorm._report.findings import read_findings
 from genonorm._report.methods import methods
 from tests.cli.studies import simulated_adata
@@ -148,7 +149,7 @@ def test_only_p_and_q_values_are_shown_as_probabilities(adata, tmp_path):
 
 def test_z_scores_are_not_called_log2(adata):
     adata.X = (adata.X - adata.X.mean(axis=0)) / adata.X.std(axis=0, ddof=1)
-    assert "log2" not in read_findings(run(adata, "site").adata).value_name
+    assert "log2" not in meanings(read_findings(run(adata, "site").adata))["mean"]
 
 
 def test_the_workbook_says_which_comparison_a_shortened_sheet_holds(adata, tmp_path):
