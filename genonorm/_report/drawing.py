@@ -35,15 +35,12 @@ def _move_key_above(ax: Any) -> None:
     """Beside so narrow a figure it would leave no room for the data. The figure grows by its height."""
     if (key := ax.get_legend()) is None:
         return
-    names = {
-        handle: text.get_text() for handle, text in zip(key.legend_handles, key.get_texts(), strict=True)
-    }
+    figure, title = ax.figure, key.get_title().get_text()
+    names = dict(zip(key.legend_handles, [text.get_text() for text in key.get_texts()], strict=True))
     longest = max((len(line) for name in names.values() for line in name.splitlines()), default=0)
     options = {"ncols": max(1, _KEY_LETTERS // (longest + 5)), "handlelength": 1.0, "columnspacing": 1.0}
     key.remove()
-    legend(
-        figure := ax.figure, names, loc="outside upper center", title=key.get_title().get_text(), **options
-    )
+    legend(figure, names, loc="outside upper center", title=title, **options)
     figure.set_figheight(figure.get_figheight() + figure.legends[0].get_window_extent().height / _DPI)
 
 

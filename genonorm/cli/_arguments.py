@@ -2,8 +2,9 @@
 
 import sys
 from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from math import inf
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -41,11 +42,18 @@ class _Parser(ArgumentParser):
         self.exit(2)
 
 
-def _size(text: str) -> float:
-    with suppress(ValueError):
-        if 0 <= (size := float(text)) < float("inf"):
-            return size
-    raise ArgumentTypeError(f"{text!r} is not a number of at least 0, such as 1 for twofold")
+def _number(kind: type, is_allowed: Callable[[float], bool], wanted: str) -> dict[str, Any]:
+    def read(text: str) -> Any:
+        with suppress(ValueError):
+            if is_allowed(number := kind(text)):
+                return number
+        raise ArgumentTypeError(f"{text!r} is not {wanted}")
+
+    return {"type": read}
+
+
+def _count(least: int) -> dict[str, Any]:
+    return _number(int, lambda count: count >= least, f"a whole number of at least {least}")
 
 
 def _text(text: str) -> str:
@@ -58,19 +66,6 @@ def _path(text: str) -> Path:
     return Path(_text(text)).expanduser()
 
 
-def _rate(text: str) -> float:
-    with suppress(ValueError):
-        if 0 < (rate := float(text)) <= 1:
-            return rate
-    raise ArgumentTypeError(f"{text!r} is not a number above 0 and at most 1, such as 0.05")
-
-
-def _count(text: str, least: int = 1) -> int:
-    if not text.isdecimal() or int(text) < least:
-        raise ArgumentTypeError(f"{text!r} is not a whole number of at least {least}")
-    return int(text)
-
-
 def _gene_sets(text: str) -> list[str]:
     return [text] if Path(text).is_file() else [name.strip() for name in text.split(",")]
 
@@ -81,15 +76,15 @@ _READ_AS: dict[str, dict[str, Any]] = {
     "input": {"type": _text},
     "--align": {"nargs": "?", "const": "cohort"},
     "--covariate": {"dest": "covariates"},
-    "--cv": {"type": partial(_count, least=2)},
-    "--fdr": {"type": _rate},
+    "--cv": _count(least=2),
+    "--fdr": _number(float, lambda rate: 0 < rate <= 1, "a number above 0 and at most 1, such as 0.05"),
     "--keep-rows": {"nargs": "+", "action": "extend"},
     "--methods": {"type": lambda text: text.replace(",", " ").lower().split(), "action": "extend"},
-    "--min-log2fc": {"type": _size},
-    "--n-factors": {"type": partial(_count, least=0)},
+    "--min-log2fc": _number(float, lambda x: 0 <= x < inf, "a number of at least 0, such as 1 for twofold"),
+    "--n-factors": _count(least=0),
     "--normalization": {"type": str.lower},
     "--pathways": {"type": _gene_sets, "action": "extend"},
-    "--repeats": {"type": _count, "dest": "n_repeats"},
+    "--repeats": _count(least=1) | {"dest": "n_repeats"},
     "--sample-columns": {"nargs": "+", "action": "extend"},
     "--scale": {"choices": _SCALES},
     "--sex": {"type": lambda text: text.lower() != "none" and text},

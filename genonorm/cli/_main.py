@@ -4,10 +4,9 @@ import gc
 import os
 import signal
 import sys
-import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 
 from .._support.errors import as_flag
@@ -45,13 +44,11 @@ def _command(name: str, own_process: bool) -> Callable[..., str]:
     """Imported only now, so that --help does not wait for the scientific libraries."""
     if own_process:  # they make a million objects that stay, which the collector would visit again and again
         gc.disable()
-    command = getattr(
-        import_module("._data" if name in ("fetch", "rma") else "._analyses", __package__), name
-    )
+    module = import_module("._data" if name in ("fetch", "rma") else "._analyses", __package__)
     if own_process:
         gc.freeze()
         gc.enable()
-    return command
+    return getattr(module, name)
 
 
 def _outcome(error: BaseException) -> tuple[str, int]:
@@ -72,11 +69,7 @@ def _unwinding_when_terminated() -> Iterator[None]:
     def unwind(*_: object) -> None:
         raise _Terminated
 
-    if threading.current_thread() is not threading.main_thread():  # only that one may set a handler
+    with ExitStack() as undo:
+        with suppress(ValueError):  # only the main thread may set a handler
+            undo.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, unwind))
         yield
-        return
-    before = signal.signal(signal.SIGTERM, unwind)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)

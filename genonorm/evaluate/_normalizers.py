@@ -117,7 +117,7 @@ def _margins(cohort: _Cohort, task: tuple[Any, Split]) -> np.ndarray:
     train, test = (
         source.take(cohort.rows[rows]).in_memory("Compare on a subset.") for rows in (split.train, split.test)
     )
-    y, groups = cohort.y[split.train], None if cohort.groups is None else cohort.groups[split.train]
+    y, groups = cohort.y[split.train], split.of_training(cohort.groups)
 
     if isinstance(transformer, Suquan):  # its last step is the same ridge classifier
         model = clone(transformer).set_params(rng=split.seed).fit(train, y, groups=groups)

@@ -103,9 +103,8 @@ def _margins(whole: Training, task: tuple[Selector, Split]) -> np.ndarray:
     used = [] if isinstance(model, SparseProbit) else whole.kinships
     if not settings.linear_kinship:
         used = [kinship for kinship in used if not is_built_from(kinship, whole.genes)]
-    kinships, groups = rebuilt_on(used, split.train, whole.genes, genes), whole.design.groups
-    groups = None if groups is None else groups[split.train]
-    design = Design(whole.design.is_positive[split.train], groups=groups)
+    kinships = rebuilt_on(used, split.train, whole.genes, genes)
+    design = Design(whole.design.is_positive[split.train], groups=split.of_training(whole.design.groups))
     cohort = Training(genes, design, kinships, (), settings.gaussian).for_prediction()
     fit = fit_sparse(settings.fit_null(cohort), design, settings)
     with serial_blas():

@@ -21,6 +21,9 @@ class Split:
     seed: int  # for the choices made inside the training samples
     train_size: int | None = None
 
+    def of_training(self, groups: np.ndarray | None) -> np.ndarray | None:
+        return None if groups is None else groups[self.train]
+
 
 def make_splits(
     y: np.ndarray, groups: np.ndarray | None, cv: CV, n_repeats: int, seed: int, train_size: Any = None
@@ -44,10 +47,7 @@ def make_splits(
         raise InputError("train_size draws splits of its own.", "Give {cv} as a number.")
     for split in splits:
         has_both = all(len(set(y[rows])) == 2 for rows in (split.train, split.test))
-        if (
-            not has_both
-            or smallest_class(y[split.train], None if groups is None else groups[split.train]) < 2
-        ):
+        if not has_both or smallest_class(y[split.train], split.of_training(groups)) < 2:
             raise ValueError(
                 f"Training on {len(split.train)} of {len(y)} samples leaves too few of one class: each needs two "
                 f"{counted} to train on and one to test on. Change {'cv' if train_size is None else 'train_size'}."

@@ -36,12 +36,10 @@ def comparison(comparison: Comparison, *, ax: Axes | None = None) -> Axes:
         )
     summary = comparison.summary()
     summary["margin"] = summary["ci_high"] - summary["difference"]
-    interval = (
-        f"Mean, with the 95% interval of the difference from {short(comparison.scores['method'].iloc[0])}"
-    )
-    if "train_size" in summary.index.names:
-        return _by_size(summary, comparison.scores, interval, ax)
-    return _by_method(summary, comparison.scores, interval, ax)
+    reference = short(comparison.scores["method"].iloc[0])
+    draw = _by_size if "train_size" in summary.index.names else _by_method
+    interval = f"Mean, with the 95% interval of the difference from {reference}"
+    return draw(summary, comparison.scores, interval, ax)
 
 
 def _span(aucs: pd.Series) -> tuple[float, float]:

@@ -27,7 +27,7 @@ from ._style import DARK_GREY, GREY, LITERAL, diverging_image, figure, labelled_
 from ._tables import read_step
 
 _MOST_NAMED_GENES = 60
-_COLOR_LIMIT = 2.5
+_MOST_SDS = 2.5  # where the colour scale ends
 
 
 @figure
@@ -76,7 +76,7 @@ def gene(
     ax.set_title(title, loc="left", **LITERAL)
     x = classes.values
     if classes.levels:
-        x = draw_classes(ax, x, y, list(classes.levels), narrow=pairs is not None)
+        x = draw_classes(ax, x, y, list(classes.levels), 0.22 if pairs is None else 0.06)
     if pairs is not None:
         _join(ax, x, y, level_names(pairs))
     size = float(np.clip(200 / np.sqrt(adata.n_obs), 5, 36))
@@ -96,9 +96,7 @@ def gene_values(adata: AnnData, gene: str, layer: str | None) -> tuple[np.ndarra
     return values[:, best], short(name if symbol == name else f"{symbol} ({name})", 50)
 
 
-def draw_classes(
-    ax: Axes, codes: np.ndarray, y: np.ndarray, levels: list[str], narrow: bool = False
-) -> np.ndarray:
+def draw_classes(ax: Axes, codes: np.ndarray, y: np.ndarray, levels: list[str], spread: float) -> np.ndarray:
     """Each class's box and name. Returns where to put its samples, so that they do not hide each other."""
     places = np.arange(len(levels))
     members = np.where(codes == places[:, None], y, np.nan)
@@ -115,7 +113,7 @@ def draw_classes(
     step = 1 + len(levels) // 40
     ax.set_xticks(places[::step], names[::step], fontsize="small", rotation=0 if fits else 90, **LITERAL)
     ax.set_xlim(-0.6, len(levels) - 0.4)
-    return codes + np.random.default_rng(0).uniform(-1, 1, len(codes)) * (0.06 if narrow else 0.22)
+    return codes + np.random.default_rng(0).uniform(-1, 1, len(codes)) * spread
 
 
 def _join(ax: Axes, x: np.ndarray, y: np.ndarray, pairs: np.ndarray) -> None:
@@ -181,9 +179,7 @@ def heatmap(
     labels = flag_labels(adata, layer)
 
     ax = labelled_axes(ax, "Samples", "Leading genes" if genes is None else "Genes", (7.0, 5.0))
-    diverging_image(
-        ax, scores, _COLOR_LIMIT, "SD from the gene's mean", aspect="auto", interpolation="nearest"
-    )
+    diverging_image(ax, scores, _MOST_SDS, "SD from the gene's mean", aspect="auto", interpolation="nearest")
     ax.spines[:].set_visible(False)
     names = distinct_names(adata, adata.var_names[positions]) if len(positions) <= _MOST_NAMED_GENES else []
     name_ticks(ax.yaxis, range(len(names)), names, fontsize=8)

@@ -120,7 +120,7 @@ def pathway(
 
 
 def _by_class(ax: Axes, classes: pd.Series, scores: np.ndarray, colors: dict[str, str]) -> None:
-    x = draw_classes(ax, classes.cat.codes.to_numpy(), scores, list(classes.cat.categories))
+    x = draw_classes(ax, classes.cat.codes.to_numpy(), scores, list(classes.cat.categories), spread=0.22)
     ax.scatter(x, scores, 16, [colors.get(name, BLUE) for name in classes], linewidths=0, zorder=2)
     if not colors.keys() & set(classes):  # crossed classes belong to no one column
         ax.set_xlabel("Class")

@@ -13,7 +13,7 @@ from .._support.errors import InputError
 from .._support.matrix import Matrix
 from ..models import RMA, QuantileNormalizer, Suquan
 from ..models._normalizers.ranking import normalized
-from ..models._normalizers.suquan import gene_means, has_seen
+from ..models._normalizers.suquan import has_seen
 from ..models._signature import sample_fitness as fitness
 from ._quantile import default_key
 from ._rma import apply_rma
@@ -98,8 +98,7 @@ def _unfit(
         return None
     some, reference = fitness.judged_genes(matrix.shape[1]), None
     if isinstance(model, Suquan):  # its target has variance 1, of which the gene means explain their own
-        means = gene_means(model)
-        reference = fitness.Reference(means[some], None, float(means.std()))
+        reference = fitness.Reference(model._means[some], None, float(model._means.std()))
     reasons = fitness.judge(matrix.values[:, some], reference)
     fitness.warn_of_unfit(adata.obs_names, reasons, "Their normalised values cannot be trusted.")
     named = reasons != ""

@@ -108,7 +108,7 @@ def test_kinship_is_reordered_into_blocks_with_a_matching_strip(fitted, ax):
 
 def test_the_blocks_of_a_large_kinship_lie_under_their_samples_in_the_strip(ax):
     is_first = np.arange(1000) < 300
-    adata = ad.AnnData(obs=pd.DataFrame({"first": is_first}, np.arange(1000).astype(str)))
+    adata = ad.AnnData(np.ones((1000, 2)), pd.DataFrame({"first": is_first}, np.arange(1000).astype(str)))
     adata.obsp["kinship"] = 1.0 * (is_first[:, None] == is_first)
     cells = gn.pl.kinship(adata, color="first", ax=ax).images[0].get_array()
     strip = ax.child_axes[0].images[0].get_array()[0]

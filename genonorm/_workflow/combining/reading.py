@@ -84,9 +84,8 @@ def read(name: str, source: Source, asked: Sequence[str]) -> tuple[Cohort, Value
         elif "nuisance" in table.record:
             cohort = replace(cohort, remark=read_run(adata).no_pathways or "It was run without them.")
         else:
-            cohort = _with_new_pathways(
-                cohort, read_h5ad(source) if isinstance(source, Path) else adata.copy(), key
-            )
+            whole = read_h5ad(source) if isinstance(source, Path) else adata.copy()
+            cohort = _with_new_pathways(cohort, whole, key)
     matrix: Any = adata.layers.get(layer, adata.X)  # None for a file, which is read when its turn comes
 
     def values(places: np.ndarray) -> np.ndarray | None:
@@ -108,10 +107,10 @@ def _comparison(name: str, source: Source, asked: Sequence[str]) -> Iterator[tup
             add_gene_table(adata, handle, key)
             yield adata, key, is_reversed
         return
-    adata = source.adata if isinstance(source, Result) else source._found.adata
-    key, is_reversed = (
-        _choose(name, adata, asked) if isinstance(source, Result) else (source._found.key, False)
-    )
+    if isinstance(source, Result):
+        key, is_reversed = _choose(name, adata := source.adata, asked)
+    else:
+        adata, key, is_reversed = source._found.adata, source._found.key, False
     require_current(adata, key)
     yield adata, key, is_reversed
 

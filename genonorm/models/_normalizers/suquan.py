@@ -256,11 +256,6 @@ def has_seen(model: Suquan, matrix: Matrix) -> np.ndarray:
     return np.isin(fingerprints(matrix.values), model._seen)
 
 
-def gene_means(model: Suquan) -> np.ndarray:
-    """Of the training samples, once normalised."""
-    return model._means
-
-
 def fingerprints(values: np.ndarray) -> np.ndarray:
     """A number that tells each sample from others under any name, and reveals none of its values."""
     genes = np.unique(np.linspace(0, values.shape[1] - 1, 256).astype(int))
