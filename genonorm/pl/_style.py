@@ -28,7 +28,7 @@ GUIDE: dict[str, Any] = {"color": DARK_GREY, "linewidth": 0.8, "linestyle": "--"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # a user's name may hold "$" or "\"
 BESIDE: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}  # a place for a key
 _MOST_LINES = 5
-_KEY = {"frameon": False, "fontsize": "small", "title_fontsize": "small", "alignment": "left"}
+_KEY: dict[str, Any] = {"frameon": False, "fontsize": "small", "title_fontsize": "small", "alignment": "left"}
 _SHARED_DOC = """
 ax
     Where to draw; `None` makes a new figure.
