@@ -124,6 +124,17 @@ def test_factors_name_the_field_that_they_follow(tmp_path):
         gn.get.factors(adata)
 
 
+def test_rounding_does_not_choose_the_sign_of_a_factor_in_pairs():
+    signs = set()
+    for shift in range(6):
+        adata = hidden_batch()
+        adata.X += 0.1 * shift
+        adata.obs["patient"] = (np.arange(40) // 2).astype(str)
+        gn.tl.differential(adata, paired="patient", batch="none", n_factors=4)
+        signs.add(tuple(np.sign(np.asarray(adata.obsm["differential_factors"])[0])))
+    assert len(signs) == 1
+
+
 def test_a_factor_does_not_follow_a_covariate_that_was_allowed_for():
     adata = hidden_batch(100)
     adata.obs = adata.obs[["case"]].assign(site=adata.obs["case"] ^ (np.arange(100) % 7 == 3))

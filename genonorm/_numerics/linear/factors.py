@@ -74,7 +74,8 @@ def find_factors(blocks: Blocks, model: Model, fit: Fit, count: int | None) -> F
     noise, loadings = (total - eigenvalues.sum()) / (d - len(eigenvalues)), loadings / sds
     ties = np.column_stack([_tie(loadings, row / sds, noise) for row in scores])
     values = model.color(axes + model.tested_basis @ ties.T)
-    signs = np.sign(values[np.abs(values).argmax(axis=0), np.arange(len(ties))])
+    # The farthest sample is positive. The two of a pair are equally far, and then the comparison decides.
+    signs = np.where(values.max(axis=0) + values.min(axis=0) + 1e-6 * ties[:, 0] < 0, -1.0, 1.0)
     values *= signs / np.sqrt(np.mean(values**2, axis=0))
     return Factors(values, eigenvalues / total, ties * signs[:, None])
 
