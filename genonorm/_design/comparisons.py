@@ -91,11 +91,11 @@ def _of_formula(obs: pd.DataFrame, design: str | None, entries: list[Any], numbe
         plan = replace(plan, classes=_ordered(obs[shown].iloc[formula.rows]), class_column=shown)
     if len(parts) == 1:
         return plan
-    description = f"any difference in {', '.join(part.description for part in parts)}"
+    tested = ", ".join(part.description.removeprefix("any difference in ") for part in parts)
     outcome = AnyDifference(
         name=f"any of {len(parts)} contrasts", column=compared[0] if len(compared) == 1 else ""
     )
-    joint = Comparison(outcome, np.vstack([part.weights for part in parts]), description)
+    joint = Comparison(outcome, np.vstack([part.weights for part in parts]), f"any difference in {tested}")
     return replace(plan, main=joint, parts=parts)
 
 

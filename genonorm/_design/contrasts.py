@@ -85,7 +85,9 @@ def implied_design(obs: pd.DataFrame, contrasts: list[Any]) -> str:
 
 def read_contrast(formula: Formula, contrast: Any) -> Contrast:
     if contrast is None:
-        contrast = ":".join(quoted(formula.variables[n].name) for n in formula.terms[-1]) or "Intercept"
+        last = [formula.variables[number] for number in formula.terms[-1]]
+        names = [quoted(each.name) if each.name == each.column else each.name for each in last]
+        contrast = ":".join(names) or "Intercept"
         if sum(map(bool, formula.terms)) > 1:
             note(f"The design's last term, {contrast}, is tested.", "For another, pass {contrast}.")
     if not isinstance(contrast, str):

@@ -21,7 +21,7 @@ from .linear_designs import LinearDesign
 from .plans import plan_number
 from .repeats import representatives, split
 
-_FEWEST_EVENTS, _EVENTS_PER_TERM = 2, 5
+_EVENTS_PER_TERM = 5
 _MOST_UNLIKE = 0.02  # of the samples: so few repeats cannot change a test, even if they count apart
 
 
@@ -111,7 +111,7 @@ def _patients(follow_up: FollowUp, groups: np.ndarray | None, samples: pd.Index)
 
 
 def _check_events(n_events: int, n_terms: int) -> None:
-    if n_events < max(_FEWEST_EVENTS, n_terms + 1):
+    if n_events <= n_terms:
         raise DesignError(
             f"There are too few events: {n_events} cannot support a Cox model with {n_terms} term(s).",
             "Check {event}" + (", or use fewer {covariates}." if n_terms > 1 else "."),

@@ -15,7 +15,7 @@ from .._support.symbols import columns_by_symbol, combined, match_names, match_s
 from .records import describe
 from .values.genes import expressed_genes
 from .values.layers import check_samples
-from .values.lineage import read_prepared, supervision, testable_genes
+from .values.lineage import read_prepared, supervision
 
 SYMBOL = "symbol"
 
@@ -25,17 +25,6 @@ Layers = str | Mapping[str, str | None] | None
 def gene_symbols(adata: AnnData, by: str = SYMBOL) -> np.ndarray:
     """A string for each gene, which is empty where it has no symbol."""
     return symbol_texts(column(adata.var, by, "var") if find_column(adata.var, by) else None, adata.n_vars)
-
-
-def informative_genes(adata: AnnData, layer: str | None, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """A mask of the testable genes that vary in `values`, the layer's rows."""
-    genes = testable_genes(adata, layer, rows) & (np.fmin.reduce(values) < np.fmax.reduce(values))
-    if genes.sum() < 2:
-        raise InputError(
-            f"{genes.sum()} of the {adata.n_vars:,} genes are expressed and vary, and at least two must.",
-            "Check the layer, and var['expressed'].",
-        )
-    return genes
 
 
 def any_expressed(adata: AnnData, columns: Sequence[Sequence[int]]) -> np.ndarray:

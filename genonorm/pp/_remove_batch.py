@@ -19,7 +19,7 @@ from .._store.records import Record
 from .._store.results.linear_fits import read_factors
 from .._store.values.layers import check_key, placed
 from .._store.values.lineage import read_prepared, store_layer
-from .._store.values.log_layers import origin_scale, require_logged
+from .._store.values.log_layers import require_logged
 from .._support.columns import column_names, find_column
 from .._support.errors import DesignError
 from .._support.levels import level_names
@@ -87,7 +87,7 @@ def remove_batch(
         raise DesignError(
             "There is nothing to remove.", "Pass {batch}, or {factors:True} after tl.differential."
         )
-    require_logged(adata, layer, origin_scale(adata, layer))
+    require_logged(adata, layer)
     kept, read = _kept(adata, keep)
     removed = np.hstack([np.empty((adata.n_obs, 0)), *(_batch_columns(adata, name) for name in names)])
     hidden = np.empty((adata.n_obs, 0))

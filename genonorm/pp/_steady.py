@@ -7,7 +7,7 @@ from .._store.records import Record
 from .._store.values.genes import expressed_genes
 from .._store.values.layers import check_key
 from .._store.values.lineage import read_prepared, store_layer
-from .._store.values.log_layers import library_sizes, origin_scale, require_logged
+from .._store.values.log_layers import library_sizes, require_logged
 from .._support.messages import note
 
 
@@ -53,7 +53,7 @@ def steady_normalize(
 
 def normalize(adata: AnnData, layer: str | None, key: str, *, copy: bool, always: bool) -> AnnData | None:
     """Unless `always`, values that need nothing get no layer, which spares their copy."""
-    require_logged(adata, layer, scale := origin_scale(adata, layer))
+    scale = require_logged(adata, layer)
     values = read_prepared(adata, layer).values
     check_key(adata, key, source=layer)
     correction, after_tmm = None, library_sizes(adata, layer) is not None

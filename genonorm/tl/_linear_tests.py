@@ -16,7 +16,7 @@ from .._store.results.linear_fits import Findings, findings_of, observations
 from .._store.results.signals import gene_symbols
 from .._store.values.genes import EXPRESSED
 from .._store.values.lineage import read_prepared, testable_genes
-from .._store.values.log_layers import library_sizes, origin_scale, require_logged, require_untouched
+from .._store.values.log_layers import library_sizes, require_logged, require_untouched
 from .._support.errors import InputError
 from .._support.messages import examples, note, warn
 from .._support.parallel import serial_blas
@@ -30,11 +30,11 @@ def linear_tests(
     adata: AnnData, step: str, design: LinearDesign, layer: str | None, params: dict[str, Any]
 ) -> tuple[Analysis, list[Findings]]:
     """`params` are the step's options, for its record."""
-    rows, n_factors, scale = design.plan.rows, params["n_factors"], origin_scale(adata, layer)
+    rows, n_factors = design.plan.rows, params["n_factors"]
     if n_factors is not None:
         require_count("n_factors", n_factors, least=0)
     require_untouched(adata, layer)
-    require_logged(adata, layer, scale)
+    scale = require_logged(adata, layer)
     values = read_prepared(adata, layer).values
     if not (genes := np.flatnonzero(testable_genes(adata, layer, rows))).size:
         raise InputError(

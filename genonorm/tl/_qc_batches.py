@@ -9,7 +9,6 @@ from anndata import AnnData
 from .._design.batches import MOST_CLASSES, Batch, as_matrix, indicators, recorded_batches, share_compared
 from .._numerics.quality.ties import tie
 from .._store.samples.labels import users_column
-from .._support.errors import DataWarning
 from .._support.levels import level_names
 from .._support.messages import warn
 
@@ -27,11 +26,7 @@ def warn_if_tied(adata: AnnData, label: str, named: Sequence[str]) -> list[str]:
     for batch in recorded_batches(adata.obs.drop(columns=[label, phenotype.name]), named):
         known = (classes != "") & (batch.levels != "")
         if _is_tied(batch, classes[known], known):
-            warn(
-                _warning(
-                    batch.column, label, batch.levels[known], classes[known], named=batch.column in named
-                )
-            )
+            _warn(batch.column, label, batch.levels[known], classes[known], named=batch.column in named)
             tied.append(batch.column)
     return tied
 
@@ -52,20 +47,21 @@ def _decides(levels: np.ndarray, classes: np.ndarray) -> bool:
     return 2 * len(set(levels)) <= len(levels) and share_compared(levels, classes) == 0
 
 
-def _warning(name: str, label: str, levels: np.ndarray, classes: np.ndarray, *, named: bool) -> DataWarning:
+def _warn(name: str, label: str, levels: np.ndarray, classes: np.ndarray, *, named: bool) -> None:
     start = f"The column {name!r} is tied to the label {label!r}"
+    cause = f"{start}: {_example(levels, classes)}. A gene that differs may be following the batch."
     if _decides(levels, classes):
-        return DataWarning(
+        warn(
             f"{start}: none of its {len(set(levels))} values has samples of two classes. No method can tell a "
             "difference between the classes from one between these batches.",
             "Confirm the genes in samples that were processed together.",
         )
-    cause = f"{start}: {_example(levels, classes)}. A gene that differs may be following the batch."
-    if named:
-        return DataWarning(f"{cause} Allowing for the batch takes some of the real difference with it.")
-    if 2 * len(set(levels)) > len(levels):
-        return DataWarning(cause, "Group its values into a few batches, such as months, and allow for those.")
-    return DataWarning(cause, "Pass {batch:{column}} to allow for it.", column=name)
+    elif named:
+        warn(f"{cause} Allowing for the batch takes some of the real difference with it.")
+    elif 2 * len(set(levels)) > len(levels):
+        warn(cause, "Group its values into a few batches, such as months, and allow for those.")
+    else:
+        warn(cause, "Pass {batch:{column}} to allow for it.", column=name)
 
 
 def _example(levels: np.ndarray, classes: np.ndarray) -> str:

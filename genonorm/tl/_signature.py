@@ -17,9 +17,9 @@ from .._store.fingerprints import fingerprint
 from .._store.records import Record, describe, new_record
 from .._store.samples.labels import Label, read_follow_up, read_groups, read_label, training_rows
 from .._store.samples.repeats import groups_to_use
-from .._store.studies import gene_symbols, informative_genes
+from .._store.studies import gene_symbols
 from .._store.values.layers import check_key, placed, store
-from .._store.values.lineage import made_by, read_prepared, supervision
+from .._store.values.lineage import made_by, read_prepared, supervision, testable_genes
 from .._store.values.log_layers import history, library_sizes
 from .._support.columns import column, column_names, find_column
 from .._support.errors import InputError
@@ -129,7 +129,12 @@ def signature(
         )
     matrix = matrix if len(rows) == adata.n_obs else matrix.take(rows)
     values = matrix.in_memory("Or name fewer samples with train=.").values
-    genes = informative_genes(adata, layer, rows, values)
+    genes = testable_genes(adata, layer, rows) & (np.fmin.reduce(values) < np.fmax.reduce(values))
+    if genes.sum() < 2:
+        raise InputError(
+            f"{genes.sum()} of the {adata.n_vars:,} genes are expressed and vary, and at least two must.",
+            "Check the layer, and var['expressed'].",
+        )
     obs = adata.obs.iloc[rows]
     batches = batches_of(obs, batch, obs[columns], obs[column_names(obs, study)])
     groups = groups_to_use(adata, groups, columns, layer, paired)

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
 from .._design.covariates import rows_with_covariates
 from .._design.survival_designs import survival_design
@@ -18,7 +17,7 @@ from .._numerics.auc import Z95
 from .._numerics.linear.analysis import Analysis
 from .._numerics.linear.least_squares import fit
 from .._numerics.linear.moderation import margin
-from .._numerics.pvalues import qvalues
+from .._numerics.pvalues import qvalues, two_sided
 from .._numerics.survival.cox import CoxFits
 from .._store.results.gene_tables import BEYOND_FACTORS, DIFFERS, Columns, estimate_columns
 from .._store.results.linear_fits import check_fit_keys, store_findings
@@ -135,10 +134,10 @@ def survival(
 
 def _cox_columns(fits: CoxFits, excess: float) -> dict[str, np.ndarray]:
     """With few events the likelihood ratio runs large by about `excess`, which the list allows for."""
-    effect, se, size = fits.coefficient / np.log(2), fits.se / np.log(2), np.abs(fits.z)
+    effect, se = fits.coefficient / np.log(2), fits.se / np.log(2)
     columns = estimate_columns("log2hr", effect, se, Z95 * se)
     columns |= {"log2hr_sd": effect * fits.sd, "mean": fits.mean, "z": fits.z}
-    return columns | {"pvalue": 2 * ndtr(-size), "qvalue": qvalues(2 * ndtr(-size / np.sqrt(excess)))}
+    return columns | {"pvalue": two_sided(fits.z), "qvalue": qvalues(two_sided(fits.z / np.sqrt(excess)))}
 
 
 def _unexplained_share(analysis: Analysis) -> np.ndarray:

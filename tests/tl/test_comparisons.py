@@ -153,3 +153,34 @@ def test_a_crossed_comparison_knows_its_two_classes():
     }.items():
         assert list(read_gene_table(adata, keys[name]).record["cells"]) == cells
     assert "cells" not in read_gene_table(adata, keys["interaction of strain and hours"]).record
+
+
+@pytest.mark.parametrize(
+    ("design", "contrast", "described"),
+    [
+        ("~ C(hours)", None, "any difference in C(hours)"),
+        ("~ C(`time point`)", None, "any difference in C(time point)"),
+        ("~ C(hours) + age", ["C(hours)", "age"], "any difference in C(hours), the change per unit of age"),
+    ],
+)
+def test_a_joint_test_is_described_in_plain_words(design, contrast, described):
+    adata = course()
+    adata.obs["time point"] = adata.obs["hours"]
+    gn.tl.differential(adata, design=design, contrast=contrast, n_factors=0)
+    assert adata.uns["differential"]["contrast"] == described
+
+
+@pytest.mark.parametrize(
+    ("options", "match"),
+    [
+        ({"label": "age", "numeric": "age", "positive": 1}, "is a number, which has no classes"),
+        ({"label": ["strain", "hours"], "positive": "wt"}, "neither has cases or a slope"),
+        ({"label": "strain", "positive": "wt", "contrast": "hours"}, "gives one comparison"),
+        ({"contrast": "weight"}, "names no column of the samples"),
+        ({"design": "~ log(hours)"}, "is not a number for"),
+        ({"design": "~ strain", "contrast": "strain:strain"}, "cannot be read"),
+    ],
+)
+def test_a_question_that_cannot_be_asked_says_why(options, match):
+    with refused(adata := course(), match):
+        gn.tl.differential(adata, **options)

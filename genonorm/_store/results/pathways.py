@@ -12,9 +12,10 @@ from scipy import sparse
 from ..._design.outcomes import Outcome
 from ..._numerics.pathways.competitive import normal_scores
 from ..._numerics.pathways.overlap import folded_under
-from ..._support.errors import InputError, NotFoundError, StaleResultError, StaleResultWarning
+from ..._support.errors import NotFoundError, StaleResultError, StaleResultWarning
 from ..._support.matrix import as_floats
 from ..._support.messages import examples, require_choice, warn
+from ..._support.parameters import require_number
 from ..fingerprints import present_names, require_current, stamp, warn_if_stale
 from ..records import Record, find_record, read_record
 from ..values.layers import stored_values
@@ -135,8 +136,7 @@ class Pathways:
 
     def table(self, fdr: float) -> pd.DataFrame:
         """Strongest first, with what is listed at this FDR and the leader under which each set is folded."""
-        if not 0 < fdr <= 1:
-            raise InputError(f"fdr={fdr!r} must lie between 0 and 1.")
+        require_number("fdr", fdr, most=1)
         table = self.stored.rename_axis("set")
         listed = (table["qvalue"] <= fdr).to_numpy()
         beyond = listed & (table["qvalue_factors"] <= fdr) & (table["score_factors"] * table["score"] > 0)

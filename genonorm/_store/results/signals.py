@@ -47,12 +47,9 @@ def read_signals(adata: AnnData, key: str) -> tuple[GeneTable, list[Mapping[str,
 
 def gene_symbols(adata: AnnData, genes: Sequence[str]) -> list[str]:
     """Each gene's symbol, or its name where it has none or is no longer in var."""
-    known = adata.var["symbol"][adata.var_names.isin(genes)].to_dict() if "symbol" in adata.var else {}
-    symbols = [known.get(gene) for gene in genes]
-    return [
-        str(gene if pd.isna(symbol) or not str(symbol).strip() else symbol)
-        for gene, symbol in zip(genes, symbols, strict=True)
-    ]
+    known = adata.var["symbol"][adata.var_names.isin(genes)] if "symbol" in adata.var else pd.Series()
+    symbols = {gene: symbol for gene, symbol in known.dropna().items() if str(symbol).strip()}
+    return [str(symbols.get(gene, gene)) for gene in genes]
 
 
 def signal_name(symbols: Sequence[str]) -> str:

@@ -88,13 +88,11 @@ def has_fold_changes(adata: AnnData, layer: str | None) -> bool:
     return takes_logs or origin_scale(adata, layer).has_fold_changes
 
 
-def require_logged(adata: AnnData, layer: str | None, scale: Scale) -> None:
-    """Refuse values that are not logarithms, and warn of those whose differences may not be log2 fold changes.
-
-    `scale` is the layer's `origin_scale`.
-    """
+def require_logged(adata: AnnData, layer: str | None) -> Scale:
+    """Its `origin_scale`. Refuses values that are not logs, and warns if differences may not be log2 fold changes."""
+    scale = origin_scale(adata, layer)
     if any(made_by(step) in TAKE_LOGS for step in history(adata, layer).values()):
-        return
+        return scale
     where = describe(layer)
     if scale.fault:
         raise scale.fault
@@ -118,6 +116,7 @@ def require_logged(adata: AnnData, layer: str | None, scale: Scale) -> None:
         )
         cause = f"{where} holds {looks}, so the 'log2fc' columns are differences in its own unit."
         warn(cause, "For fold changes, test log2 values.")
+    return scale
 
 
 def _not_logged(adata: AnnData, layer: str | None, scale: Scale) -> InputError:
