@@ -8,8 +8,9 @@ from anndata import AnnData
 
 from .._numerics.scales import BASES, Scale, log_floor, looks_like_proportions, looks_linear
 from .._store.records import STEP, find_record
+from .._store.values.genes import ESTIMATED
 from .._store.values.layers import read_layer
-from .._store.values.scale import ESTIMATED, SCALE, read_scale, settled_scale
+from .._store.values.scale import SCALE, read_scale, settled_scale
 from .._support.errors import InputError
 from .._support.matrix import Matrix
 from .._support.messages import examples, note

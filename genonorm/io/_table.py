@@ -23,7 +23,7 @@ from .._formats.tables.sample_names import sample_in
 from .._formats.tables.shapes import Kind, measure_in
 from .._formats.tables.table import Field, Table
 from .._formats.tables.transcripts import holds_transcripts, length_scaled, own_map, read_map, sum_to_genes
-from .._store.values.scale import ESTIMATED
+from .._store.values.genes import ESTIMATED
 from .._support.errors import InputError, TableError
 from .._support.messages import examples, note, require_choice, warn
 from ._assemble import PathLike, assemble, existing_file

@@ -11,6 +11,7 @@ from ..._support.messages import note
 
 EXPRESSED = "expressed"  # the column of var that marks the genes which `pp.filter_counts` kept
 ALLELES = ["allele_1", "allele_2"]  # the columns of var by which genotypes are known
+ESTIMATED = "estimated_counts"  # true in uns if a tool estimated the counts in X, which so have fractions
 
 _CONTROL = re.compile(r"AFFX-|ERCC-\d")
 _PROBE = re.compile(r".*_(at|st)|ILMN_\d+|A_\d+_P\d+")

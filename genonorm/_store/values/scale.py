@@ -12,13 +12,12 @@ from ..._support.errors import InputError
 from ..._support.matrix import Matrix, as_floats
 from ..._support.messages import require_choice
 from ...models._state import plain
-from .genes import is_genotypes
+from .genes import ESTIMATED, is_genotypes
 from .layers import stored_values
 from .probes import has_probes
 
 SCALES = ("auto", "log2", *KINDS)
 SCALE = "genonorm_scale"
-ESTIMATED = "estimated_counts"  # true in uns if a tool estimated the counts in X, which so have fractions
 
 _NOTES = ("scale", "units")  # where an h5ad file says what X holds
 _KEPT = [entry.name for entry in fields(Scale) if entry.compare]
