@@ -28,6 +28,17 @@ def _own_cache_and_no_live_sites(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def with_progress(monkeypatch):
+    """Whatever TQDM_DISABLE says."""
+    from genonorm._support import messages
+
+    def shown(*arguments, bar=messages._tqdm(), **options):  # noqa: B008
+        return bar(*arguments, **{"disable": False} | options)
+
+    monkeypatch.setattr(messages, "_tqdm", lambda: shown)
+
+
+@pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a small run's time, so only the tests of the report draw."""
     importlib.import_module("genonorm.cli._analyses")  # if first imported later, it would keep the stand-in

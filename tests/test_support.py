@@ -86,7 +86,7 @@ def test_ctrl_c_does_not_leave_a_job_running(monkeypatch):
 
 
 @pytest.mark.parametrize("has_stream", [True, False])
-def test_a_stage_needs_no_real_stream(monkeypatch, has_stream):
+def test_a_stage_needs_no_real_stream(monkeypatch, with_progress, has_stream):
     written = []
     logger = SimpleNamespace(write=written.append, flush=lambda: None)
     monkeypatch.setattr(sys, "stderr", logger if has_stream else None)

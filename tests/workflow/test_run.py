@@ -278,7 +278,7 @@ def test_a_result_of_the_first_release_opens_reports_and_predicts(tmp_path):
     np.testing.assert_allclose(probability, result.adata.obs["prediction"], atol=1e-9)
 
 
-def test_a_long_run_says_what_it_is_doing_and_a_quick_one_does_not(monkeypatch, capsys):
+def test_a_long_run_says_what_it_is_doing_and_a_quick_one_does_not(monkeypatch, with_progress, capsys):
     study = gn.datasets.simulate_confounded(40, 200, confounding=0.2)
     monkeypatch.setattr("genonorm._support.messages._QUICK_S", 1e6)
     gn.run(study)
