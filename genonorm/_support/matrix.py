@@ -11,7 +11,7 @@ from scipy import sparse
 from .errors import InputError, MissingGenesError
 from .limits import MATRIX_VALUES
 from .messages import examples
-from .parallel import spans, thread_map
+from .parallel import row_spans, thread_map
 from .remembered import remembered
 
 
@@ -95,7 +95,7 @@ class Matrix:
 
 @remembered
 def _has_infinities(values: np.ndarray) -> bool:
-    blocks = spans(len(values), max(1, 1_000_000 // max(1, values.shape[1])))
+    blocks = row_spans(values.shape, 1_000_000)
     return any(thread_map(lambda rows: np.isinf(values[rows]).any(), blocks))
 
 
